@@ -1,0 +1,1 @@
+"""Statistics on arrays: correlations, resampling and significance."""

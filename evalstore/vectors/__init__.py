@@ -1,0 +1,1 @@
+"""Article vectors: how to build them and how to judge them."""
