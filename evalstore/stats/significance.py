@@ -1,0 +1,124 @@
+"""Whether two entrants differ, and the tiers that follow from it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from evalstore.stats.estimate import Estimate
+
+ALPHA = 0.05
+DIGITS = 10
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One value minus another, with its 95% interval and two-sided p. None where undefined."""
+
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    p: float | None = None
+
+
+def rounded(values: ArrayLike) -> NDArray[np.float64]:
+    """Round to 10 significant digits, so that 0.3 ties with 0.1 + 0.2. NaN stays NaN."""
+    exact = np.asarray(values, dtype=np.float64)
+    with np.errstate(all="ignore"):
+        places = DIGITS - 1 - np.floor(np.log10(np.abs(exact)))
+        # Only positive powers of ten are exact in binary.
+        up, down = 10.0 ** np.maximum(places, 0), 10.0 ** np.maximum(-places, 0)
+        result = np.round(exact * up / down) * down / up
+    return np.where(np.isfinite(result), result, exact)
+
+
+def critical_value(freedom: float) -> float:
+    """The half-width of a 95% interval in standard errors, by Student's t."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(freedom, 1 - ALPHA / 2))
+
+
+def difference(a: Estimate, b: Estimate) -> Difference:
+    """`a` minus `b`, tested by Student's t on the difference over its resampled standard error.
+
+    The degrees of freedom are one less than the items (`n`) or the draws, whichever are fewer.
+    The interval excludes zero exactly when p < 0.05.
+    """
+    from scipy.special import stdtr
+
+    if a.value is None or b.value is None:
+        return Difference()
+    value = 0.0 if rounded(a.value) == rounded(b.value) else a.value - b.value
+    if a.draws is None or b.draws is None:
+        return Difference(value)
+    error, draws = _standard_error(a.draws, b.draws)
+    count = min(a.n or draws, b.n or draws, draws)
+    if count < 2:
+        return Difference(value)
+    if error <= 10.0**-DIGITS * max(abs(a.value), abs(b.value)):
+        # The same gap on every item leaves t undefined. The sign test still applies.
+        p = 2.0 ** (1 - count) if value else 1.0
+        bound = value if p < ALPHA or not value else None
+        return Difference(value, bound, bound, p)
+    margin = critical_value(count - 1) * error
+    p = float(2 * stdtr(count - 1, -abs(value) / error))
+    return Difference(value, value - margin, value + margin, p)
+
+
+def tiers(estimates: Sequence[Estimate]) -> list[int | None]:
+    """The tier of each entrant, given best first. None for one with no value or no draws.
+
+    A tier's leader is compared with all below it, under Holm's (1979) correction. The first
+    that differs leads the next tier. Entrants of equal value move as one, and only if each
+    differs, so their order does not matter.
+    """
+    values = {
+        place: float(rounded(estimate.value))
+        for place, estimate in enumerate(estimates)
+        if estimate.value is not None and estimate.draws is not None
+    }
+    groups = [list(places) for _, places in groupby(values, key=values.__getitem__)]
+    found: dict[int, int] = {}
+    tier = 0
+    while groups:
+        tier += 1
+        leaders, *below = groups
+        differing = _holm(
+            {
+                place: max(_p(estimates[leader], estimates[place]) for leader in leaders)
+                for group in below
+                for place in group
+            }
+        )
+        size = next((i for i, g in enumerate(groups) if differing.issuperset(g)), len(groups))
+        found |= {place: tier for group in groups[:size] for place in group}
+        groups = groups[size:]
+    return [found.get(place) for place in range(len(estimates))]
+
+
+def _standard_error(a: NDArray[np.float64], b: NDArray[np.float64]) -> tuple[float, int]:
+    """The standard error of a difference, and how many draws stand behind it."""
+    # Draws of unequal number cannot be pairs. Taken as independent, they err on the wide side.
+    parts = [part[np.isfinite(part)] for part in ([a - b] if len(a) == len(b) else [a, b])]
+    draws = min(len(part) for part in parts)
+    if draws < 2:
+        return np.nan, draws
+    return float(np.sqrt(sum(part.var(ddof=1) for part in parts))), draws
+
+
+def _p(a: Estimate, b: Estimate) -> float:
+    p = difference(a, b).p
+    return 1.0 if p is None else p
+
+
+def _holm(p_values: dict[int, float]) -> set[int]:
+    """The keys whose null hypothesis Holm's step-down procedure rejects."""
+    rejected: set[int] = set()
+    for key in sorted(p_values, key=p_values.__getitem__):
+        if p_values[key] * (len(p_values) - len(rejected)) >= ALPHA:
+            break
+        rejected.add(key)
+    return rejected
