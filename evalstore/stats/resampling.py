@@ -1,0 +1,59 @@
+"""Bootstrap draws. Each depends only on the sizes and the seed, so all entrants share them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalstore.stats.significance import ALPHA
+
+_BLOCK_CELLS = 2**20
+
+
+def system_draws(systems: int, resamples: int, seed: int) -> NDArray[np.int64]:
+    """The systems of each draw, as draws × systems indices."""
+    return np.random.default_rng([seed, 0]).integers(systems, size=(resamples, systems))
+
+
+def counts(draws: NDArray[np.int64]) -> NDArray[np.int64]:
+    """How often each draw holds each item, as items × draws."""
+    resamples, items = draws.shape
+    cells = draws * resamples + np.arange(resamples)[:, None]
+    return np.bincount(cells.ravel(), minlength=draws.size).reshape(items, resamples)
+
+
+def topic_counts(
+    topics: int, resamples: int, seed: int
+) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+    """Blocks of topics, each with how often the draws hold them, as topics × draws.
+
+    A multinomial can be drawn in stages: how many picks fall in this block, then where in it.
+    So the whole matrix is never held.
+    """
+    rng = np.random.default_rng([seed, 1])
+    step = max(1, _BLOCK_CELLS // resamples)
+    left = np.full(resamples, topics)
+    for start in range(0, topics, step):
+        width = min(step, topics - start)
+        picks = rng.binomial(left, width / (topics - start))
+        left -= picks
+        cells = np.repeat(np.arange(resamples) * width, picks)
+        cells += rng.integers(width, size=len(cells))
+        block = np.bincount(cells, minlength=resamples * width).reshape(resamples, width)
+        yield slice(start, start + width), block.T.astype(np.float64, order="C")
+
+
+def cell_draws(
+    shape: tuple[int, ...], resamples: int, seed: int
+) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+    """One draw at a time, as an index that resamples a systems × topics matrix."""
+    systems, topics = shape
+    rng = np.random.default_rng([seed, 2])
+    for rows in system_draws(systems, resamples, seed):
+        yield rows[:, None], rng.integers(topics, size=topics)
+
+
+def percentiles(draws: NDArray[np.float64]) -> tuple[float, float]:
+    """The middle 95% of the draws that are defined."""
+    low, high = np.quantile(draws[np.isfinite(draws)], [ALPHA / 2, 1 - ALPHA / 2])
+    return float(low), float(high)
