@@ -1,16 +1,19 @@
 """Japanese morphemes and their parts of speech, from MeCab."""
 
+import csv
 import hashlib
 import os
 import re
 import shlex
 import subprocess
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from evalstore.errors import InputError
+from evalstore.text.normalize import fold
 
 _SYSTEM_FILES = ("sys.dic", "unk.dic", "matrix.bin", "char.bin", "dicrc")
 
@@ -24,6 +27,12 @@ _CHUNK = re.compile(r".{1,2000}(?:$|[。 ])|.{1,2000}")
 # IPAdic's tags, then those that UniDic adds for the same words.
 _FUNCTION_TAGS = ("助詞", "助動詞")
 _NOUN_TAGS = ("名詞", "代名詞", "接尾辞-名詞的")
+
+_IDS_AND_COST = re.compile("[0-9]+,[0-9]+,-?[0-9]+")
+_ENTRY_ADVICE = (
+    "Give each word a left id, a right id, a cost and its part of speech. "
+    "With IPAdic, a proper noun is WORD,1288,1288,1000,名詞,固有名詞."
+)
 
 
 class Tagger:
@@ -100,14 +109,33 @@ def _open(folder: str, user_dictionary: str | None) -> Any:
 
 
 def _compile(source: str, folder: str, scratch: Path) -> str:
-    compiled = scratch / "user.dic"
+    folded, compiled = scratch / "user.csv", scratch / "user.dic"
+    with folded.open("w", encoding="utf-8", newline="") as stream:
+        csv.writer(stream, lineterminator="\n").writerows(_folded_entries(source))
     # MeCab's compiler prints to stdout and ends its process on a bad row, so it gets its own.
     script = "import sys, fugashi; fugashi.build_dictionary(sys.argv[1])"
     arguments = ["mecab-dict-index", "-f", "utf8", "-t", "utf8", "-d", folder]
-    arguments += ["-u", str(compiled), source]
+    arguments += ["-u", str(compiled), str(folded)]
     result = subprocess.run(
-        [sys.executable, "-c", script, shlex.join(arguments)], capture_output=True, check=False
+        [sys.executable, "-P", "-c", script, shlex.join(arguments)],
+        capture_output=True,
+        errors="replace",
+        check=False,
     )
-    if result.returncode or not compiled.exists():
-        raise InputError(f"MeCab cannot compile {source}.")
+    if result.returncode:
+        reason = result.stderr.strip().rpartition("\n")[2]
+        raise InputError(f"MeCab cannot compile {source} ({reason}). {_ENTRY_ADVICE}")
     return str(compiled)
+
+
+def _folded_entries(source: str) -> Iterator[list[str]]:
+    """A CSV dictionary's rows, with each word folded as the text that it must match is."""
+    with Path(source).open(encoding="utf-8-sig", newline="") as stream:
+        rows = csv.reader(stream)
+        try:
+            for row in filter(None, rows):
+                if len(row) < 5 or not row[0] or not _IDS_AND_COST.fullmatch(",".join(row[1:4])):
+                    raise InputError(f"{source}, line {rows.line_num}: bad entry. {_ENTRY_ADVICE}")
+                yield [fold(row[0]), *row[1:]]
+        except (UnicodeDecodeError, csv.Error) as error:
+            raise InputError(f"{source} is not CSV in UTF-8. Save it as that.") from error

@@ -6,18 +6,18 @@ from itertools import groupby, pairwise
 from unicodedata import east_asian_width
 
 _ENDS_SENTENCE = re.compile(r"[.!?。．！？।؟…][\s\"'”’»)\]」』）]*$")
-_BULLET = re.compile(r"[-*•・●■◆]|\d+[.)]\s")
+_BULLET = re.compile(r"[•・●■◆※]|(?:[-*]|\d{1,2}[.)])\s")
 _WORD_CHARACTER = re.compile(r"[^\W_]")
-_WRAP_COLUMNS = range(30, 133)
+_WRAP_COLUMNS = range(30, 101)
 
 # Tokenised corpora set a full stop apart from its word, which an abbreviation's never is.
-_DETACHED_STOP = re.compile(r" \.(?![.\d])(?: (?:''|['”’)]|-rrb-|-RRB-)(?!\S))*")
+_DETACHED_STOP = re.compile(r" \.(?![.\d])(?: (?:''|['”’)]|-rrb-|-RRB-)(?!\S))*| [?!](?= \w)")
 
 _CLOSER_OF = dict(zip("「『（(【〈《“", "」』）)】〉》”", strict=True))
 _BRACKET = re.compile("[「『（(【〈《“」』）)】〉》”]")
-# "．" is also a decimal point, and "!" or "?" may be part of a name or an address.
+# "．" is also a decimal point. "!" and "?" end no sentence in a name (Yahoo!) or before a particle.
 _CJK_STOP = re.compile(
-    r"(?:[。｡]|(?<![\dA-Za-zＡ-Ｚａ-ｚ])[．！？!?]|[！？!?](?=\s))[。｡．！？!?」』）)”]*+"
+    r"(?:[。｡]|(?<![\dA-Za-zＡ-Ｚａ-ｚ！？!?])[．！？!?]|[！？!?](?=\s))[。｡．！？!?」』）)”]*+"
     r"(?:(?<![！？!?」』）)”])|(?![、，とのをがにで]|って))"
 )
 _BETWEEN_QUOTES = re.compile(r"[。！？!?][」”](?=\s*[「“])")
@@ -33,49 +33,49 @@ def split_sentences(text: str, language: str) -> list[str]:
 
 
 def _lines(text: str) -> Iterator[str]:
-    stripped = (line.strip() for line in text.splitlines())
-    for filled, group in groupby(stripped, key=bool):
+    for filled, paragraph in groupby(map(str.strip, text.splitlines()), key=bool):
         if filled:
-            paragraph = list(group)
-            yield from _unwrap(paragraph)
+            yield from _unwrap(list(paragraph))
 
 
 def _unwrap(paragraph: list[str]) -> list[str]:
-    """Join the lines of a paragraph that were broken only because they reached the margin.
-
-    A paragraph is hard-wrapped when it ends a sentence and at least half of its line ends fall
-    near the margin in mid-sentence. A single such line may be a headline, so it counts only if
-    the next one goes on in lower case.
-    """
+    """Join the lines of a hard-wrapped paragraph, but not its headline or its list items."""
     if len(paragraph) == 1 or max(map(len, paragraph)) > _WRAP_COLUMNS[-1]:
         return paragraph
     margin = max(map(_columns, paragraph))
-    if margin not in _WRAP_COLUMNS or not _ENDS_SENTENCE.search(paragraph[-1]):
-        return paragraph
-    wrapped = [_reaches_margin(line, after, margin) for line, after in pairwise(paragraph)]
-    continuations = [
-        after
-        for (line, after), full in zip(pairwise(paragraph), wrapped, strict=True)
-        if full and not _ENDS_SENTENCE.search(line)
-    ]
-    if 2 * len(continuations) < len(wrapped):
-        return paragraph
-    if len(continuations) == 1 and not continuations[0][0].islower():
+    if margin not in _WRAP_COLUMNS or not _is_wrapped(paragraph, margin):
         return paragraph
     lines = paragraph[:1]
-    for line, joins in zip(paragraph[1:], wrapped, strict=True):
-        if not joins:
-            lines.append(line)
-        elif _columns(lines[-1][-1] + line[0]) == 4:
-            lines[-1] += line
+    for line, after in pairwise(paragraph):
+        if _BULLET.match(after) or not (after[0].islower() or _is_full(line, after, margin)):
+            lines.append(after)
+        elif _columns(line[-1]) == _columns(after[0]) == 2:
+            lines[-1] += after
         else:
-            lines[-1] += " " + line
+            lines[-1] += " " + after
     return lines
 
 
-def _reaches_margin(line: str, after: str, margin: int) -> bool:
-    next_word = after.split()[0] if after[0].isascii() else after[0]
-    return not _BULLET.match(after) and _columns(f"{line} {next_word}") > 0.8 * margin
+def _is_wrapped(paragraph: list[str], margin: int) -> bool:
+    """Whether a paragraph that ends a sentence breaks its lines in mid-sentence.
+
+    One line that goes on in lower case shows it, in text that has capitals. Otherwise
+    it takes two lines, and half of all, that reach the margin: one may be a headline.
+    """
+    if not _ENDS_SENTENCE.search(paragraph[-1]):
+        return False
+    breaks = [pair for pair in pairwise(paragraph) if not _ENDS_SENTENCE.search(pair[0])]
+    full = [after for line, after in breaks if _is_full(line, after, margin)]
+    if not paragraph[0].islower() and any(after.split()[0].islower() for after in full):
+        return True
+    return len(full) >= max(2, (len(paragraph) - 1) / 2)
+
+
+def _is_full(line: str, after: str, margin: int) -> bool:
+    """Whether the next word would have taken a line near the margin, which is often ragged."""
+    if _columns(line[-1] + after[0]) > 2:
+        return _columns(line) >= margin - 4
+    return _columns(f"{line} {after.split()[0]}") > 0.75 * margin
 
 
 def _columns(text: str) -> int:

@@ -1,5 +1,7 @@
 """Words that say little about what a text is about."""
 
+from functools import cache
+
 from evalstore.text.normalize import fold
 
 # Function words only. "us" and "may" are left out: in folded news they are also US and May.
@@ -22,6 +24,7 @@ _ENGLISH = """
 """
 
 
+@cache
 def stop_words(language: str) -> frozenset[str]:
     """The folded stop words of a language; none if there is no list for it."""
     if language == "en":

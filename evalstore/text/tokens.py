@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 from unicodedata import category
@@ -77,20 +77,18 @@ class Tokenizer:
     @cached_property
     def signature(self) -> str:
         """Names all that decides the tokens, such as `ja:mecab-v1:ipadic-1.0.0`."""
-        from importlib.metadata import version
-
         if self.language != "ja":
             parts = [self.language, f"words-v{_VERSION}"]
             if self.stem and _stemmer(self.language):
-                parts.append(f"snowball-{version('pystemmer')}")
+                parts.append(f"snowball-{_installed('pystemmer')}")
             if self.language != "en" and stop_words(self.language):
-                parts.append(f"stop-{version('stop-words')}")
+                parts.append(f"stop-{_installed('stop-words')}")
             return ":".join(parts)
         parts = ["ja", f"mecab-v{_VERSION}"]
         if self.dictionary:
             parts.append(f"dic-{mecab.digest(mecab.dictionary_files(self.dictionary, None))}")
         else:
-            parts.append(f"ipadic-{version('ipadic')}")
+            parts.append(f"ipadic-{_installed('ipadic')}")
         if self.user_dictionary:
             parts.append(f"user-{mecab.digest(mecab.dictionary_files(None, self.user_dictionary))}")
         return ":".join(parts)
@@ -129,8 +127,14 @@ def _entry(term: str, stop: bool, noun: bool = False) -> _Entry:
     # Characters decide what is a symbol: IPAdic tags those that it does not know as nouns.
     if any(map(str.isalnum, term)):
         return _Entry(term, not stop, noun, Token(term, stop))
-    symbol = any(c == "%" or (category(c) in ("Sc", "Sm", "So") and c not in "~|") for c in term)
-    return _Entry(term, False, False, Token(term, True) if symbol else None)
+    # IPAdic also runs them together, as in "%、".
+    symbols = "".join(filter(_is_symbol, term))
+    return _Entry(term, False, False, Token(symbols, True) if symbols else None)
+
+
+def _is_symbol(character: str) -> bool:
+    """Unicode files % as punctuation, and ~ and | as mathematics; news uses them otherwise."""
+    return character == "%" or (category(character) in ("Sc", "Sm", "So") and character not in "~|")
 
 
 @lru_cache(maxsize=16)
@@ -168,7 +172,8 @@ def _unicode_words(tokenizer: Tokenizer) -> Callable[[str], list[_Entry]]:
                 bigrams = [first + second for first, second in pairwise(letters)] or letters
                 entries += [_entry(bigram, bigram in stops) for bigram in bigrams]
             else:
-                entries.append(_entry((stem and stem(word)) or word, word in stops))
+                term = stem(word) if stem and "." not in word else word
+                entries.append(_entry(term or word, word in stops))
         return entries
 
     def analyse(text: str) -> list[_Entry]:
@@ -179,9 +184,16 @@ def _unicode_words(tokenizer: Tokenizer) -> Callable[[str], list[_Entry]]:
 
 
 def _stemmer(language: str) -> Callable[[str], str] | None:
-    from Stemmer import Stemmer
+    from Stemmer import Stemmer  # type: ignore[import-not-found]
 
     with suppress(KeyError):
         stem: Callable[[str], str] = Stemmer(language, 0).stemWord
         return stem
     return None
+
+
+@cache
+def _installed(package: str) -> str:
+    from importlib.metadata import version
+
+    return version(package)
