@@ -1,0 +1,1 @@
+"""A user's file to checked rows (`reading`), and rows to files (`writing`)."""

@@ -1,0 +1,164 @@
+"""Parquet files, Arrow tables and data frames."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import IO, Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalstore.errors import InputError
+from evalstore.formats.cells import Record, is_blank
+from evalstore.formats.header import Header
+from evalstore.formats.limits import MAX_PARQUET_EXPANSION, check_expansion
+from evalstore.formats.records import plain_value
+from evalstore.formats.table import Table
+
+_BATCH_BYTES = 8 * 2**20
+_BATCH_ROWS = 8192
+
+
+@contextmanager
+def _explained(file: str) -> Iterator[None]:
+    try:
+        yield
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise InputError(
+            f"{file} cannot be read as a table ({str(error).strip()[:200]}). "
+            "Save it again, or name its format with --format."
+        ) from None
+
+
+def read_parquet(stream: IO[bytes], header: Header, file: str) -> Table:
+    import pyarrow.parquet as pq
+
+    size = stream.seek(0, 2)
+    with _explained(file):
+        metadata = pq.read_metadata(stream)
+        schema = metadata.schema.to_arrow_schema()
+        groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+        # A run of equal values takes no room in the file, and 4 bytes or more each in memory.
+        sizes = [
+            sum(
+                max(chunk.total_uncompressed_size, 4 * chunk.num_values)
+                for chunk in map(group.column, range(group.num_columns))
+            )
+            for group in groups
+        ]
+        check_expansion(file, size, sum(sizes), MAX_PARQUET_EXPANSION)
+        parquet = pq.ParquetFile(
+            stream,
+            metadata=metadata,
+            buffer_size=2**20,
+            pre_buffer=False,
+            # One long text that many rows share is then measured before it is copied to each.
+            read_dictionary=[field.name for field in schema if _is_text(field.type)],
+        )
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        unpacked = 0
+        for index, group in enumerate(groups):
+            rows = _batch_rows(group.num_rows, sizes[index])
+            for batch in parquet.iter_batches(rows, row_groups=[index], use_threads=False):
+                unpacked += _decoded_size(batch)
+                check_expansion(file, size, unpacked, MAX_PARQUET_EXPANSION)
+                yield batch
+
+    return _table(schema.names, batches(), header, file)
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+
+
+def _decoded_size(batch: pa.RecordBatch) -> int:
+    return sum(
+        pc.sum(pc.binary_length(column.dictionary).take(column.indices), min_count=0).as_py()
+        if pa.types.is_dictionary(column.type) and _is_text(column.type.value_type)
+        else column.nbytes
+        for column in batch.columns
+    )
+
+
+def _batch_rows(rows: int, size: int) -> int:
+    return max(1, min(_BATCH_ROWS, _BATCH_BYTES * rows // max(size, 1)))
+
+
+def read_arrow(source: Any, header: Header, file: str) -> Table:
+    """Anything that speaks the Arrow PyCapsule protocol, such as a polars frame."""
+    with _explained(file):
+        reader = pa.RecordBatchReader.from_stream(source)
+    return _table(reader.schema.names, iter(reader), header, file)
+
+
+def read_pandas(frame: Any, header: Header, file: str) -> Table:
+    """pandas' own export fails on a column of mixed types, so each column is converted alone."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if levels:
+        frame = frame.reset_index(level=levels)
+    names = [str(name) for name in frame.columns]
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for start in range(0, len(frame), _BATCH_ROWS):
+            part = frame.iloc[start : start + _BATCH_ROWS]
+            columns = [_from_pandas(column) for _, column in part.items()]
+            yield from pa.table(columns, names=names).to_batches()
+
+    return _table(names, batches(), header, file)
+
+
+def _from_pandas(column: Any) -> pa.Array:
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError):
+        cells = map(plain_value, column)
+        return pa.array(
+            [None if is_blank(cell) else _mixed_text(cell) for cell in cells], pa.string()
+        )
+
+
+def _mixed_text(cell: object) -> str:
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell)
+
+
+def _table(
+    theirs: Sequence[str], source: Iterator[pa.RecordBatch], header: Header, file: str
+) -> Table:
+    names = header.checked_names(theirs)
+    form = header.form
+    kept = [
+        position
+        for position, name in enumerate(names)
+        if name in form.names or (form.wide and form.may_hold_numbers(name))
+    ]
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        with _explained(file):
+            for whole in source:
+                batch = whole.select(kept).rename_columns([names[position] for position in kept])
+                rows = _batch_rows(len(batch), _decoded_size(batch))
+                for start in range(0, len(batch), rows):
+                    yield batch.slice(start, rows)
+
+    def records() -> Iterator[tuple[int, Record]]:
+        line = 0
+        for batch in batches():
+            with _explained(file):
+                columns = [python_values(column) for column in batch.columns]
+            kept_names = batch.schema.names
+            for cells in zip(*columns, strict=True):
+                line += 1
+                if not all(map(is_blank, cells)):
+                    yield line, dict(zip(kept_names, cells, strict=True))
+
+    return Table(file, names, records(), batches=batches())
+
+
+def python_values(column: pa.Array) -> list[Any]:
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    if pa.types.is_timestamp(column.type):
+        # Arrow holds UTC under any zone, and Python has no nanoseconds.
+        column = column.cast(pa.timestamp("us"), safe=False)
+    values: list[Any] = column.to_pylist()
+    return values

@@ -1,0 +1,130 @@
+"""CSV and TSV files."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import chain, islice
+from typing import IO, Any
+
+from evalstore.errors import InputError
+from evalstore.formats.cells import CellTooLargeError, Record, is_blank, unescape_formula
+from evalstore.formats.header import Header
+from evalstore.formats.intake import Intake, plural
+from evalstore.formats.limits import MAX_CELL
+from evalstore.formats.streams import lines_of, not_text
+from evalstore.formats.table import HEAD_ROWS, Grid, Table, best_fit, filled, split_header
+
+_DELIMITERS = ",;\t|"
+
+
+def read_delimited(text: IO[str], usual: str, header: Header, file: str, intake: Intake) -> Table:
+    options = intake.options
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
+    lines = lines_of(text, file)
+    head = _head(lines)
+    if head and head[0].count("\0") > len(head[0]) / 4:
+        raise not_text(file, options.encoding)
+    stated = {"tab": "\t", "\\t": "\t"}.get(options.delimiter or "", options.delimiter)
+    if head and (excel_hint := re.fullmatch(r"sep=([,;\t|])\s*", head[0])):
+        stated, head[0] = stated or excel_hint[1], "\n"
+    delimiter = stated or max(
+        usual + _DELIMITERS, key=lambda each: _fit(head, each, header, intake)
+    )
+    grid = filled(_grid(chain(head, lines), delimiter, file, intake))
+    cells, names, rows = split_header(grid, header, file, intake)
+    width = max(
+        position for position, cell in enumerate([*cells], 1) if position == 1 or not is_blank(cell)
+    )
+    records = _records(rows, names[:width], len(cells), file, intake)
+    return Table(file, names[:width], records, "line", semicolons=delimiter == ";")
+
+
+def _head(lines: Iterator[str]) -> list[str]:
+    head, size = [], 0
+    for line in islice(lines, 4 * HEAD_ROWS):
+        head.append(line)
+        if (size := size + len(line)) > 2**20:
+            break
+    return head
+
+
+def _reader(lines: Iterable[str], delimiter: str, quotechar: str | None) -> Any:
+    quoting = csv.QUOTE_NONE if quotechar == "none" else csv.QUOTE_MINIMAL
+    mark = None if quotechar == "none" else quotechar or '"'
+    # Without `strict`, a quote that is never closed swallows the rows below it.
+    return csv.reader(
+        lines,
+        delimiter=delimiter,
+        quotechar=mark,
+        quoting=quoting,
+        skipinitialspace=delimiter != " ",
+        strict=True,
+    )
+
+
+def _fit(head: list[str], delimiter: str, header: Header, intake: Intake) -> tuple[Any, ...]:
+    """How well the first lines read under a delimiter."""
+    rows = []
+    with suppress(csv.Error):
+        for row in filter(any, _reader(head, delimiter, intake.options.quotechar)):
+            rows.append((0, row))
+    if not rows:
+        return ()
+    if intake.options.columns is not None:
+        return (sum(len(cells) == len(intake.options.columns) for _, cells in rows),)
+    fit, index = best_fit(rows[:HEAD_ROWS], header)
+    return (*fit, len(rows[index][1]))
+
+
+def _grid(lines: Iterable[str], delimiter: str, file: str, intake: Intake) -> Grid:
+    reader = _reader(lines, delimiter, intake.options.quotechar)
+    line, warned = 1, False
+    try:
+        for cells in reader:
+            if reader.line_num > line and not warned and _holds_rows(cells, delimiter):
+                warned = True
+                intake.notify(
+                    f"{file}, line {line}: a quoted cell runs to line {reader.line_num}, and its "
+                    "lines look like rows. If they are, close the quote or pass --quotechar none."
+                )
+            yield line, [unescape_formula(cell) if "'" in cell else cell for cell in cells]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise CellTooLargeError(f"{file}, line {line}") from None
+        raise InputError(
+            f"{file}, line {line}: a quoted cell is not closed, or text follows its closing "
+            'quote. Close it and double each quote inside (""), or pass --quotechar none if '
+            "quotes are ordinary text in this file."
+        ) from None
+
+
+def _holds_rows(cells: list[str], delimiter: str) -> bool:
+    """Whether two stray quotes may have joined whole rows, which is still valid CSV."""
+    lines = delimiter.join(cells).split("\n")
+    return len(cells) > 1 and all(
+        line.count(delimiter) == len(cells) - 1 and f"{delimiter} " not in line for line in lines
+    )
+
+
+def _records(
+    rows: Grid, names: list[str], header_width: int, file: str, intake: Intake
+) -> Iterator[tuple[int, Record]]:
+    head = list(islice(rows, HEAD_ROWS))
+    # A separator may end every row. One row that alone is longer has had its cells shifted.
+    widest = max(header_width, min((len(cells) for _, cells in head), default=0))
+    width = len(names)
+    for line, cells in chain(head, rows):
+        if len(cells) == width or (
+            width < len(cells) <= widest and all(map(is_blank, cells[width:]))
+        ):
+            yield line, dict(zip(names, cells, strict=False))
+        else:
+            remedy = (
+                "Put quotes around a cell that holds the delimiter, or delete the extra field."
+                if len(cells) > width
+                else "Add the missing fields, or delete the line if it is not a row."
+            )
+            problem = f"the row has {plural(len(cells), 'field')}, not {width}. {remedy}"
+            intake.refuse(f"{file}, line {line}", problem)

@@ -1,0 +1,74 @@
+"""The state of one call of `read`: its options, and the bad rows found so far."""
+
+import unicodedata
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from evalstore.errors import InputError
+from evalstore.formats.options import ReadOptions
+
+_LISTED = 8
+_COUNTED = 100_000
+
+Row = tuple[Any, ...]
+"""The values of one checked row, in the order of its schema."""
+
+
+class BadValueError(Exception):
+    """A cell or row cannot be taken. The message says why and what to do, but not where."""
+
+
+def quote(value: object) -> str:
+    """A user's value as it appears in a message: short, and on one line."""
+    text = str(value)
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:60])
+    return f'"{shown}…"' if len(text) > 60 else f'"{shown}"'
+
+
+def listing(names: Iterable[object]) -> str:
+    names = list(names)
+    more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
+    return ", ".join(map(quote, names[:12])) + more
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@dataclass
+class Intake:
+    options: ReadOptions
+    notify: Callable[[str], None]
+    problem_count: int = 0
+    _problems: list[str] = field(default_factory=list)
+    _spellings: dict[tuple[str, str], str] = field(default_factory=dict)
+    _accepted: set[tuple[str, str]] = field(default_factory=set)
+
+    def refuse(self, place: str, problem: object) -> None:
+        """Note a bad row. Reading goes on, so that the user can mend them all at once."""
+        self.problem_count += 1
+        if len(self._problems) < _LISTED:
+            self._problems.append(f"{place}: {problem}")
+        if self.problem_count >= _COUNTED:
+            raise InputError("Reading stopped there.")
+
+    def refusal(self, *last: str) -> InputError:
+        lines = list(self._problems)
+        if self.problem_count > len(lines):
+            more = self.problem_count - len(lines)
+            lines.append(f"... and {more:,} more, {self.problem_count:,} problems in all.")
+        return InputError("\n".join([*lines, *last]))
+
+    def check_spelling(self, column: str, name: str | None) -> None:
+        """Refuse `Sport` after `sport`, which would silently make two categories of one."""
+        if name is None or (column, name) in self._accepted:
+            return
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".。")
+        first = self._spellings.setdefault((column, plain), name)
+        if first != name:
+            raise BadValueError(
+                f"{column} {quote(name)} is spelled {quote(first)} in an earlier row. "
+                "Spell it one way, or rename one if they are two."
+            )
+        self._accepted.add((column, name))

@@ -1,0 +1,196 @@
+"""Tables of judgments, scores and similarities."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+from evalstore.errors import InputError
+from evalstore.formats.cells import FLAGS, Record, one_of, take, to_key, to_required_key
+from evalstore.formats.header import Form, fold_name
+from evalstore.formats.intake import BadValueError, Intake, Row, listing, plural, quote
+from evalstore.formats.numbers import NotANumberError, NumberReader
+from evalstore.formats.table import Table
+
+_TEXTS = ("source", "summary", "text")
+JUDGMENTS = Form(
+    "judgments",
+    required=(("topic",), ("text_digest", "system")),
+    optional=("criterion", "value", "rater", "superseded"),
+    unused=_TEXTS,
+    wide=True,
+)
+SCORES = Form(
+    "scores",
+    required=(("topic",), ("system",)),
+    optional=("scorer", "value", "text_digest", "lower_is_better"),
+    unused=_TEXTS,
+    wide=True,
+)
+SIMILARITIES = Form(
+    "similarities",
+    required=(("a",), ("b",), ("value",)),
+    optional=("rater", "chosen", "pool", "text_digest", "superseded"),
+    unused=("a_text", "b_text"),
+)
+
+_to_flag = one_of(FLAGS)
+_to_chosen = one_of({word: word for word in ("imported", "uniform", "pooled")})
+
+
+@dataclass
+class _Column:
+    """What one column has held so far. Only its end tells whether it is a column of numbers."""
+
+    numbers: int = 0
+    empty: int = 0
+    words: list[tuple[int, str]] = field(default_factory=list)
+    previous: float | None = None
+    counts_rows: bool = True
+
+    def add(self, value: float) -> None:
+        expected = (0, 1) if self.previous is None else (self.previous + 1,)
+        self.counts_rows = self.counts_rows and value in expected
+        self.previous = value
+        self.numbers += 1
+
+
+class _Values:
+    """Reads a table's numbers, from a `value` column or else from a column for each name."""
+
+    def __init__(self, table: Table, form: Form, name_column: str | None, intake: Intake) -> None:
+        self._table, self._form, self._intake = table, form, intake
+        self._name_column = name_column
+        self._numbers = NumberReader(intake.options.decimal, table.semicolons)
+        self._columns: defaultdict[str, _Column] = defaultdict(_Column)
+        self._is_wide = name_column is not None and name_column not in table.columns
+        self._candidates: list[str] = []
+        self._columns_seen = 0
+        if name_column and self._is_wide == ("value" in table.columns):
+            has, lacks = ("value", name_column) if self._is_wide else (name_column, "value")
+            raise InputError(
+                f"{table.file} has a {has} column but no {lacks} column. Map one with "
+                f"--column {lacks}=NAME, or give each {name_column} a column under its own name."
+            )
+
+    def of(self, record: Record, line: int) -> Iterator[tuple[str, float]]:
+        if self._is_wide:
+            yield from self._wide(record, line)
+        elif (value := take(record, "value", self._numbers)) is None:
+            self._columns["value"].empty += 1
+        else:
+            self._columns["value"].numbers += 1
+            name = self._name_column and take(record, self._name_column, to_required_key)
+            yield fold_name(name or "value"), value
+
+    def _wide(self, record: Record, line: int) -> Iterator[tuple[str, float]]:
+        if self._columns_seen != len(self._table.columns):
+            self._columns_seen = len(self._table.columns)
+            self._candidates = list(filter(self._form.may_hold_numbers, self._table.columns))
+        for name in self._candidates:
+            column = self._columns[name]
+            try:
+                value = take(record, name, self._numbers)
+            except NotANumberError as error:
+                if column.numbers:
+                    self._intake.refuse(self._table.place(line), error)
+                elif len(column.words) < 1000:
+                    column.words.append((line, str(error)))
+                continue
+            if value is None:
+                column.empty += 1
+                continue
+            while column.words:
+                word_line, problem = column.words.pop(0)
+                self._intake.refuse(self._table.place(word_line), problem)
+            column.add(value)
+            yield name, value
+
+    def rows(self, convert: Callable[[Record, int], Iterator[Row]]) -> Iterator[Row]:
+        table, intake, kind = self._table, self._intake, self._form.kind
+        yield from table.rows(intake, convert)
+        try:
+            self._numbers.check_settled()
+        except BadValueError as error:
+            intake.refuse(table.file, error)
+        used = {name: column for name, column in self._columns.items() if column.numbers}
+        for name, column in used.items():
+            # Twenty, because a few ratings may well run 1, 2, 3.
+            if self._is_wide and column.counts_rows and column.numbers >= 20:
+                intake.refuse(
+                    table.file,
+                    f"the column {quote(name)} only numbers the rows. Delete it, or if it is a "
+                    f"{self._name_column}, use the columns {self._name_column} and value.",
+                )
+        if intake.problem_count:
+            return
+        if not used:
+            raise InputError(
+                f"{table.file} holds no {kind}: none of the columns {listing(table.columns)} "
+                "has a rating or score in it. Fill them in as numbers."
+            )
+        if self._is_wide:
+            intake.notify(f"{table.file}: {kind} of {listing(used)}.")
+        table.report_ignored(self._form, intake, used)
+        if empty := sum(column.empty for column in used.values()):
+            intake.notify(f"{table.file}: {plural(empty, 'empty cell')} left out as missing.")
+
+
+def _rater(record: Record, intake: Intake) -> str | None:
+    rater = take(record, "rater", to_key) or to_key(intake.options.rater)
+    intake.check_spelling("rater", rater)
+    return rater
+
+
+def judgment_rows(table: Table, intake: Intake) -> Iterator[Row]:
+    values = _Values(table, JUDGMENTS, "criterion", intake)
+
+    def convert(record: Record, line: int) -> Iterator[Row]:
+        topic = take(record, "topic", to_required_key)
+        digest = take(record, "text_digest", to_key)
+        system = take(record, "system", to_key if digest else to_required_key)
+        intake.check_spelling("system", system)
+        rater = _rater(record, intake)
+        superseded = bool(take(record, "superseded", _to_flag))
+        for criterion, value in values.of(record, line):
+            yield topic, system, criterion, rater, value, digest, superseded
+
+    return values.rows(convert)
+
+
+def score_rows(table: Table, intake: Intake) -> Iterator[Row]:
+    values = _Values(table, SCORES, "scorer", intake)
+
+    def convert(record: Record, line: int) -> Iterator[Row]:
+        topic, system = (take(record, name, to_required_key) for name in ("topic", "system"))
+        intake.check_spelling("system", system)
+        digest = take(record, "text_digest", to_key)
+        lower_is_better = bool(take(record, "lower_is_better", _to_flag))
+        for scorer, value in values.of(record, line):
+            yield topic, system, scorer, value, digest, lower_is_better
+
+    return values.rows(convert)
+
+
+def similarity_rows(table: Table, intake: Intake) -> Iterator[Row]:
+    values = _Values(table, SIMILARITIES, None, intake)
+
+    def convert(record: Record, line: int) -> Iterator[Row]:
+        a, b = (take(record, name, to_required_key) for name in ("a", "b"))
+        rater = _rater(record, intake)
+        chosen = take(record, "chosen", _to_chosen) or "imported"
+        pool = take(record, "pool", _to_pool)
+        digest = take(record, "text_digest", to_key)
+        superseded = bool(take(record, "superseded", _to_flag))
+        for _, value in values.of(record, line):
+            yield a, b, rater, value, chosen, pool, digest, superseded
+
+    return values.rows(convert)
+
+
+def _to_pool(cell: object) -> int | None:
+    pool = NumberReader(None)(cell)
+    if pool is None:
+        return None
+    if not pool.is_integer() or abs(pool) >= 2**31:
+        raise BadValueError("is not a whole number. Leave it as it was exported.")
+    return int(pool)

@@ -1,0 +1,138 @@
+"""xlsx workbooks."""
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from itertools import islice
+from typing import IO, Any
+
+from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
+
+from evalstore.errors import InputError
+from evalstore.formats.cells import is_blank
+from evalstore.formats.header import Header
+from evalstore.formats.intake import Intake, listing, quote
+from evalstore.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK, check_expansion
+from evalstore.formats.table import HEAD_ROWS, Grid, Table, best_fit, filled, split_header
+
+_CELL_ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)""")
+_SHARED_STRING_USE = re.compile(rb"""\st\s*=\s*["']s["'][^<]*<(?:\w+:)?v>\s*(\d{1,10})""")
+_SHARED_STRING_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
+
+
+def read_workbook(stream: IO[bytes], header: Header, file: str, intake: Intake) -> Table:
+    try:
+        _check_size(stream, file)
+        stream.seek(0)
+        workbook = CalamineWorkbook.from_filelike(stream)
+        name = _choose_sheet(workbook, header, file, intake)
+        grid = filled(_grid(workbook.get_sheet_by_name(name, load_merged_cells=True)))
+    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, ValueError) as error:
+        raise InputError(
+            f"{file} cannot be read as a workbook ({error}). Save it again as .xlsx with no "
+            "password, or name its format with --format."
+        ) from None
+    if len(workbook.sheet_names) > 1:
+        file = f"{file}, sheet {quote(name)}"
+    cells, names, rows = split_header(grid, header, file, intake)
+    body = list(rows)
+    if body and any(not is_blank(cell) for _, row in body for cell in row[len(names) :]):
+        raise InputError(f"{file} has more columns than --columns names. Name them all.")
+    columns = [
+        name
+        for position, name in enumerate(names)
+        if not is_blank(cells[position]) or any(not is_blank(row[position]) for _, row in body)
+    ]
+    return Table(file, columns, ((line, dict(zip(names, row, strict=False))) for line, row in body))
+
+
+def _check_size(stream: IO[bytes], file: str) -> None:
+    """Measure what calamine would allocate: it ends the process if memory runs out."""
+    packed = stream.seek(0, 2)
+    too_large = "which is the limit for a workbook. Delete stray cells, or save the sheet as CSV."
+    with zipfile.ZipFile(stream) as archive:
+        parts = [part for part in archive.infolist() if "/media/" not in part.filename]
+        unpacked = sum(part.file_size for part in parts)
+        check_expansion(file, packed, unpacked)
+        lengths: list[int] = []
+        for part in sorted(parts, key=lambda part: "sharedstrings" not in part.filename.lower()):
+            if unpacked > MAX_WORKBOOK:
+                break
+            rows = columns = 0
+            if "sharedstrings" in part.filename.lower():
+                lengths = list(map(len, _SHARED_STRING_END.split(archive.read(part))))
+                continue
+            for xml in _pieces(archive.open(part)):
+                uses = map(int, _SHARED_STRING_USE.findall(xml))
+                unpacked += sum(lengths[index] for index in uses if index < len(lengths))
+                if addresses := _CELL_ADDRESS.findall(xml):
+                    letters, digits = zip(*addresses, strict=True)
+                    rows = max(rows, *map(int, set(digits)))
+                    columns = max(columns, *map(_column_number, set(letters)))
+                if rows * columns > MAX_SHEET_CELLS:
+                    raise InputError(
+                        f"{file} has a sheet that spans over {MAX_SHEET_CELLS:,} cells, {too_large}"
+                    )
+    if unpacked > MAX_WORKBOOK:
+        raise InputError(f"{file} unpacks to more than {MAX_WORKBOOK >> 20} MB, {too_large}")
+
+
+def _pieces(part: IO[bytes]) -> Iterator[bytes]:
+    """XML in pieces that end where a row does."""
+    rest = b""
+    with part:
+        while more := part.read(max(2**22, len(rest))):
+            piece, end, rest = (rest + more).rpartition(b"row>")
+            yield piece + end
+    yield rest
+
+
+def _column_number(letters: bytes) -> int:
+    number = 0
+    for letter in letters[:8].upper():
+        number = 26 * number + letter - ord("A") + 1
+    return number
+
+
+def _choose_sheet(workbook: CalamineWorkbook, header: Header, file: str, intake: Intake) -> str:
+    names, wanted = workbook.sheet_names, intake.options.sheet
+    if wanted is not None:
+        by_number = {str(number): name for number, name in enumerate(names, 1)}
+        if chosen := (wanted if wanted in names else by_number.get(str(wanted))):
+            return chosen
+        raise InputError(f"{file} has no sheet {quote(wanted)}. Its sheets are {listing(names)}.")
+    visible = [s.name for s in workbook.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    if len(visible) == 1:
+        return visible[0]
+    fits = {}
+    for name in visible:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        if head := list(islice(filled(_grid(sheet)), HEAD_ROWS)):
+            fits[name] = best_fit(head, header)[0]
+    fitting = [name for name, (fit, _) in fits.items() if fit or intake.options.columns]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{file} has several sheets that may hold {header.form.kind}: {listing(fitting)}. "
+            "Name one with --sheet."
+        )
+    if not fits:
+        raise InputError(
+            f"{file} holds no rows in a visible sheet. Name a hidden one with --sheet."
+        )
+    chosen = max(fits, key=fits.__getitem__)
+    if others := [name for name in fits if name != chosen]:
+        intake.notify(f"{file}: read the sheet {quote(chosen)}, and not {listing(others)}.")
+    return chosen
+
+
+def _grid(sheet: Any) -> Grid:
+    rows = sheet.to_python(skip_empty_area=True, preserve_errors=True)
+    top, left = sheet.start or (0, 0)
+    # A cell that is merged downwards shows its value beside every row that it spans.
+    for (first, column), (last, _) in sheet.merged_cell_ranges:
+        if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+    numbered = enumerate(rows, top + 1)
+    return ((n, [c.value if isinstance(c, CellError) else c for c in row]) for n, row in numbered)
