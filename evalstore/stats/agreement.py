@@ -13,7 +13,7 @@ from evalstore.stats.levels import Cells
 from evalstore.stats.measures import DISCOUNTS
 from evalstore.stats.resampling import percentiles
 from evalstore.stats.significance import critical_value
-from evalstore.stats.ties import varies
+from evalstore.stats.ties import tied, varies
 
 _Step = Callable[..., dict[str, Array]]
 _STEPS: dict[str, tuple[Callable[[Cells], Cells], _Step, _Step]] = {
@@ -70,11 +70,20 @@ def agreement(
                 notes = filter(None, [found[name].note, f"no interval: {reason}"])
                 found[name] = replace(found[name], note="; ".join(notes))
             else:
-                low, high = _interval(values[name], draws)
-                low, high = max(low, 0.0 if name in DISCOUNTS else -1.0), min(high, 1.0)
+                low, high = _interval(name, values[name], draws)
                 found[name] = replace(found[name], low=low, high=high, draws=draws)
     no_lengths = Estimate(None, note="the summaries' lengths are unknown")
     return {name: found.get(name, no_lengths) for name in wanted}
+
+
+def gains(human: Array, scale: float) -> Array:
+    """Human values without their rounding noise, and shifted so that none is negative.
+
+    They are means of ratings as large as `scale`, so 1e-17 is noise here, as it need not be in a
+    score. nDCG needs the shift, and no correlation changes with it.
+    """
+    clean = tied(human.ravel(), scale).reshape(human.shape)
+    return clean - np.nanmin(clean, initial=0.0)
 
 
 def _check_names(level: str, measures: Sequence[str]) -> None:
@@ -95,8 +104,7 @@ def _judged(scores: Array, human: Array, lengths: Array | None) -> Cells:
             raise ValueError("every judged cell needs a finite score, human value and length")
     kept = np.ix_(judged.any(axis=1), judged.any(axis=0))
     cells = Cells(scores, human, lengths).map(lambda side: np.where(judged, side, np.nan)[kept])
-    # nDCG needs gains of zero or more, and no correlation changes with a shift.
-    return replace(cells, human=cells.human - np.nanmin(cells.human, initial=0.0))
+    return replace(cells, human=gains(cells.human, scale=np.nanmax(np.abs(human), initial=0.0)))
 
 
 def _too_little(cells: Cells, level: str) -> str | None:
@@ -162,14 +170,17 @@ def _no_interval(draws: Array, systems: int, topics: int) -> str | None:
     return None
 
 
-def _interval(values: Array, draws: Array) -> tuple[float, float]:
-    """The percentile interval, widened where need be to hold the t interval of mean(`values`).
+def _interval(name: str, values: Array, draws: Array) -> tuple[float, float]:
+    """The percentile interval of the mean of `values`, guarded against repeated systems.
 
-    A draw repeats systems, which lowers a correlation a little and raises nDCG. With many topics
-    that shift can outgrow the draws' spread, and the percentiles alone would miss the value.
+    Repeats raise nDCG, whose interval is widened by that bias. They lower a correlation only
+    a little, but with many topics that can outgrow the draws' spread. So an interval always
+    holds the value and, at summary level, its t interval over topics.
     """
     values = values[~np.isnan(values)]
     n, value = len(values), float(values.mean())
     margin = critical_value(n - 1) * float(values.std(ddof=1)) / n**0.5 if n > 1 else 0.0
+    bias, least = (float(np.nanmean(draws)) - value, 0.0) if name in DISCOUNTS else (0.0, -1.0)
     low, high = percentiles(draws)
-    return min(low, value - margin), max(high, value + margin)
+    low, high = min(low, low - bias, value - margin), max(high, high - bias, value + margin)
+    return max(low, least), min(high, 1.0)

@@ -1,7 +1,7 @@
 """The three levels at which a scorer meets people: their values, and their bootstrap draws."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,10 +28,7 @@ class Cells:
         return self.map(lambda values: values[index])
 
     def tied(self) -> "Cells":
-        # Human values are means of ratings on one scale. A score of 1e-20 may be meant.
-        scale = float(np.nanmax(np.abs(self.human)))
-        lengths = None if self.lengths is None else tied(self.lengths)
-        return Cells(tied(self.scores), tied(self.human, scale), lengths)
+        return replace(self, scores=tied(self.scores))
 
     def measure(
         self, measures: Sequence[str], counts: NDArray[np.int64] | None = None

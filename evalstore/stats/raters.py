@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.stats.agreement import agreement
+from evalstore.stats.agreement import agreement, gains
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import rounded
@@ -39,8 +39,8 @@ def rater_agreement(
 ) -> Estimate:
     """One rater against the mean of the rest, on the summaries that both saw.
 
-    The raters' values are averaged, each weighted by the topics, systems or summaries behind it,
-    and `n` is the sum of those. At summary level a rater's topic is left out if either side is
+    The raters' values are averaged, each weighted by the number of those summaries, and `n` is
+    the sum of the raters' own. At summary level a rater's topic is left out if either side is
     constant. That is kinder than the 0 of a constant scorer, so `note` counts such topics.
     """
     ratings, rating = np.unique(np.stack([raters, systems, topics]), axis=1, return_inverse=True)
@@ -50,11 +50,12 @@ def rater_agreement(
     if not shared.any():
         return Estimate(None, note=_RATED_ONCE)
     rest = (np.bincount(cell, own)[cell] - own)[shared] / (sizes[cell][shared] - 1)
-    # The shift that nDCG needs is the criterion's, not one for each rater.
-    sides = np.stack([own[shared], rest - min(rest.min(), 0)])
+    # nDCG's shift of negative ratings is made once, so that it is the same for every rater.
+    sides = np.stack([own[shared], gains(rest, scale=np.abs(own).max())])
     raters, systems, topics = ratings[:, shared]
 
     found: list[Estimate] = []
+    weights = []
     seen = 0
     for rows in np.split(np.arange(len(raters)), np.flatnonzero(np.diff(raters)) + 1):
         one, others = _matrices(systems[rows], topics[rows], sides[:, rows])
@@ -62,14 +63,15 @@ def rater_agreement(
             seen += one.shape[1]
             others[:, ~varies(tied(one.T))] = np.nan
         measured = agreement(one, others, level=level, measures=[measure], resamples=0, seed=0)
-        found += [estimate for estimate in measured.values() if estimate.value is not None]
+        if measure in measured and measured[measure].value is not None:
+            found.append(measured[measure])
+            weights.append(len(rows))
     if not found:
         return Estimate(None, note=f"no rater has a {level}-level {measure} against the others")
 
-    weights = [estimate.n for estimate in found]
     pairs = np.array([(estimate.value, estimate.chance) for estimate in found])
     value, chance = np.average(pairs, axis=0, weights=weights)
-    n = sum(weights)
+    n = sum(estimate.n for estimate in found)
     note = f"{seen - n} of {seen} rater-topic pairs left out: one side is constant"
     return Estimate(float(value), chance=float(chance), n=n, note=note if seen > n else None)
 

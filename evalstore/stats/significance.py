@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import combinations, groupby, product
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -71,31 +71,26 @@ def difference(a: Estimate, b: Estimate) -> Difference:
 def tiers(estimates: Sequence[Estimate]) -> list[int | None]:
     """The tier of each entrant, given best first. None for one with no value or no draws.
 
-    A tier's leader is compared with all below it, under Holm's (1979) correction. The first
-    that differs leads the next tier. Entrants of equal value move as one, and only if each
-    differs, so their order does not matter.
+    The best entrant leads tier 1, the first that differs from it leads tier 2, and so on.
+    Entrants of equal value move as one, and only if each differs, so their order does not matter.
+
+    Holm's (1979) correction runs over all pairs, because the data chose the leader. Over the
+    leader's pairs alone, it would split a board of 16 equal systems one time in five.
     """
     values = {
         place: float(rounded(estimate.value))
         for place, estimate in enumerate(estimates)
         if estimate.value is not None and estimate.draws is not None
     }
-    groups = [list(places) for _, places in groupby(values, key=values.__getitem__)]
+    differing = _holm({(a, b): _p(estimates[a], estimates[b]) for a, b in combinations(values, 2)})
     found: dict[int, int] = {}
     tier = 0
-    while groups:
-        tier += 1
-        leaders, *below = groups
-        differing = _holm(
-            {
-                place: max(_p(estimates[leader], estimates[place]) for leader in leaders)
-                for group in below
-                for place in group
-            }
-        )
-        size = next((i for i, g in enumerate(groups) if differing.issuperset(g)), len(groups))
-        found |= {place: tier for group in groups[:size] for place in group}
-        groups = groups[size:]
+    leaders: list[int] = []
+    for _, places in groupby(values, key=values.__getitem__):
+        equals = list(places)
+        if differing.issuperset(product(leaders, equals)):
+            tier, leaders = tier + 1, equals
+        found |= dict.fromkeys(equals, tier)
     return [found.get(place) for place in range(len(estimates))]
 
 
@@ -114,9 +109,9 @@ def _p(a: Estimate, b: Estimate) -> float:
     return 1.0 if p is None else p
 
 
-def _holm(p_values: dict[int, float]) -> set[int]:
-    """The keys whose null hypothesis Holm's step-down procedure rejects."""
-    rejected: set[int] = set()
+def _holm(p_values: dict[tuple[int, int], float]) -> set[tuple[int, int]]:
+    """The pairs whose null hypothesis Holm's step-down procedure rejects."""
+    rejected: set[tuple[int, int]] = set()
     for key in sorted(p_values, key=p_values.__getitem__):
         if p_values[key] * (len(p_values) - len(rejected)) >= ALPHA:
             break
