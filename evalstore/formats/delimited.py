@@ -50,14 +50,13 @@ def _head(lines: Iterator[str]) -> list[str]:
 
 
 def _reader(lines: Iterable[str], delimiter: str, quotechar: str | None) -> Any:
-    quoting = csv.QUOTE_NONE if quotechar == "none" else csv.QUOTE_MINIMAL
     mark = None if quotechar == "none" else quotechar or '"'
     # Without `strict`, a quote that is never closed swallows the rows below it.
     return csv.reader(
         lines,
         delimiter=delimiter,
         quotechar=mark,
-        quoting=quoting,
+        quoting=csv.QUOTE_MINIMAL if mark else csv.QUOTE_NONE,
         skipinitialspace=delimiter != " ",
         strict=True,
     )

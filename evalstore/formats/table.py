@@ -40,7 +40,8 @@ class Table:
         self, intake: Intake, convert: Callable[[Record, int], Iterable[Row]]
     ) -> Iterator[Row]:
         """Convert each record, noting the bad ones."""
-        line, record, refused = 0, {}, False
+        record: Record = {}
+        line, refused = 0, False
         for line, record in self.records:
             refused = False
             try:
