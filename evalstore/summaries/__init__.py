@@ -1,0 +1,1 @@
+"""Summary scorers (θ) and the optimisers (O) that turn them into summarisers."""

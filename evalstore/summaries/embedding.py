@@ -1,0 +1,49 @@
+"""A scorer made from any way of turning texts into vectors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalstore.errors import TooLittleDataError
+from evalstore.summaries.counts import Floats
+from evalstore.summaries.topic import Text, Topic
+
+_WORST = -1.0
+
+
+@dataclass(frozen=True, eq=False)
+class EmbeddingScorer:
+    """The cosine of the summary's vector and the mean of the source articles' unit vectors.
+
+    A summary that is empty, or whose vector is zero, gets −1.
+    """
+
+    encode: Callable[[Sequence[str]], NDArray[Any]]
+
+    def __call__(self, summary: Text, topic: Topic) -> float:
+        return self.score_all([summary], topic)[0]
+
+    def score_all(self, summaries: Sequence[Text], topic: Topic) -> list[float]:
+        """Score a topic's summaries with one call of `encode`, which suits a neural model."""
+        source = topic.derive(self._source_vector)
+        values = np.full(len(summaries), _WORST)
+        if filled := [position for position, summary in enumerate(summaries) if summary.words]:
+            vectors = self._unit_vectors([summaries[position] for position in filled])
+            values[filled] = np.where(vectors.any(axis=1), vectors @ source, _WORST)
+        return [float(value) for value in values.clip(_WORST, 1)]
+
+    def _source_vector(self, topic: Topic) -> Floats:
+        if not topic.sources:
+            raise TooLittleDataError("The topic has no source text. Ingest its articles.")
+        total: Floats = self._unit_vectors(topic.sources).sum(axis=0)
+        if not total.any():
+            raise TooLittleDataError("The vector set knows no word of the topic's sources.")
+        return total / float(np.linalg.norm(total))
+
+    def _unit_vectors(self, texts: Sequence[Text]) -> Floats:
+        vectors = np.asarray(self.encode([text.text for text in texts]), np.float64)
+        norms = np.linalg.norm(vectors, axis=1, keepdims=True)
+        return vectors / np.where(norms > 0, norms, 1)

@@ -1,0 +1,184 @@
+"""A scorer fitted to people's ratings: ridge regression on `FEATURES`."""
+
+import json
+from dataclasses import asdict, dataclass
+from itertools import product
+
+import numpy as np
+from numpy.typing import NDArray
+
+from evalstore.errors import InputError, TooLittleDataError
+from evalstore.summaries.counts import Floats, Ints
+from evalstore.summaries.features import FEATURES, FEATURES_VERSION, features
+from evalstore.summaries.topic import Text, Topic
+
+MIN_TOPICS = 5
+MIN_SUMMARIES = 20
+MIN_SYSTEMS = 4
+
+_FOLDS = 10
+_INNER_FOLDS = 5
+_PENALTIES = np.logspace(4, -1, 11)
+_LENGTH = FEATURES.index("length")
+
+
+@dataclass(frozen=True)
+class LinearModel:
+    """A scorer that gives rating points above or below the average summary that it was fitted on.
+
+    Each feature is held to the range that was seen in fitting, so nothing is won by extrapolation.
+    An empty summary gets `floor`, and no summary gets less.
+    """
+
+    coefficients: tuple[float, ...]
+    means: tuple[float, ...]
+    scales: tuple[float, ...]
+    lows: tuple[float, ...]
+    highs: tuple[float, ...]
+    floor: float
+
+    def __call__(self, summary: Text, topic: Topic) -> float:
+        return float(self.predict(summary.derive(features, topic)[None])[0])
+
+    def predict(self, rows: Floats) -> Floats:
+        """The score of each row of features."""
+        standard = (np.clip(rows, self.lows, self.highs) - self.means) / self.scales
+        values = np.maximum(_weighted_sums(standard, np.array(self.coefficients)), self.floor)
+        return np.where(rows[:, _LENGTH] == 0, self.floor, values)
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """The rating points that one standard deviation of each feature adds."""
+        return dict(zip(FEATURES, self.coefficients, strict=True))
+
+    def to_json(self) -> str:
+        return json.dumps({"version": FEATURES_VERSION, "features": FEATURES, **asdict(self)})
+
+    @classmethod
+    def from_json(cls, text: str) -> "LinearModel":
+        remedy = "Run `evalstore score` on its dataset to fit it again."
+        try:
+            stored = json.loads(text)
+            if (stored["version"], stored["features"]) != (FEATURES_VERSION, list(FEATURES)):
+                raise InputError(f"The learned scorer was fitted on other features. {remedy}")
+            columns = [stored[key] for key in ("coefficients", "means", "scales", "lows", "highs")]
+            table = np.array(columns, np.float64).reshape(len(columns), len(FEATURES))
+            coefficients, means, scales, lows, highs = map(tuple, table.tolist())
+            return cls(coefficients, means, scales, lows, highs, float(stored["floor"]))
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"The learned scorer cannot be read. {remedy}") from error
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    model: LinearModel
+    """Fitted to every rating: for use as θ and on other datasets, never on the rated summaries."""
+    by_topic: Floats
+    """Each summary's score from a model that saw no rating of its topic."""
+    by_topic_and_system: Floats | None
+    """The same with its system unseen too, or None if that leaves too little to fit."""
+
+
+def fit_learned(
+    features: Floats, ratings: Floats, topics: Ints, systems: Ints, *, seed: int
+) -> Learned:
+    """Fit a criterion, given one row for each summary and NaN for those that nobody rated.
+
+    No model has an intercept. The mean rating of the other folds is low just where a fold's own is
+    high, so it would correlate negatively with the ratings across topics and across systems.
+    Features are scaled over all rows, which uses no rating and gives all folds one origin.
+    """
+    filled = features[:, _LENGTH] != 0
+    rated = filled & ~np.isnan(ratings)
+    rated_topics = len(np.unique(topics[rated]))
+    if rated_topics < MIN_TOPICS or rated.sum() < MIN_SUMMARIES:
+        raise TooLittleDataError(
+            f"A learned scorer needs {MIN_SUMMARIES} rated summaries in {MIN_TOPICS} topics, and "
+            f"there are {rated.sum()} in {rated_topics}. Ingest more judgments."
+        )
+    if np.ptp(ratings[rated]) == 0:
+        raise TooLittleDataError("Every summary has the same rating, so there is nothing to learn.")
+    seen = features[filled]
+    means, spread = seen.mean(axis=0), seen.std(axis=0)
+    scales = np.where(spread > 1e-9, spread, 1)
+    standard = (features - means) / scales
+
+    def fit(rows: NDArray[np.bool_]) -> Floats:
+        return _ridge(standard[rows], ratings[rows], topics[rows])
+
+    def out_of_fold(topic_folds: Ints, system_folds: Ints) -> Floats | None:
+        values = np.zeros(len(ratings))
+        for topic_fold, system_fold in product(np.unique(topic_folds), np.unique(system_folds)):
+            in_topics, in_systems = topic_folds == topic_fold, system_folds == system_fold
+            if (held_out := in_topics & in_systems).any():
+                training = rated & ~in_topics & (~in_systems | (system_fold < 0))
+                if len(np.unique(topics[training])) < 2:
+                    return None
+                values[held_out] = _weighted_sums(standard[held_out], fit(training))
+        return np.where(filled, values, _floor(values[filled]))
+
+    generator = np.random.default_rng(seed)
+    topic_folds, system_folds = (_folds(groups, rated, generator) for groups in (topics, systems))
+    by_topic = out_of_fold(topic_folds, np.full(len(ratings), -1))
+    assert by_topic is not None  # MIN_TOPICS leaves every fold enough
+    enough_systems = len(np.unique(systems[rated])) >= MIN_SYSTEMS
+    by_both = out_of_fold(topic_folds, system_folds) if enough_systems else None
+    weights = fit(rated)
+    table = np.array([weights, means, scales, seen.min(axis=0), seen.max(axis=0)])
+    coefficients, centres, units, lows, highs = map(tuple, table.tolist())
+    floor = _floor(standard[filled] @ weights)
+    return Learned(LinearModel(coefficients, centres, units, lows, highs, floor), by_topic, by_both)
+
+
+def _folds(groups: Ints, rated: NDArray[np.bool_], generator: np.random.Generator) -> Ints:
+    """Deal the rated groups into folds. Those with no rating, which no model sees, get −1."""
+    names, group = np.unique(groups, return_inverse=True)
+    dealt = generator.permutation(np.unique(group[rated]))
+    folds = np.full(len(names), -1)
+    folds[dealt] = np.arange(len(dealt)) % _FOLDS
+    return folds[group]
+
+
+def _ridge(rows: Floats, ratings: Floats, topics: Ints) -> Floats:
+    """Ridge weights, with the penalty that best predicts held-out topics among these rows."""
+    _, topic = np.unique(topics, return_inverse=True)
+    table = _without_topic_effects(np.column_stack([rows, ratings]), topic)
+    parts = [table[topic % _INNER_FOLDS == fold] for fold in range(_INNER_FOLDS)]
+    moments = np.array([part.T @ part for part in parts])
+    total = moments.sum(axis=0)
+    errors = np.zeros(len(_PENALTIES))
+    for held_out in moments:
+        residual = np.vstack([_ridge_path(total - held_out), -np.ones(len(_PENALTIES))])
+        errors += (residual * (held_out @ residual)).sum(axis=0)
+    return _ridge_path(total)[:, errors.argmin()]
+
+
+def _without_topic_effects(table: Floats, topic: Ints) -> Floats:
+    """Generalised least squares for a random topic effect that is as large as the noise.
+
+    What makes a whole topic easy says little about which of its summaries is best. A topic of m
+    rows keeps 1 / √(1 + m) of its mean, so that one summary a topic can still be learned from.
+    """
+    sizes = np.bincount(topic)
+    means = np.column_stack([np.bincount(topic, column) for column in table.T]) / sizes[:, None]
+    centre = np.average(means, axis=0, weights=sizes / (1 + sizes))
+    kept = (means - centre) / np.sqrt(1 + sizes)[:, None]
+    adjusted: Floats = table - (means - kept)[topic]
+    return adjusted
+
+
+def _ridge_path(moments: Floats) -> Floats:
+    """Weights for each penalty, from the cross-products of [features, rating]."""
+    variances, axes = np.linalg.eigh(moments[:-1, :-1])
+    path: Floats = axes @ ((axes.T @ moments[:-1, -1])[:, None] / (variances[:, None] + _PENALTIES))
+    return path
+
+
+def _weighted_sums(rows: Floats, weights: Floats) -> Floats:
+    # A matrix product may round equal rows differently, and equal summaries must tie.
+    sums: Floats = (rows * weights).sum(axis=1)
+    return sums
+
+
+def _floor(values: Floats) -> float:
+    return float(values.min() - (values.std() or 1))
