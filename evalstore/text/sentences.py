@@ -10,8 +10,11 @@ _BULLET = re.compile(r"[•・●■◆※]|(?:[-*]|\d{1,2}[.)])\s")
 _WORD_CHARACTER = re.compile(r"[^\W_]")
 _WRAP_COLUMNS = range(30, 101)
 
-# Tokenised corpora set a full stop apart from its word, which an abbreviation's never is.
+# Tokenised corpora set a sentence's last mark apart, and sentencex misreads their quotes.
 _DETACHED_STOP = re.compile(r" \.(?![.\d])(?: (?:''|['”’)]|-rrb-|-RRB-)(?!\S))*| [?!](?= \w)")
+_DETACHED_ABBREVIATION = re.compile(
+    r"(?<!\S)(?<!’ )(?:[a-z]|dr|mrs?|ms|prof|gov|sen|lt|st) \.\s*$", re.IGNORECASE
+)
 
 _CLOSER_OF = dict(zip("「『（(【〈《“", "」』）)】〉》”", strict=True))
 _BRACKET = re.compile("[「『（(【〈《“」』）)】〉》”]")
@@ -28,7 +31,7 @@ def split_sentences(text: str, language: str) -> list[str]:
     sentences: list[str] = []
     for line in _lines(text):
         pieces = _split_cjk(line) if language in ("ja", "zh") else _split_spaced(line, language)
-        sentences += _attach_punctuation(pieces)
+        sentences += _rejoin(pieces)
     return sentences
 
 
@@ -119,11 +122,14 @@ def _cut(line: str, ends: list[int]) -> Iterator[str]:
     return (line[start:end] for start, end in pairwise([0, *ends, len(line)]) if start < end)
 
 
-def _attach_punctuation(pieces: Iterator[str]) -> list[str]:
-    """Keep a piece that holds no word, such as a stray quote, with the sentence beside it."""
+def _rejoin(pieces: Iterator[str]) -> list[str]:
+    """Undo the cuts that leave a piece with no word, or that follow a tokenised abbreviation."""
     sentences: list[str] = []
     for piece in pieces:
-        if sentences and not all(map(_WORD_CHARACTER.search, (piece, sentences[-1]))):
+        if sentences and (
+            not all(map(_WORD_CHARACTER.search, (piece, sentences[-1])))
+            or _DETACHED_ABBREVIATION.search(sentences[-1][-12:])
+        ):
             sentences[-1] += piece
         else:
             sentences.append(piece)
