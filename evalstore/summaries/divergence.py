@@ -73,7 +73,8 @@ class _JensenShannon(_Distribution):
         columns, size = self.matrix.columns, sizes[self.matrix.rows]
         before = _overlap(self.p[columns], held[columns] / size)
         after = _overlap(self.p[columns], (held[columns] + self.matrix.counts) / size)
-        return (diluted + self.matrix.row_sums(after - before))[candidates] - math.log(2)
+        overlaps: Floats = diluted + self.matrix.row_sums(after - before)
+        return overlaps[candidates] - math.log(2)
 
     def _score(self, counts: Floats | Ints, size: int) -> float:
         shared = counts.nonzero()[0]

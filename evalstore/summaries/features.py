@@ -1,4 +1,4 @@
-"""What `learned` knows of a summary: no reference, no model, and no list of one language's words."""
+"""What `learned` knows of a summary: cheap features that need no reference and suit any language."""
 
 import math
 import re

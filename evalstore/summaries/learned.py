@@ -16,7 +16,9 @@ MIN_TOPICS = 5
 MIN_SUMMARIES = 20
 MIN_SYSTEMS = 4
 
-_FOLDS = 10
+_TOPIC_FOLDS = 10
+# One system a fold where that is affordable: which systems share a fold sways the result.
+_SYSTEM_FOLDS = 30
 _INNER_FOLDS = 5
 _PENALTIES = np.logspace(4, -1, 11)
 _LENGTH = FEATURES.index("length")
@@ -43,7 +45,8 @@ class LinearModel:
     def predict(self, rows: Floats) -> Floats:
         """The score of each row of features."""
         standard = (np.clip(rows, self.lows, self.highs) - self.means) / self.scales
-        values = np.maximum(_weighted_sums(standard, np.array(self.coefficients)), self.floor)
+        # A matrix product may round equal rows differently, and equal summaries must tie.
+        values = np.maximum((standard * self.coefficients).sum(axis=1), self.floor)
         return np.where(rows[:, _LENGTH] == 0, self.floor, values)
 
     @property
@@ -54,8 +57,8 @@ class LinearModel:
     def to_json(self) -> str:
         return json.dumps({"version": FEATURES_VERSION, "features": FEATURES, **asdict(self)})
 
-    @classmethod
-    def from_json(cls, text: str) -> "LinearModel":
+    @staticmethod
+    def from_json(text: str) -> "LinearModel":
         remedy = "Run `evalstore score` on its dataset to fit it again."
         try:
             stored = json.loads(text)
@@ -63,8 +66,7 @@ class LinearModel:
                 raise InputError(f"The learned scorer was fitted on other features. {remedy}")
             columns = [stored[key] for key in ("coefficients", "means", "scales", "lows", "highs")]
             table = np.array(columns, np.float64).reshape(len(columns), len(FEATURES))
-            coefficients, means, scales, lows, highs = map(tuple, table.tolist())
-            return cls(coefficients, means, scales, lows, highs, float(stored["floor"]))
+            return _model(table, float(stored["floor"]))
         except (KeyError, TypeError, ValueError) as error:
             raise InputError(f"The learned scorer cannot be read. {remedy}") from error
 
@@ -98,44 +100,54 @@ def fit_learned(
         )
     if np.ptp(ratings[rated]) == 0:
         raise TooLittleDataError("Every summary has the same rating, so there is nothing to learn.")
-    seen = features[filled]
-    means, spread = seen.mean(axis=0), seen.std(axis=0)
+    means, spread = features[filled].mean(axis=0), features[filled].std(axis=0)
     scales = np.where(spread > 1e-9, spread, 1)
     standard = (features - means) / scales
 
-    def fit(rows: NDArray[np.bool_]) -> Floats:
-        return _ridge(standard[rows], ratings[rows], topics[rows])
+    def fit(rows: NDArray[np.bool_]) -> LinearModel:
+        training, scaled = features[rows], standard[rows]
+        weights = _ridge(scaled, ratings[rows], topics[rows])
+        fitted = scaled @ weights
+        table = np.array([weights, means, scales, training.min(axis=0), training.max(axis=0)])
+        return _model(table, float(fitted.min() - (fitted.std() or 1)))
 
     def out_of_fold(topic_folds: Ints, system_folds: Ints) -> Floats | None:
         values = np.zeros(len(ratings))
+        floor = np.inf
         for topic_fold, system_fold in product(np.unique(topic_folds), np.unique(system_folds)):
             in_topics, in_systems = topic_folds == topic_fold, system_folds == system_fold
             if (held_out := in_topics & in_systems).any():
                 training = rated & ~in_topics & (~in_systems | (system_fold < 0))
                 if len(np.unique(topics[training])) < 2:
                     return None
-                values[held_out] = _weighted_sums(standard[held_out], fit(training))
-        return np.where(filled, values, _floor(values[filled]))
+                model = fit(training)
+                values[held_out] = model.predict(features[held_out])
+                floor = min(floor, model.floor)
+        return np.where(filled, values, floor)
 
     generator = np.random.default_rng(seed)
-    topic_folds, system_folds = (_folds(groups, rated, generator) for groups in (topics, systems))
+    topic_folds = _folds(topics, rated, _TOPIC_FOLDS, generator)
+    system_folds = _folds(systems, rated, _SYSTEM_FOLDS, generator)
     by_topic = out_of_fold(topic_folds, np.full(len(ratings), -1))
     assert by_topic is not None  # MIN_TOPICS leaves every fold enough
     enough_systems = len(np.unique(systems[rated])) >= MIN_SYSTEMS
     by_both = out_of_fold(topic_folds, system_folds) if enough_systems else None
-    weights = fit(rated)
-    table = np.array([weights, means, scales, seen.min(axis=0), seen.max(axis=0)])
-    coefficients, centres, units, lows, highs = map(tuple, table.tolist())
-    floor = _floor(standard[filled] @ weights)
-    return Learned(LinearModel(coefficients, centres, units, lows, highs, floor), by_topic, by_both)
+    return Learned(fit(rated), by_topic, by_both)
 
 
-def _folds(groups: Ints, rated: NDArray[np.bool_], generator: np.random.Generator) -> Ints:
+def _model(table: Floats, floor: float) -> LinearModel:
+    coefficients, means, scales, lows, highs = map(tuple, table.tolist())
+    return LinearModel(coefficients, means, scales, lows, highs, floor)
+
+
+def _folds(
+    groups: Ints, rated: NDArray[np.bool_], count: int, generator: np.random.Generator
+) -> Ints:
     """Deal the rated groups into folds. Those with no rating, which no model sees, get −1."""
     names, group = np.unique(groups, return_inverse=True)
     dealt = generator.permutation(np.unique(group[rated]))
     folds = np.full(len(names), -1)
-    folds[dealt] = np.arange(len(dealt)) % _FOLDS
+    folds[dealt] = np.arange(len(dealt)) % count
     return folds[group]
 
 
@@ -172,13 +184,3 @@ def _ridge_path(moments: Floats) -> Floats:
     variances, axes = np.linalg.eigh(moments[:-1, :-1])
     path: Floats = axes @ ((axes.T @ moments[:-1, -1])[:, None] / (variances[:, None] + _PENALTIES))
     return path
-
-
-def _weighted_sums(rows: Floats, weights: Floats) -> Floats:
-    # A matrix product may round equal rows differently, and equal summaries must tie.
-    sums: Floats = (rows * weights).sum(axis=1)
-    return sums
-
-
-def _floor(values: Floats) -> float:
-    return float(values.min() - (values.std() or 1))

@@ -79,7 +79,8 @@ class Coverage(Objective):
         return float(self._pay(concepts, held[concepts]).sum())
 
     def _pay(self, concepts: Ints, counts: Ints) -> Floats:
-        return self.payoff[concepts, np.minimum(counts, self.payoff.shape[1] - 1)]
+        paid: Floats = self.payoff[concepts, np.minimum(counts, self.payoff.shape[1] - 1)]
+        return paid
 
 
 @runtime_checkable

@@ -30,7 +30,7 @@ class _Memo:
     def derive(
         self, build: Callable[[Self, *_Arguments], _Result], *arguments: *_Arguments
     ) -> _Result:
-        """`build(self, *arguments)`, worked out once and shared by all who ask. Do not change it."""
+        """`build(self, *arguments)`, worked out once and shared, so not to be changed."""
         key = (build, arguments)
         if key not in self._derived:
             self._derived[key] = build(self, *arguments)

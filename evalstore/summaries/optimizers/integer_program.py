@@ -96,7 +96,7 @@ def _solve(
     upper[:sentences] = prices > 0
     return milp(
         -gains,
-        integrality=np.arange(len(gains)) < sentences,
+        integrality=(np.arange(len(gains)) < sentences).astype(np.intp),
         bounds=Bounds(0, upper),
         constraints=LinearConstraint(matrix, ub=limits),
         options={"time_limit": time_limit, "mip_rel_gap": 0},
