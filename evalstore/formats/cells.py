@@ -81,6 +81,7 @@ def to_key(cell: object) -> str | None:
     if not key.isprintable():
         while key != (trimmed := key.strip(_PADDING).strip()):
             key = trimmed
+        key = key.replace("\N{NO-BREAK SPACE}", " ")
         if "\n" in key:
             raise BadValueError("holds a line break. Remove it, or close the quote before it.")
     return key or None

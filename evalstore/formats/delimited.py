@@ -11,11 +11,12 @@ from evalstore.errors import InputError
 from evalstore.formats.cells import CellTooLargeError, Record, is_blank, unescape_formula
 from evalstore.formats.header import Header
 from evalstore.formats.intake import Intake, plural
-from evalstore.formats.limits import MAX_CELL
+from evalstore.formats.limits import MAX_CELL, MAX_COLUMNS
 from evalstore.formats.streams import lines_of, not_text
 from evalstore.formats.table import HEAD_ROWS, Grid, Table, best_fit, filled, split_header
 
 _DELIMITERS = ",;\t|"
+_HEAD_SIZE = 2**20
 
 
 def read_delimited(text: IO[str], usual: str, header: Header, file: str, intake: Intake) -> Table:
@@ -33,9 +34,9 @@ def read_delimited(text: IO[str], usual: str, header: Header, file: str, intake:
     )
     grid = filled(_grid(chain(head, lines), delimiter, file, intake))
     cells, names, rows = split_header(grid, header, file, intake)
-    width = max(
-        position for position, cell in enumerate([*cells], 1) if position == 1 or not is_blank(cell)
-    )
+    width = len(cells)
+    while width > 1 and is_blank(cells[width - 1]):
+        width -= 1
     records = _records(rows, names[:width], len(cells), file, intake)
     return Table(file, names[:width], records, "line", semicolons=delimiter == ";")
 
@@ -44,7 +45,7 @@ def _head(lines: Iterator[str]) -> list[str]:
     head, size = [], 0
     for line in islice(lines, 4 * HEAD_ROWS):
         head.append(line)
-        if (size := size + len(line)) > 2**20:
+        if (size := size + len(line)) > _HEAD_SIZE:
             break
     return head
 
@@ -66,8 +67,9 @@ def _fit(head: list[str], delimiter: str, header: Header, intake: Intake) -> tup
     """How well the first lines read under a delimiter."""
     rows = []
     with suppress(csv.Error):
-        for row in filter(any, _reader(head, delimiter, intake.options.quotechar)):
-            rows.append((0, row))
+        lines = (line[:_HEAD_SIZE] for line in head)
+        for row in filter(any, _reader(lines, delimiter, intake.options.quotechar)):
+            rows.append((0, row[:MAX_COLUMNS]))
     if not rows:
         return ()
     if intake.options.columns is not None:
@@ -81,6 +83,11 @@ def _grid(lines: Iterable[str], delimiter: str, file: str, intake: Intake) -> Gr
     line, warned = 1, False
     try:
         for cells in reader:
+            if len(cells) > MAX_COLUMNS:
+                raise InputError(
+                    f"{file}, line {line}: the row has more than {MAX_COLUMNS:,} columns, which "
+                    "is the limit. Put each record on its own line."
+                )
             if reader.line_num > line and not warned and _holds_rows(cells, delimiter):
                 warned = True
                 intake.notify(

@@ -36,17 +36,22 @@ def text_files(
             yield path, file, text.removeprefix("\ufeff")
 
 
+def _base(root: Path) -> PurePath:
+    """Paths start with the folder's own name, as they would in an archive of it."""
+    return PurePath(root.resolve().name)
+
+
 def _is_hidden(path: PurePath) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in path.parts)
+    return any(part.startswith((".", "__MACOSX")) and part != ".." for part in path.parts)
 
 
 def _in_folder(
     root: Path, wanted: Callable[[PurePath], bool]
 ) -> Iterator[tuple[PurePath, str, IO[bytes]]]:
-    base = root.resolve()
+    base = _base(root)
     for path in sorted(root.glob("*")) + sorted(root.glob("*/**/*")):
         inner = path.relative_to(root)
-        if not _is_hidden(inner) and wanted(base / inner) and path.is_file():
+        if not _is_hidden(inner) and path.is_file() and wanted(base / inner):
             with explained(display_name(path)), path.open("rb") as stream:
                 yield base / inner, display_name(path), stream
 
@@ -57,7 +62,8 @@ def _in_archive(
     with open_bytes(root) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
         for member in archive:
             path = PurePosixPath(member.name)
-            chosen = member.isfile() and not _is_hidden(path) and wanted(path)
+            is_plain = member.isfile() and not member.issparse()
+            chosen = is_plain and not _is_hidden(path) and wanted(path)
             if chosen and (content := archive.extractfile(member)):
                 yield path, display_name(root / member.name.lstrip("/")), content
         # tar stops quietly at a damaged header; gzip's checksum comes only at the very end.
@@ -71,7 +77,7 @@ def file_as_article(file: str, record: Record, intake: Intake) -> Iterator[Row]:
 
 def folder_articles(root: Path, intake: Intake) -> Iterator[Row]:
     """`<category>/<file>.txt`, or a flat folder of `<file>.txt`. The id is that path, less .txt."""
-    base = root.resolve()
+    base = _base(root)
     nested = any(
         _is_txt(path) and not _is_hidden(path.relative_to(root)) for path in root.glob("*/**/*")
     )
@@ -80,7 +86,7 @@ def folder_articles(root: Path, intake: Intake) -> Iterator[Row]:
     def wanted(path: PurePath) -> bool:
         nonlocal skipped
         is_article = _is_txt(path) and (path.parent != base) == nested and not is_notice(path)
-        skipped += not is_article and Path(path).is_file()
+        skipped += not is_article
         return is_article
 
     for path, file, text in text_files(root, wanted, intake):

@@ -13,9 +13,9 @@ from evalstore.formats.options import ReadOptions
 
 # Row numbers, ids and the like: numbers, but never a criterion, a scorer or a dimension.
 _BOOKKEEPING = re.compile(
-    r"(.*_)?id|column_\d+|unnamed:_\d+|_*index(_level_\d+__)?|level_\d|idx|#|no\.?|番号"
+    r"(.*_)?id|unnamed:?_\d+|_*index(_level_\d+__)?|level_\d|idx|#|no\.?|番号"
     r"|row(_?(no|num|number))?|line|rater|annotator|worker|timestamp|date|.*_at"
-    r"|dataset|category|label|split|topic|.* \(overridden\)"
+    r"|comments?|memo|備考|dataset|category|label|split|topic|.* \(overridden\)"
 )
 
 
@@ -71,7 +71,7 @@ class Header:
                 raise UsageError(f"--column names {quote(theirs)} twice. Map it to one column.")
 
     def _ours(self, cell: object, position: int) -> str:
-        name = f"column_{position}" if is_blank(cell) else fold_name(cell)
+        name = f"unnamed_{position}" if is_blank(cell) else fold_name(cell)
         if name in self._mapped:
             return self._mapped[name]
         name = self._known.get(_bare(name), name)
@@ -85,7 +85,7 @@ class Header:
 
     def fit(self, cells: Sequence[object]) -> tuple[bool, int]:
         """How much a row looks like the header: whether it would do, and how many names it has."""
-        names = self.names(cells[:1000] if len(cells) > 100_000 else cells)
+        names = self.names(cells)
         return not self._lacks(names), len(set(names) & set(self.form.names))
 
     def distinct_names(self, cells: Sequence[object]) -> list[str]:

@@ -8,6 +8,7 @@ MAX_CELL = 10_000_000
 MAX_RECORD = 20_000_000
 """Characters in one line of a CSV file, or in one JSON record."""
 
+MAX_COLUMNS = 100_000
 MAX_DIMENSION = 65_536
 MAX_NESTING = 64
 
@@ -23,10 +24,10 @@ MAX_PARQUET_EXPANSION = 1000
 ALWAYS_UNPACKED = 32 * 2**20
 """Up to this many bytes, any expansion is allowed."""
 
-MAX_WORKBOOK = 400 * 2**20
+MAX_WORKBOOK = 256 * 2**20
 """Unpacked bytes of an xlsx file, which cannot be streamed."""
 
-MAX_SHEET_CELLS = 20_000_000
+MAX_SHEET_CELLS = 10_000_000
 """Cells from A1 to a sheet's last row and column. Empty ones take memory too."""
 
 

@@ -9,6 +9,7 @@ from evalstore.formats.intake import BadValueError, quote
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 _NUMBER_LIKE = re.compile(r"[-+(]?[.,]?\d[\d.,' ]*(?:[eE][+-]?\d+)?[-)%]?")
+_DOTTED = re.compile(r"\d+\.\d\d?(?:\.\d+)+")  # A date or a version.
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(?:[, ']\d{3})+(?:\.\d*)?"),
@@ -51,7 +52,7 @@ class NumberReader:
     def _parse(self, text: str) -> float:
         if text.casefold().lstrip("+-") in ("inf", "infinity"):
             return math.inf
-        if not _NUMBER_LIKE.fullmatch(text):
+        if not _NUMBER_LIKE.fullmatch(text) or _DOTTED.fullmatch(text):
             raise NotANumberError("is not a number. Write a number, or leave the cell empty.")
         if self._inferred:
             self._infer_mark(text)
@@ -63,10 +64,8 @@ class NumberReader:
             return float(pointed)
         if self._stated and other in text:
             raise BadValueError(f'does not fit --decimal "{mark}". Use one decimal mark.')
-        if other in text and self._inferred:
-            raise BadValueError(
-                f'holds "{other}", but the decimal mark so far is "{mark}". {_ADVICE}'
-            )
+        if other in text and self._inferred and not _GROUPED[mark].fullmatch(text):
+            raise BadValueError(f'has "{other}" where earlier numbers have "{mark}". Use one mark.')
         if other in text or (not self._stated and _GROUPED[mark].fullmatch(text)):
             raise BadValueError(f"may hold a decimal comma or a thousands separator. {_ADVICE}")
         raise BadValueError("is not a plain number. Write it as in -1234.5.")

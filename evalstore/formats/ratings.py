@@ -33,6 +33,9 @@ SIMILARITIES = Form(
     unused=("a_text", "b_text"),
 )
 
+# Passing over such a column would pool the ratings of all criteria as one.
+_NAME_COLUMNS = ("criteria", "aspect", "dimension", "metric", "measure", "question")
+
 _to_flag = one_of(FLAGS)
 _to_chosen = one_of({word: word for word in ("imported", "uniform", "pooled")})
 
@@ -121,6 +124,14 @@ class _Values:
                     f"the column {quote(name)} only numbers the rows. Delete it, or if it is a "
                     f"{self._name_column}, use the columns {self._name_column} and value.",
                 )
+        labels = [n for n in _NAME_COLUMNS if n in self._columns and self._columns[n].words]
+        if labels and len(used) == 1:
+            intake.refuse(
+                table.file,
+                f"the column {quote(labels[0])} seems to name the {self._name_column}. Pass "
+                f"--column {self._name_column}={labels[0]} --column value={next(iter(used))}, "
+                "or delete the column.",
+            )
         if intake.problem_count:
             return
         if not used:

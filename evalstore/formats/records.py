@@ -92,17 +92,11 @@ class JsonScanner:
         return value
 
 
-def _is_too_deep(value: object) -> bool:
-    level = [value]
+def _is_too_deep(value: Any) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
     for _ in range(MAX_NESTING):
-        inner = (each.values() if isinstance(each, dict) else each for each in level)
-        level = [
-            item
-            for items in inner
-            if isinstance(items, Iterable)
-            for item in items
-            if isinstance(item, dict | list)
-        ]
+        items = chain.from_iterable(x.values() if isinstance(x, dict) else x for x in level)
+        level = [item for item in items if isinstance(item, dict | list)]
     return bool(level)
 
 
@@ -123,17 +117,23 @@ def read_records(
     head = list(islice(rest, _HEAD_RECORDS))
     if not head:
         raise InputError("No row is a record.") if intake.problem_count else no_rows(file)
+    if len(head) == 1 and all(isinstance(cell, dict | list) for cell in head[0][1].values()):
+        raise InputError(
+            f"{file} holds one object of lists or objects, not one record for each row. "
+            'Give an array of records, as pandas does with orient="records".'
+        )
     first_keys = list(dict.fromkeys(key for _, value in head for key in value))
-    columns = header.checked_names(
-        list(dict(zip(header.names(first_keys), first_keys, strict=True)).values())
-    )
+    # Two records may spell one key in two cases.
+    spellings = dict(zip(header.names(first_keys), first_keys, strict=True))
+    columns = header.checked_names(list(spellings.values()))
 
     def records() -> Iterator[tuple[int, Record]]:
         keys: list[Any] = []
         names: list[str] = []
         seen = set(columns)
         for line, value in chain(head, rest):
-            if keys != (keys := list(value)):
+            if list(value) != keys:
+                keys = list(value)
                 names = header.distinct_names(keys)
                 columns.extend(name for name in names if name not in seen)
                 seen.update(names)

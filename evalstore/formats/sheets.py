@@ -1,9 +1,7 @@
 """xlsx workbooks."""
 
-import re
 import zipfile
 import zlib
-from collections.abc import Iterator
 from itertools import islice
 from typing import IO, Any
 
@@ -13,17 +11,13 @@ from evalstore.errors import InputError
 from evalstore.formats.cells import is_blank
 from evalstore.formats.header import Header
 from evalstore.formats.intake import Intake, listing, quote
-from evalstore.formats.limits import MAX_SHEET_CELLS, MAX_WORKBOOK, check_expansion
+from evalstore.formats.sheet_limits import check_workbook
 from evalstore.formats.table import HEAD_ROWS, Grid, Table, best_fit, filled, split_header
-
-_CELL_ADDRESS = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]*)(\d+)""")
-_SHARED_STRING_USE = re.compile(rb"""\st\s*=\s*["']s["'][^<]*<(?:\w+:)?v>\s*(\d{1,10})""")
-_SHARED_STRING_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
 
 
 def read_workbook(stream: IO[bytes], header: Header, file: str, intake: Intake) -> Table:
     try:
-        _check_size(stream, file)
+        check_workbook(stream, file)
         stream.seek(0)
         workbook = CalamineWorkbook.from_filelike(stream)
         name = _choose_sheet(workbook, header, file, intake)
@@ -37,62 +31,19 @@ def read_workbook(stream: IO[bytes], header: Header, file: str, intake: Intake) 
         file = f"{file}, sheet {quote(name)}"
     cells, names, rows = split_header(grid, header, file, intake)
     body = list(rows)
-    if body and any(not is_blank(cell) for _, row in body for cell in row[len(names) :]):
+    if any(_holds(row[len(names) :]) for _, row in body):
         raise InputError(f"{file} has more columns than --columns names. Name them all.")
     columns = [
         name
         for position, name in enumerate(names)
-        if not is_blank(cells[position]) or any(not is_blank(row[position]) for _, row in body)
+        if not is_blank(cells[position])
+        or any(_holds(row[position : position + 1]) for _, row in body)
     ]
     return Table(file, columns, ((line, dict(zip(names, row, strict=False))) for line, row in body))
 
 
-def _check_size(stream: IO[bytes], file: str) -> None:
-    """Measure what calamine would allocate: it ends the process if memory runs out."""
-    packed = stream.seek(0, 2)
-    too_large = "which is the limit for a workbook. Delete stray cells, or save the sheet as CSV."
-    with zipfile.ZipFile(stream) as archive:
-        parts = [part for part in archive.infolist() if "/media/" not in part.filename]
-        unpacked = sum(part.file_size for part in parts)
-        check_expansion(file, packed, unpacked)
-        lengths: list[int] = []
-        for part in sorted(parts, key=lambda part: "sharedstrings" not in part.filename.lower()):
-            if unpacked > MAX_WORKBOOK:
-                break
-            rows = columns = 0
-            if "sharedstrings" in part.filename.lower():
-                lengths = list(map(len, _SHARED_STRING_END.split(archive.read(part))))
-                continue
-            for xml in _pieces(archive.open(part)):
-                uses = map(int, _SHARED_STRING_USE.findall(xml))
-                unpacked += sum(lengths[index] for index in uses if index < len(lengths))
-                if addresses := _CELL_ADDRESS.findall(xml):
-                    letters, digits = zip(*addresses, strict=True)
-                    rows = max(rows, *map(int, set(digits)))
-                    columns = max(columns, *map(_column_number, set(letters)))
-                if rows * columns > MAX_SHEET_CELLS:
-                    raise InputError(
-                        f"{file} has a sheet that spans over {MAX_SHEET_CELLS:,} cells, {too_large}"
-                    )
-    if unpacked > MAX_WORKBOOK:
-        raise InputError(f"{file} unpacks to more than {MAX_WORKBOOK >> 20} MB, {too_large}")
-
-
-def _pieces(part: IO[bytes]) -> Iterator[bytes]:
-    """XML in pieces that end where a row does."""
-    rest = b""
-    with part:
-        while more := part.read(max(2**22, len(rest))):
-            piece, end, rest = (rest + more).rpartition(b"row>")
-            yield piece + end
-    yield rest
-
-
-def _column_number(letters: bytes) -> int:
-    number = 0
-    for letter in letters[:8].upper():
-        number = 26 * number + letter - ord("A") + 1
-    return number
+def _holds(cells: list[Any]) -> bool:
+    return not all(map(is_blank, cells))
 
 
 def _choose_sheet(workbook: CalamineWorkbook, header: Header, file: str, intake: Intake) -> str:

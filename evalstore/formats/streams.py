@@ -28,6 +28,8 @@ def explained(file: str, encoding: str | None = None) -> Iterator[None]:
         yield
     except UnicodeError:
         raise not_text(file, encoding) from None
+    except MemoryError:
+        raise InputError(f"{file} does not fit in memory. Save it as CSV or JSONL.") from None
     except FileNotFoundError:
         raise InputError(f"{file} does not exist. Check the path.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError) as error:

@@ -16,7 +16,8 @@ from evalstore.formats.intake import BadValueError, Intake, Row, listing, plural
 HEAD_ROWS = 30
 """The header is looked for in this many rows."""
 
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum|average|avg|mean|[合総小]?計|平均", re.IGNORECASE)
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|[合総小]計", re.IGNORECASE)
+_AGGREGATE = re.compile(r"sum|average|avg|mean|計|平均", re.IGNORECASE)
 
 Grid = Iterator[tuple[int, list[Any]]]
 """The rows of a CSV file or a sheet, each with its line."""
@@ -72,9 +73,12 @@ def no_rows(file: str) -> InputError:
 
 
 def _totals_row(record: Record) -> str | None:
-    """A row of a word such as Total, then only numbers and at least one gap."""
+    """A row of a word such as Total, then only numbers. `Mean` may be an id, so needs a gap too."""
     cells = [str(cell).strip() for cell in record.values() if not is_blank(cell)]
-    if not cells or len(cells) == len(record) or not _TOTAL.fullmatch(cells[0]):
+    if not cells or len(record) == 1:
+        return None
+    has_gap = len(cells) < len(record)
+    if not (_TOTAL.fullmatch(cells[0]) or (has_gap and _AGGREGATE.fullmatch(cells[0]))):
         return None
     if not all(re.fullmatch(r"[-+\d.,e]+", cell) for cell in cells[1:]):
         return None

@@ -65,6 +65,8 @@ class VectorReader:
         else:
             batches = chain([first], table.batches or ())
             yield from self._from_batches(table, batches, id_column, names)
+        if names != ["vector"]:
+            self._intake.notify(f"{table.file}: the dimensions are the columns {listing(names)}.")
         table.report_ignored(VECTORS, self._intake, names)
 
     def _from_batches(
@@ -155,7 +157,7 @@ def _dimension_columns(table: Table) -> list[str]:
             series.setdefault(match[1], []).append((int(match[2]), name))
     if len(series) == 1 and len(numbered := next(iter(series.values()))) > len(names) / 2:
         names = [name for _, name in sorted(numbered)]
-    if not names:
+    if not series and (len(names) < 2 or any("embedding" in name for name in names)):
         raise InputError(
             f"{table.file} has no vector column and no number columns. Its columns are "
             f"{listing(table.columns)}. Map one with --column vector=NAME."
