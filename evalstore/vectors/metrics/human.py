@@ -1,0 +1,142 @@
+"""How well a vector set agrees with people's ratings of article pairs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from evalstore.stats.estimate import Estimate
+from evalstore.stats.significance import critical_value, rounded
+from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, unit_length
+from evalstore.vectors.metrics.intervals import with_interval, with_share_interval
+from evalstore.vectors.metrics.sampling import generator
+from evalstore.vectors.metrics.validity import joined
+
+NDCG_DEPTH = 5
+_DISCOUNTS = 1 / np.log2(np.arange(NDCG_DEPTH) + 2)
+
+
+def human_spearman(
+    vectors: Matrix, a: Integers, b: Integers, ratings: ArrayLike, *, seed: int, resamples: int
+) -> Estimate:
+    """Spearman's correlation between the cosines of rows `a` and `b` and the pairs' ratings."""
+    n, rated = len(a), rounded(ratings)
+    if n < 3:
+        return Estimate(None, n=n, note="at least three rated pairs are needed")
+    if np.ptp(rated) == 0:
+        return Estimate(None, n=n, note="every pair has the same rating")
+    cosines, zeros = _cosines(vectors, a, b)
+    note = f"a zero vector in {zeros:,} of the pairs" if zeros else None
+    if not np.isfinite(cosines).all():
+        return Estimate(None, n=n, note="some vectors hold NaN or infinity")
+    if np.ptp(cosines) == 0:
+        return Estimate(None, n=n, note=joined("every pair has the same cosine", note))
+
+    value, influence = _spearman(cosines, rated)
+    if not resamples:
+        return Estimate(value, n=n, note=note)
+    shares = _shares_by_article(influence, a, b)
+    rng = generator(seed, "pairs")
+    deviations = np.array([rng.standard_normal(len(shares)) @ shares for _ in range(resamples)])
+    # Few articles are little evidence, however many pairs they make.
+    independent = min(n, len(np.union1d(a, b)))
+    if independent < 5:
+        return Estimate(value, chance=0.0, n=n, note=note)
+    deviations *= np.sqrt(independent / (independent - 3))
+    deviations *= critical_value(independent - 1) / critical_value(n - 1)
+    found = replace(with_interval(value, deviations, n), chance=0.0, note=note)
+    if found.high is None or abs(value) > 1 - 1e-12:
+        return replace(found, low=None, high=None)
+    # On Fisher's scale the error is symmetric, and the interval stays within ±1.
+    reach = (found.high - value) / (1 - value**2)
+    low, high = np.tanh(np.arctanh(value) + np.array([-reach, reach])).tolist()
+    return replace(found, low=low, high=high)
+
+
+def _cosines(vectors: Matrix, a: Integers, b: Integers) -> tuple[Floats, int]:
+    """The pairs' cosines, and how many pairs hold a zero vector."""
+    cosines, zeros = np.empty(len(a)), 0
+    for part in blocks(len(a), 2048):
+        x, y = (unit_length(vectors[rows[part]].astype(np.float64)) for rows in (a, b))
+        cosines[part] = np.vecdot(x, y)
+        zeros += int((~x.any(axis=1) | ~y.any(axis=1)).sum())
+    # Unrounded, a vector's cosine with itself is 1 give or take noise, which would be ranked.
+    return cosines.round(12), zeros
+
+
+def _spearman(x: Floats, y: Floats) -> tuple[float, Floats]:
+    """The correlation of the midranks, and its derivative by each pair's weight."""
+    n = len(x)
+    u, v = (0.5 - _mean_above(values, np.ones(n)) for values in (x, y))
+    uu, vv, uv = u @ u / n, v @ v / n, u @ v / n
+    # A pair counts through its own ranks, and by raising the ranks of the pairs above it.
+    d_uv = u * v + _mean_above(x, v) + _mean_above(y, u)
+    d_uu, d_vv = u * u + 2 * _mean_above(x, u), v * v + 2 * _mean_above(y, v)
+    influence = (d_uv - uv * (d_uu / uu + d_vv / vv) / 2) / np.sqrt(uu * vv)
+    return float(np.clip(uv / np.sqrt(uu * vv), -1, 1)), (influence - influence.mean()) / n
+
+
+def _mean_above(keys: Floats, values: Floats) -> Floats:
+    """For each key, the sum of the values at greater keys and half those at equal ones, over n."""
+    groups = np.unique(keys, return_inverse=True)[1]
+    sums = np.bincount(groups, values)
+    above: Floats = (sums.sum() - np.cumsum(sums) + sums / 2)[groups] / len(keys)
+    return above
+
+
+def _shares_by_article(influence: Floats, a: Integers, b: Integers) -> Floats:
+    """Each article's part in the error, so that pairs which share an article move together.
+
+    A pair counts through each of its articles that is also in another pair. A pair that has no
+    such article counts once, through its first.
+    """
+    first, second = np.unique(np.append(a, b), return_inverse=True)[1].reshape(2, -1)
+    distinct = first != second
+    shared = np.bincount(np.append(first, second[distinct])) > 1
+    by_second = shared[second] & distinct
+    by_first = shared[first] | ~by_second
+    articles = np.append(first[by_first], second[by_second])
+    parts = np.append(influence[by_first], influence[by_second])
+    return np.bincount(articles, parts).astype(np.float64)
+
+
+def human_ndcg(
+    neighbors: Integers, judged: Sequence[Mapping[int, float]], *, seed: int, resamples: int
+) -> Estimate:
+    """The mean nDCG@5 of each query's `neighbors`, with the mean ratings in `judged` as gains.
+
+    The ideal order is that of all the query's judged candidates, whichever set found them.
+    """
+    lists = np.asarray(neighbors)[:, :NDCG_DEPTH].tolist()
+    queries = list(zip(lists, judged, strict=True))
+    if missing := sum(row >= 0 and row not in pool for rows, pool in queries for row in rows):
+        note = f"unjudged neighbours: {missing:,}. Rate them with `evalstore judge`"
+        return Estimate(None, n=len(queries), note=note)
+
+    floor = min([0.0, *(rating for pool in judged for rating in pool.values())])
+    scores, chances, misses = [], [], 0
+    for rows, pool in queries:
+        gains = np.sort([rating - floor for rating in pool.values()])[::-1]
+        discounts = _DISCOUNTS[: len(gains)]
+        if ideal := gains[:NDCG_DEPTH] @ discounts:
+            found = [pool[row] - floor if row >= 0 else 0.0 for row in rows]
+            scores.append(found @ _DISCOUNTS[: len(found)] / ideal)
+            chances.append(gains.mean() * discounts.sum() / ideal)
+            misses += max(rows) < 0
+    n, left_out = len(scores), len(queries) - len(scores)
+    if not n:
+        return Estimate(None, note="no query has a candidate that was rated as related")
+
+    values, rng = np.array(scores), generator(seed, "queries")
+    means = np.array([values[rng.integers(n, size=n)].mean() for _ in range(resamples)])
+    # A bootstrap's variance is (n − 1)/n of the true one, which matters for a few queries.
+    deviations = (means - values.mean()) * np.sqrt(n / max(n - 1, 1))
+    return replace(
+        with_share_interval(float(values.mean()), deviations, n),
+        chance=float(np.mean(chances)) if resamples else None,
+        note=joined(
+            f"queries left out for having no related candidate: {left_out:,}" if left_out else None,
+            f"queries with a zero vector: {misses:,}" if misses else None,
+        ),
+    )

@@ -1,0 +1,159 @@
+"""Neighbour precision: the share of an article's 10 nearest others that are in its category."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evalstore.stats.estimate import Estimate
+from evalstore.vectors.matrix import Flags, Floats, Integers, blocks
+from evalstore.vectors.metrics.centroids import Moments
+from evalstore.vectors.metrics.corpus import Corpus
+from evalstore.vectors.metrics.intervals import mean_deviations, mean_scores, with_share_interval
+from evalstore.vectors.metrics.sampling import Sample, segments
+from evalstore.vectors.metrics.tiles import Block, read_block, tile, tolerance
+from evalstore.vectors.neighbors import Keys, Shortlist, unpack
+
+NEIGHBORS = 10
+# Half as many neighbours among half the articles reach as far.
+_NEIGHBORS_IN_HALF = NEIGHBORS // 2
+
+# The label, the neighbour's label, and that label's share of the neighbours.
+Confusion = tuple[Integers, Integers, Floats]
+
+
+@dataclass(frozen=True)
+class _Lists:
+    """The shortlists of some queries, as queries by places."""
+
+    squares: Floats
+    lengths: Floats
+    hits: Flags
+    # The places that stand for a tie too long for the list, and that tie's share of hits by split.
+    overflow: Flags
+    tie_hits: Floats
+
+
+def neighbor_precision(
+    corpus: Corpus, moments: Moments, queries: Sample, shortlist: Shortlist
+) -> tuple[list[Estimate], Confusion]:
+    """The precision of each category and then of all articles, and the categories' confusion."""
+    k = len(corpus.sizes)
+    parts = blocks(len(queries.rows), corpus.block_size)
+    lists, cells, scores = [], [], np.zeros(len(queries.rows))
+    for part in parts:
+        rows = queries.rows[part]
+        found, query, label, share = _neighborhoods(corpus, moments, rows, shortlist.keys[part])
+        own = corpus.labels[rows][query]
+        scores[part] = np.bincount(query, share * (label == own), len(rows))
+        weight = share * queries.weights[part][query] / corpus.sizes[own]
+        cells.append(_sum_by_key(own * k + label, weight))
+        lists.append(found)
+
+    tasks = (
+        (found, corpus.sides[unpack(shortlist.keys[part])[0]] == sides[:, None])
+        for part, found in zip(parts, lists, strict=True)
+        for sides in [corpus.sides[queries.rows[part]]]
+    )
+    in_halves = np.concatenate(list(corpus.run(_scores_in_halves, tasks)))
+    values = mean_scores(corpus, scores, queries)
+    deviations = mean_deviations(corpus, in_halves, queries)
+    estimates = [
+        with_share_interval(value, row, int(n))
+        for value, row, n in zip(values, deviations, [*corpus.sizes, corpus.n], strict=True)
+    ]
+    if corpus.resamples:
+        # Under shuffled categories, any neighbour is a random other article.
+        chances = (corpus.sizes - 1) / (corpus.n - 1) * (1 - moments.zero.mean())
+        chances = np.append(chances, chances @ corpus.sizes / corpus.n)
+        estimates = [replace(e, chance=float(c)) for e, c in zip(estimates, chances, strict=True)]
+    keys, shares = _sum_by_key(*(np.concatenate(column) for column in zip(*cells, strict=True)))
+    return estimates, (keys // k, keys % k, shares)
+
+
+def _places(
+    squares: Floats, lengths: Floats, present: Flags, k: int
+) -> tuple[Floats, Flags, Floats]:
+    """Each listed article's share of the `k` nearest places, who ties for the last, and where."""
+    ranks = np.cumsum(present, axis=1, dtype=np.int8)
+    places = np.minimum(ranks[:, -1:], k)
+    last = np.take_along_axis(squares, (ranks >= places).argmax(axis=1, keepdims=True), axis=1)
+    last[places == 0] = 0
+    slack = tolerance(last, lengths[:, None])
+    nearer = present & (squares < last - slack)
+    tied = present & ~nearer & (squares <= last + slack)
+    left = places - nearer.sum(axis=1, keepdims=True)
+    each = left / np.maximum(tied.sum(axis=1, keepdims=True), 1)
+    return (nearer + tied * each) / np.maximum(places, 1), tied, last[:, 0]
+
+
+def _neighborhoods(
+    corpus: Corpus, moments: Moments, rows: Integers, keys: Keys
+) -> tuple[_Lists, Integers, Integers, Floats]:
+    """The queries' lists, and triples of query, neighbour's label and share of the neighbours."""
+    neighbors, squares = unpack(keys)
+    lengths, labels = moments.squares[rows], corpus.labels[neighbors]
+    shares, tied, last = _places(squares, lengths, neighbors >= 0, NEIGHBORS)
+    overflow = tied & tied[:, -1:]
+    query, place = np.nonzero((shares > 0) & ~overflow)
+    triples = [(query, labels[query, place], shares[query, place])]
+
+    tie_hits = np.zeros((len(rows), corpus.sides.shape[1]), np.float32)
+    if len(long := np.flatnonzero(tied[:, -1])):
+        by_label, tie_hits[long] = _long_ties(corpus, moments, rows[long], last[long])
+        by_label *= (shares * overflow)[long].sum(axis=1, keepdims=True)
+        query, label = np.nonzero(by_label)
+        triples.append((long[query], label, by_label[query, label]))
+    lists = _Lists(squares, lengths, labels == corpus.labels[rows, None], overflow, tie_hits)
+    query, label, share = (np.concatenate(column) for column in zip(*triples, strict=True))
+    return lists, query, label, share
+
+
+def _long_ties(
+    corpus: Corpus, moments: Moments, rows: Integers, last: Floats
+) -> tuple[Floats, Floats]:
+    """Of all articles at each query's `last` distance: each label's share, and hits by split."""
+    queries = read_block(corpus, moments.zero, rows, halves=True)
+    slack = tolerance(last, moments.squares[rows])
+    tasks = (
+        (queries, read_block(corpus, moments.zero, block, halves=True), corpus.centre, last, slack)
+        for block in (np.arange(block.start, block.stop) for block in corpus.blocks)
+    )
+    by_label = np.zeros((len(rows), len(corpus.sizes)))
+    in_half = np.zeros((2, *queries.sides.shape))
+    for block, (counts, halves) in zip(corpus.blocks, corpus.run(_count_ties, tasks), strict=True):
+        by_label[:, np.unique(corpus.labels[block])] += counts
+        in_half += halves
+    return by_label / by_label.sum(axis=1, keepdims=True), in_half[0] / np.maximum(in_half[1], 1)
+
+
+def _count_ties(
+    queries: Block, targets: Block, centre: Floats, last: Floats, slack: Floats
+) -> tuple[Floats, Floats]:
+    """Tied targets by label; then, within the query's own half, tied hits and all tied."""
+    gaps = tile(queries, targets, centre)
+    gaps -= last[:, None]
+    tied = np.abs(gaps, out=gaps) <= slack[:, None].astype(np.float32)
+    tied &= (queries.articles.copies[:, None] != targets.articles.copies) & ~targets.articles.zero
+    counts = np.column_stack([tied[:, rows].sum(axis=1) for _, rows in segments(targets.labels)])
+    halves = []
+    for mask in (tied & (queries.labels[:, None] == targets.labels), tied):
+        first = mask.astype(np.float32) @ targets.sides.astype(np.float32)
+        halves.append(np.where(queries.sides, first, mask.sum(axis=1, keepdims=True) - first))
+    return counts, np.stack(halves)
+
+
+def _scores_in_halves(lists: _Lists, same_half: Flags) -> Floats:
+    """Queries by splits: the precision among the articles of the query's own half."""
+    listed = np.isfinite(lists.squares)
+    scores = np.empty(lists.tie_hits.shape, np.float32)
+    for split in range(scores.shape[1]):
+        present = listed & same_half[..., split]
+        shares = _places(lists.squares, lists.lengths, present, _NEIGHBORS_IN_HALF)[0]
+        hits = np.where(lists.overflow, lists.tie_hits[:, split, None], lists.hits)
+        scores[:, split] = np.vecdot(shares, hits)
+    return scores
+
+
+def _sum_by_key(keys: Integers, values: Floats) -> tuple[Integers, Floats]:
+    distinct, places = np.unique(keys, return_inverse=True)
+    return distinct, np.bincount(places, values).astype(np.float64)

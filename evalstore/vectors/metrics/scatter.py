@@ -1,0 +1,130 @@
+"""Pseudo F, Davies–Bouldin and separation: scatter within categories against scatter between."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from evalstore.stats.estimate import Estimate
+from evalstore.vectors.matrix import Floats, squared_norms
+from evalstore.vectors.metrics.centroids import Moments, distances_to_centroid
+from evalstore.vectors.metrics.corpus import NOISE, Corpus, squared_distances
+from evalstore.vectors.metrics.intervals import half_difference, with_interval
+
+
+class UndefinedError(ArithmeticError):
+    """The metric would divide by zero. The message says why."""
+
+
+@dataclass(frozen=True)
+class Scatter:
+    """For each category: its size, its centroid, and the articles' mean distance to it."""
+
+    sizes: Floats
+    centroids: Floats
+    radii: Floats
+    mean_squares: Floats
+
+    @property
+    def within(self) -> float:
+        return float(self.sizes @ self.mean_squares)
+
+
+def pseudo_f(scatter: Scatter) -> float:
+    """(Between / (k − 1)) / (within / (n − k)), of Caliński and Harabasz (1974)."""
+    n, k = scatter.sizes.sum(), len(scatter.sizes)
+    if scatter.within < NOISE * n:
+        raise UndefinedError("the vectors do not vary within any category")
+    mean = scatter.sizes @ scatter.centroids / n
+    between = scatter.sizes @ squared_norms(scatter.centroids - mean)
+    return float(between / (k - 1) / (scatter.within / (n - k)))
+
+
+def davies_bouldin(scatter: Scatter) -> float:
+    """The mean over categories of the largest (r + r′) / ‖c − c′‖, of Davies and Bouldin (1979)."""
+    gaps = squared_distances(scatter.centroids, scatter.centroids)
+    np.fill_diagonal(gaps, np.inf)
+    if gaps.min() < NOISE:
+        raise UndefinedError("two categories have the same centroid")
+    return float(((scatter.radii[:, None] + scatter.radii) / np.sqrt(gaps)).max(axis=1).mean())
+
+
+def separation(scatter: Scatter) -> float:
+    """Within / Σ‖c − g‖², with g the unweighted mean of the centroids (Shibayama et al. 2020)."""
+    between = squared_norms(scatter.centroids - scatter.centroids.mean(axis=0))
+    if between.mean() < NOISE:
+        raise UndefinedError("all categories have the same centroid")
+    return scatter.within / float(between.sum())
+
+
+FORMULAS: dict[str, Callable[[Scatter], float]] = {
+    "pseudo_f": pseudo_f,
+    "davies_bouldin": davies_bouldin,
+    "separation": separation,
+}
+# To this power, a metric is proportional to squared distances between centroids. Those are means
+# over pairs of articles, so their variance shrinks with n even when the categories hardly differ.
+_POWERS = {"pseudo_f": 1, "davies_bouldin": -2, "separation": -1}
+
+
+def scatter_metrics(corpus: Corpus, moments: Moments, names: Sequence[str]) -> dict[str, Estimate]:
+    sizes = corpus.sizes.astype(np.float64)
+    centroids = moments.sums / sizes[:, None]
+    distances = distances_to_centroid(corpus, centroids)
+    powers = (distances, distances**2)
+    whole = Scatter(sizes, centroids, *(corpus.sums(power) / sizes for power in powers))
+
+    half_powers = np.stack([corpus.half_sums(power) for power in powers], axis=1)
+    tasks = (
+        (
+            names,
+            sizes,
+            corpus.half_sizes[..., split],
+            np.stack([first, moments.sums - first]),
+            half_powers[..., split],
+        )
+        for split, first in enumerate(moments.first_half_sums.swapaxes(0, 1))
+    )
+    halves = np.array(list(corpus.run(_on_halves, tasks))).reshape(-1, 2, len(names)).T
+    return {
+        name: _estimate(name, whole, values, corpus.n)
+        for name, values in zip(names, halves, strict=True)
+    }
+
+
+def values_or_nan(names: Sequence[str], scatter: Scatter) -> Floats:
+    values = np.full(len(names), np.nan)
+    for place, name in enumerate(names):
+        try:
+            values[place] = FORMULAS[name](scatter)
+        except UndefinedError:
+            continue
+    return values
+
+
+def _on_halves(
+    names: Sequence[str], sizes: Floats, half_sizes: Floats, sums: Floats, powers: Floats
+) -> Floats:
+    """The metrics on both halves of one split, each half blown up to the size of the whole."""
+    values = np.full((2, len(names)), np.nan)
+    for half, counts in enumerate(half_sizes):
+        met = counts > 0
+        if met.sum() > 1:
+            scatter = Scatter(
+                counts[met] * (sizes.sum() / counts.sum()),
+                sums[half, met] / counts[met, None],
+                *(powers[half][:, met] / counts[met]),
+            )
+            values[half] = values_or_nan(names, scatter)
+    return values
+
+
+def _estimate(name: str, whole: Scatter, halves: Floats, n: int) -> Estimate:
+    try:
+        value = FORMULAS[name](whole)
+    except UndefinedError as reason:
+        return Estimate(None, n=n, note=str(reason))
+    power = _POWERS[name]
+    with np.errstate(all="ignore"):
+        deviations = half_difference((halves / value) ** power) * (value / power)
+    return with_interval(value, deviations, n, lowest=0.0)

@@ -1,0 +1,38 @@
+"""When no metric of categories is defined, and the notes that say so."""
+
+import numpy as np
+
+from evalstore.vectors.matrix import Flags, Integers, Matrix
+from evalstore.vectors.metrics.corpus import NOISE
+
+
+def unfit_labels(labels: Integers, vectors: Matrix) -> str | None:
+    """Why these categories cannot judge any vector set, if they cannot."""
+    steps = np.diff(labels)
+    if len(labels) != vectors.shape[0] or labels[:1].any() or ((steps < 0) | (steps > 1)).any():
+        raise ValueError("there must be one label a vector, sorted and from 0 without gaps")
+    if not steps.any():
+        return "at least two categories are needed among the evaluation articles"
+    if steps.all():
+        return "every category has only one evaluation article"
+    return None
+
+
+def unfit_vectors(variance: float, zero: Flags) -> str | None:
+    """Why unit vectors of this total variance cannot be judged, if they cannot."""
+    if not np.isfinite(variance):
+        return "some vectors hold NaN or infinity"
+    if zero.all():
+        return "every vector is zero"
+    if variance < NOISE:
+        return "every vector is the same"
+    return None
+
+
+def zero_note(zero: Flags) -> str | None:
+    count = int(zero.sum())
+    return f"{count:,} zero vector{'s' * (count > 1)}" if count else None
+
+
+def joined(*notes: str | None) -> str | None:
+    return "; ".join(filter(None, notes)) or None
