@@ -1,0 +1,1 @@
+"""The DuckDB file and what lies beside it. No other package imports duckdb or sqlalchemy."""

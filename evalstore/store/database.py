@@ -1,0 +1,183 @@
+"""Opening a store: creating and upgrading it, and waiting while another process holds it.
+
+Any process that has the file open blocks a writer, so every session is kept short.
+"""
+
+import os
+import random
+import re
+import shutil
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
+from pathlib import Path
+
+import duckdb
+import pyarrow as pa
+import sqlalchemy as sa
+
+from evalstore.errors import StoreBusyError, StoreError, UsageError
+from evalstore.store import artifacts, schema
+from evalstore.store.session import Session, connect, reason, transaction
+from evalstore.store.workspace import Workspace
+
+# DuckDB refuses a reading and a writing connection to one file within one process.
+_THREAD_LOCKS: dict[Path, threading.RLock] = defaultdict(threading.RLock)
+
+
+class Database:
+    def __init__(self, path: Path, *, wait: float, notify: Callable[[str], None]) -> None:
+        self.name = str(path)
+        self.path = path.expanduser().resolve()
+        self.wait = wait
+        self.notify = notify
+        self.workspace = Workspace(self.path)
+
+    def exists(self) -> bool:
+        return self.path.exists()
+
+    def reading(self, *, wait: float | None = None) -> AbstractContextManager[Session]:
+        return self._current(read_only=True, wait=wait)
+
+    def writing(self, *, wait: float | None = None) -> AbstractContextManager[Session]:
+        return self._current(read_only=False, wait=wait)
+
+    @contextmanager
+    def creating(self, *, keep: bool = True) -> Iterator[Session]:
+        """Write to a new store, which takes its place only if the block ends well."""
+        if not self.path.parent.is_dir():
+            raise StoreError(f"Cannot create {self.name}: its folder does not exist.")
+        with self.workspace.temporary() as folder:
+            draft = folder / "draft.duckdb"
+            with transaction(connect(draft, read_only=False, spill=folder / "spill")) as session:
+                _bring_up_to_date(session)
+                yield session
+            # Closing moves the log into the file. A full disk can stop that without an error.
+            if draft.with_name("draft.duckdb.wal").exists():
+                raise StoreError(f"Cannot finish writing {self.name}. Is the disk full?")
+            if keep:
+                self._adopt(draft)
+
+    def query(self, sql: str, parameters: list[object]) -> pa.Table:
+        """Run a user's query, which can change neither the store nor any other file."""
+        with self._current(read_only=True, wait=None) as session:
+            session.execute("reset memory_limit")
+            session.execute("set enable_external_access = false")
+            session.execute("set lock_configuration = true")
+            try:
+                return session.raw.sql(_only_query(session, sql), params=parameters).to_arrow_table()
+            except duckdb.Error as error:
+                raise StoreError(str(error)) from error
+
+    def _adopt(self, draft: Path) -> None:
+        from filelock import FileLock
+
+        with FileLock(self.workspace.root / "creating.lock"):
+            if self.exists():
+                raise FileExistsError(self.name)
+            # What a deleted store of this name left behind must not flow into the new one.
+            self.path.with_name(self.path.name + ".wal").unlink(missing_ok=True)
+            shutil.rmtree(self.workspace.root / "spool", ignore_errors=True)
+            draft.rename(self.path)
+
+    @contextmanager
+    def _current(self, *, read_only: bool, wait: float | None) -> Iterator[Session]:
+        if not self.exists():
+            raise StoreError(
+                f"There is no store at {self.name}. Start one with `evalstore ingest`, try "
+                "`evalstore demo`, or name another with --db."
+            )
+        with _THREAD_LOCKS[self.path]:
+            while True:
+                with self._session(read_only, wait) as session:
+                    found = self._checked_format(session)
+                    if found == schema.FORMAT and schema.views_are_current(session):
+                        yield session
+                        return
+                if found < schema.FORMAT:
+                    self._back_up(found)
+                with self._session(False, wait) as session:
+                    _bring_up_to_date(session)
+
+    def _checked_format(self, session: Session) -> int:
+        found = schema.stored_format(session)
+        if found is None:
+            raise StoreError(f"{self.name} is not an evalstore store. Name another file with --db.")
+        if found > schema.FORMAT:
+            raise StoreError(
+                f"{self.name} has format {found}, from a newer evalstore; this one reads formats "
+                f"up to {schema.FORMAT}. Upgrade evalstore. The store was not changed."
+            )
+        return found
+
+    def _back_up(self, version: int) -> None:
+        """Copy the store while disconnected: closing any handle on it would drop our lock."""
+        backup = f"{self.path}.format{version}.backup"
+        for suffix in ("", ".wal"):
+            Path(backup + suffix).unlink(missing_ok=True)
+            if Path(f"{self.path}{suffix}").exists():
+                shutil.copy2(f"{self.path}{suffix}", backup + suffix)
+        self.notify(f"Upgrading {self.name} to format {schema.FORMAT}. Its backup is {backup}.")
+
+    @contextmanager
+    def _session(self, read_only: bool, wait: float | None) -> Iterator[Session]:
+        with transaction(self._connect(read_only, self.wait if wait is None else wait)) as session:
+            yield session
+
+    def _connect(self, read_only: bool, wait: float) -> sa.Connection:
+        # DuckDB makes this folder only when it has to spill, and only its last level.
+        spill = self.workspace.root / "tmp" / f"{os.getpid()}-spill"
+        with suppress(OSError):  # A store on a read-only disk can still be read.
+            if not read_only or self.workspace.root.exists():
+                self.workspace.folder("tmp")
+        started, told = time.monotonic(), False
+        while True:
+            try:
+                return connect(self.path, read_only=read_only, spill=spill)
+            except (sa.exc.DBAPIError, duckdb.Error) as error:
+                holder = self._holder(reason(error))
+            waited = time.monotonic() - started
+            if waited >= wait:
+                raise StoreBusyError(
+                    f"{self.name} is held by {holder}. Close that connection and run the command "
+                    "again; results that were computed are kept. --wait sets how long to wait."
+                )
+            if waited > 1 and not told:
+                told = True
+                self.notify(f"Waiting up to {wait:g} s for {self.name}, held by {holder}.")
+            time.sleep(random.uniform(0.02, 0.2))
+
+    def _holder(self, message: str) -> str:
+        """Who has the file open, from DuckDB's error. Any other failure to open it is final."""
+        if "different configuration" in message:
+            raise StoreBusyError(
+                f"{self.name} is held by another DuckDB connection of this process "
+                f"(PID {os.getpid()}). Close it first, or query through Store.sql."
+            )
+        if match := re.search(r"(?:held in|already open in)\s+(.*?\(PID \d+\))", message, re.S):
+            return match[1]
+        if "Could not set lock" in message:
+            return "another process"
+        raise StoreError(f"Cannot open {self.name} as an evalstore store. {message}")
+
+
+def _only_query(session: Session, sql: str) -> str:
+    """Even without external access, COPY may write to the store's own path: so only queries run."""
+    kinds = [statement.type.name for statement in session.raw.extract_statements(sql)]
+    if kinds == ["SELECT"]:
+        return sql
+    if kinds == ["MULTI"]:  # A statement that holds a PIVOT. Only a query parses as a subquery.
+        return f"from ({sql.strip().rstrip(';')}\n)"
+    raise UsageError(
+        "sql runs one query that reads, such as SELECT or DESCRIBE. To change the store use "
+        "ingest or remove; to write a file use export."
+    )
+
+
+def _bring_up_to_date(session: Session) -> None:
+    if schema.stored_format(session) != schema.FORMAT:
+        schema.migrate(session)
+    schema.recreate_views(session)
+    artifacts.record_methods(session)

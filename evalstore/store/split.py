@@ -1,0 +1,125 @@
+"""Which articles are trained on, and which are evaluated."""
+
+from datetime import datetime
+from typing import Any
+
+from evalstore.errors import UsageError
+from evalstore.store import artifacts
+from evalstore.store.reader import Reader
+from evalstore.store.runs import Run
+from evalstore.store.session import Session
+
+EVALUATED_SHARE = 0.3
+_ARTICLES = "(from articles where dataset = :dataset)"
+
+
+def latest(session: Session) -> Any:
+    """The method and note of the last split, and whether it is outdated; None if there is none."""
+    rows = session.rows(
+        """
+        select method, runs.note, outdated_runs.note is not null as outdated
+        from runs left join outdated_runs using (run_id)
+        where dataset = :dataset and kind = 'split' order by runs.rowid desc limit 1
+        """
+    )
+    return rows[0] if rows else None
+
+
+def renew(session: Session, split_at: datetime | None) -> str:
+    """Put every article on a side, and say how. A `split` column wins, then dates, then a seed."""
+    total, marked, dated = session.rows(
+        f"select count(*), count(split), count(published_at) from {_ARTICLES}"
+    )[0]
+    if split_at and (marked or not dated):
+        cause = "has a split column, which wins" if marked else "has no dates"
+        raise UsageError(f'--split-at cannot apply: the dataset "{session.dataset}" {cause}.')
+    settings: dict[str, Any] = {}
+    if marked:
+        method, how = "split_column", "by the split column"
+        _assign(session, "coalesce(split, 'train')")
+        if marked < total:
+            how += f"; {total - marked:,} with no value there are trained on, never evaluated"
+    elif cut := split_at or _cut(session, mostly_dated=2 * dated >= total):
+        method, how, settings = "split_in_time", f"from {cut:%F %T} UTC", {"cut": str(cut)}
+        session.execute("update datasets set split_at = :cut where dataset = :dataset", cut=cut)
+        _assign(session, "if(published_at >= :cut, 'eval', 'train')", cut=cut)
+        if dated < total:
+            how += f"; {total - dated:,} with no date are trained on, never evaluated"
+    else:
+        method, how = "split_by_seed", "drawn within each category"
+        settings = {"split_seed": _draw(session)}
+        if dated:
+            how += f"; the dates of {dated:,} are too few or too alike to split by"
+    evaluated = session.value("select count(*) from splits where dataset = :dataset and side = 'eval'")
+    if split_at and evaluated in (0, total):
+        first, last = session.rows(f"select min(published_at), max(published_at) from {_ARTICLES}")[0]
+        raise UsageError(
+            f"--split-at {split_at:%F} leaves one side empty: the articles run from {first:%F} "
+            f"to {last:%F}."
+        )
+    artifacts.refresh(session, "split")
+    note = f"{evaluated:,} of {total:,} articles are evaluated, {how}"
+    reader = Reader(session)
+    reader.depend("articles")
+    Run(session.dataset, "split", "split", method, reader.inputs, settings, note=note).insert(session)
+    return note
+
+
+def _assign(session: Session, side: str, **values: Any) -> None:
+    session.execute("delete from splits where dataset = :dataset")
+    session.execute(f"insert into splits select dataset, id, {side} from {_ARTICLES}", **values)
+
+
+def _cut(session: Session, mostly_dated: bool) -> datetime | None:
+    """The stored cut; else the date that opens the latest 30%, leaving something to train on."""
+    cut: datetime | None = session.value("select split_at from datasets where dataset = :dataset")
+    if cut or not mostly_dated:
+        return cut
+    cut = session.value(
+        f"""
+        with dates as (
+            select
+                published_at,
+                sum(count(*)) over (order by published_at desc) / sum(count(*)) over () as share
+            from {_ARTICLES} where published_at is not null group by published_at
+        )
+        select published_at from dates where share < 1
+        order by abs(share - {EVALUATED_SHARE}), published_at limit 1
+        """
+    )
+    return cut
+
+
+def _draw(session: Session) -> int:
+    """Articles keep their sides; new ones fill each category's share in a seeded order."""
+    previous = latest(session)
+    if not previous or previous.method != "split_by_seed":
+        session.execute("delete from splits where dataset = :dataset")
+    seed = session.value(
+        "update datasets set split_seed = coalesce(split_seed, seed) where dataset = :dataset "
+        "returning split_seed"
+    )
+    session.execute(
+        f"""
+        insert into splits
+        with placed as (
+            select articles.dataset, id, category, side from {_ARTICLES} as articles
+            left join splits on splits.dataset = articles.dataset and article_id = id
+        ),
+        wanted as (
+            select
+                *,
+                round({EVALUATED_SHARE} * count(*) over within_category)
+                    - count(*) filter (side = 'eval') over within_category as places
+            from placed
+            window within_category as (partition by category)
+        )
+        select dataset, id, if(
+            row_number() over (partition by category order by md5(:seed || ' ' || id)) <= places,
+            'eval', 'train'
+        )
+        from wanted where side is null
+        """,
+        seed=str(seed),
+    )
+    return int(seed)

@@ -1,0 +1,83 @@
+"""The folder beside a store: results that wait to be stored, caches and temporary files."""
+
+import hashlib
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+class Workspace:
+    def __init__(self, store: Path) -> None:
+        self.root = store.with_name(store.name + ".work")
+
+    def folder(self, *parts: str) -> Path:
+        path = self.root.joinpath(*parts)
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def cache(self, dataset: str) -> Path:
+        return self.root / "cache" / file_name(dataset)
+
+    @contextmanager
+    def temporary(self) -> Iterator[Path]:
+        """A folder for the length of the block, on the store's disk: /tmp may be in memory."""
+        import psutil
+
+        parent = self.folder("tmp")
+        for leftover in parent.glob("[0-9]*-*"):
+            if not psutil.pid_exists(int(leftover.name.partition("-")[0])):
+                shutil.rmtree(leftover, ignore_errors=True)
+        with tempfile.TemporaryDirectory(
+            prefix=f"{os.getpid()}-", dir=parent, ignore_cleanup_errors=True
+        ) as path:
+            yield Path(path)
+
+    @contextmanager
+    def turn(self, notify: Callable[[str], None]) -> Iterator[None]:
+        """Wait until no other command computes for this store, so that no job is done twice."""
+        from filelock import FileLock, Timeout
+
+        lock, holder = FileLock(self.folder() / "computing.lock"), self.root / "computing.pid"
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            who = f"PID {holder.read_text()}" if holder.exists() else "just started"
+            notify(f"Waiting for another evalstore command ({who}) to finish its jobs.")
+            lock.acquire()
+        try:
+            holder.write_text(str(os.getpid()))
+            yield
+        finally:
+            lock.release()
+
+
+def file_name(text: str) -> str:
+    """A name that is safe on every file system, whatever the text holds."""
+    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+def flush(path: Path) -> None:
+    """Return only when the file is on the disk."""
+    with path.open("rb+") as file:
+        os.fsync(file.fileno())
+
+
+def write_parquet(batches: pa.RecordBatchReader, path: Path) -> Path:
+    """Write one row group a batch, so that it can be read back in as little memory."""
+    with pq.ParquetWriter(path, batches.schema, compression="zstd") as writer:
+        for batch in batches:
+            writer.write_batch(batch)
+    return path
+
+
+def read_parquet(path: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
+    """The file's row groups, one at a time."""
+    with pq.ParquetFile(path) as file:
+        for group in range(file.num_row_groups):
+            yield file.read_row_group(group, columns=columns, use_threads=False)

@@ -1,0 +1,7 @@
+-- One row for each automatic and human vector metric: Kendall's tau between their orders of the n vector sets.
+create view metric_agreement as
+select
+    dataset, criterion as human_metric, rank, entrant as metric, value, ci_low, ci_high, n, note
+from ranked_results
+where board = 'metrics'
+order by dataset, human_metric, rank nulls last, entrant;

@@ -1,0 +1,52 @@
+-- One row for each result of every board, with its rank and tier; NULL where it is outdated.
+create view ranked_results as
+with outdated_systems as (
+    select summarizers.dataset, summarizers.system, outdated_runs.note
+    from summarizers
+    join outdated_runs using (run_id)
+),
+
+checked as (
+    select results.*, coalesce(outdated_runs.note, outdated_systems.note) as outdated
+    from results
+    left join outdated_runs using (run_id)
+    left join outdated_systems
+        on results.board = 'systems'
+        and outdated_systems.dataset = results.dataset
+        and outdated_systems.system = results.entrant
+),
+
+-- A tier holds only among the very results that were compared: basis names them.
+ranked as (
+    select
+        dataset, board, metric, criterion, level, entrant, value, ci_low, ci_high,
+        rank() over (ranking order by if(higher_is_better, -value, value)) as rank,
+        md5(array_to_string(list_sort(list(run_id || entrant) over ranking), ',')) as basis
+    from checked
+    where outdated is null and value is not null
+    window ranking as (partition by dataset, board, metric, criterion, level)
+),
+
+tiered as (
+    select ranked.*, tiers.tier
+    from ranked
+    left join tiers using (dataset, board, metric, criterion, level, entrant, basis)
+)
+
+select
+    dataset, board, metric, criterion, level,
+    tiered.rank,
+    entrant,
+    tiered.value,
+    tiered.ci_low,
+    tiered.ci_high,
+    tiered.tier,
+    if(checked.outdated is null, checked.chance, null) as chance,
+    if(checked.outdated is null, checked.n, null) as n,
+    coalesce(checked.outdated, checked.note) as note,
+    checked.outdated is not null as outdated,
+    checked.higher_is_better,
+    tiered.basis,
+    checked.run_id
+from checked
+left join tiered using (dataset, board, metric, criterion, level, entrant);
