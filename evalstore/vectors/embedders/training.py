@@ -1,0 +1,103 @@
+"""Training that suits the corpus's size, shared by word2vec and fastText."""
+
+import heapq
+import math
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
+
+from evalstore.errors import TooLittleDataError
+from evalstore.vectors.corpus import Corpus
+from evalstore.vectors.embedders.counts import WordCounts, count_words
+
+if TYPE_CHECKING:
+    from evalstore.vectors.embedders.word2vec import Settings
+
+# gensim's defaults, five epochs and five occurrences, are kept from this many tokens up.
+_LARGE_CORPUS = 1_000_000
+_USUAL_EPOCHS = 5
+_USUAL_MIN_COUNT = 5
+_MAX_EPOCHS = 200
+# Training holds two float32 matrices of this many rows: 600 MB at 300 dimensions.
+_MAX_VOCABULARY = 250_000
+
+
+@dataclass(frozen=True)
+class Plan:
+    counts: WordCounts
+    epochs: int
+    min_count: int
+    vocabulary: dict[str, int]
+
+    @property
+    def details(self) -> dict[str, object]:
+        return {
+            "epochs": self.epochs,
+            "min_count": self.min_count,
+            "vocabulary": len(self.vocabulary),
+            "training_articles": self.counts.articles,
+            "training_tokens": self.counts.tokens,
+        }
+
+
+def default_epochs(tokens: int) -> int:
+    """Enough passes to read as many tokens as five passes over a large corpus would.
+
+    Vectors start at random and each token moves them one small step, so it is the number of
+    steps, not of passes, that takes them away from their start.
+    """
+    return min(_MAX_EPOCHS, max(_USUAL_EPOCHS, math.ceil(_USUAL_EPOCHS * _LARGE_CORPUS / tokens)))
+
+
+def default_min_count(counts: WordCounts) -> int:
+    """Five on a large corpus and one less for each tenfold step down; more if memory needs it.
+
+    In a small corpus the words that occur a few times are much of the text.
+    """
+    steps_down = max(0, math.ceil(2 * math.log10(_LARGE_CORPUS / counts.tokens)))
+    min_count = max(1, _USUAL_MIN_COUNT - steps_down)
+    if len(counts.occurrences) > _MAX_VOCABULARY:
+        first_left_out = heapq.nlargest(_MAX_VOCABULARY + 1, counts.occurrences.values())[-1]
+        return max(min_count, first_left_out + 1)
+    return min_count
+
+
+def plan(corpus: Corpus, epochs: int | None, min_count: int | None) -> Plan:
+    counts = count_words(corpus)
+    if not any(len(tokens) > 1 for tokens in corpus):
+        raise TooLittleDataError(
+            "No training article has two words, so no word has a context to learn from. "
+            "Add training articles, or choose a longer text."
+        )
+    min_count = min_count or default_min_count(counts)
+    vocabulary = {word: n for word, n in sorted(counts.occurrences.items()) if n >= min_count}
+    if len(vocabulary) < 2:
+        raise TooLittleDataError(
+            f"Fewer than two words occur {min_count:,} or more times in the training articles. "
+            "Add training articles, or lower --min-count."
+        )
+    return Plan(counts, epochs or default_epochs(counts.tokens), min_count, vocabulary)
+
+
+def train(
+    model_class: Any, corpus: Corpus, planned: Plan, settings: "Settings", **options: int
+) -> Any:
+    """Train a gensim model from a file, which needs no Python per word, and return its vectors."""
+    model = model_class(
+        vector_size=settings.dim,
+        sg=int(settings.architecture == "skipgram"),
+        window=settings.window,
+        min_count=planned.min_count,
+        seed=settings.seed,
+        workers=settings.workers,
+        **options,
+    )
+    model.build_vocab_from_freq(planned.vocabulary)
+    with TemporaryDirectory(dir=corpus.folder) as folder:
+        path = Path(folder, "tokens.txt")
+        with path.open("w", encoding="utf-8", newline="\n") as file:
+            for texts in corpus.batches():
+                file.writelines(f"{text}\n" for text in texts if text)
+        model.train(corpus_file=str(path), total_words=planned.counts.tokens, epochs=planned.epochs)
+    return model.wv

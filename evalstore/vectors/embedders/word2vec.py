@@ -1,0 +1,57 @@
+"""word2vec trained on the user's own articles, as in the Gunosy study."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from evalstore.vectors.embedders import Encoder
+from evalstore.vectors.embedders.checks import (
+    POOLINGS,
+    check_choice,
+    check_dim,
+    check_seed,
+    check_whole,
+)
+
+if TYPE_CHECKING:
+    from evalstore.vectors.corpus import Corpus
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`epochs` and `min_count` follow the corpus's size when None.
+
+    With more than one worker, the same seed no longer gives the same vectors.
+    """
+
+    dim: int = 300
+    architecture: str = "cbow"
+    window: int = 5
+    epochs: int | None = None
+    min_count: int | None = None
+    pooling: str = "sum"
+    seed: int = 0
+    workers: int = 1
+
+    def __post_init__(self) -> None:
+        check_dim(self.dim)
+        check_choice("architecture", self.architecture, ("cbow", "skipgram"))
+        check_whole("window", self.window, 1, 10_000)
+        if self.epochs is not None:
+            check_whole("epochs", self.epochs, 1, 10_000)
+        if self.min_count is not None:
+            check_whole("min-count", self.min_count, 1, 1_000_000)
+        check_choice("pooling", self.pooling, POOLINGS)
+        check_seed(self.seed)
+        check_whole("workers", self.workers, 1, 256)
+
+
+def fit(corpus: "Corpus", settings: Settings) -> Encoder:
+    from gensim.models import Word2Vec
+
+    from evalstore.vectors.embedders.pooling import look_up_in, pool
+    from evalstore.vectors.embedders.training import plan, train
+
+    planned = plan(corpus, settings.epochs, settings.min_count)
+    words = train(Word2Vec, corpus, planned, settings)
+    look_up = look_up_in(words.key_to_index, words.vectors)
+    return pool(corpus, look_up, settings.pooling, planned.details, planned.counts)
