@@ -39,5 +39,4 @@ def fit(corpus: "Corpus", settings: Settings) -> Encoder:
 
     rows, vectors = load(Path(settings.path), settings.format, settings.limit, corpus.folder)
     fitted: dict[str, object] = {"dim": vectors.shape[1], "vocabulary": len(rows)}
-    encoder = pool(corpus, look_up_in(rows, vectors), settings.pooling, fitted)
-    return encoder
+    return pool(corpus, look_up_in(rows, vectors), settings.pooling, fitted)

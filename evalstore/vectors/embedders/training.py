@@ -3,6 +3,7 @@
 import heapq
 import math
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,9 @@ _USUAL_MIN_COUNT = 5
 _MAX_EPOCHS = 200
 # Training holds two float32 matrices of this many rows: 600 MB at 300 dimensions.
 _MAX_VOCABULARY = 250_000
+_GENSIM_BATCH = 10_000
+# No token holds a control character.
+_FILLER = "\x01"
 
 
 @dataclass(frozen=True)
@@ -96,8 +100,32 @@ def train(
     model.build_vocab_from_freq(planned.vocabulary)
     with TemporaryDirectory(dir=corpus.folder) as folder:
         path = Path(folder, "tokens.txt")
-        with path.open("w", encoding="utf-8", newline="\n") as file:
-            for texts in corpus.batches():
-                file.writelines(f"{text}\n" for text in texts if text)
-        model.train(corpus_file=str(path), total_words=planned.counts.tokens, epochs=planned.epochs)
+        written = write_tokens(corpus, path)
+        model.train(corpus_file=str(path), total_words=written, epochs=planned.epochs)
     return model.wv
+
+
+def write_tokens(corpus: Corpus, path: Path) -> int:
+    """Write one article a line, so that gensim trains on every token. Returns the file's tokens.
+
+    gensim reads whole lines until it has more than 10,000 tokens, and then silently drops the
+    known words past 10,000: the end of a long article, or of any that closes a batch. So each
+    10,000 tokens end a line here, and an unknown word follows as the one to be dropped.
+    """
+    batches = filled = 0
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+        for text in filter(None, chain.from_iterable(corpus.batches())):
+            length = text.count(" ") + 1
+            if filled + length < _GENSIM_BATCH:
+                file.write(f"{text}\n")
+                filled += length
+                continue
+            tokens = text.split(" ")
+            start = 0
+            for end in range(_GENSIM_BATCH - filled, length + 1, _GENSIM_BATCH):
+                file.write(f"{' '.join(tokens[start:end])}\n{_FILLER}\n")
+                start = end
+                batches += 1
+            file.write(f"{' '.join(tokens[start:])}\n")
+            filled = length - start
+    return batches * (_GENSIM_BATCH + 1) + filled
