@@ -1,7 +1,6 @@
 """NumPy arrays and .npy files, and the ids that go with their rows."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -41,14 +40,14 @@ def read_ids(file: str, intake: Intake) -> pa.Array:
     given: Any = intake.options.ids
     if given is None:
         raise UsageError(f"{file} does not say which article each row is. Pass --ids FILE.")
+    if isinstance(given, set | frozenset):
+        raise UsageError("The ids are a set, which has no order. Give a list, one id for each row.")
     path = path_of(given)
     if path is None:
         cells = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
         ids = _clean_ids(cells, "the ids", "row", intake)
-    elif format_of(path):
-        with open_table(
-            path, _IDS, Intake(replace(intake.options, format=None), intake.notify)
-        ) as table:
+    elif format := format_of(path):
+        with open_table(path, _IDS, intake, format) as table:
             ids = _table_ids(table, intake)
     else:
         name, encoding = display_name(path), intake.options.encoding

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from evalstore.errors import InputError
-from evalstore.formats.intake import BadValueError, quote
+from evalstore.formats.intake import BadValueError, Intake, quote
 from evalstore.formats.limits import MAX_CELL
 
 T = TypeVar("T")
@@ -17,8 +17,8 @@ Record = dict[str, Any]
 """A row as the file holds it, under our column names."""
 
 _MISSING = frozenset(["", "n/a", "na", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "-"])
-_PADDING = "\0\ufeff\u200b"
-_FORMULA = re.compile(r"'*[=+\-@\t\r]")
+_PADDING = "\0\ufeff\u200b \t\n\u3000"
+_FORMULA = re.compile(r"'*[=+\-@＝＋－＠\t\r\n]")
 
 SPLITS = dict.fromkeys(["train", "training"], "train") | dict.fromkeys(
     ["eval", "evaluation", "test", "testing", "valid", "validation", "val", "dev"], "eval"
@@ -79,9 +79,7 @@ def to_key(cell: object) -> str | None:
         raise BadValueError("is a number too long to have kept its digits. Save it as text.")
     key = to_text(cell)
     if not key.isprintable():
-        while key != (trimmed := key.strip(_PADDING).strip()):
-            key = trimmed
-        key = key.replace("\N{NO-BREAK SPACE}", " ")
+        key = key.replace("\N{NO-BREAK SPACE}", " ").strip(_PADDING)
         if "\n" in key:
             raise BadValueError("holds a line break. Remove it, or close the quote before it.")
     return key or None
@@ -123,6 +121,13 @@ def take(record: Record, column: str, convert: Callable[[Any], T]) -> T:
     except BadValueError as error:
         shown = "" if is_blank(cell) else f" {quote(cell)}"
         raise type(error)(f"{column}{shown} {error}") from None
+
+
+def take_name(record: Record, column: str, intake: Intake) -> str:
+    """A key that many rows share, and that all of them must spell alike."""
+    name = take(record, column, to_required_key)
+    intake.check_spelling(column, name)
+    return name
 
 
 def escape_formula(text: str) -> str:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from evalstore.errors import InputError
 from evalstore.formats.cells import Record, is_blank
 from evalstore.formats.header import Header
+from evalstore.formats.intake import quote
 from evalstore.formats.limits import MAX_PARQUET_EXPANSION, check_expansion
 from evalstore.formats.records import plain_value
 from evalstore.formats.table import Table
@@ -97,24 +98,31 @@ def read_pandas(frame: Any, header: Header, file: str) -> Table:
     if levels:
         frame = frame.reset_index(level=levels)
     names = [str(name) for name in frame.columns]
+    ours = header.names(names)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for start in range(0, len(frame), _BATCH_ROWS):
             part = frame.iloc[start : start + _BATCH_ROWS]
-            columns = [_from_pandas(column) for _, column in part.items()]
+            columns = [
+                _from_pandas(column, name in header.form.names, file)
+                for name, (_, column) in zip(ours, part.items(), strict=True)
+            ]
             yield from pa.table(columns, names=names).to_batches()
 
     return _table(names, batches(), header, file)
 
 
-def _from_pandas(column: Any) -> pa.Array:
+def _from_pandas(column: Any, is_read: bool, file: str) -> pa.Array:
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError):
-        cells = map(plain_value, column)
-        return pa.array(
-            [None if is_blank(cell) else _mixed_text(cell) for cell in cells], pa.string()
+        cells = [plain_value(cell) for cell in column]
+    if is_read and len({isinstance(c, list | tuple | dict) for c in cells if not is_blank(c)}) > 1:
+        raise InputError(
+            f"{file} mixes lists and single values in the column {quote(column.name)}. "
+            "Give one or the other."
         )
+    return pa.array([None if is_blank(cell) else _mixed_text(cell) for cell in cells], pa.string())
 
 
 def _mixed_text(cell: object) -> str:

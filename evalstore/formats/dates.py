@@ -16,9 +16,12 @@ _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th)?"
 _TIME = (
     r"(?: ?\(\w{1,3}\))?"
     r"(?:(?:T|,? ?)(?P<hour>\d\d?)[:時](?P<minute>\d\d?)分?"
-    r"(?::?(?P<second>\d\d?)(?:[.,](?P<fraction>\d+))?秒?)? ?(?P<half>[ap]m)?"
-    r" ?(?P<zone>Z|UTC|GMT|JST)? ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?)?"
+    r"(?::?(?P<second>\d\d?)(?:[.,](?P<fraction>\d+))?秒?)? ?(?P<half>[ap]m)?)?"
+    r" ?(?P<zone>Z|UTC|[A-Z]{2,3}T)?"
+    # Straight after a date, a hyphen may start an hour: 2024-01-31-05.
+    r" ?(?:(?P<sign>\+|(?(hour)-|(?<!\d)-))(?P<hours>\d\d?):?(?P<minutes>\d\d)?)?"
 )
+_ZONES = {"": 0, "Z": 0, "UTC": 0, "GMT": 0, "JST": 9}
 _FORMS = [
     re.compile(form + r"(?!\d)" + _TIME, re.IGNORECASE)
     for form in (
@@ -86,9 +89,12 @@ def _assemble(parts: dict[str, str]) -> datetime:
     hour, minute, second = (int(parts[name] or 0) for name in ("hour", "minute", "second"))
     if parts["half"]:
         hour = hour % 12 + (12 if parts["half"].lower() == "pm" else 0)
-    offset = timedelta(hours=9 if parts["zone"].upper() == "JST" else 0)
     if parts["sign"]:
         offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
+    elif parts["zone"].upper() in _ZONES:
+        offset = timedelta(hours=_ZONES[parts["zone"].upper()])
+    else:
+        raise BadValueError("names a zone that is not known. Write its offset, such as -05:00.")
     zone = timezone(-offset if parts["sign"] == "-" else offset)
     microsecond = int(parts["fraction"][:6].ljust(6, "0"))
     return datetime(int(parts["year"]), month, day, hour, minute, second, microsecond, zone)

@@ -12,7 +12,7 @@ from evalstore.formats.cells import CellTooLargeError, Record, is_blank, unescap
 from evalstore.formats.header import Header
 from evalstore.formats.intake import Intake, plural
 from evalstore.formats.limits import MAX_CELL, MAX_COLUMNS
-from evalstore.formats.streams import lines_of, not_text
+from evalstore.formats.streams import lines_of
 from evalstore.formats.table import HEAD_ROWS, Grid, Table, best_fit, filled, split_header
 
 _DELIMITERS = ",;\t|"
@@ -24,8 +24,6 @@ def read_delimited(text: IO[str], usual: str, header: Header, file: str, intake:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
     lines = lines_of(text, file)
     head = _head(lines)
-    if head and head[0].count("\0") > len(head[0]) / 4:
-        raise not_text(file, options.encoding)
     stated = {"tab": "\t", "\\t": "\t"}.get(options.delimiter or "", options.delimiter)
     if head and (excel_hint := re.fullmatch(r"sep=([,;\t|])\s*", head[0])):
         stated, head[0] = stated or excel_hint[1], "\n"
@@ -80,7 +78,7 @@ def _fit(head: list[str], delimiter: str, header: Header, intake: Intake) -> tup
 
 def _grid(lines: Iterable[str], delimiter: str, file: str, intake: Intake) -> Grid:
     reader = _reader(lines, delimiter, intake.options.quotechar)
-    line, warned = 1, False
+    line = 1
     try:
         for cells in reader:
             if len(cells) > MAX_COLUMNS:
@@ -88,11 +86,12 @@ def _grid(lines: Iterable[str], delimiter: str, file: str, intake: Intake) -> Gr
                     f"{file}, line {line}: the row has more than {MAX_COLUMNS:,} columns, which "
                     "is the limit. Put each record on its own line."
                 )
-            if reader.line_num > line and not warned and _holds_rows(cells, delimiter):
-                warned = True
-                intake.notify(
-                    f"{file}, line {line}: a quoted cell runs to line {reader.line_num}, and its "
-                    "lines look like rows. If they are, close the quote or pass --quotechar none."
+            spans_lines = reader.line_num > line
+            if spans_lines and not intake.options.quotechar and _holds_rows(cells, delimiter):
+                intake.refuse(
+                    f"{file}, line {line}",
+                    f"a quoted cell runs to line {reader.line_num}, and its lines look like rows. "
+                    """Pass --quotechar none if they are, or --quotechar '"' if they are not.""",
                 )
             yield line, [unescape_formula(cell) if "'" in cell else cell for cell in cells]
             line = reader.line_num + 1

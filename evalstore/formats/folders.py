@@ -1,6 +1,7 @@
 """The text files of a folder or a tar archive. An archive is streamed, never unpacked to disk."""
 
 import io
+import os
 import tarfile
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath, PurePosixPath
@@ -48,24 +49,36 @@ def _is_hidden(path: PurePath) -> bool:
 def _in_folder(
     root: Path, wanted: Callable[[PurePath], bool]
 ) -> Iterator[tuple[PurePath, str, IO[bytes]]]:
+    def fail(error: OSError) -> None:
+        with explained(display_name(Path(error.filename))):
+            raise error
+
     base = _base(root)
-    for path in sorted(root.glob("*")) + sorted(root.glob("*/**/*")):
-        inner = path.relative_to(root)
-        if not _is_hidden(inner) and path.is_file() and wanted(base / inner):
-            with explained(display_name(path)), path.open("rb") as stream:
-                yield base / inner, display_name(path), stream
+    # Path.glob passes over a folder that it may not read, which would lose a whole category.
+    for folder, folders, names in os.walk(root, onerror=fail, followlinks=True):
+        folders[:] = sorted(name for name in folders if not _is_hidden(PurePath(name)))
+        for name in sorted(names):
+            path = Path(folder, name)
+            inner = path.relative_to(root)
+            if not _is_hidden(inner) and wanted(base / inner):
+                with explained(display_name(path)), path.open("rb") as stream:
+                    yield base / inner, display_name(path), stream
 
 
 def _in_archive(
     root: Path, wanted: Callable[[PurePath], bool]
 ) -> Iterator[tuple[PurePath, str, IO[bytes]]]:
     with open_bytes(root) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
-        for member in archive:
+        while member := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # Or it keeps every header.
             path = PurePosixPath(member.name)
-            is_plain = member.isfile() and not member.issparse()
-            chosen = is_plain and not _is_hidden(path) and wanted(path)
-            if chosen and (content := archive.extractfile(member)):
-                yield path, display_name(root / member.name.lstrip("/")), content
+            if member.isdir() or _is_hidden(path) or not wanted(path):
+                continue
+            file = display_name(root / member.name.lstrip("/"))
+            content = archive.extractfile(member) if member.isfile() else None
+            if content is None:
+                raise InputError(f"{file} is a link, not a file. Ingest the unpacked folder.")
+            yield path, file, content
         # tar stops quietly at a damaged header; gzip's checksum comes only at the very end.
         while stream.read(2**20):
             pass
@@ -78,21 +91,23 @@ def file_as_article(file: str, record: Record, intake: Intake) -> Iterator[Row]:
 def folder_articles(root: Path, intake: Intake) -> Iterator[Row]:
     """`<category>/<file>.txt`, or a flat folder of `<file>.txt`. The id is that path, less .txt."""
     base = _base(root)
-    nested = any(
-        _is_txt(path) and not _is_hidden(path.relative_to(root)) for path in root.glob("*/**/*")
-    )
     found = skipped = 0
 
     def wanted(path: PurePath) -> bool:
         nonlocal skipped
-        is_article = _is_txt(path) and (path.parent != base) == nested and not is_notice(path)
+        is_article = is_article_file(path)
         skipped += not is_article
         return is_article
 
     for path, file, text in text_files(root, wanted, intake):
         inner = path.relative_to(base)
-        category = inner.parts[0] if nested else None
-        record = {"id": inner.with_suffix("").as_posix(), "body": text, "category": category}
+        if len(inner.parts) > 2:
+            raise InputError(
+                f"{file} lies in a folder within a folder, and either may be its category. "
+                "Name the folder that holds <category>/<file>.txt."
+            )
+        id = inner.with_suffix("").as_posix()
+        record = {"id": id, "body": text, "category": inner.parent.name}
         yield from file_as_article(file, record, intake)
         found += 1
     if not found:
@@ -106,9 +121,5 @@ def folder_articles(root: Path, intake: Intake) -> Iterator[Row]:
         )
 
 
-def _is_txt(path: PurePath) -> bool:
-    return path.suffix.lower() == ".txt"
-
-
-def is_notice(path: PurePath) -> bool:
-    return path.name in ("LICENSE.txt", "README.txt", "CHANGES.txt")
+def is_article_file(path: PurePath) -> bool:
+    return path.suffix.lower() == ".txt" and path.stem not in ("LICENSE", "README", "CHANGES")

@@ -110,6 +110,6 @@ class Header:
             wanted = " and no ".join(" or ".join(group) + " column" for group in lacking)
             raise InputError(
                 f"{self._file} has no {wanted}, which {self.form.kind} need. {found} "
-                f"Map one with --column {lacking[0][-1]}=NAME.{advice}"
+                f"Map one with --column {lacking[0][0]}=NAME.{advice}"
             )
         return self.distinct_names(cells)

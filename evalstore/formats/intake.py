@@ -1,6 +1,7 @@
 """The state of one call of `read`: its options, and the bad rows found so far."""
 
 import unicodedata
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
@@ -42,8 +43,7 @@ class Intake:
     notify: Callable[[str], None]
     problem_count: int = 0
     _problems: list[str] = field(default_factory=list)
-    _spellings: dict[tuple[str, str], str] = field(default_factory=dict)
-    _accepted: set[tuple[str, str]] = field(default_factory=set)
+    _spellings: defaultdict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
 
     def refuse(self, place: str, problem: object) -> None:
         """Note a bad row. Reading goes on, so that the user can mend them all at once."""
@@ -62,13 +62,12 @@ class Intake:
 
     def check_spelling(self, column: str, name: str | None) -> None:
         """Refuse `Sport` after `sport`, which would silently make two categories of one."""
-        if name is None or (column, name) in self._accepted:
+        if name is None:
             return
         plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".。")
-        first = self._spellings.setdefault((column, plain), name)
+        first = self._spellings[column].setdefault(plain, name)
         if first != name:
             raise BadValueError(
                 f"{column} {quote(name)} is spelled {quote(first)} in an earlier row. "
                 "Spell it one way, or rename one if they are two."
             )
-        self._accepted.add((column, name))

@@ -9,7 +9,7 @@ from typing import Any
 
 from evalstore.errors import InputError
 from evalstore.formats.cells import Record, take, to_prose, to_required_key
-from evalstore.formats.folders import file_as_article, is_notice, text_files
+from evalstore.formats.folders import file_as_article, is_article_file, text_files
 from evalstore.formats.header import Form, fold_name
 from evalstore.formats.intake import BadValueError, Intake, Row, quote
 from evalstore.formats.numbers import NumberReader
@@ -28,12 +28,8 @@ _PANELS = (("expert_annotations", "expert", ""), ("turker_annotations", "crowd",
 
 def livedoor(source: Source, intake: Intake) -> Iterator[tuple[str, Row]]:
     """`text/<category>/<id>.txt`, whose lines are the URL, the date, the title and the body."""
-
-    def wanted(path: PurePath) -> bool:
-        return path.suffix == ".txt" and not is_notice(path)
-
     found = False
-    for path, file, text in text_files(source, wanted, intake):
+    for path, file, text in text_files(source, is_article_file, intake):
         found = True
         lines = text.split("\n", 3)
         if len(lines) < 3 or not lines[0].startswith("http"):
@@ -73,20 +69,11 @@ def summeval(source: Source, intake: Intake) -> Iterator[tuple[str, Row]]:
         if references and is_new("references", topic, references):
             yield from (("references", topic, text) for text in references)
         yield "summaries", topic, system, take(record, "decoded", to_prose)
-        for column, rater, prefix in _PANELS:
+        for column, panel, prefix in _PANELS:
             for number, ratings in enumerate(take(record, column, _to_panel), 1):
+                rater = f"{panel}{number}"
                 for name, value in ratings.items():
-                    criterion = prefix + name
-                    yield (
-                        "judgments",
-                        topic,
-                        system,
-                        criterion,
-                        f"{rater}{number}",
-                        value,
-                        None,
-                        False,
-                    )
+                    yield "judgments", topic, system, prefix + name, rater, value, None, False
 
     with open_table(source, _SUMMEVAL, intake) as table:
         yield from ((row[0], row[1:]) for row in table.rows(intake, convert))

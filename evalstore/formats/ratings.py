@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from evalstore.errors import InputError
-from evalstore.formats.cells import FLAGS, Record, one_of, take, to_key, to_required_key
+from evalstore.formats.cells import FLAGS, Record, one_of, take, take_name, to_key, to_required_key
 from evalstore.formats.header import Form, fold_name
 from evalstore.formats.intake import BadValueError, Intake, Row, listing, plural, quote
 from evalstore.formats.numbers import NotANumberError, NumberReader
@@ -14,7 +14,7 @@ from evalstore.formats.table import Table
 _TEXTS = ("source", "summary", "text")
 JUDGMENTS = Form(
     "judgments",
-    required=(("topic",), ("text_digest", "system")),
+    required=(("topic",), ("system", "text_digest")),
     optional=("criterion", "value", "rater", "superseded"),
     unused=_TEXTS,
     wide=True,
@@ -82,8 +82,14 @@ class _Values:
             self._columns["value"].empty += 1
         else:
             self._columns["value"].numbers += 1
-            name = self._name_column and take(record, self._name_column, to_required_key)
-            yield fold_name(name or "value"), value
+            yield self._name(record), value
+
+    def _name(self, record: Record) -> str:
+        if self._name_column is None:
+            return "value"
+        name = fold_name(take(record, self._name_column, to_required_key))
+        self._intake.check_spelling(self._name_column, name)
+        return name
 
     def _wide(self, record: Record, line: int) -> Iterator[tuple[str, float]]:
         if self._columns_seen != len(self._table.columns):
@@ -134,10 +140,13 @@ class _Values:
             )
         if intake.problem_count:
             return
+        if not used and not self._is_wide:
+            raise InputError(f"{table.file} holds no {kind}: every value is empty. Fill them in.")
         if not used:
             raise InputError(
                 f"{table.file} holds no {kind}: none of the columns {listing(table.columns)} "
-                "has a rating or score in it. Fill them in as numbers."
+                "has a rating or score in it. Write them as numbers, under a name other than "
+                "label, category, id or the like."
             )
         if self._is_wide:
             intake.notify(f"{table.file}: {kind} of {listing(used)}.")
@@ -156,7 +165,7 @@ def judgment_rows(table: Table, intake: Intake) -> Iterator[Row]:
     values = _Values(table, JUDGMENTS, "criterion", intake)
 
     def convert(record: Record, line: int) -> Iterator[Row]:
-        topic = take(record, "topic", to_required_key)
+        topic = take_name(record, "topic", intake)
         digest = take(record, "text_digest", to_key)
         system = take(record, "system", to_key if digest else to_required_key)
         intake.check_spelling("system", system)
@@ -172,8 +181,7 @@ def score_rows(table: Table, intake: Intake) -> Iterator[Row]:
     values = _Values(table, SCORES, "scorer", intake)
 
     def convert(record: Record, line: int) -> Iterator[Row]:
-        topic, system = (take(record, name, to_required_key) for name in ("topic", "system"))
-        intake.check_spelling("system", system)
+        topic, system = take_name(record, "topic", intake), take_name(record, "system", intake)
         digest = take(record, "text_digest", to_key)
         lower_is_better = bool(take(record, "lower_is_better", _to_flag))
         for scorer, value in values.of(record, line):

@@ -13,12 +13,14 @@ from evalstore.formats.intake import Intake, Row, quote
 from evalstore.formats.options import ReadOptions
 from evalstore.formats.schemas import LAYOUTS, SCHEMAS
 from evalstore.formats.sources import FORMATS, Source, open_table, path_of
+from evalstore.formats.streams import STDIN
 from evalstore.formats.vectors import VectorReader
 
 __all__ = ["Source", "read"]
 
 _BATCH_ROWS = 16_384
 _BATCH_CHARACTERS = 8_000_000
+_STDIN_HINT = "Standard input is read as CSV, unless --format names another."
 
 _TABLES = {
     "articles": (texts.ARTICLES, texts.article_rows),
@@ -50,6 +52,8 @@ def read(
             else:
                 yield from _batched(_rows(kind, source, intake), intake)
     except InputError as error:
+        if path_of(source) == STDIN and options.format is None:
+            raise intake.refusal(str(error), _STDIN_HINT) from None
         raise intake.refusal(str(error)) from None
     if intake.problem_count:
         raise intake.refusal()

@@ -34,14 +34,16 @@ def format_of(path: Path) -> str | None:
 
 
 @contextmanager
-def open_table(source: Source, form: Form, intake: Intake) -> Iterator[Table]:
+def open_table(
+    source: Source, form: Form, intake: Intake, format: str | None = None
+) -> Iterator[Table]:
     path = path_of(source)
     if path is None:
         yield _object_table(source, form, intake)
         return
     options, file = intake.options, display_name(path)
     header = Header(form, options, file)
-    format = options.format or ("csv" if path == STDIN else format_of(path))
+    format = format or options.format or ("csv" if path == STDIN else format_of(path))
     with explained(file, options.encoding):
         if path != STDIN and path.is_dir():
             raise InputError(f"{file} is a folder. Name the files of {form.kind} in it.")

@@ -27,7 +27,10 @@ def explained(file: str, encoding: str | None = None) -> Iterator[None]:
     try:
         yield
     except UnicodeError:
-        raise not_text(file, encoding) from None
+        raise InputError(
+            f"{file} is not {encoding or 'UTF-8'} text. Name its encoding: --encoding cp932 for "
+            "Japanese Excel's CSV, --encoding cp1252 for Western Excel's, or --encoding utf-16."
+        ) from None
     except MemoryError:
         raise InputError(f"{file} does not fit in memory. Save it as CSV or JSONL.") from None
     except FileNotFoundError:
@@ -38,13 +41,6 @@ def explained(file: str, encoding: str | None = None) -> Iterator[None]:
         ) from None
     except OSError as error:
         raise InputError(f"{file} cannot be read: {error.strerror or error}.") from None
-
-
-def not_text(file: str, encoding: str | None) -> InputError:
-    return InputError(
-        f"{file} is not {encoding or 'UTF-8'} text. Name its encoding: --encoding cp932 for "
-        "Japanese Excel's CSV, --encoding cp1252 for Western Excel's, or --encoding utf-16."
-    )
 
 
 class _Counted:

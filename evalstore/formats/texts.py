@@ -5,7 +5,16 @@ import json
 from collections.abc import Iterator
 from functools import partial
 
-from evalstore.formats.cells import SPLITS, Record, one_of, take, to_key, to_prose, to_required_key
+from evalstore.formats.cells import (
+    SPLITS,
+    Record,
+    one_of,
+    take,
+    take_name,
+    to_key,
+    to_prose,
+    to_required_key,
+)
 from evalstore.formats.dates import to_moment
 from evalstore.formats.header import Form
 from evalstore.formats.intake import BadValueError, Intake, Row, plural
@@ -13,7 +22,7 @@ from evalstore.formats.table import Table
 
 ARTICLES = Form(
     "articles",
-    required=(("title", "body"),),
+    required=(("body", "title"),),
     optional=("id", "category", "published_at", "split", "topic"),
     unused=("text_digest",),
 )
@@ -36,15 +45,18 @@ def article_rows(table: Table, intake: Intake) -> Iterator[Row]:
         category = take(record, "category", to_key)
         intake.check_spelling("category", category)
         published_at = take(record, "published_at", to_date)
+        split = take(record, "split", _to_split)
+        topic = take(record, "topic", to_key)
         if "id" in table.columns:
             id = take(record, "id", to_required_key)
         else:
-            content = [title, body, category, published_at and published_at.isoformat()]
+            content = json.dumps([title, body, category, published_at, split, topic], default=str)
             # The leading letter stops a spreadsheet from taking the id for a number.
-            id = "a" + hashlib.sha256(json.dumps(content).encode()).hexdigest()[:16]
+            id = "a" + hashlib.sha256(content.encode()).hexdigest()[:16]
             derived += 1
-        split = take(record, "split", _to_split)
-        yield id, title, body, category, published_at, split, take(record, "topic", to_key) or id
+        if topic != id:
+            intake.check_spelling("topic", topic)
+        yield id, title, body, category, published_at, split, topic or id
 
     yield from table.rows(intake, convert)
     table.report_ignored(ARTICLES, intake)
@@ -60,8 +72,7 @@ def summary_rows(table: Table, intake: Intake) -> Iterator[Row]:
 
     def convert(record: Record, line: int) -> Iterator[Row]:
         nonlocal empty
-        topic, system = (take(record, name, to_required_key) for name in ("topic", "system"))
-        intake.check_spelling("system", system)
+        topic, system = take_name(record, "topic", intake), take_name(record, "system", intake)
         if "text" not in record:
             raise BadValueError('the record has no text. Write "text": "" for an empty summary.')
         text = take(record, "text", to_prose)
@@ -76,7 +87,7 @@ def summary_rows(table: Table, intake: Intake) -> Iterator[Row]:
 
 def reference_rows(table: Table, intake: Intake) -> Iterator[Row]:
     def convert(record: Record, line: int) -> Iterator[Row]:
-        yield take(record, "topic", to_required_key), take(record, "text", _to_reference)
+        yield take_name(record, "topic", intake), take(record, "text", _to_reference)
 
     yield from table.rows(intake, convert)
     table.report_ignored(REFERENCES, intake)

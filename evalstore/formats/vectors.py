@@ -24,7 +24,7 @@ from evalstore.formats.sources import Source, format_of, open_table, path_of
 from evalstore.formats.streams import display_name
 from evalstore.formats.table import Table
 
-VECTORS = Form("vectors", (("article_id", "id"),), ("vector",), ("vector_set",), wide=True)
+VECTORS = Form("vectors", (("id", "article_id"),), ("vector",), ("vector_set",), wide=True)
 
 _BLOCK_VALUES = 2**20
 
@@ -151,12 +151,13 @@ class VectorReader:
 def _dimension_columns(table: Table) -> list[str]:
     """The columns of a wide table: its series such as d0, d1, ..., or else all that may be."""
     names = list(filter(VECTORS.may_hold_numbers, table.columns))
-    series: dict[str, list[tuple[int, str]]] = {}
+    series: dict[str, list[tuple[str, int, str]]] = {}
     for name in names:
         if match := re.fullmatch(r"(\D*)(\d{1,9})(?:\.0)?", name):
-            series.setdefault(match[1], []).append((int(match[2]), name))
-    if len(series) == 1 and len(numbered := next(iter(series.values()))) > len(names) / 2:
-        names = [name for _, name in sorted(numbered)]
+            series.setdefault(match[1], []).append((match[1], int(match[2]), name))
+    runs = [numbered for numbered in series.values() if len(numbered) > 1]
+    if sum(map(len, runs)) > len(names) / 2:
+        names = [name for _, _, name in sorted(chain(*runs))]
     if not series and (len(names) < 2 or any("embedding" in name for name in names)):
         raise InputError(
             f"{table.file} has no vector column and no number columns. Its columns are "
