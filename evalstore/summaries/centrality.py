@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evalstore.errors import TooLittleDataError
 from evalstore.summaries.counts import Floats, SourceNgrams
 from evalstore.summaries.objectives import Coverage
 from evalstore.summaries.topic import Text, Topic
@@ -19,6 +20,9 @@ if TYPE_CHECKING:
 _DAMPING = 0.85
 # Past this many sentences, iterative solvers beat dense ones and need no sentences² array.
 _DENSE_SENTENCES = 400
+# Prose has a few dozen leading axes at any length. More take a full decomposition, which is cubic.
+_ITERATED_AXES = (32, 128)
+_FULL_SVD_SENTENCES = 2000
 _ROUNDING = 1e-9
 
 
@@ -134,10 +138,14 @@ def _leading_axes(tfidf: "csr_array[np.float64]") -> tuple[Floats, Floats]:
     sentences = tfidf.shape[0]
     gram = aslinearoperator(tfidf) @ aslinearoperator(tfidf.T)
     start = np.random.default_rng(0).random(sentences)
-    wanted = 32
-    while wanted < sentences / 8:
+    for wanted in _ITERATED_AXES:
         squares, axes = eigsh(gram, wanted, v0=start)
         if squares.min() < squares.max() * (0.25 - _ROUNDING):
             return squares, axes
-        wanted *= 2
+    if sentences > _FULL_SVD_SENTENCES:
+        raise TooLittleDataError(
+            f"The topic's {sentences:,} sentences have {wanted} or more leading singular values, "
+            f"and lsa then takes at most {_FULL_SVD_SENTENCES:,} sentences. "
+            "Divide its articles among smaller topics."
+        )
     return np.linalg.eigh((tfidf @ tfidf.T).toarray())

@@ -1,10 +1,10 @@
-"""What `learned` knows of a summary: cheap features that need no reference and suit any language."""
+"""What `learned` knows of a summary: cheap features that need no reference, in any language."""
 
 import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import combinations, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +27,9 @@ FEATURES: tuple[str, ...] = (
 FEATURES_VERSION = 1
 
 _LEAD_SENTENCES = 3
+# These two keep the time linear in the length of the summary.
 _PLACES_TRIED = 50
+_SENTENCES_COMPARED = 50
 _FINISHED = re.compile(r"[.!?。．！？।؟…]\W*$")
 
 
@@ -85,20 +87,19 @@ class _Source:
         fragments: list[_Fragment] = []
         done = 0
         while done < len(words):
-            rest = words[done:]
-            places = self.places.get(tuple(rest[:2])) or self.places.get((rest[0],), [])
-            runs = [self._run(rest, *place) for place in places[:_PLACES_TRIED]]
+            pair = tuple(words[done : done + 2])
+            places = self.places.get(pair) or self.places.get(pair[:1], [])
+            runs = [self._run(words, done, *place) for place in places[:_PLACES_TRIED]]
             last = fragments[-1].sentence if fragments else -1
             best = max(runs, key=lambda run: (run.size, run.sentence == last), default=None)
             fragments.append(best or _Fragment(-1, 0, 1))
             done += fragments[-1].size
         return fragments
 
-    def _run(self, words: list[str], sentence: int, start: int) -> _Fragment:
-        size = 0
-        for word, other in zip(words, self.sentences[sentence][start:], strict=False):
-            if word != other:
-                break
+    def _run(self, words: list[str], done: int, sentence: int, start: int) -> _Fragment:
+        others = self.sentences[sentence]
+        size, most = 0, min(len(words) - done, len(others) - start)
+        while size < most and words[done + size] == others[start + size]:
             size += 1
         return _Fragment(sentence, start, size)
 
@@ -160,11 +161,16 @@ def _repetition(summary: Text) -> dict[str, float]:
     def repeated(ngrams: Counter[str]) -> float:
         return _share(ngrams.total() - len(ngrams), ngrams.total())
 
-    sentences = map(set, summary.sentence_ngrams(1))
+    sentences = list(map(set, summary.sentence_ngrams(1)))
+    overlaps = (
+        _overlap(sentence, later)
+        for after, sentence in enumerate(sentences, 1)
+        for later in sentences[after : after + _SENTENCES_COMPARED]
+    )
     return {
         "repeated_words": repeated(summary.ngrams(1)),
         "repeated_trigrams": repeated(summary.ngrams(3)),
-        "redundancy": max((_overlap(*pair) for pair in combinations(sentences, 2)), default=0),
+        "redundancy": max(overlaps, default=0),
     }
 
 

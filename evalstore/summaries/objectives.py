@@ -70,6 +70,10 @@ class Coverage(Objective):
             return super().extended(chosen, candidates)
         held = self.holds.totals(chosen)
         concepts = self.holds.columns
+        if self.payoff.shape[1] == 2:
+            weights = self.payoff[:, 1]
+            unpaid = weights * (held == 0)
+            return (weights - unpaid).sum() + self.holds.row_sums(unpaid[concepts])[candidates]
         before = held[concepts]
         gains = self._pay(concepts, before + self.holds.counts) - self._pay(concepts, before)
         return self._total(held) + self.holds.row_sums(gains)[candidates]

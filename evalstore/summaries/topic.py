@@ -16,7 +16,8 @@ MAX_SOURCE_SENTENCES = 10_000
 
 # Unicode's paragraph separator: a line end that is never taken for a hard wrap.
 _PARAGRAPH = "\u2029"
-_INNER_PUNCTUATION = re.compile(r"[^\w\s,'’-].")
+# A mark that ends a sentence in some script, and is not the last character.
+_INNER_PUNCTUATION = re.compile(r"""[^\w\s,'‘’"“”`()\[\]/$£€%&#@–—-].""")
 
 _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")

@@ -99,7 +99,8 @@ def _solve(
         integrality=(np.arange(len(gains)) < sentences).astype(np.intp),
         bounds=Bounds(0, upper),
         constraints=LinearConstraint(matrix, ub=limits),
-        options={"time_limit": time_limit, "mip_rel_gap": 0},
+        # On thousands of sentences, presolve overruns the time limit before any bound is known.
+        options={"time_limit": time_limit, "mip_rel_gap": 0, "presolve": False},
     )
 
 
