@@ -17,6 +17,7 @@ from evalstore.formats.table import Table
 
 _BATCH_BYTES = 8 * 2**20
 _BATCH_ROWS = 8192
+_TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
 @contextmanager
@@ -52,8 +53,7 @@ def read_parquet(stream: IO[bytes], header: Header, file: str) -> Table:
             metadata=metadata,
             buffer_size=2**20,
             pre_buffer=False,
-            # One long text that many rows share is then measured before it is copied to each.
-            read_dictionary=[field.name for field in schema if _is_text(field.type)],
+            read_dictionary=_small_text_columns(groups),
         )
 
     def batches() -> Iterator[pa.RecordBatch]:
@@ -68,17 +68,34 @@ def read_parquet(stream: IO[bytes], header: Header, file: str) -> Table:
     return _table(schema.names, batches(), header, file)
 
 
-def _is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+def _small_text_columns(groups: list[Any]) -> list[str]:
+    """Those to read as dictionaries, so that a text that rows share is measured, not copied.
+
+    Large columns are left out, because a dictionary keeps every text of its row group in memory.
+    """
+    small, large = set(), set()
+    for group in groups:
+        for chunk in map(group.column, range(group.num_columns)):
+            if chunk.physical_type == "BYTE_ARRAY":
+                is_small = chunk.total_uncompressed_size <= 2 * _BATCH_BYTES
+                (small if is_small else large).add(chunk.path_in_schema)
+    return list(small - large)
 
 
 def _decoded_size(batch: pa.RecordBatch) -> int:
-    return sum(
-        pc.sum(pc.binary_length(column.dictionary).take(column.indices), min_count=0).as_py()
-        if pa.types.is_dictionary(column.type) and _is_text(column.type.value_type)
-        else column.nbytes
-        for column in batch.columns
-    )
+    return sum(map(_column_size, batch.columns))
+
+
+def _column_size(column: pa.Array) -> int:
+    kind = column.type
+    if pa.types.is_list(kind) or pa.types.is_large_list(kind):
+        return _column_size(column.flatten())
+    if pa.types.is_struct(kind):
+        return sum(map(_column_size, column.flatten()))
+    if pa.types.is_dictionary(kind) and kind.value_type in _TEXT_TYPES:
+        lengths = pc.binary_length(column.dictionary).take(column.indices)
+        return int(pc.sum(lengths, min_count=0).as_py())
+    return int(column.nbytes)
 
 
 def _batch_rows(rows: int, size: int) -> int:

@@ -147,8 +147,7 @@ def _sheet_text(text: str) -> str:
     units = text.encode("utf-16-le")  # Excel counts an emoji as two characters.
     if len(units) // 2 >= _SHEET_CELL:
         text = units[: 2 * (_SHEET_CELL - 1)].decode("utf-16-le", errors="ignore") + "…"
-    # Older XlsxWriters take a string of this shape for rich-text XML, and do not escape it.
-    return f"{text} " if text.startswith("<r>") and text.endswith("</r>") else text
+    return text
 
 
 _WRITERS: dict[str, Callable[[pa.RecordBatchReader, IO[bytes]], None]] = {
