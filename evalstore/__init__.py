@@ -1,3 +1,31 @@
 """Leaderboards for article vectors, summary scorers and summarisers, in one DuckDB file."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from evalstore.api import Store
+    from evalstore.errors import EvalstoreError
+    from evalstore.registry import Embedder, Metric, Optimizer, Scorer, register
+    from evalstore.summaries.optimizers import Selection
+
 __version__ = "0.1.0"
+__all__ = [
+    "Embedder",
+    "EvalstoreError",
+    "Metric",
+    "Optimizer",
+    "Scorer",
+    "Selection",
+    "Store",
+    "register",
+]
+
+_HOMES = {"Store": "api", "EvalstoreError": "errors", "Selection": "summaries.optimizers"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `evalstore --help` and workers need not load everything."""
+    if name not in __all__:
+        raise AttributeError(f"module 'evalstore' has no attribute {name!r}")
+    return getattr(import_module(f"evalstore.{_HOMES.get(name, 'registry')}"), name)

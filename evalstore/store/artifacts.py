@@ -135,7 +135,7 @@ def every_name(session: Session) -> list[str]:
 def record_methods(session: Session) -> None:
     from evalstore import registry
 
-    record(session.on(SHARED), registry.versions())
+    record(session.on(SHARED), registry.versions(plugins=False))
 
 
 def with_digests(kind: str, batch: pa.RecordBatch) -> pa.RecordBatch:
@@ -154,7 +154,9 @@ def with_digests(kind: str, batch: pa.RecordBatch) -> pa.RecordBatch:
         values = batch["vector"].flatten().to_numpy(zero_copy_only=False).astype("<f4", copy=False)
         bounds = [0, *np.cumsum(batch["vector"].value_lengths().to_numpy()).tolist()]
         batch = batch.rename_columns(["article_id" if n == "id" else n for n in batch.column_names])
-        return batch.append_column("checksum", _checksums(values[a:b].data for a, b in pairwise(bounds)))
+        return batch.append_column(
+            "checksum", _checksums(values[a:b].data for a, b in pairwise(bounds))
+        )
     return batch
 
 

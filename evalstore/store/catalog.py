@@ -5,8 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
+
 from evalstore.errors import UsageError
 from evalstore.store import artifacts
+from evalstore.store.boards import Key
 from evalstore.store.runs import to_json
 from evalstore.store.session import Session
 
@@ -59,23 +62,39 @@ def contents(session: Session) -> Contents:
             from (select language from datasets {mine}),
                 (select count(*), count(title), count(body), count(distinct category)
                     from articles {mine}),
-                (select count(*), count(*) filter (chosen = 'pooled') from stored_similarities {mine}),
+                (select count(*), count(*) filter (chosen = 'pooled')
+                    from stored_similarities {mine}),
                 (select count(*) from summaries {mine}),
-                (select count(*) from articles {mine} and topic in (from summaries select topic {mine})),
+                (select count(*) from articles {mine}
+                    and topic in (from summaries select topic {mine})),
                 (select count(*) from reference_summaries {mine})
             """
         )[0]
     )
 
 
-def criteria(session: Session) -> list[str]:
-    return session.column(
-        "select distinct criterion from stored_judgments where dataset = :dataset order by 1"
+def evaluated(session: Session) -> int:
+    return int(
+        session.value("select count(*) from splits where dataset = :dataset and side = 'eval'")
     )
 
 
-def systems(session: Session) -> list[str]:
-    return session.column("select distinct system from summaries where dataset = :dataset order by 1")
+def criteria(session: Session, *, rated_twice: bool = False) -> list[str]:
+    """Every criterion, also one whose judgments no longer count; or those with several raters."""
+    return session.column(
+        """
+        select distinct criterion from stored_judgments where dataset = :dataset
+        group by criterion, topic, system, text_digest
+        having not :twice or count(*) filter (not superseded) > 1 order by 1
+        """,
+        twice=rated_twice,
+    )
+
+
+def system_sizes(session: Session) -> dict[str, int]:
+    """How many summaries each system has."""
+    query = "select system, count(*) from summaries where dataset = :dataset group by 1 order by 1"
+    return dict(session.rows(query))
 
 
 @dataclass(frozen=True)
@@ -127,16 +146,57 @@ def vector_sets(session: Session) -> dict[str, Product]:
     return _products(session, "select vector_set, method, recipe, run_id from vector_sets")
 
 
+def built(session: Session, names: list[str]) -> pa.Table:
+    """How the named vector sets turned out."""
+    return session.table(
+        """
+        select vector_set, dim, status, round(seconds, 1) as seconds, note
+        from vector_sets left join runs using (dataset, run_id)
+        where dataset = :dataset and list_contains(:names, vector_set) order by vector_set
+        """,
+        names=names,
+    )
+
+
+def heading(session: Session, article: str) -> str:
+    """An article's category and its title, or else the start of its body."""
+    found = session.value(
+        "select concat_ws(' ', '[' || category || ']', coalesce(title, left(body, 80))) "
+        "from articles where dataset = :dataset and id = :article",
+        article=article,
+    )
+    if found is None:
+        raise UsageError(f'The dataset "{session.dataset}" has no article with the id "{article}".')
+    return str(found)
+
+
+def neighbors(session: Session, article: str, k: int, names: list[str]) -> pa.Table:
+    return session.table(
+        "select * exclude (dataset) from neighbors(:article, :k, :dataset) "
+        "where list_contains(:names, vector_set)",
+        article=article,
+        k=k,
+        names=names,
+    )
+
+
+def first_recipe(session: Session) -> str | None:
+    """The earliest vector set that is built from a recipe."""
+    name: str | None = session.value(
+        "select vector_set from vector_sets where dataset = :dataset and recipe is not null "
+        "order by position"
+    )
+    return name
+
+
 def summarizers(session: Session) -> dict[str, Product]:
     return _products(session, "select system, coalesce(theta, ''), recipe, run_id from summarizers")
 
 
 def scorers(session: Session) -> dict[str, Product]:
-    return _products(session, "select scorer, scorer, if(imported, null, '{}'), run_id from scorers")
-
-
-def negated_scorers(session: Session) -> list[str]:
-    return session.column("select scorer from scorers where dataset = :dataset and lower_is_better")
+    return _products(
+        session, "select scorer, scorer, if(imported, null, '{}'), run_id from scorers"
+    )
 
 
 def learned_models(session: Session) -> list[tuple[str, str]]:
@@ -146,7 +206,8 @@ def learned_models(session: Session) -> list[tuple[str, str]]:
 
 def add_vector_set(session: Session, name: str, method: str, recipe: dict[str, Any]) -> None:
     session.execute(
-        "insert into vector_sets values (:dataset, :name, :method, :text, :pos, :dim, :recipe, null)",
+        "insert into vector_sets select :dataset, :name, :method, :text, :pos, :dim, :recipe, "
+        "null, coalesce(max(position), 0) + 1 from vector_sets where dataset = :dataset",
         name=name,
         method=method,
         text=recipe["text"],
@@ -173,18 +234,20 @@ def settings(session: Session) -> dict[str, Any]:
 
 def change_settings(session: Session, changes: Mapping[str, Any]) -> None:
     for name, value in changes.items():
-        session.execute(f"update datasets set {name} = :value where dataset = :dataset", value=value)
+        session.execute(
+            f"update datasets set {name} = :value where dataset = :dataset", value=value
+        )
     artifacts.refresh(session, *artifacts.SETTINGS)
 
 
-def results(session: Session, board: str) -> dict[tuple[str, str, str, str], bool]:
-    """Whether each result stands, by its entrant, metric, criterion and level."""
+def results(session: Session, board: str) -> dict[Key, bool]:
+    """Whether each result stands."""
     rows = session.rows(
         """
-        select entrant, metric, criterion, level, outdated_runs.note is null and status != 'failed'
+        select metric, entrant, criterion, level, outdated_runs.note is null and status != 'failed'
         from results join runs using (dataset, run_id) left join outdated_runs using (run_id)
         where dataset = :dataset and board = :board
         """,
         board=board,
     )
-    return {(entrant, metric, c, level): stands for entrant, metric, c, level, stands in rows}
+    return {Key(board, *key): stands for *key, stands in rows}

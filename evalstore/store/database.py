@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 import duckdb
 import pyarrow as pa
@@ -23,6 +24,7 @@ from evalstore.store import artifacts, schema
 from evalstore.store.session import Session, connect, reason, transaction
 from evalstore.store.workspace import Workspace
 
+T = TypeVar("T")
 # DuckDB refuses a reading and a writing connection to one file within one process.
 _THREAD_LOCKS: dict[Path, threading.RLock] = defaultdict(threading.RLock)
 
@@ -44,21 +46,33 @@ class Database:
     def writing(self, *, wait: float | None = None) -> AbstractContextManager[Session]:
         return self._current(read_only=False, wait=wait)
 
-    @contextmanager
-    def creating(self, *, keep: bool = True) -> Iterator[Session]:
-        """Write to a new store, which takes its place only if the block ends well."""
+    def check_usable(self) -> None:
+        """Refuse a path that neither is a store nor can become one, before any long work."""
+        if self.exists():
+            with self.reading():
+                return
         if not self.path.parent.is_dir():
             raise StoreError(f"Cannot create {self.name}: its folder does not exist.")
-        with self.workspace.temporary() as folder:
-            draft = folder / "draft.duckdb"
-            with transaction(connect(draft, read_only=False, spill=folder / "spill")) as session:
-                _bring_up_to_date(session)
-                yield session
-            # Closing moves the log into the file. A full disk can stop that without an error.
-            if draft.with_name("draft.duckdb.wal").exists():
-                raise StoreError(f"Cannot finish writing {self.name}. Is the disk full?")
-            if keep:
-                self._adopt(draft)
+
+    def change(self, write: Callable[[Session], T], *, keep: bool = True) -> T:
+        """Run `write` in one transaction. A new store takes its place only if that ends well."""
+        if not self.exists():
+            with self.workspace.temporary() as folder:
+                draft = folder / "draft.duckdb"
+                connection = connect(draft, read_only=False, spill=folder / "spill")
+                with transaction(connection) as session:
+                    _bring_up_to_date(session)
+                    result = write(session)
+                # Closing moves the log into the file. A full disk can stop that without an error.
+                if draft.with_name("draft.duckdb.wal").exists():
+                    raise StoreError(f"Cannot finish writing {self.name}. Is the disk full?")
+                if not keep or self._adopt(draft):
+                    return result
+        with self.writing() as session:
+            result = write(session)
+            if not keep:
+                session.connection.rollback()
+        return result
 
     def query(self, sql: str, parameters: list[object]) -> pa.Table:
         """Run a user's query, which can change neither the store nor any other file."""
@@ -67,20 +81,24 @@ class Database:
             session.execute("set enable_external_access = false")
             session.execute("set lock_configuration = true")
             try:
-                return session.raw.sql(_only_query(session, sql), params=parameters).to_arrow_table()
+                return session.raw.sql(
+                    _only_query(session, sql), params=parameters
+                ).to_arrow_table()
             except duckdb.Error as error:
                 raise StoreError(str(error)) from error
 
-    def _adopt(self, draft: Path) -> None:
+    def _adopt(self, draft: Path) -> bool:
+        """False if another command has made the store in the meantime."""
         from filelock import FileLock
 
         with FileLock(self.workspace.root / "creating.lock"):
             if self.exists():
-                raise FileExistsError(self.name)
+                return False
             # What a deleted store of this name left behind must not flow into the new one.
             self.path.with_name(self.path.name + ".wal").unlink(missing_ok=True)
             shutil.rmtree(self.workspace.root / "spool", ignore_errors=True)
             draft.rename(self.path)
+        return True
 
     @contextmanager
     def _current(self, *, read_only: bool, wait: float | None) -> Iterator[Session]:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 import pyarrow as pa
 
+from evalstore.store import artifacts
 from evalstore.store.session import Session
 
 # `text` is only for the record: it shows what a rating of a replaced summary was given to.
@@ -17,8 +18,9 @@ _QUERIES = {
     "judgments": """
         select topic, system, criterion, rater, value, text_digest, superseded, text
         from stored_judgments
-        left join (from earlier_summaries anti join summaries using (dataset, topic, system, text_digest))
-            using (dataset, topic, system, text_digest)
+        left join (
+            from earlier_summaries anti join summaries using (dataset, topic, system, text_digest)
+        ) using (dataset, topic, system, text_digest)
         where dataset = :dataset order by all""",
     "scores": """
         select topic, system, scorer, value, text_digest, lower_is_better
@@ -35,7 +37,7 @@ KINDS = tuple(_QUERIES)
 
 
 def present(session: Session) -> Iterator[tuple[str, str | None]]:
-    """Each kind that has rows, in an order that can be ingested; vectors once for each imported set."""
+    """Each kind that has rows, in an order that can be ingested, and each imported vector set."""
     for kind in KINDS[:-1]:
         if session.value(f"select 1 from ({_QUERIES[kind]}) limit 1"):
             yield kind, None
@@ -43,6 +45,16 @@ def present(session: Session) -> Iterator[tuple[str, str | None]]:
         "select vector_set from vector_sets where dataset = :dataset and recipe is null order by 1"
     ):
         yield "vectors", name
+
+
+def digests(session: Session) -> dict[str, str]:
+    """The digest of each input, by the name of its artifact. Nothing computed is among them."""
+    imported = {f"vectors:{name}" for kind, name in present(session) if kind == "vectors"}
+    return {
+        name: digest
+        for name, digest in artifacts.recorded(session).items()
+        if name in KINDS or name in imported or name.startswith("imported:")
+    }
 
 
 def rows(

@@ -207,7 +207,8 @@ def _refuse_other_case(merge: Merge, column: str) -> None:
         (from incoming qualify position = min(position) over (partition by {column})) as firsts
         join (
             select distinct {column} as spelling from {rule.table}
-            where dataset = :dataset and {rule.key_text} not in (from incoming select {rule.key_text})
+            where dataset = :dataset
+                and {rule.key_text} not in (from incoming select {rule.key_text})
         ) on lower(spelling) = lower({column}) and spelling != {column}
         """,
     )

@@ -129,7 +129,9 @@ class Merge:
     def replaced_rows(self) -> str:
         """The condition that picks the stored rows which incoming ones replace."""
         rule = self.rule
-        return f"dataset = :dataset and {rule.scope} and {rule.key_text} in (from changed select key)"
+        return (
+            f"dataset = :dataset and {rule.scope} and {rule.key_text} in (from changed select key)"
+        )
 
     def delete_replaced(self) -> None:
         self.session.execute(f"delete from {self.rule.table} where {self.replaced_rows}")

@@ -115,13 +115,17 @@ def _scores(session: Session, run: Run, files: Files) -> None:
 
 def _results(session: Session, run: Run, files: Files) -> None:
     with session.viewing("measured", files["results"].reader()):
-        session.execute(f"create or replace temp table renewed as select {_RESULT_KEY} from measured")
+        session.execute(
+            f"create or replace temp table renewed as select {_RESULT_KEY} from measured"
+        )
     retire_results(session, f"({_RESULT_KEY}) in (select ({_RESULT_KEY}) from renewed)")
     if vector_metrics := session.column("select metric from renewed where board = 'vectors'"):
         details = "dataset = :dataset and vector_set = :name and list_contains(:metrics"
         names = {"name": run.name, "metrics": vector_metrics}
         session.execute(f"delete from category_results where {details}, metric)", **names)
-        session.execute(f"delete from neighbor_shares where {details}, 'neighbor_precision')", **names)
+        session.execute(
+            f"delete from neighbor_shares where {details}, 'neighbor_precision')", **names
+        )
     for table, file in files.items():
         session.insert(table, file.reader(), run_id=run.run_id)
     artifacts.refresh(session, *session.column("select distinct 'results:' || board from renewed"))

@@ -74,7 +74,9 @@ def scores(intake: Intake, staged: ArrowFile) -> Counts:
     session = intake.session
     merge = Merge(session, SCORES, staged)
     names = dict(session.rows("select scorer, bool_or(lower_is_better) from incoming group by all"))
-    computed = session.column("select scorer from scorers where dataset = :dataset and not imported")
+    computed = session.column(
+        "select scorer from scorers where dataset = :dataset and not imported"
+    )
     for name in sorted(names):
         if name in computed or registry.is_reserved_scorer(name):
             raise InputError(
@@ -174,7 +176,8 @@ def _settle_digests(intake: Intake, merge: Merge) -> int:
                     from {rule.table} where dataset = :dataset and {rule.scope} group by all
                 )
                 select subject from new join old using (subject) group by subject
-                having bool_or(new.content = old.content) and bool_and(text_digest != present_digest)
+                having bool_or(new.content = old.content)
+                    and bool_and(text_digest != present_digest)
             )
             """
         )
@@ -185,7 +188,9 @@ def _settle_digests(intake: Intake, merge: Merge) -> int:
     )
     session.execute("update incoming set text_digest = present_digest where text_digest is null")
     intake.tell(
-        session.value("select count(*) from incoming where text_digest is distinct from present_digest"),
+        session.value(
+            "select count(*) from incoming where text_digest is distinct from present_digest"
+        ),
         "Values whose text_digest is not the present text's, which are kept but do not count",
     )
     intake.tell(merge.drop_repeats(), REPEATS)

@@ -39,9 +39,8 @@ class Reader:
     def inputs(self) -> list[Input]:
         return sorted(self._inputs, key=repr)
 
-    def fork(self) -> "Reader":
-        """A reader for one job, which has read all that this one has."""
-        return Reader(self._session, self.inputs)
+    def include(self, other: "Reader") -> None:
+        self._inputs |= other._inputs
 
     def depend(self, *names: str, dataset: str | None = None) -> dict[str, str]:
         """Record artifacts as read, and return the digests of those that exist."""
@@ -67,7 +66,8 @@ class Reader:
     def _inherit(self, run_ids: str, **values: Any) -> None:
         """What was made from an input goes out of date with it, however many steps lie between."""
         rows = self._session.rows(
-            f"select distinct unnest(inputs, recursive := true) from runs where run_id in ({run_ids})",
+            "select distinct unnest(inputs, recursive := true) "
+            f"from runs where run_id in ({run_ids})",
             **values,
         )
         self._inputs.update(map(tuple, rows))
@@ -125,7 +125,9 @@ class Reader:
         dim = self._session.value(f"select dim from vector_sets where {this_set}", name=name) or 1
         matrix, found = FileMatrix.create(path, (len(ids), dim)), np.zeros(len(ids), bool)
         wanted = pa.table({"article_id": ids, "position": np.arange(len(ids))})
-        query = f"select position, vector from vectors join wanted using (article_id) where {this_set}"
+        query = (
+            f"select position, vector from vectors join wanted using (article_id) where {this_set}"
+        )
         size = max(1, _VALUES_PER_BATCH // dim)
         with (
             self._session.viewing("wanted", wanted),
@@ -172,38 +174,50 @@ class Reader:
     # Summaries
 
     def topics(self, path: Path, *, scored_by: Sequence[str] | None) -> Path:
-        """Write topic, role, system, text, text_digest in order of topic: the topics with a
-        summary that one of `scored_by` has yet to score, or with None all that have sources.
+        """Write topic, role, system, text, text_digest, scorers in order of topic: the summaries
+        that any of `scored_by` has yet to score, with their topics' sources and references. With
+        None, every topic that has sources, and no summaries.
 
         This records nothing: a scorer reads only some roles, and names them to `depend`.
         """
-        wanted = "select topic from articles where dataset = :dataset"
-        if scored_by is not None:
-            wanted = f"select topic from ({_UNSCORED})"
+        wanted = "articles where dataset = :dataset" if scored_by is None else "unscored"
         return self._write(
             f"""
-            with parts as (
+            with unscored as (
+                select topic, system, list(scorer) as scorers from ({_UNSCORED}) group by all
+            ),
+            parts as (
                 select dataset, topic, 'source' as role, id as system,
-                    coalesce(body, title) as text, text_digest from articles
+                    coalesce(body, title) as text, text_digest, null as scorers from articles
                 union all
-                select dataset, topic, 'reference', null, text, null from reference_summaries
+                select dataset, topic, 'reference', null, text, null, null from reference_summaries
                 union all
-                select dataset, topic, 'summary', system, text, text_digest from summaries
+                select dataset, topic, 'summary', system, text, text_digest, scorers
+                from summaries join unscored using (topic, system)
             )
             select * exclude (dataset) from parts
-            where dataset = :dataset and topic in ({wanted}) order by topic, role, system, text
+            where dataset = :dataset and topic in (select topic from {wanted})
+            order by topic, role, system, text
             """,
             path,
-            scorers=scored_by,
+            scorers=list(scored_by or ()),
         )
 
-    def unscored(self, scorers: Sequence[str]) -> pa.Table:
-        """scorer, topic, system of each score that is missing or outdated."""
-        return self._session.table(_UNSCORED, scorers=list(scorers))
+    def unfinished(self, scorers: Sequence[str]) -> list[str]:
+        """Those of the scorers that have yet to score some summary."""
+        query = f"select distinct scorer from ({_UNSCORED}) order by scorer"
+        return self._session.column(query, scorers=list(scorers))
 
     def summaries(self) -> pa.Table:
         self.depend("summaries")
         return self._session.table("select topic, system from summaries where dataset = :dataset")
+
+    def thetas(self) -> dict[str, str]:
+        """The θ that each generated system was optimised for."""
+        query = "select system, theta from summarizers where dataset = :dataset and theta not null"
+        thetas = dict(self._session.rows(query))
+        self.depend(*(f"summarizer:{system}" for system in thetas))
+        return thetas
 
     def judgments(self) -> pa.Table:
         self.depend("judgments")
@@ -226,6 +240,11 @@ class Reader:
             scorer=scorer,
         )
 
+    def is_negated(self, scorer: str) -> bool:
+        self.depend(f"imported:{scorer}")
+        query = "select lower_is_better from scorers where dataset = :dataset and scorer = :scorer"
+        return bool(self._session.value(query, scorer=scorer))
+
     def model(self, scorer: str, dataset: str) -> str | None:
         """A learned scorer's model as JSON, if it is up to date."""
         self.depend(f"model:{scorer}", dataset=dataset)
@@ -244,7 +263,7 @@ class Reader:
 
 _UNSCORED = """
     select scorer, topic, system
-    from summaries cross join (select unnest(:scorers) as scorer)
+    from summaries cross join (select unnest(cast(:scorers as varchar[])) as scorer)
     anti join (from scores anti join outdated_runs using (run_id))
         using (dataset, topic, system, scorer, text_digest)
     where dataset = :dataset

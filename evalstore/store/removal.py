@@ -28,7 +28,14 @@ _DATASET_TABLES = (
     *("datasets", "artifacts", "splits", "summarizers", "models", "tiers"),
     *("earlier_articles", "earlier_summaries", "earlier_results"),
 )
-_OF_SYSTEM = ("summaries", "summarizers", "earlier_summaries", "stored_judgments", "imported_scores", "scores")
+_OF_SYSTEM = (
+    "summaries",
+    "summarizers",
+    "earlier_summaries",
+    "stored_judgments",
+    "imported_scores",
+    "scores",
+)
 
 # target -> table -> which of the dataset's rows go. Results left with no subject follow them.
 TARGETS: dict[str, dict[str, str]] = {
@@ -43,13 +50,17 @@ TARGETS: dict[str, dict[str, str]] = {
     "vector-set": dict.fromkeys(("vector_sets", "vectors", *_VECTOR_DETAILS), "vector_set = :name")
     | {"results": "board = 'vectors' and entrant = :name"},
     "metric": {
-        "results": "(board = 'vectors' and metric = :name) or (board = 'metrics' and entrant = :name)",
+        "results": "(board = 'vectors' and metric = :name) "
+        "or (board = 'metrics' and entrant = :name)",
         "category_results": "metric = :name",
     },
     "system": dict.fromkeys(_OF_SYSTEM, "system = :name")
     | {"results": "board = 'systems' and entrant = :name"},
     "scorer": dict.fromkeys(("scorers", "imported_scores", "scores", "models"), "scorer = :name")
-    | {"results": "(board = 'scorers' and entrant = :name) or (board = 'systems' and metric = :name)"},
+    | {
+        "results": "(board = 'scorers' and entrant = :name) "
+        "or (board = 'systems' and metric = :name)"
+    },
     "criterion": {"stored_judgments": "criterion = :name"},
     "rater": dict.fromkeys(("stored_judgments", "stored_similarities"), "rater = :name"),
     "references": {"reference_summaries": "true"},
@@ -102,7 +113,10 @@ def _remove_orphans(session: Session) -> None:
         f"""
         (board in ('scorers', 'raters') and criterion not in (select criterion {judged}))
         or (board = 'scorers' and entrant not in ({scorers}))
-        or (board = 'systems' and metric not in ({scorers} union select 'human:' || criterion {judged}))
+        or (
+            board = 'systems'
+            and metric not in ({scorers} union select 'human:' || criterion {judged})
+        )
         or (
             (board = 'metrics' or (board = 'vectors' and starts_with(metric, 'human_')))
             and not exists (from stored_similarities where dataset = :dataset)

@@ -53,7 +53,9 @@ class Run:
     def signature(self) -> str:
         """Short enough to paste into a paper. Equal signatures mean equal results."""
         settings = self.settings | {"seed": self.seed}
-        parts = [f"{key}:{value}" for key, value in sorted(settings.items()) if _worth_naming(value)]
+        parts = [
+            f"{key}:{value}" for key, value in sorted(settings.items()) if _worth_naming(value)
+        ]
         inputs = sorted((name, digest or "") for _, name, digest in self.inputs)
         data = hashlib.sha256(to_json(inputs).encode()).hexdigest()[:8]
         return "|".join([self.method, *parts, f"inputs:{data}", f"v{self.versions['evalstore']}"])
@@ -65,14 +67,18 @@ class Run:
     def insert(self, session: Session) -> None:
         row = asdict(self)
         row |= {name: to_json(row[name]) for name in ("settings", "details", "versions")}
-        row["inputs"] = [dict(zip(("dataset", "name", "digest"), i, strict=True)) for i in self.inputs]
+        row["inputs"] = [
+            dict(zip(("dataset", "name", "digest"), i, strict=True)) for i in self.inputs
+        ]
         row["signature"] = self.signature
         values = ", ".join(f":{name}" for name in row)
         session.execute(f"insert into runs ({', '.join(row)}) values ({values})", **row)
 
 
 def _worth_naming(value: Any) -> bool:
-    return isinstance(value, int | float) or (isinstance(value, str | list) and 0 < len(value) < 200)
+    return isinstance(value, int | float) or (
+        isinstance(value, str | list) and 0 < len(value) < 200
+    )
 
 
 @dataclass

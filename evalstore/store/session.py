@@ -78,7 +78,9 @@ class Session:
         """Append `rows` by column name, each with the dataset and the given constant columns."""
         extra = ", ".join(f":{name} as {name}" for name in self.bound | constants)
         with self.viewing("new_rows", rows):
-            self.execute(f"insert into {table} by name select *, {extra} from new_rows", **constants)
+            self.execute(
+                f"insert into {table} by name select *, {extra} from new_rows", **constants
+            )
 
     def _relation(self, sql: str, values: dict[str, Any]) -> Any:
         compiled = sa.text(sql).compile(dialect=self.connection.dialect)

@@ -4,13 +4,23 @@ from datetime import datetime
 from typing import Any
 
 from evalstore.errors import UsageError
-from evalstore.store import artifacts
+from evalstore.store import artifacts, catalog
 from evalstore.store.reader import Reader
 from evalstore.store.runs import Run
 from evalstore.store.session import Session
 
 EVALUATED_SHARE = 0.3
 _ARTICLES = "(from articles where dataset = :dataset)"
+_LATEST_SHARE = f"""
+    with dates as (
+        select
+            published_at,
+            sum(count(*)) over (order by published_at desc) / sum(count(*)) over () as share
+        from {_ARTICLES} where published_at is not null group by published_at
+    )
+    select published_at from dates where share < 1
+    order by abs(share - {EVALUATED_SHARE}), published_at limit 1
+"""
 
 
 def latest(session: Session) -> Any:
@@ -50,9 +60,11 @@ def renew(session: Session, split_at: datetime | None) -> str:
         settings = {"split_seed": _draw(session)}
         if dated:
             how += f"; the dates of {dated:,} are too few or too alike to split by"
-    evaluated = session.value("select count(*) from splits where dataset = :dataset and side = 'eval'")
+    evaluated = catalog.evaluated(session)
     if split_at and evaluated in (0, total):
-        first, last = session.rows(f"select min(published_at), max(published_at) from {_ARTICLES}")[0]
+        first, last = session.rows(f"select min(published_at), max(published_at) from {_ARTICLES}")[
+            0
+        ]
         raise UsageError(
             f"--split-at {split_at:%F} leaves one side empty: the articles run from {first:%F} "
             f"to {last:%F}."
@@ -61,7 +73,9 @@ def renew(session: Session, split_at: datetime | None) -> str:
     note = f"{evaluated:,} of {total:,} articles are evaluated, {how}"
     reader = Reader(session)
     reader.depend("articles")
-    Run(session.dataset, "split", "split", method, reader.inputs, settings, note=note).insert(session)
+    Run(session.dataset, "split", "split", method, reader.inputs, settings, note=note).insert(
+        session
+    )
     return note
 
 
@@ -73,20 +87,8 @@ def _assign(session: Session, side: str, **values: Any) -> None:
 def _cut(session: Session, mostly_dated: bool) -> datetime | None:
     """The stored cut; else the date that opens the latest 30%, leaving something to train on."""
     cut: datetime | None = session.value("select split_at from datasets where dataset = :dataset")
-    if cut or not mostly_dated:
-        return cut
-    cut = session.value(
-        f"""
-        with dates as (
-            select
-                published_at,
-                sum(count(*)) over (order by published_at desc) / sum(count(*)) over () as share
-            from {_ARTICLES} where published_at is not null group by published_at
-        )
-        select published_at from dates where share < 1
-        order by abs(share - {EVALUATED_SHARE}), published_at limit 1
-        """
-    )
+    if not cut and mostly_dated:
+        cut = session.value(_LATEST_SHARE)
     return cut
 
 

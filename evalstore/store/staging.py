@@ -30,7 +30,9 @@ class ArrowFile:
             for index in range(reader.num_record_batches):
                 yield reader.get_batch(index)
 
-    def reader(self, without: Iterable[str] = (), rows: np.ndarray | None = None) -> pa.RecordBatchReader:
+    def reader(
+        self, without: Iterable[str] = (), rows: np.ndarray | None = None
+    ) -> pa.RecordBatchReader:
         """All but the named columns; with `rows`, only the rows at those sorted positions."""
         with pa.OSFile(str(self.path)) as file:
             schema = pa.ipc.open_file(file).schema

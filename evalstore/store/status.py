@@ -2,17 +2,11 @@
 
 from collections.abc import Iterator
 
-from evalstore.store import catalog, split
+from evalstore.store import boards, catalog, split
 from evalstore.store.session import Session
 
 Line = tuple[str, str | None, int | None, str, str | None]
 """kind, name, count, state, note."""
-
-_BOARDS = {
-    "vectors": "vector_leaderboard",
-    "scorers": "scorer_leaderboard",
-    "systems": "system_leaderboard",
-}
 
 
 def lines(session: Session) -> Iterator[Line]:
@@ -22,18 +16,17 @@ def lines(session: Session) -> Iterator[Line]:
     sizes = _counts(session, "vectors", "vector_set")
     for made in catalog.vector_sets(session).values():
         yield "vector set", made.name, sizes.get(made.name, 0), made.status, made.note
-    generated = catalog.summarizers(session)
-    for system, count in _counts(session, "summaries", "system").items():
+    generated, sizes = catalog.summarizers(session), catalog.system_sizes(session)
+    for system, count in sizes.items():
         if system not in generated:
             yield "system", system, count, "imported", None
     for made in generated.values():
-        count = _counts(session, "summaries", "system").get(made.name, 0)
-        yield "system", made.name, count, made.status, made.note
+        yield "system", made.name, sizes.get(made.name, 0), made.status, made.note
     yield from _scorers(session)
-    for board, view in _BOARDS.items():
+    for board in ("vectors", "scorers", "systems"):
         total, ranked, due = session.rows(
             f"select count(*), count(rank), count(*) filter (note like '%run evalstore score') "
-            f"from {view} where dataset = :dataset"
+            f"from {boards.VIEWS[board]} where dataset = :dataset"
         )[0]
         if total:
             note = f"{due:,} await evalstore score" if due else None

@@ -24,6 +24,19 @@ class Workspace:
     def cache(self, dataset: str) -> Path:
         return self.root / "cache" / file_name(dataset)
 
+    def digest(self, path: Path) -> str:
+        """The digest of a file or folder, which is read again only when a size or date changes."""
+        files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+        state = [(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in files]
+        memo = self.folder("cache", "digests") / file_name(repr(state))
+        if not (memo.exists() and memo.stat().st_size):
+            whole = hashlib.sha256()
+            for file in files:
+                with file.open("rb") as stream:
+                    whole.update(hashlib.file_digest(stream, "sha256").digest())
+            memo.write_text(whole.hexdigest()[:16])
+        return memo.read_text()
+
     @contextmanager
     def temporary(self) -> Iterator[Path]:
         """A folder for the length of the block, on the store's disk: /tmp may be in memory."""

@@ -61,7 +61,7 @@ TABLES = {
         """,
     ),
     "vector_sets": (
-        "One row for each vector set. recipe is JSON; an imported set has none.",
+        "One row for each vector set. An imported one has no recipe (JSON) and no position.",
         """
         dataset varchar not null,
         vector_set varchar not null,
@@ -71,6 +71,7 @@ TABLES = {
         dim integer,
         recipe varchar,
         run_id varchar,
+        position integer,
         primary key (dataset, vector_set)
         """,
     ),

@@ -1,0 +1,3 @@
+from evalstore.cli import main
+
+main()

@@ -1,0 +1,307 @@
+"""The verbs of the command line, as methods of `Store`.
+
+Each method imports its own workflow, so that printing a board does not wait for SciPy.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from datetime import date, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
+
+import pyarrow as pa
+
+from evalstore import registry
+from evalstore.errors import UsageError
+from evalstore.store import boards, catalog
+from evalstore.store.database import Database
+from evalstore.workflows.progress import Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from evalstore.workflows.jobs import Work
+
+Rows = TypeVar("Rows")
+StrPath = str | os.PathLike[str]
+Names = str | Sequence[str] | None
+Plugin = registry.Method | Callable[..., Any]
+
+
+class Verbs(Generic[Rows]):
+    """A store holds its file only during a call, so other programs can use it in between."""
+
+    def __init__(
+        self,
+        path: StrPath = "evalstore.duckdb",
+        *,
+        dataset: str | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        wait: float = 60,
+        quiet: bool = False,
+    ) -> None:
+        """`dataset` is the default for every call. `jobs` is the number of cores to use, and
+        `scheduler` a Dask address to use in their place. `wait` is how many seconds to wait for
+        another process to release the file. `quiet` drops notices and progress bars."""
+        self.dataset, self.jobs, self.scheduler = dataset, jobs, scheduler
+        self.progress = Progress(quiet=quiet)
+        self._database = Database(Path(path), wait=wait, notify=self.progress.notify)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self._database.name!r})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        """There is nothing to close."""
+
+    def ingest(
+        self,
+        kind: str,
+        *sources: Any,
+        dataset: str | None = None,
+        name: str | None = None,
+        replace: bool = False,
+        dry_run: bool = False,
+        language: str | None = None,
+        lower_is_better: Names = None,
+        **options: Any,
+    ) -> Rows:
+        """Check and store paths, data frames, Arrow tables, lists of dicts or arrays, all or
+        nothing. `options` are the fields of `ReadOptions`, such as `column`, `encoding`, `ids`
+        and `rater`. Returns how many rows were added, replaced and unchanged."""
+        from evalstore.formats.options import ReadOptions
+        from evalstore.workflows.ingest import Request, ingest
+
+        lower = tuple(_list(lower_is_better))
+        request = Request(self._named(dataset), replace, dry_run, language, name, lower)
+        read = ReadOptions(**options)
+        return self._rows(ingest(self._database, self.progress, kind, sources, read, request))
+
+    def score(
+        self,
+        *,
+        dataset: str | None = None,
+        metric: str | Plugin | Sequence[str | Plugin] | None = None,
+        scorer: str | Plugin | Sequence[str | Plugin] | None = None,
+        level: Names = None,
+        measure: Names = None,
+        split_at: str | date | None = None,
+        seed: int | None = None,
+        resamples: int | None = None,
+        exact: bool | None = None,
+        global_intervals: bool | None = None,
+    ) -> Rows:
+        """Bring the leaderboards up to date, and return the headline ones.
+
+        `metric`, `scorer` and `level` narrow the work, and `measure` adds one. The other
+        arguments are settings, which the dataset keeps.
+        """
+        from evalstore.workflows.score import Request, score
+
+        settings = {"seed": seed, "resamples": resamples}
+        settings |= {"exact": exact, "global_intervals": global_intervals}
+        request = Request(
+            [registry.name_of(registry.Metric, given) for given in _list(metric)],
+            [registry.name_of(registry.Scorer, given) for given in _list(scorer)],
+            _list(level),
+            _list(measure),
+            _moment(split_at),
+            {name: value for name, value in settings.items() if value is not None},
+        )
+        with self._working() as work:
+            score(work, self._named(dataset), request)
+        return self.leaderboard(dataset=dataset)
+
+    def leaderboard(
+        self, board: str | None = None, *, dataset: str | None = None, **filters: Names
+    ) -> Rows:
+        """The headline rankings, or the board `vectors`, `scorers`, `systems`, `metrics` or
+        `raters`. A filter such as `criterion="relevance"` names a column and the values to keep."""
+        with self._database.reading() as session:
+            datasets = catalog.datasets(session, self._named(dataset))
+            return self._rows(boards.leaderboard(session, board, {"dataset": datasets} | filters))
+
+    def sql(self, query: str, *parameters: object) -> Rows:
+        """Run one query, which can write nothing. `parameters` are bound to its `?` marks."""
+        return self._rows(self._database.query(query, list(parameters)))
+
+    def embed(
+        self,
+        method: str | Plugin,
+        *,
+        dataset: str | None = None,
+        name: str | None = None,
+        **options: Any,
+    ) -> Rows:
+        """Build vector sets. `options` are `text`, `pos`, `drop`, `drop_pattern`, `dictionary`,
+        `user_dictionary` and the method's settings; lists make a grid."""
+        from evalstore.workflows.embed import embed
+
+        method = registry.name_of(registry.Embedder, method)
+        with self._working() as work:
+            return self._rows(embed(work, self._one(dataset), method, name, options))
+
+    def summarize(
+        self,
+        *,
+        theta: str | Plugin | None = None,
+        optimizer: str | Plugin = "greedy",
+        budget: int,
+        unit: Literal["words", "chars"] = "words",
+        dataset: str | None = None,
+        name: str | None = None,
+        seed: int = 0,
+        time_limit: float = 10,
+    ) -> Rows:
+        """Write an extractive summary of every topic, as the system `theta-optimizer`."""
+        from evalstore.workflows.summarize import Summarizer, summarize
+
+        scorer = None if theta is None else registry.name_of(registry.Scorer, theta)
+        search = registry.name_of(registry.Optimizer, optimizer)
+        recipe = Summarizer(scorer, search, budget, unit, seed, float(time_limit))
+        with self._working() as work:
+            return self._rows(summarize(work, self._one(dataset), recipe, name))
+
+    def compare(
+        self,
+        a: str,
+        b: str,
+        *,
+        dataset: str | None = None,
+        board: str | None = None,
+        metric: Names = None,
+        level: str = "summary",
+    ) -> Rows:
+        """A verdict on two vector sets, scorers or systems. `metric` names vector metrics,
+        measures of agreement, or the scorers to compare systems by."""
+        from evalstore.workflows.compare import Request, compare
+
+        request = Request((a, b), board, _list(metric), level)
+        return self._rows(compare(self._database, self._named(dataset), request))
+
+    def neighbors(
+        self, id: str, *, k: int = 5, vector_set: Names = None, dataset: str | None = None
+    ) -> Rows:
+        """An article's nearest articles under each vector set."""
+        from evalstore.workflows.inspection import neighbors
+
+        database, named = self._database, self._named(dataset)
+        return self._rows(neighbors(database, self.progress, named, str(id), k, _list(vector_set)))
+
+    def audit(self, *, dataset: str | None = None) -> Rows:
+        """Duplicates, leaks and imbalance in a dataset's articles."""
+        from evalstore.workflows.inspection import audit
+
+        with self._working() as work:
+            return self._rows(audit(work, self._one(dataset)))
+
+    def status(self, *, dataset: str | None = None) -> Rows:
+        """What is stored, and what is outdated."""
+        from evalstore.workflows.upkeep import status
+
+        return self._rows(status(self._database, self.progress, self._named(dataset)))
+
+    def remove(
+        self,
+        what: str,
+        name: str | None = None,
+        *,
+        dataset: str | None = None,
+        yes: bool = False,
+        dry_run: bool = False,
+    ) -> Rows:
+        """Delete a thing and what depends on it, and return how many rows that is. Ratings are
+        deleted only with `yes`."""
+        from evalstore.workflows.upkeep import remove
+
+        database, named = self._database, self._named(dataset)
+        return self._rows(
+            remove(database, self.progress, named, what, name, yes=yes, dry_run=dry_run)
+        )
+
+    def export(
+        self,
+        what: str,
+        path: StrPath,
+        *,
+        dataset: str | None = None,
+        name: str | None = None,
+        format: str = "parquet",
+        force: bool = False,
+    ) -> Rows:
+        """Write a view or one kind of input to a file, or all `inputs` to a folder in `format`."""
+        from evalstore.workflows.export import export
+
+        database, named = self._database, self._named(dataset)
+        return self._rows(
+            export(database, named, what, Path(path), name=name, format=format, force=force)
+        )
+
+    def check(self, *, dataset: str | None = None, repair: bool = False) -> Rows:
+        """Verify digests and references, and return the problems. `repair` accepts edits."""
+        from evalstore.workflows.upkeep import check
+
+        return self._rows(check(self._database, self.progress, self._named(dataset), repair=repair))
+
+    def demo(self, *, dataset: str | None = None) -> Rows:
+        """Ingest and score the bundled examples. A store that holds other data is refused."""
+        from evalstore.workflows.demo import ingest_examples, record_grids
+
+        ingest_examples(self._database, self._named(dataset))
+        with self._working() as work:
+            record_grids(work)
+        return self.score(dataset=dataset)
+
+    def _rows(self, table: pa.Table) -> Rows:
+        raise NotImplementedError
+
+    def _named(self, dataset: str | None) -> str | None:
+        return self.dataset if dataset is None else dataset
+
+    def _one(self, dataset: str | None) -> str:
+        with self._database.reading() as session:
+            return catalog.one_dataset(session, self._named(dataset))
+
+    def _working(self) -> AbstractContextManager["Work"]:
+        from evalstore.workflows.jobs import working
+
+        return working(self._database, self.progress, self.jobs, self.scheduler)
+
+
+class Store(Verbs["pd.DataFrame"]):
+    """One DuckDB file of inputs and leaderboards. Results are pandas data frames."""
+
+    def _rows(self, table: pa.Table) -> "pd.DataFrame":
+        import pandas as pd
+
+        # A rank that is missing should not turn the others into floats.
+        gaps = {field.type for field in table.schema if pa.types.is_integer(field.type)}
+        frame: pd.DataFrame = table.to_pandas(types_mapper=dict.fromkeys(gaps, pd.Int64Dtype()).get)
+        return frame
+
+
+class ArrowStore(Verbs[pa.Table]):
+    """The same, with Arrow tables as results."""
+
+    def _rows(self, table: pa.Table) -> pa.Table:
+        return table
+
+
+def _list(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def _moment(given: str | date | None) -> datetime | None:
+    from evalstore.formats.dates import to_moment
+    from evalstore.formats.intake import BadValueError
+
+    try:
+        return to_moment(given)
+    except BadValueError:
+        raise UsageError(
+            f'--split-at "{given}" is not a clear date. Write it as 2024-01-31.'
+        ) from None

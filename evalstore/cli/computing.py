@@ -1,0 +1,231 @@
+"""The commands that run jobs."""
+
+import json
+import shlex
+from enum import StrEnum
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from evalstore.cli.options import (
+    DEFAULT_DB,
+    DEFAULT_WAIT,
+    Dataset,
+    Db,
+    Format,
+    Jobs,
+    Names,
+    Output,
+    Scheduler,
+    Wait,
+    open_store,
+    option,
+    pairs,
+    split,
+)
+
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
+
+_SHOWN = 10
+
+
+class Unit(StrEnum):
+    words = "words"
+    chars = "chars"
+
+
+def demo(
+    format: Output = Format.table,
+    jobs: Jobs = None,
+    dataset: Dataset = None,
+    db: Db = Path("demo.duckdb"),
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Score the bundled examples in a store of their own."""
+    from evalstore.cli.printing import print_board, tell
+
+    store = open_store(db, dataset, wait, jobs)
+    print_board(store.demo(), format, top=5)
+    named = shlex.quote(str(db))
+    tell(
+        "\nThe examples' text is model-written and their ratings are model-labelled: they show "
+        "how evalstore works, and are no evidence about any method. Entrants of one tier cannot "
+        f"be told from its leader. Next:\n  evalstore report --db {named}\n"
+        f"  evalstore sql --db {named} 'from vector_results'"
+    )
+    _exit_on_failure(store)
+
+
+def score(
+    metric: Annotated[Names, option("Only these vector metrics.", metavar="LIST")] = None,
+    scorer: Annotated[Names, option("Only these scorers, and length.", metavar="LIST")] = None,
+    level: Annotated[Names, option("Only summary, system or global.", metavar="LIST")] = None,
+    measure: Annotated[Names, option("Add a measure: ndcg_jk.", metavar="LIST")] = None,
+    split_at: Annotated[
+        str | None, option("Evaluate articles from this date on.", metavar="DATE")
+    ] = None,
+    seed: Annotated[int | None, option("The seed of all resampling; at first 0.")] = None,
+    resamples: Annotated[int | None, option("Bootstrap draws; at first 1000. 0 for none.")] = None,
+    exact: Annotated[bool | None, option("Never sample, even past 50,000 articles.")] = None,
+    global_intervals: Annotated[bool | None, option("Intervals at the global level too.")] = None,
+    format: Output = Format.table,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    dataset: Dataset = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Bring the leaderboards up to date.
+
+    Only what is missing or outdated is computed. A dataset keeps its --split-at, --seed,
+    --resamples, --exact and --global-intervals, so that later entrants are measured alike.
+    """
+    from evalstore.cli.printing import print_board
+
+    store = open_store(db, dataset, wait, jobs, scheduler)
+    rows = store.score(
+        metric=split(metric),
+        scorer=split(scorer),
+        level=split(level),
+        measure=split(measure),
+        split_at=split_at,
+        seed=seed,
+        resamples=resamples,
+        exact=exact,
+        global_intervals=global_intervals,
+    )
+    if metric and not (scorer or level or measure):
+        rows = store.leaderboard("vectors", metric=split(metric))
+    elif level and not metric:
+        rows = store.leaderboard("scorers", level=split(level), measure="spearman")
+    print_board(rows, format, None if scorer else _SHOWN, store.leaderboard("raters"))
+    _exit_on_failure(store)
+
+
+def embed(
+    method: Annotated[
+        str,
+        typer.Argument(
+            help="word2vec, fasttext, tfidf, pretrained, sentence-transformers or a plugin."
+        ),
+    ],
+    text: Annotated[str | None, option("title, body or full (the default).")] = None,
+    pos: Annotated[str | None, option("raw (the default), content or noun.")] = None,
+    dim: Annotated[str | None, option("Dimensions; by default 300.")] = None,
+    seed: Annotated[str | None, option("Several seeds show the variance of training.")] = None,
+    architecture: Annotated[str | None, option("cbow (the default) or skipgram.")] = None,
+    window: Annotated[str | None, option("Words on either side; by default 5.")] = None,
+    epochs: Annotated[str | None, option("By default, as many as the corpus needs.")] = None,
+    min_count: Annotated[str | None, option("By default from the size of the corpus.")] = None,
+    pooling: Annotated[str | None, option("sum (the default), tfidf or sif.")] = None,
+    workers: Annotated[str | None, option("Threads for one model. Only 1 repeats exactly.")] = None,
+    path: Annotated[str | None, option("The file of pretrained word vectors.")] = None,
+    format: Annotated[str | None, option("That file's format: text, binary or gensim.")] = None,
+    model: Annotated[str | None, option("A sentence-transformers name or folder.")] = None,
+    prefix: Annotated[str | None, option('Text to put before each article: "passage: ".')] = None,
+    batch_size: Annotated[str | None, option("Articles per batch of a neural model.")] = None,
+    setting: Annotated[Names, option("Any other setting.", "--set", metavar="NAME=LIST")] = None,
+    drop: Annotated[Names, option("A word or phrase to leave out. Repeatable.")] = None,
+    drop_pattern: Annotated[Names, option("Leave out tokens that match. Repeatable.")] = None,
+    dictionary: Annotated[str | None, option("The folder of a MeCab system dictionary.")] = None,
+    user_dictionary: Annotated[str | None, option("A MeCab user dictionary, .csv or .dic.")] = None,
+    name: Annotated[str | None, option("The set's name; in a grid, the start of each.")] = None,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    dataset: Dataset = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Build vector sets. Comma lists make a grid.
+
+    For example: evalstore embed word2vec --text title,full --pos raw,noun --dim 300,100
+    """
+    from evalstore.cli.printing import print_rows
+
+    lists = {"text": text, "pos": pos, "dim": dim, "seed": seed, "architecture": architecture}
+    lists |= {"window": window, "epochs": epochs, "min_count": min_count, "pooling": pooling}
+    lists |= {"workers": workers, "batch_size": batch_size}
+    lists |= {key.replace("-", "_"): value for key, value in pairs(setting, "--set").items()}
+    options: dict[str, Any] = {key: list(map(_value, split(given))) for key, given in lists.items()}
+    options |= {"path": path, "format": format, "model": split(model), "prefix": prefix}
+    options |= {"dictionary": dictionary, "user_dictionary": user_dictionary}
+    store = open_store(db, dataset, wait, jobs, scheduler)
+    print_rows(
+        store.embed(method, name=name, drop=drop, drop_pattern=drop_pattern, **options), "table"
+    )
+    _exit_on_failure(store, "evalstore score ranks them.")
+
+
+def _value(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text
+
+
+def summarize(
+    budget: Annotated[int, option("The most that a summary may hold.", min=1)],
+    theta: Annotated[str | None, option("The scorer to maximise, such as icsi or js1.")] = None,
+    optimizer: Annotated[
+        str, option("ilp, greedy, genetic; or, with no θ, lead or random.")
+    ] = "greedy",
+    unit: Annotated[Unit, option("What the budget counts.")] = Unit.words,
+    time_limit: Annotated[float, option("Seconds for each topic.")] = 10,
+    seed: Annotated[int, option("For genetic and random.")] = 0,
+    name: Annotated[str | None, option("The system's name; by default THETA-OPTIMIZER.")] = None,
+    format: Output = Format.table,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    dataset: Dataset = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Write extractive summaries as a new system."""
+    from evalstore.cli.printing import print_rows
+
+    store = open_store(db, dataset, wait, jobs, scheduler)
+    rows = store.summarize(
+        theta=theta,
+        optimizer=optimizer,
+        budget=budget,
+        unit=unit.value,
+        name=name,
+        seed=seed,
+        time_limit=time_limit,
+    )
+    print_rows(rows, format)
+    _exit_on_failure(store, "evalstore score ranks it.")
+
+
+def audit(
+    format: Output = Format.table,
+    jobs: Jobs = None,
+    dataset: Dataset = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Find duplicates, leaks and imbalance."""
+    from evalstore.cli.printing import print_rows, say
+
+    findings = open_store(db, dataset, wait, jobs).audit()
+    if format != "table":
+        print_rows(findings, format)
+        return
+    for check, group in groupby(findings.to_pylist(), key=itemgetter("check")):
+        say(check)
+        for finding in group:
+            say(f"  {finding['detail']}")
+
+
+def _exit_on_failure(store: "ArrowStore", otherwise: str | None = None) -> None:
+    if store.progress.failures:
+        store.progress.notify(
+            "The next evalstore score tries failed jobs again, unless you remove their entrants."
+        )
+        raise typer.Exit(1)
+    if otherwise:
+        store.progress.notify(otherwise)

@@ -1,0 +1,145 @@
+"""The commands that read results."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from evalstore.cli.options import (
+    DEFAULT_DB,
+    DEFAULT_WAIT,
+    Dataset,
+    Db,
+    Format,
+    Names,
+    Output,
+    Wait,
+    open_store,
+    option,
+    split,
+)
+
+
+class Board(StrEnum):
+    vectors = "vectors"
+    scorers = "scorers"
+    systems = "systems"
+    metrics = "metrics"
+    raters = "raters"
+
+
+def leaderboard(
+    board: Annotated[
+        Board | None, typer.Argument(help="By default, the headline rankings.")
+    ] = None,
+    metric: Annotated[Names, option("Only these vector metrics.", metavar="LIST")] = None,
+    scorer: Annotated[Names, option("Only these scorers.", metavar="LIST")] = None,
+    criterion: Annotated[Names, option("Only these criteria.", metavar="LIST")] = None,
+    level: Annotated[
+        Names, option("summary (the default), system, global or all.", metavar="LIST")
+    ] = None,
+    measure: Annotated[
+        Names, option("spearman (the default), others or all.", metavar="LIST")
+    ] = None,
+    format: Output = Format.table,
+    dataset: Dataset = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Print a board.
+
+    Entrants of one tier cannot be told from the tier's leader. ci_low and ci_high bound the 95%
+    interval.
+    """
+    from evalstore.cli.printing import print_board
+
+    filters = {"metric": split(metric), "scorer": split(scorer), "criterion": split(criterion)}
+    filters |= {"level": split(level), "measure": split(measure)}
+    if board is None and any(filters.values()):
+        board = Board.vectors if metric else Board.scorers
+    for name, headline in (("level", "summary"), ("measure", "spearman")):
+        if "all" in filters[name]:
+            filters[name] = []
+        elif board == Board.scorers and not filters[name]:
+            filters[name] = [headline]
+    store = open_store(db, dataset, wait)
+    rows = store.leaderboard(board, **filters)  # type: ignore[arg-type]
+    beside = format == "table" and board in (None, Board.scorers)
+    print_board(rows, format, raters=store.leaderboard("raters") if beside else None)
+
+
+def sql(
+    query: Annotated[str, typer.Argument(help="One query. SHOW TABLES lists what there is.")],
+    format: Output = Format.table,
+    dataset: Annotated[
+        str | None, option("Keep this dataset's rows of the result.", metavar="NAME")
+    ] = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Run a read-only SQL query."""
+    from evalstore.cli.printing import print_rows
+
+    rows = open_store(db, dataset, wait).sql(query)
+    if dataset is not None:
+        if "dataset" not in rows.column_names:
+            raise typer.BadParameter(
+                "the result has no dataset column; filter in the query", param_hint="--dataset"
+            )
+        rows = rows.take(
+            [n for n, name in enumerate(rows["dataset"].to_pylist()) if name == dataset]
+        )
+    print_rows(rows, format)
+
+
+def compare(
+    a: Annotated[str, typer.Argument(help="A vector set, scorer or system.")],
+    b: Annotated[str, typer.Argument(help="Another of the same kind.")],
+    metric: Annotated[
+        Names,
+        option(
+            "The vector metrics, measures or scorers to compare by.",
+            *("--metric", "--measure", "--scorer"),
+            metavar="LIST",
+        ),
+    ] = None,
+    level: Annotated[str, option("For scorers: summary, system or global.")] = "summary",
+    board: Annotated[
+        str | None, option("vectors, scorers or systems, if the names do not say.")
+    ] = None,
+    format: Output = Format.table,
+    dataset: Dataset = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Test whether two entrants really differ."""
+    from evalstore.cli.printing import print_rows, tell
+
+    rows = open_store(db, dataset, wait).compare(
+        a, b, board=board, metric=split(metric), level=level
+    )
+    print_rows(rows, format)
+    if format == "table":
+        tell(
+            f"\na = {a}, b = {b}. The test is two-sided, on a − b over its standard error under "
+            "paired resampling. Unlike a tier, it is not corrected for other comparisons."
+        )
+
+
+def neighbors(
+    id: Annotated[str, typer.Argument(help="An article's id.")],
+    k: Annotated[int, option("How many neighbours.", "-k", "--k", min=1)] = 5,
+    vector_set: Annotated[Names, option("Only these vector sets.", metavar="LIST")] = None,
+    format: Output = Format.table,
+    dataset: Dataset = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Show an article's nearest articles, set by set."""
+    from evalstore.cli.printing import print_rows, print_side_by_side
+
+    rows = open_store(db, dataset, wait).neighbors(id, k=k, vector_set=split(vector_set))
+    if format == "table":
+        print_side_by_side(rows)
+    else:
+        print_rows(rows, format)

@@ -1,0 +1,1 @@
+"""What each verb does: read the store, close it, compute, write."""

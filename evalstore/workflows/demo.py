@@ -1,0 +1,60 @@
+"""Filling a store from the bundled examples, through the ordinary ingest."""
+
+from pathlib import Path
+
+import evalstore
+from evalstore.errors import UsageError
+from evalstore.formats.options import ReadOptions
+from evalstore.store import catalog, inputs
+from evalstore.store.database import Database
+from evalstore.workflows import embed
+from evalstore.workflows.ingest import Request, ingest
+from evalstore.workflows.jobs import Work
+from evalstore.workflows.progress import Progress
+from evalstore.workflows.recipes import default_grid
+
+EXAMPLES = Path(evalstore.__file__).parent / "examples"
+
+
+def ingest_examples(database: Database, only: str | None) -> None:
+    """Refuses a store that holds any input which is not one of the examples'."""
+    folders = {folder.name: folder for folder in sorted(EXAMPLES.glob("*/"))}
+    if only is not None and only not in folders:
+        raise UsageError(f'There is no example "{only}". Choose from {", ".join(folders)}.')
+    if database.exists():
+        held = _digests(database)
+        with database.workspace.temporary() as scratch:
+            examples = Database(scratch / "examples.duckdb", wait=0, notify=database.notify)
+            _ingest(examples, list(folders.values()))
+            if not held <= _digests(examples):
+                raise UsageError(
+                    f"{database.name} holds data other than the examples, so the demo leaves it "
+                    "alone. Name a new file with --db."
+                )
+    _ingest(database, [folders[only]] if only else list(folders.values()))
+
+
+def record_grids(work: Work) -> None:
+    """`score` would not: the news example comes with a vector set of its own."""
+    with work.database.reading() as session:
+        contents = {name: catalog.contents(session.on(name)) for name in catalog.datasets(session)}
+    for dataset, has in contents.items():
+        if has.categories:
+            embed.record(work, dataset, default_grid(has))
+
+
+def _ingest(database: Database, folders: list[Path]) -> None:
+    for folder in folders:
+        for kind in inputs.KINDS:
+            if (path := folder / f"{kind}.csv").exists():
+                request = Request(folder.name, name="keyword-counts" if kind == "vectors" else None)
+                ingest(database, Progress(quiet=True), kind, [path], ReadOptions(), request)
+
+
+def _digests(database: Database) -> set[tuple[str, str, str]]:
+    with database.reading() as session:
+        return {
+            (dataset, *digest)
+            for dataset in catalog.datasets(session)
+            for digest in inputs.digests(session.on(dataset)).items()
+        }
