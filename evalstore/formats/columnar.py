@@ -68,17 +68,17 @@ def read_parquet(stream: IO[bytes], header: Header, file: str) -> Table:
     return _table(schema.names, batches(), header, file)
 
 
-def _small_text_columns(groups: list[Any]) -> list[str]:
+def _small_text_columns(groups: list[Any]) -> list[int]:
     """Those to read as dictionaries, so that a text that rows share is measured, not copied.
 
     Large columns are left out, because a dictionary keeps every text of its row group in memory.
     """
     small, large = set(), set()
     for group in groups:
-        for chunk in map(group.column, range(group.num_columns)):
+        for index, chunk in enumerate(map(group.column, range(group.num_columns))):
             if chunk.physical_type == "BYTE_ARRAY":
                 is_small = chunk.total_uncompressed_size <= 2 * _BATCH_BYTES
-                (small if is_small else large).add(chunk.path_in_schema)
+                (small if is_small else large).add(index)
     return list(small - large)
 
 

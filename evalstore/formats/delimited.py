@@ -15,7 +15,7 @@ from evalstore.formats.limits import MAX_CELL, MAX_COLUMNS
 from evalstore.formats.streams import lines_of
 from evalstore.formats.table import HEAD_ROWS, Grid, Table, best_fit, filled, split_header
 
-_DELIMITERS = ",;\t|"
+DELIMITERS = ",;\t|"
 _HEAD_SIZE = 2**20
 
 
@@ -27,9 +27,7 @@ def read_delimited(text: IO[str], usual: str, header: Header, file: str, intake:
     stated = {"tab": "\t", "\\t": "\t"}.get(options.delimiter or "", options.delimiter)
     if head and (excel_hint := re.fullmatch(r"sep=([,;\t|])\s*", head[0])):
         stated, head[0] = stated or excel_hint[1], "\n"
-    delimiter = stated or max(
-        usual + _DELIMITERS, key=lambda each: _fit(head, each, header, intake)
-    )
+    delimiter = stated or max(usual + DELIMITERS, key=lambda each: _fit(head, each, header, intake))
     grid = filled(_grid(chain(head, lines), delimiter, file, intake))
     cells, names, rows = split_header(grid, header, file, intake)
     width = len(cells)

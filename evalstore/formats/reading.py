@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from evalstore.errors import InputError, UsageError
 from evalstore.formats import layouts, ratings, texts
+from evalstore.formats.delimited import DELIMITERS
 from evalstore.formats.folders import folder_articles
 from evalstore.formats.intake import Intake, Row, quote
 from evalstore.formats.options import ReadOptions
@@ -109,6 +110,8 @@ def _check_usage(kind: str, sources: Sequence[Source], options: ReadOptions) -> 
     ):
         if mark not in (None, *words) and (len(mark or "") != 1 or mark in ("\r", "\n")):
             raise UsageError(f"{flag} is one character, or the word {words[0]}.")
+    if (options.quotechar or '"') in (options.delimiter, *DELIMITERS, " "):
+        raise UsageError("--quotechar cannot be a space, or a mark that may be the --delimiter.")
     try:
         io.TextIOWrapper(io.BytesIO(), options.encoding or "utf-8")
     except LookupError:
