@@ -51,7 +51,7 @@ def _duplicates(survey: Survey) -> Iterator[Finding]:
     evaluated = ~survey.train
     articles = np.arange(len(everyone))
     originals = survey.originals
-    groups = near_groups(survey.sketches, originals)
+    groups = near_groups(survey.sketches, originals).astype(np.intp)
     leaders = _first_in_group(groups, everyone)
     trained_copy = _first_in_group(originals, survey.train)
     trained_near = _first_in_group(groups, survey.train)
@@ -113,9 +113,7 @@ def _duplicates(survey: Survey) -> Iterator[Finding]:
     )
 
 
-def _first_in_group(
-    groups: NDArray[np.intp] | NDArray[np.int32], among: NDArray[np.bool_]
-) -> NDArray[np.intp]:
+def _first_in_group(groups: NDArray[np.intp], among: NDArray[np.bool_]) -> NDArray[np.intp]:
     """For each article, the first of its group that is `among` those marked, or -1."""
     rows = np.flatnonzero(among)
     present, first = np.unique(groups[rows], return_index=True)

@@ -133,14 +133,15 @@ class _Search:
 
     def grow(self, phrase: _Phrase, category: int, struck: NDArray[np.bool_]) -> _Phrase:
         """Add the tokens that nearly always stand beside the phrase."""
-        needed = _KEPT_BY_GROWTH * len(phrase.starts)
+        needed = _KEPT_BY_GROWTH * self._occurrences(phrase, category)
         for leftwards in (True, False):
             while phrase.length < _MAX_TOKENS:
                 beside = phrase.starts - 1 if leftwards else phrase.starts + phrase.length
                 codes = np.where(struck[beside], -1, self.codes[beside])
                 usual = np.bincount(codes + 1).argmax() - 1
                 longer = _Phrase(phrase.starts[codes == usual] - leftwards, phrase.length + 1)
-                if usual < 0 or len(longer.starts) < needed or not self.tells(longer, category):
+                steady = usual >= 0 and self._occurrences(longer, category) >= needed
+                if not (steady and self.tells(longer, category)):
                     break
                 phrase = longer
         return phrase
@@ -162,6 +163,9 @@ class _Search:
             starts = starts[self.codes[starts + offset] == code]
         return _Phrase(starts, len(codes))
 
+    def _occurrences(self, phrase: _Phrase, category: int) -> int:
+        return int((self.categories[self.texts[phrase.starts]] == category).sum())
+
     def _holders(self, phrase: _Phrase) -> NDArray[np.int64]:
         texts = np.unique(self.texts[phrase.starts])
         return np.bincount(self.categories[texts], minlength=len(self.sizes))
@@ -169,4 +173,4 @@ class _Search:
     def _is_common(
         self, holders: NDArray[np.int64], category: int | NDArray[np.int64]
     ) -> NDArray[np.bool_]:
-        return holders >= np.maximum(_MIN_HOLDERS, _MIN_COVERAGE * self.sampled[category])
+        return (holders >= _MIN_HOLDERS) & (holders >= _MIN_COVERAGE * self.sampled[category])

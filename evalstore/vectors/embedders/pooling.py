@@ -59,17 +59,17 @@ class PooledEncoder:
         units: Vectors = np.divide(sums, norms, out=np.zeros_like(sums), where=norms > floor)
         return units
 
-    def sums(self, texts: list[str]) -> tuple[Vectors, NDArray[np.float64], NDArray[np.float64]]:
+    def sums(self, texts: list[str]) -> tuple[Vectors, NDArray[np.int64], NDArray[np.int64]]:
         """Each text's weighted sum, its number of tokens, and how many of those are known."""
         words, counts = bags(texts)
         vectors = self.look_up(words)
-        lengths = counts @ np.ones(len(words))
-        known_lengths = counts @ vectors.any(axis=1).astype(np.float64)
+        lengths = counts @ np.ones(len(words), np.float32)
+        known_lengths = counts @ np.asarray(vectors.any(axis=1), np.float32)
         if self.log_counts:
             counts.data = 1 + np.log(counts.data)
         if self.weigh:
             counts.data *= self.weigh(words)[counts.indices]
-        return counts @ vectors, lengths, known_lengths
+        return counts @ vectors, lengths.astype(np.int64), known_lengths.astype(np.int64)
 
     @property
     def details(self) -> dict[str, object]:

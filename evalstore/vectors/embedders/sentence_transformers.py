@@ -36,13 +36,11 @@ def fit(corpus: "Corpus", settings: Settings) -> Encoder:
     """Load the model. Nothing is learnt from the corpus."""
     try:
         from sentence_transformers import SentenceTransformer
-        from transformers.utils.logging import disable_progress_bar
     except ImportError as error:
         raise UsageError(
             f"sentence-transformers cannot be imported ({error}). "
             'Install it with: pip install "evalstore[neural]"'
         ) from None
-    disable_progress_bar()
     try:
         model = SentenceTransformer(settings.model, trust_remote_code=False)
     except (OSError, ValueError) as error:

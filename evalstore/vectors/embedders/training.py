@@ -1,12 +1,13 @@
 """Training that suits the corpus's size, shared by word2vec and fastText."""
 
-import heapq
 import math
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from evalstore.errors import TooLittleDataError
 from evalstore.vectors.corpus import Corpus
@@ -15,11 +16,12 @@ from evalstore.vectors.embedders.counts import WordCounts, count_words
 if TYPE_CHECKING:
     from evalstore.vectors.embedders.word2vec import Settings
 
-# gensim's defaults, five epochs and five occurrences, are kept from this many tokens up.
+# gensim's default of five epochs is kept from this many tokens up.
 _LARGE_CORPUS = 1_000_000
 _USUAL_EPOCHS = 5
 _USUAL_MIN_COUNT = 5
 _MAX_EPOCHS = 200
+_MAX_LEFT_OUT = 0.1
 # Training holds two float32 matrices of this many rows: 600 MB at 300 dimensions.
 _MAX_VOCABULARY = 250_000
 _GENSIM_BATCH = 10_000
@@ -55,15 +57,13 @@ def default_epochs(tokens: int) -> int:
 
 
 def default_min_count(counts: WordCounts) -> int:
-    """Five on a large corpus and one less for each tenfold step down; more if memory needs it.
-
-    In a small corpus the words that occur a few times are much of the text.
-    """
-    steps_down = max(0, math.ceil(2 * math.log10(_LARGE_CORPUS / counts.tokens)))
-    min_count = max(1, _USUAL_MIN_COUNT - steps_down)
-    if len(counts.occurrences) > _MAX_VOCABULARY:
-        first_left_out = heapq.nlargest(_MAX_VOCABULARY + 1, counts.occurrences.values())[-1]
-        return max(min_count, first_left_out + 1)
+    """Five, or less where the rarer words are over a tenth of the text, or more to fit memory."""
+    occurrences = np.sort(np.fromiter(counts.occurrences.values(), np.int64))
+    min_count = _USUAL_MIN_COUNT
+    while occurrences[occurrences < min_count].sum() > _MAX_LEFT_OUT * counts.tokens:
+        min_count -= 1
+    if len(occurrences) > _MAX_VOCABULARY:
+        return max(min_count, int(occurrences[-_MAX_VOCABULARY - 1]) + 1)
     return min_count
 
 

@@ -6,6 +6,7 @@ and reads a text file as binary without complaint.
 
 import bz2
 import gzip
+import re
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
@@ -21,8 +22,9 @@ from evalstore.text.normalize import fold
 from evalstore.vectors.embedders import Vectors
 from evalstore.vectors.embedders.checks import MAX_DIM
 
-_OPENERS: dict[str, Callable[[Path, str], BufferedIOBase]] = {".gz": gzip.open, ".bz2": bz2.open}  # type: ignore[dict-item]
+_OPENERS: dict[str, Callable[..., BufferedIOBase]] = {".gz": gzip.open, ".bz2": bz2.open}
 _CHUNK = 2**20
+_ENDS_IN_A_NUMBER = re.compile(rb"\s-?\d+\.\d+(e[-+]?\d+)?$")
 _FORMATS = (
     "Give a word2vec, GloVe or fastText .vec file, or a word2vec binary file. For a file that "
     "gensim saved and that you trust, pass --format gensim."
@@ -58,7 +60,7 @@ def load(
 
 def _entries(path: Path, format: str | None) -> _Entries:
     try:
-        with _OPENERS.get(path.suffix.lower(), Path.open)(path, "rb") as file:  # type: ignore[operator]
+        with _OPENERS.get(path.suffix.lower(), open)(path, "rb") as file:
             yield from _parse(path, file, format)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}. Check the file.") from None
@@ -111,7 +113,7 @@ def _text_entries(path: Path, lines: Iterator[bytes], dim: int, first_line: int)
             raise InputError(f"{path}, line {number}: not UTF-8. Save the file as UTF-8.") from None
         except ValueError:
             vector = np.empty(0, np.float32)
-        if len(vector) != dim:
+        if len(vector) != dim or _ENDS_IN_A_NUMBER.search(fields[0]):
             raise InputError(
                 f"{path}, line {number}: expected a word and {dim} numbers. Correct the line."
             )
