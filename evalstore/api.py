@@ -199,6 +199,22 @@ class Verbs(Generic[Rows]):
         with self._working() as work:
             return self._rows(audit(work, self._one(dataset)))
 
+    def report(
+        self, output: StrPath = "report.html", *, dataset: str | None = None, audit: bool = True
+    ) -> Path:
+        """Write one HTML file that works offline. `audit=False` leaves the audit out."""
+        from evalstore.web.report import write_report
+
+        named = self._named(dataset)
+        return write_report(self._database, self.progress, named, Path(output), self.jobs, audit)
+
+    def judge(self, *, dataset: str | None = None, **options: Any) -> None:
+        """Serve the blind rating page until interrupted, or with `export=PATH` write its tasks as
+        a sheet. `options` are those of `evalstore judge`."""
+        from evalstore.web.judge import Options, judge
+
+        judge(self._database, self.progress, self._one(dataset), Options(**options))
+
     def status(self, *, dataset: str | None = None) -> Rows:
         """What is stored, and what is outdated."""
         from evalstore.workflows.upkeep import status

@@ -10,7 +10,7 @@ import time
 import typer
 
 from evalstore import __version__
-from evalstore.cli import computing, inputs, results, upkeep
+from evalstore.cli import computing, inputs, judging, results, upkeep
 from evalstore.errors import EvalstoreError, UsageError
 
 _SECONDS_TO_STOP = 0.8
@@ -36,6 +36,8 @@ for command in (
     results.compare,
     results.neighbors,
     computing.audit,
+    judging.judge,
+    results.report,
     upkeep.status,
     upkeep.export,
     upkeep.remove,

@@ -1,6 +1,7 @@
 """The commands that read results."""
 
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -11,6 +12,7 @@ from evalstore.cli.options import (
     Dataset,
     Db,
     Format,
+    Jobs,
     Names,
     Output,
     Wait,
@@ -143,3 +145,17 @@ def neighbors(
         print_side_by_side(rows)
     else:
         print_rows(rows, format)
+
+
+def report(
+    output: Annotated[Path, option("The file to write.", "--output", "-o")] = Path("report.html"),
+    audit: Annotated[bool, option("Include the audit, which reads every article.")] = True,
+    jobs: Jobs = None,
+    dataset: Dataset = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
+    """Write the results as one HTML file."""
+    from evalstore.cli.printing import say
+
+    say(str(open_store(db, dataset, wait, jobs).report(output, audit=audit)))
