@@ -85,6 +85,10 @@ def squared_norms(rows: Floats) -> Floats:
     return norms
 
 
+def is_zero(rows: Floats) -> Flags:
+    return np.asarray(~rows.any(axis=1))
+
+
 def unit_length(rows: NDArray[Any]) -> Floats:
     """Rows scaled to length 1, as float32 if they were and else float64. Zero rows stay zero."""
     rows = np.ascontiguousarray(rows, np.float32 if rows.dtype == np.float32 else np.float64)

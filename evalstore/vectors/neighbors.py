@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.vectors.matrix import Flags, Floats, Integers, Matrix, blocks, unit_length
+from evalstore.vectors.matrix import Flags, Floats, Integers, Matrix, blocks, is_zero, unit_length
 
 # A key holds a float32 squared distance above a row number. Non-negative floats sort as their
 # bits do, so sorting keys orders candidates by distance and then by row.
@@ -54,9 +54,9 @@ def nearest(
     found = Shortlist(len(unit), k)
     for block in blocks(vectors.shape[0], _BLOCK):
         others = unit_length(vectors[block].astype(np.float64))
-        targets = Articles(np.arange(block.start, block.stop), copies[block], ~others.any(axis=1))
+        targets = Articles(np.arange(block.start, block.stop), copies[block], is_zero(others))
         for part in blocks(len(unit), _BLOCK):
-            asking = Articles(np.arange(len(unit))[part], query_copies[part], ~unit[part].any(1))
+            asking = Articles(np.arange(len(unit))[part], query_copies[part], is_zero(unit[part]))
             squares = np.abs(2 - 2 * unit[part] @ others.T).round(12).astype(np.float32)
             found.add(part, candidates(squares, asking, targets, found.bounds(part), k))
     rows, distances = unpack(found.keys)

@@ -68,8 +68,9 @@ def _scatter(
         # A centroid of m articles lies closer to them than one of n does.
         squares *= ((1 - 1 / sizes) / (1 - 1 / np.maximum(counts, 2)))[labels]
         radii = np.bincount(labels, np.sqrt(squares)) / counts
-        centroids = _drawn_in(centroids, mean, labels, sizes)
-        scatter = Scatter(sizes * 1.0, centroids, radii, np.bincount(labels, squares) / counts)
+        drawn = _drawn_in(centroids, mean, labels, sizes)
+        mean_squares = np.bincount(labels, squares) / counts
+        scatter = Scatter(sizes * 1.0, drawn, radii, mean_squares, np.ones(len(sizes)))
         values.append(values_or_nan(names, scatter))
     return np.stack(values)
 

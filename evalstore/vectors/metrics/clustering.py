@@ -11,16 +11,14 @@ from evalstore.stats.significance import critical_value
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks, unit_length
 from evalstore.vectors.metrics.corpus import Corpus
 from evalstore.vectors.metrics.intervals import half_difference, with_interval
-from evalstore.vectors.metrics.sampling import EXACT_LIMIT, stratified
 
 RUNS = 10
 BATCH_SIZE = 512
 
 
-def v_measure(corpus: Corpus, *, exact: bool) -> Estimate:
+def v_measure(corpus: Corpus) -> Estimate:
     """The mean over 10 runs of k-means with as many clusters as there are categories."""
-    count = corpus.n if exact else EXACT_LIMIT
-    rows = stratified(corpus.sizes, count, corpus.generator("clustering")).rows
+    rows = corpus.held
     unit = np.empty((len(rows), corpus.vectors.shape[1]), np.float32)
     for part in blocks(len(rows), corpus.block_size):
         unit[part] = unit_length(corpus.vectors[rows[part]]) - corpus.centre
@@ -34,13 +32,15 @@ def v_measure(corpus: Corpus, *, exact: bool) -> Estimate:
     # add that error, widened by Student's t for being estimated from so few.
     signs = rng.choice([-1, 1], (sides.shape[1], RUNS))
     luck = signs @ (values - values.mean()) / np.sqrt(RUNS * (RUNS - 1))
-    spread = deviations.mean(axis=0)
+    # The halves share one clustering, so they miss how the clusters would move with the articles.
+    # In simulations that adds up to as much variance again.
+    spread = deviations.mean(axis=0) * np.sqrt(2)
     if corpus.resamples:
         spread += luck * critical_value(RUNS - 1) / critical_value(np.inf)
     return replace(
         with_interval(float(values.mean()), spread, corpus.n, 0.0, 1.0),
         chance=float(chances.mean()) if corpus.resamples else None,
-        note=f"on a sample of {len(rows):,} articles" if len(rows) < corpus.n else None,
+        note=corpus.held_note,
     )
 
 

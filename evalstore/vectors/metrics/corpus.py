@@ -10,10 +10,18 @@ from numpy.typing import NDArray
 
 from evalstore.vectors.matrix import Flags, Floats, Integers, Matrix, blocks, unit_length
 from evalstore.vectors.metrics import sampling
-from evalstore.vectors.metrics.sampling import EXACT_LIMIT, Sample
+from evalstore.vectors.metrics.sampling import Sample
 
 # An ordered, lazy `itertools.starmap`. Its tasks are top-level functions of plain arrays.
 BlockMap = Callable[[Callable[..., Any], Iterable[tuple[Any, ...]]], Iterator[Any]]
+
+# Past this many articles, whatever needs all pairs is estimated from anchors: at least ANCHORS of
+# them, and more while anchors × articles stays within ANCHOR_PAIRS.
+EXACT_LIMIT = 50_000
+ANCHORS = 3000
+ANCHOR_PAIRS = 400_000_000
+# Up to the limit, anchors serve only the silhouettes' intervals.
+_ANCHORS_FOR_INTERVALS = 2000
 
 # Unit vectors whose mean squared distance is below this differ only by float32 rounding.
 NOISE = 1e-13
@@ -34,6 +42,10 @@ class Corpus:
     def n(self) -> int:
         return len(self.labels)
 
+    @property
+    def large(self) -> bool:
+        return self.n > EXACT_LIMIT
+
     @cached_property
     def sizes(self) -> Integers:
         return np.bincount(self.labels)
@@ -49,9 +61,18 @@ class Corpus:
     @cached_property
     def anchors(self) -> Sample:
         """The articles that are scored against all others where scoring everyone costs too much."""
-        count = max(2000, 400_000_000 // self.n) if self.n > EXACT_LIMIT else 2000
+        count = max(ANCHORS, ANCHOR_PAIRS // self.n) if self.large else _ANCHORS_FOR_INTERVALS
         least = int(np.clip(count // (2 * len(self.sizes)), 2, 50))
         return sampling.stratified(self.sizes, count, self.generator("anchors"), least)
+
+    @cached_property
+    def held(self) -> Integers:
+        """The rows for a metric that needs its vectors in memory: all, or else a sample."""
+        return sampling.stratified(self.sizes, EXACT_LIMIT, self.generator("clustering")).rows
+
+    @property
+    def held_note(self) -> str | None:
+        return f"on a sample of {len(self.held):,} articles" if len(self.held) < self.n else None
 
     @cached_property
     def centre(self) -> Floats:
@@ -63,7 +84,7 @@ class Corpus:
     @cached_property
     def sides(self) -> Flags:
         """Articles by splits: whether the article is in the first half."""
-        affordable = 40 if self.n > EXACT_LIMIT or len(self.sizes) > 100 else 100
+        affordable = 40 if self.large or len(self.sizes) > 100 else 100
         splits, rng = min(self.resamples, affordable), self.generator("halves")
         return sampling.split_in_halves(self.labels, self.copies, self.anchors.rows, splits, rng)
 

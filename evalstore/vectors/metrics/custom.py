@@ -2,16 +2,24 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.stats.estimate import Estimate
-from evalstore.vectors.matrix import Integers, Matrix, unit_length
+from evalstore.vectors.matrix import Integers, Matrix, is_zero, unit_length
+from evalstore.vectors.metrics.corpus import Corpus
 from evalstore.vectors.metrics.intervals import half_difference, with_interval
-from evalstore.vectors.metrics.sampling import EXACT_LIMIT, generator, split_in_halves, stratified
-from evalstore.vectors.metrics.validity import joined, unfit_labels, unfit_vectors, zero_note
+from evalstore.vectors.metrics.sampling import split_in_halves
+from evalstore.vectors.metrics.validity import (
+    joined,
+    unfit_for_intervals,
+    unfit_labels,
+    unfit_vectors,
+    zero_note,
+)
 
 _SPLITS = 20
 _SHUFFLES = 5
@@ -32,18 +40,19 @@ def measure_custom(
     n = len(labels)
     if reason := unfit_labels(labels, vectors):
         return Estimate(None, n=n, note=reason)
-    rows = stratified(np.bincount(labels), EXACT_LIMIT, generator(seed, "clustering")).rows
-    unit, labels = unit_length(vectors[rows]), labels[rows]
-    zero = ~unit.any(axis=1)
+    corpus = Corpus(vectors, labels, np.arange(n), seed, resamples, starmap)
+    unit, labels = unit_length(vectors[corpus.held]), labels[corpus.held]
+    zero = is_zero(unit)
     if reason := unfit_vectors(float((unit - unit[0]).var(axis=0).sum()), zero):
         return Estimate(None, n=n, note=reason)
     # Copies, because a plugin may write into its arguments.
     value = float(function(unit.copy(), labels.copy()))
     if not np.isfinite(value):
         return Estimate(None, n=n, note=f"the metric returned {value}")
-    sampled = f"on a sample of {len(rows):,} articles" if len(rows) < n else None
-    note = joined(sampled, zero_note(zero))
-    if not resamples:
+    each = np.arange(len(labels))
+    too_few = unfit_for_intervals(labels, each) if resamples else None
+    note = joined(corpus.held_note, zero_note(zero), too_few)
+    if too_few or not resamples:
         return Estimate(value, n=n, note=note)
 
     def attempt(part: NDArray[Any], part_labels: NDArray[Any]) -> float:
@@ -52,8 +61,7 @@ def measure_custom(
         except (ValueError, ArithmeticError):  # A half can be too small where the whole is not.
             return np.nan
 
-    rng = generator(seed, "custom")
-    each = np.arange(len(rows))
+    rng = corpus.generator("custom")
     sides = split_in_halves(labels, each, each, min(resamples, _SPLITS), rng).T
     halves = np.array([[attempt(unit[s], labels[s]) for s in half] for half in (sides, ~sides)])
     shuffled = np.array([attempt(unit.copy(), rng.permutation(labels)) for _ in range(_SHUFFLES)])

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import critical_value, rounded
-from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, unit_length
+from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, is_zero, unit_length
 from evalstore.vectors.metrics.intervals import with_interval, with_share_interval
 from evalstore.vectors.metrics.sampling import generator
 from evalstore.vectors.metrics.validity import joined
@@ -60,7 +60,7 @@ def _cosines(vectors: Matrix, a: Integers, b: Integers) -> tuple[Floats, int]:
     for part in blocks(len(a), 2048):
         x, y = (unit_length(vectors[rows[part]].astype(np.float64)) for rows in (a, b))
         cosines[part] = np.vecdot(x, y)
-        zeros += int((~x.any(axis=1) | ~y.any(axis=1)).sum())
+        zeros += int((is_zero(x) | is_zero(y)).sum())
     # Unrounded, a vector's cosine with itself is 1 give or take noise, which would be ranked.
     return cosines.round(12), zeros
 

@@ -39,21 +39,23 @@ def with_interval(
     return Estimate(value, low, high, n=n, draws=np.where(defined, value + deviations, np.nan))
 
 
-def with_share_interval(value: float, deviations: Floats, n: int) -> Estimate:
-    """The same for a mean of values from 0 to 1, whose errors are skewed near either end.
+def with_share_interval(value: float, deviations: Floats, n: int, ceiling: float = 1) -> Estimate:
+    """The same for a mean from 0 to `ceiling`, whose errors are skewed near either end.
 
     This is Wilson's interval at the number of trials that has the same standard error, or at `n`
     trials if the deviations show no spread.
     """
     value = float(np.clip(value, 0, 1))
     plain = with_interval(value, deviations, n)
-    if plain.high is None:
+    if plain.high is None or not ceiling:
         return plain
-    margin, variance = plain.high - value, value * (1 - value)
+    ceiling = max(ceiling, value)
+    share, margin = value / ceiling, (plain.high - value) / ceiling
+    variance = share * (1 - share)
     pull = margin**2 / variance if min(margin, variance) > 1e-9 else critical_value(n - 1) ** 2 / n
-    middle, reach = value + pull / 2, float(np.sqrt(pull * variance + pull**2 / 4))
-    low, high = (middle - reach) / (1 + pull), (middle + reach) / (1 + pull)
-    return replace(plain, low=min(value, max(0.0, low)), high=max(value, min(1.0, high)))
+    middle, reach = share + pull / 2, float(np.sqrt(pull * variance + pull**2 / 4))
+    low, high = (ceiling * (middle + sign * reach) / (1 + pull) for sign in (-1, 1))
+    return replace(plain, low=min(value, max(0.0, low)), high=max(value, min(ceiling, high)))
 
 
 def mean_deviations(corpus: Corpus, scores: Floats, sample: Sample | None = None) -> Floats:

@@ -15,10 +15,16 @@ from evalstore.vectors.metrics.chance import chances
 from evalstore.vectors.metrics.clustering import v_measure
 from evalstore.vectors.metrics.corpus import BlockMap, Corpus
 from evalstore.vectors.metrics.precision import Confusion, neighbor_precision
-from evalstore.vectors.metrics.sampling import EXACT_LIMIT, Sample
+from evalstore.vectors.metrics.sampling import Sample
 from evalstore.vectors.metrics.scatter import FORMULAS, scatter_metrics
 from evalstore.vectors.metrics.sweep import Sweep
-from evalstore.vectors.metrics.validity import joined, unfit_labels, unfit_vectors, zero_note
+from evalstore.vectors.metrics.validity import (
+    joined,
+    unfit_for_intervals,
+    unfit_labels,
+    unfit_vectors,
+    zero_note,
+)
 
 # Whether higher is better.
 CATEGORY_METRICS = {
@@ -67,25 +73,27 @@ def measure(
     corpus = Corpus(vectors, np.asarray(labels, np.int64), np.asarray(copies), seed, resamples, run)
     if reason := unfit_labels(corpus.labels, vectors):
         return _undefined(metrics, corpus.n, reason)
+    if too_few := unfit_for_intervals(corpus.labels, corpus.copies) if resamples else None:
+        corpus = replace(corpus, resamples=0)
     moments = centroids.moments(corpus)
     if reason := unfit_vectors(moments.variance, moments.zero):
         return _undefined(metrics, corpus.n, reason)
 
-    exact = exact or corpus.n <= EXACT_LIMIT
+    exact = exact or not corpus.large
     means, confusion = _article_means(corpus, moments, metrics, exact)
     found = {name: estimates[-1] for name, estimates in means.items()}
     if scatters := [name for name in FORMULAS if name in metrics]:
         found |= scatter_metrics(corpus, moments, scatters)
     if "v_measure" in metrics:
-        found["v_measure"] = v_measure(corpus, exact=exact)
+        found["v_measure"] = v_measure(corpus)
     shuffled = [name for name in _SHUFFLED if name in found and found[name].value is not None]
-    if resamples and shuffled:
+    if corpus.resamples and shuffled:
         for name, chance in chances(corpus, shuffled).items():
             found[name] = replace(found[name], chance=chance)
 
-    zeros = zero_note(moments.zero)
+    note = joined(zero_note(moments.zero), too_few)
     return Measurement(
-        {name: replace(found[name], note=joined(found[name].note, zeros)) for name in metrics},
+        {name: replace(found[name], note=joined(found[name].note, note)) for name in metrics},
         {name: estimates[:-1] for name, estimates in means.items()},
         confusion,
     )

@@ -55,12 +55,7 @@ def neighbor_precision(
         for sides in [corpus.sides[queries.rows[part]]]
     )
     in_halves = np.concatenate(list(corpus.run(_scores_in_halves, tasks)))
-    values = mean_scores(corpus, scores, queries)
-    deviations = mean_deviations(corpus, in_halves, queries)
-    estimates = [
-        with_share_interval(value, row, int(n))
-        for value, row, n in zip(values, deviations, [*corpus.sizes, corpus.n], strict=True)
-    ]
+    estimates = _estimates(corpus, queries, scores, in_halves)
     if corpus.resamples:
         # Under shuffled categories, any neighbour is a random other article.
         chances = (corpus.sizes - 1) / (corpus.n - 1) * (1 - moments.zero.mean())
@@ -68,6 +63,35 @@ def neighbor_precision(
         estimates = [replace(e, chance=float(c)) for e, c in zip(estimates, chances, strict=True)]
     keys, shares = _sum_by_key(*(np.concatenate(column) for column in zip(*cells, strict=True)))
     return estimates, (keys // k, keys % k, shares)
+
+
+def _estimates(
+    corpus: Corpus, queries: Sample, scores: Floats, in_halves: Floats
+) -> list[Estimate]:
+    # A small category cannot fill every place, and the share that it can fill differs in a half.
+    ceilings = _ceilings(corpus.sizes, NEIGHBORS)
+    labels, sides = corpus.labels[queries.rows], corpus.sides[queries.rows]
+    first, second = (
+        np.divide(ceilings[:, None], half, out=np.ones_like(half), where=half > 0)
+        for half in (_ceilings(sizes, _NEIGHBORS_IN_HALF) for sizes in corpus.half_sizes)
+    )
+    rescaled = in_halves * np.where(sides, first[labels], second[labels])
+    return [
+        with_share_interval(value, row, int(n), float(ceiling))
+        for value, row, n, ceiling in zip(
+            mean_scores(corpus, scores, queries),
+            mean_deviations(corpus, rescaled, queries),
+            [*corpus.sizes, corpus.n],
+            [*ceilings, np.average(ceilings, weights=corpus.sizes)],
+            strict=True,
+        )
+    ]
+
+
+def _ceilings(sizes: Floats | Integers, k: int) -> Floats:
+    """The best precision that each category could have among `k` neighbours."""
+    ceilings: Floats = np.clip(sizes - 1, 0, k) / np.clip(sizes.sum(axis=0) - 1, 1, k)
+    return ceilings
 
 
 def _places(
@@ -145,8 +169,8 @@ def _count_ties(
 def _scores_in_halves(lists: _Lists, same_half: Flags) -> Floats:
     """Queries by splits: the precision among the articles of the query's own half."""
     listed = np.isfinite(lists.squares)
-    scores = np.empty(lists.tie_hits.shape, np.float32)
-    for split in range(scores.shape[1]):
+    scores = np.empty_like(lists.tie_hits)
+    for split in range(same_half.shape[2]):
         present = listed & same_half[..., split]
         shares = _places(lists.squares, lists.lengths, present, _NEIGHBORS_IN_HALF)[0]
         hits = np.where(lists.overflow, lists.tie_hits[:, split, None], lists.hits)

@@ -9,9 +9,8 @@ import numpy as np
 
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks
 
-EXACT_LIMIT = 50_000
 # With fewer articles, one half would hold a lone article that has nothing to be close to.
-_SMALLEST_HALVED = 4
+SMALLEST_HALVED = 4
 
 
 @dataclass(frozen=True)
@@ -36,9 +35,8 @@ def segments(labels: Integers) -> Iterator[tuple[int, slice]]:
 
 def stratified(sizes: Integers, count: int, rng: np.random.Generator, least: int = 2) -> Sample:
     """About `count` articles: each category in proportion to its size, and at least `least`."""
-    taken = np.minimum(sizes, np.maximum(least, np.round(sizes * (count / sizes.sum())))).astype(
-        int
-    )
+    shares = np.round(sizes * (count / sizes.sum())).astype(int)
+    taken = np.minimum(sizes, np.maximum(least, shares))
     starts = np.cumsum(sizes) - sizes
     rows = [
         start + np.sort(rng.choice(size, take, replace=False))
@@ -63,14 +61,13 @@ def split_in_halves(
     small = []
     for _, rows in segments(labels):
         _, firsts, groups = np.unique(copies[rows], return_index=True, return_inverse=True)
-        if len(firsts) < _SMALLEST_HALVED:
+        if len(firsts) < SMALLEST_HALVED:
             small.append(rows)
             continue
         # Numbering by first row keeps the splits apart from how the caller numbers copies.
         places = np.argsort(np.lexsort((firsts, ~is_anchor[rows][firsts])))
-        sides[rows] = _halve(len(firsts), int(is_anchor[rows][firsts].sum()), splits, rng)[
-            places[groups]
-        ]
+        leading = int(is_anchor[rows][firsts].sum())
+        sides[rows] = _halve(len(firsts), leading, splits, rng)[places[groups]]
     for rows, side in zip(small, _halve(len(small), 0, splits, rng), strict=True):
         sides[rows] = side
     return sides

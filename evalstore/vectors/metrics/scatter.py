@@ -10,6 +10,7 @@ from evalstore.vectors.matrix import Floats, squared_norms
 from evalstore.vectors.metrics.centroids import Moments, distances_to_centroid
 from evalstore.vectors.metrics.corpus import NOISE, Corpus, squared_distances
 from evalstore.vectors.metrics.intervals import half_difference, with_interval
+from evalstore.vectors.metrics.sampling import SMALLEST_HALVED
 
 
 class UndefinedError(ArithmeticError):
@@ -18,12 +19,16 @@ class UndefinedError(ArithmeticError):
 
 @dataclass(frozen=True)
 class Scatter:
-    """For each category: its size, its centroid, and the articles' mean distance to it."""
+    """For each category: its size, its centroid, and the articles' mean distance to it.
+
+    `weights` say how many categories each one stands for, which is 1 except in a half.
+    """
 
     sizes: Floats
     centroids: Floats
     radii: Floats
     mean_squares: Floats
+    weights: Floats
 
     @property
     def within(self) -> float:
@@ -32,7 +37,7 @@ class Scatter:
 
 def pseudo_f(scatter: Scatter) -> float:
     """(Between / (k − 1)) / (within / (n − k)), of Caliński and Harabasz (1974)."""
-    n, k = scatter.sizes.sum(), len(scatter.sizes)
+    n, k = scatter.sizes.sum(), scatter.weights.sum()
     if scatter.within < NOISE * n:
         raise UndefinedError("the vectors do not vary within any category")
     mean = scatter.sizes @ scatter.centroids / n
@@ -46,15 +51,17 @@ def davies_bouldin(scatter: Scatter) -> float:
     np.fill_diagonal(gaps, np.inf)
     if gaps.min() < NOISE:
         raise UndefinedError("two categories have the same centroid")
-    return float(((scatter.radii[:, None] + scatter.radii) / np.sqrt(gaps)).max(axis=1).mean())
+    worst = ((scatter.radii[:, None] + scatter.radii) / np.sqrt(gaps)).max(axis=1)
+    return float(np.average(worst, weights=scatter.weights))
 
 
 def separation(scatter: Scatter) -> float:
     """Within / Σ‖c − g‖², with g the unweighted mean of the centroids (Shibayama et al. 2020)."""
-    between = squared_norms(scatter.centroids - scatter.centroids.mean(axis=0))
+    middle = np.average(scatter.centroids, axis=0, weights=scatter.weights)
+    between = squared_norms(scatter.centroids - middle)
     if between.mean() < NOISE:
         raise UndefinedError("all categories have the same centroid")
-    return scatter.within / float(between.sum())
+    return scatter.within / float(scatter.weights @ between)
 
 
 FORMULAS: dict[str, Callable[[Scatter], float]] = {
@@ -65,6 +72,10 @@ FORMULAS: dict[str, Callable[[Scatter], float]] = {
 # To this power, a metric is proportional to squared distances between centroids. Those are means
 # over pairs of articles, so their variance shrinks with n even when the categories hardly differ.
 _POWERS = {"pseudo_f": 1, "davies_bouldin": -2, "separation": -1}
+# These give a category of one article as much say as any other. The error of categories that are
+# too small to halve shows only if there are enough of them to share out.
+_UNWEIGHTED = ("davies_bouldin", "separation")
+_ENOUGH_SMALL = 10
 
 
 def scatter_metrics(corpus: Corpus, moments: Moments, names: Sequence[str]) -> dict[str, Estimate]:
@@ -72,7 +83,8 @@ def scatter_metrics(corpus: Corpus, moments: Moments, names: Sequence[str]) -> d
     centroids = moments.sums / sizes[:, None]
     distances = distances_to_centroid(corpus, centroids)
     powers = (distances, distances**2)
-    whole = Scatter(sizes, centroids, *(corpus.sums(power) / sizes for power in powers))
+    radii, mean_squares = (corpus.sums(power) / sizes for power in powers)
+    whole = Scatter(sizes, centroids, radii, mean_squares, np.ones(len(sizes)))
 
     half_powers = np.stack([corpus.half_sums(power) for power in powers], axis=1)
     tasks = (
@@ -110,10 +122,15 @@ def _on_halves(
     for half, counts in enumerate(half_sizes):
         met = counts > 0
         if met.sum() > 1:
+            # A category that was too small to halve also stands for one in the other half.
+            weights = np.where(counts == sizes, 2, 1)[met]
+            radii, mean_squares = powers[half][:, met] / counts[met]
             scatter = Scatter(
                 counts[met] * (sizes.sum() / counts.sum()),
                 sums[half, met] / counts[met, None],
-                *(powers[half][:, met] / counts[met]),
+                radii,
+                mean_squares,
+                weights * (len(sizes) / weights.sum()),
             )
             values[half] = values_or_nan(names, scatter)
     return values
@@ -124,6 +141,10 @@ def _estimate(name: str, whole: Scatter, halves: Floats, n: int) -> Estimate:
         value = FORMULAS[name](whole)
     except UndefinedError as reason:
         return Estimate(None, n=n, note=str(reason))
+    small = (whole.sizes < SMALLEST_HALVED).sum()
+    if halves.size and name in _UNWEIGHTED and 0 < small < _ENOUGH_SMALL:
+        note = f"no interval: a category has fewer than {SMALLEST_HALVED} articles"
+        return Estimate(value, n=n, note=note)
     power = _POWERS[name]
     with np.errstate(all="ignore"):
         deviations = half_difference((halves / value) ** power) * (value / power)

@@ -41,8 +41,12 @@ def category_means(sums: Floats, sizes: Floats, labels: Integers, sides: Flags) 
 
 
 def _own_half(sums: Floats, sides: Flags) -> Floats:
-    as_summed = np.hstack([np.ones((len(sides), 1), bool), sides])
-    return np.where(as_summed, sums, sums[..., :1] - sums)
+    """The sums as they are, or the whole less them for an article of the second half."""
+    second = np.pad(~sides, ((0, 0), (1, 0))).astype(sums.dtype)
+    # Several times faster than `np.where`, whose branches are here as good as random.
+    own: Floats = sums * (1 - 2 * second)
+    own += sums[..., :1] * second
+    return own
 
 
 def sample_sizes(corpus: Corpus) -> Floats:

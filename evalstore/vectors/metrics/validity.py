@@ -4,6 +4,11 @@ import numpy as np
 
 from evalstore.vectors.matrix import Flags, Integers, Matrix
 from evalstore.vectors.metrics.corpus import NOISE
+from evalstore.vectors.metrics.sampling import SMALLEST_HALVED
+
+# Davies–Bouldin and k-means grow with the square of this.
+MOST_CATEGORIES = 5000
+_FEWEST_TO_HALVE = 12
 
 
 def unfit_labels(labels: Integers, vectors: Matrix) -> str | None:
@@ -15,6 +20,8 @@ def unfit_labels(labels: Integers, vectors: Matrix) -> str | None:
         return "at least two categories are needed among the evaluation articles"
     if steps.all():
         return "every category has only one evaluation article"
+    if (count := int(labels[-1]) + 1) > MOST_CATEGORIES:
+        return f"{count:,} categories are over the limit of {MOST_CATEGORIES:,}. Use broader ones"
     return None
 
 
@@ -26,6 +33,14 @@ def unfit_vectors(variance: float, zero: Flags) -> str | None:
         return "every vector is zero"
     if variance < NOISE:
         return "every vector is the same"
+    return None
+
+
+def unfit_for_intervals(labels: Integers, copies: Integers) -> str | None:
+    """Why halves would say too little. Copies count once, and so does a category left whole."""
+    distinct = np.bincount(labels[np.unique(copies, return_index=True)[1]])
+    if np.where(distinct < SMALLEST_HALVED, distinct > 0, distinct).sum() < _FEWEST_TO_HALVE:
+        return "too few articles for an interval"
     return None
 
 

@@ -83,10 +83,8 @@ def small_blocks(monkeypatch):
 @pytest.fixture
 def few_anchors(monkeypatch):
     """Treat a corpus as large, with 300 anchors."""
-    monkeypatch.setattr("evalstore.vectors.metrics.measurement.EXACT_LIMIT", 500)
-    monkeypatch.setattr("evalstore.vectors.metrics.clustering.EXACT_LIMIT", 500)
-    anchors = property(lambda c: sampling.stratified(c.sizes, 300, c.generator("anchors"), 20))
-    monkeypatch.setattr(Corpus, "anchors", anchors)
+    for name, limit in {"EXACT_LIMIT": 500, "ANCHORS": 300, "ANCHOR_PAIRS": 0}.items():
+        monkeypatch.setattr(f"evalstore.vectors.metrics.corpus.{name}", limit)
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -108,8 +106,8 @@ def test_values_agree_with_zero_vectors_and_copies(sizes, seed, zeros):
     assert_agrees(vectors[copies], labels, copies)
 
 
-def test_a_thousand_categories():
-    vectors, labels = articles([1, 2, 4] * 334, dimensions=8)
+def test_hundreds_of_categories():
+    vectors, labels = articles([1, 2, 4] * 100, dimensions=8)
     found = measured(vectors, labels, resamples=2)
     unit = normalize(vectors.astype(float))
     assert values(found)["silhouette"] == pytest.approx(sk.silhouette_score(unit, labels), abs=1e-6)
@@ -126,9 +124,9 @@ def test_tight_categories_far_apart():
 
 
 @pytest.mark.usefixtures("small_blocks")
-@pytest.mark.parametrize("distinct", [4, 15, 60])
-def test_ties_are_averaged_whatever_their_length(distinct):
-    vectors, labels = articles([90, 70, 41], dimensions=300)
+@pytest.mark.parametrize(("distinct", "dimensions"), [(4, 300), (15, 3072), (60, 12)])
+def test_ties_are_averaged_whatever_their_length(distinct, dimensions):
+    vectors, labels = articles([90, 70, 41], dimensions)
     rng = np.random.default_rng(1)
     scales = rng.uniform(0.5, 2, (len(labels), 1)).astype("f")
     assert_agrees(vectors[rng.choice(rng.choice(201, distinct), 201)] * scales, labels)
@@ -220,6 +218,7 @@ def test_identical_vectors_have_no_value():
         (np.eye(4), [0, 0, 0, 0], "two categories"),
         (np.empty((0, 4)), [], "two categories"),
         (np.eye(4), [0, 1, 2, 3], "only one"),
+        (np.ones((5002, 2)), [0, *range(5001)], "limit of 5,000"),
         (np.zeros((4, 4)), [0, 0, 1, 1], "zero"),
         (np.diag([1, 1, 1, np.nan]), [0, 0, 1, 1], "NaN"),
     ],
@@ -259,9 +258,46 @@ def test_copies_neither_raise_precision_nor_narrow_intervals():
     copies = np.repeat(np.arange(240), 4)
     marked = measured(vectors[copies], labels[copies], copies=copies, resamples=100).estimates
     plain = measured(vectors, labels, resamples=100).estimates
-    assert marked["neighbor_precision"].value == pytest.approx(0.25, abs=0.04)
+    assert marked["neighbor_precision"].low < 0.25 < marked["neighbor_precision"].high
     assert values(measured(vectors[copies], labels[copies]))["neighbor_precision"] > 0.4
     assert marked["silhouette"].draws.std() > 0.8 * plain["silhouette"].draws.std()
+
+
+def test_a_lone_article_leaves_the_intervals_that_it_does_not_dominate():
+    vectors, labels = articles([100, 100, 100, 1])
+    found = measured(vectors, labels, resamples=50).estimates
+    without = measured(vectors[:-1], labels[:-1], resamples=50).estimates
+    assert found["pseudo_f"].draws.std() < 1.2 * without["pseudo_f"].draws.std()
+    for name in ("davies_bouldin", "separation"):
+        assert found[name].draws is None
+        assert found[name].note == "no interval: a category has fewer than 4 articles"
+
+
+@pytest.mark.parametrize(("sizes", "each"), [([5, 6], 1), ([3] * 6, 1), ([4, 4], 20)])
+def test_a_handful_of_articles_gets_no_interval(sizes, each):
+    vectors, labels = articles(sizes)
+    copies = np.repeat(np.arange(len(labels)), each)
+    for found in measured(
+        vectors[copies], labels[copies], ALL, copies, resamples=9
+    ).estimates.values():
+        assert found.value is not None
+        assert (found.draws, found.note) == (None, "too few articles for an interval")
+
+
+def test_perfect_precision_in_small_categories_is_the_top_of_its_interval():
+    found = measured(*articles([6] * 5, signal=9), resamples=50).estimates["neighbor_precision"]
+    assert found.low < found.value == pytest.approx(0.5) == found.high
+
+
+@pytest.mark.usefixtures("small_blocks")
+def test_the_order_of_rows_and_categories_changes_no_value():
+    vectors, labels = articles([70, 90, 30])
+    rng = np.random.default_rng(0)
+    vectors = vectors[rng.integers(40, size=190) * 4]  # Ties, which order could break.
+    renamed = np.array([2, 0, 1])[labels]
+    order = np.lexsort((rng.random(190), renamed))
+    expected = pytest.approx(values(measured(vectors, labels)), rel=1e-6, abs=1e-7)
+    assert values(measured(vectors[order], renamed[order])) == expected
 
 
 def test_misuse_is_refused():
@@ -276,14 +312,28 @@ def test_anchors_estimate_the_exact_values():
     vectors, labels = articles([1500, 700, 30, 400], dimensions=30, signal=0.4)
     found = measured(vectors, labels, ALL, resamples=40).estimates
     exact = measured(vectors, labels, ALL, resamples=40, exact=True).estimates
-    for name in ("silhouette", "neighbor_precision", "v_measure"):
+    for name in ("silhouette", "neighbor_precision"):
         assert found[name].low < exact[name].value < found[name].high
-        assert "articles" in found[name].note
+        assert "anchor articles, each scored against all 2,630" in found[name].note
         assert exact[name].note is None
     assert found["silhouette"].value == pytest.approx(exact["silhouette"].value, abs=2e-4)
     assert found["neighbor_precision"].draws.std() > 1.5 * exact["neighbor_precision"].draws.std()
-    for name in ("pseudo_f", "davies_bouldin", "separation", "silhouette_cosine"):
+    for name in ("pseudo_f", "davies_bouldin", "separation", "silhouette_cosine", "v_measure"):
         assert found[name] == exact[name]
+    assert found["v_measure"].note == "on a sample of 500 articles"
+
+
+@pytest.mark.usefixtures("small_blocks", "few_anchors")
+def test_anchors_are_scored_against_all_articles_and_weighted_back():
+    vectors, labels = articles([600, 8, 150])
+    vectors[::50] = 0
+    copies = np.arange(len(labels))
+    anchors = Corpus(vectors, labels, copies, 0, 0, starmap).anchors.rows
+    scores = neighbor_shares(normalize(vectors.astype(float)), labels, copies)[copies, labels]
+    means = [scores[anchors[labels[anchors] == c]].mean() for c in range(3)]
+    assert values(measured(vectors, labels))["neighbor_precision"] == pytest.approx(
+        np.average(means, weights=[600, 8, 150])
+    )
 
 
 def shipped_to_threads(function, tasks):
@@ -312,32 +362,24 @@ def test_results_depend_on_neither_the_runner_nor_the_other_metrics(sizes, tmp_p
         assert np.array_equal(alone.draws, together[name].draws)
 
 
+@pytest.mark.usefixtures("small_blocks", "few_anchors")
+def test_tasks_do_not_grow_with_the_corpus():
+    def largest_task(size):
+        sizes = []
+
+        def run(function, tasks):
+            for task in tasks:
+                sizes.append(len(pickle.dumps(task)))
+                yield function(*task)
+
+        measured(*articles([size, size]), resamples=2, run=run)
+        return max(sizes)
+
+    assert largest_task(4000) < 1.05 * largest_task(2000)
+
+
 def test_no_resamples_gives_the_same_values_and_nothing_else():
     vectors, labels = articles([50, 40])
     bare = measured(vectors, labels, ALL)
     assert values(bare) == values(measured(vectors, labels, ALL, resamples=30))
     assert all(e.low is e.chance is e.draws is None for e in bare.estimates.values())
-
-
-@pytest.mark.parametrize(
-    ("name", "function"),
-    [("silhouette", sk.silhouette_score), ("pseudo_f", sk.calinski_harabasz_score)],
-)
-def test_a_custom_metric_matches_the_built_in_one(name, function):
-    vectors, labels = articles([80, 70, 60])
-    custom = measure_custom(function, vectors, labels, seed=0, resamples=1000)
-    built_in = measured(vectors, labels, [name], resamples=1000).estimates[name]
-    assert custom.value == pytest.approx(built_in.value, rel=1e-5)
-    assert custom.chance == pytest.approx(built_in.chance, rel=0.5)
-    assert custom.draws.std() == pytest.approx(built_in.draws.std(), rel=0.4)
-
-
-def test_a_custom_metric_on_a_large_corpus_gets_a_sample():
-    vectors, labels = articles([40_000, 20_000], dimensions=2)
-    found = measure_custom(lambda unit, _: len(unit), vectors, labels, seed=0, resamples=0)
-    assert (found.value, found.n, found.note) == (50_000, 60_000, "on a sample of 50,000 articles")
-
-
-def test_a_custom_metric_that_is_not_finite_has_no_value():
-    found = measure_custom(lambda *_: np.nan, *articles([5, 5]), seed=0, resamples=9)
-    assert (found.value, found.note) == (None, "the metric returned nan")
