@@ -2,12 +2,13 @@
 
 import errno
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import pyarrow as pa
 
@@ -17,12 +18,15 @@ from evalstore.stats.estimate import Estimate
 from evalstore.store import artifacts, outcomes
 from evalstore.store.boards import Key, result_rows
 from evalstore.store.database import Database
+from evalstore.store.reader import Reader
 from evalstore.store.runs import Outcome, Run
 from evalstore.store.session import Session
 from evalstore.workflows.progress import Progress
 from evalstore.workflows.workers import Call, Place, Workers
 
-_SECONDS_BETWEEN_WRITES = 2
+T = TypeVar("T")
+_SECONDS_BETWEEN_WRITES = 5
+_SECONDS_OF_READING = 0.5
 
 
 @dataclass
@@ -44,6 +48,14 @@ class Job:
     """The tables that the call writes as Arrow files."""
     results: Sequence[Key] = ()
     """The leaderboard rows that it owes. If it fails, they say why."""
+    scratch: Path | None = None
+    """An input file that can go when it ends."""
+
+
+def measuring(reader: Reader, name: str, method: str, settings: Mapping[str, Any]) -> Run:
+    """The run of a job that gives leaderboard rows, once `reader` has read all of its inputs."""
+    others = {key: value for key, value in settings.items() if key != "seed"}
+    return Run(reader.dataset, "measure", name, method, reader.inputs, others, settings.get("seed"))
 
 
 def attempt(function: Callable[..., Made], *arguments: Any) -> Made:
@@ -84,6 +96,22 @@ class Work:
         with self.database.writing() as session:
             yield session.on(dataset)
 
+    def planned(
+        self, dataset: str, items: Sequence[T], plan: Callable[[Reader, T], Job]
+    ) -> Iterator[Job]:
+        """A job for each item, each with a reader of its own.
+
+        Opening the file costs more than reading a small job's inputs, so as many are read at
+        once as fit in a moment. That also bounds their memory.
+        """
+        left = deque(items)
+        while left:
+            with self.reading(dataset) as session:
+                started, jobs = time.monotonic(), []
+                while left and time.monotonic() - started < _SECONDS_OF_READING:
+                    jobs.append(plan(Reader(session), left.popleft()))
+            yield from jobs
+
     def run(self, label: str, jobs: Iterable[Job], total: int, place: Place = "anywhere") -> None:
         """Run jobs, and return once all their outcomes are in the store."""
         if not total:
@@ -108,6 +136,8 @@ class Work:
             if job.results:
                 missing = Estimate(None, note=f"{made.status}: {made.note}")
                 tables["results"] = result_rows(dict.fromkeys(job.results, missing))
+        if job.scratch:
+            job.scratch.unlink(missing_ok=True)
         outcomes.spool(self.database, Outcome(run, tables))
         if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
             with suppress(StoreBusyError):

@@ -1,7 +1,7 @@
 """How well each scorer agrees with people, and how well the people agree with each other."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby, product
 from typing import Any
@@ -16,11 +16,10 @@ from evalstore.stats.raters import krippendorff_alpha, rater_agreement
 from evalstore.store import catalog
 from evalstore.store.boards import Key, result_rows
 from evalstore.store.reader import Reader
-from evalstore.store.runs import Run
 from evalstore.vectors.metrics.validity import joined
 from evalstore.workflows import thetas
 from evalstore.workflows.evaluation import read_resampling
-from evalstore.workflows.jobs import Job, Made, Work
+from evalstore.workflows.jobs import Job, Made, Work, measuring
 from evalstore.workflows.matrices import Grid, of_criterion
 
 _RATER_MEASURES = ("pearson", "spearman", "kendall")
@@ -90,18 +89,13 @@ def rank_scorers(
         shared = Reader(session)
         judged = Judged.read(shared)
 
-    def jobs() -> Iterator[Job]:
-        for name, keys in due.items():
-            with work.reading(dataset) as session:
-                reader = Reader(session, shared.inputs)
-                scores, note = read_scores(reader, stored[name])
-            shown = {key: value for key, value in judged.settings.items() if key != "seed"}
-            run = Run(
-                dataset, "measure", name, "agreement", reader.inputs, shown, judged.settings["seed"]
-            )
-            yield Job(run, (_agreements, keys, scores, note, judged), results=keys)
+    def plan(reader: Reader, name: str) -> Job:
+        reader.include(shared)
+        scores, note = read_scores(reader, stored[name])
+        run = measuring(reader, name, "agreement", judged.settings)
+        return Job(run, (_agreements, due[name], scores, note, judged), results=due[name])
 
-    work.run(f"{dataset}: ranking scorers", jobs(), len(due))
+    work.run(f"{dataset}: ranking scorers", work.planned(dataset, list(due), plan), len(due))
 
 
 def read_scores(reader: Reader, scorer: catalog.Product) -> tuple[pa.Table, str | None]:
@@ -156,7 +150,7 @@ def rank_raters(work: Work, dataset: str) -> None:
         judgments = reader.judgments()
     jobs = (
         Job(
-            Run(dataset, "measure", f"raters of {criterion}", "rater_agreement", reader.inputs),
+            measuring(reader, f"raters of {criterion}", "rater_agreement", {}),
             (_raters, keys, of_criterion(judgments, criterion)),
             results=keys,
         )

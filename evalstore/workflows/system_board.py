@@ -1,6 +1,6 @@
 """Each system's mean under each scorer, and under people."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,10 +12,9 @@ from evalstore.stats.systems import shared_topics, system_means
 from evalstore.store import catalog
 from evalstore.store.boards import Key, result_rows
 from evalstore.store.reader import Reader
-from evalstore.store.runs import Run
 from evalstore.vectors.metrics.validity import joined
 from evalstore.workflows.evaluation import read_resampling
-from evalstore.workflows.jobs import Job, Made, Work
+from evalstore.workflows.jobs import Job, Made, Work, measuring
 from evalstore.workflows.matrices import Grid, of_criterion
 from evalstore.workflows.scorer_board import read_scores
 
@@ -25,32 +24,28 @@ HUMAN = "human:"
 def rank_systems(work: Work, dataset: str, scorers: Sequence[str]) -> None:
     with work.reading(dataset) as session:
         standing, stored = catalog.results(session, "systems"), catalog.scorers(session)
-        systems, people = (
-            catalog.system_sizes(session),
-            [HUMAN + c for c in catalog.criteria(session)],
-        )
-    due = [
-        name
-        for name in [*people, *filter(stored.__contains__, scorers)]
-        if not all(standing.get(Key("systems", name, system)) for system in systems)
-    ]
+        systems = catalog.system_sizes(session)
+        people = [HUMAN + criterion for criterion in catalog.criteria(session)]
+        due = [
+            name
+            for name in [*people, *filter(stored.__contains__, scorers)]
+            if not all(standing.get(Key("systems", name, system)) for system in systems)
+        ]
+        if not due:
+            return
+        shared = Reader(session)
+        grid, thetas = Grid.of(shared.summaries()), shared.thetas()
+        settings = read_resampling(shared)
 
-    def jobs() -> Iterator[Job]:
-        for name in due:
-            with work.reading(dataset) as session:
-                reader = Reader(session)
-                grid, settings = Grid.of(reader.summaries()), read_resampling(reader)
-                values, note = read_values(reader, name, stored)
-                notes = {
-                    system: own_theta(name, theta) for system, theta in reader.thetas().items()
-                }
-            keys = [Key("systems", name, system) for system in grid.systems.to_pylist()]
-            shown = {"resamples": settings["resamples"]}
-            run = Run(dataset, "measure", name, "mean", reader.inputs, shown, settings["seed"])
-            each = [joined(note, notes.get(key.entrant)) for key in keys]
-            yield Job(run, (_means, keys, grid, values, each, settings), results=keys)
+    def plan(reader: Reader, name: str) -> Job:
+        reader.include(shared)
+        values, note = read_values(reader, name, stored)
+        keys = [Key("systems", name, system) for system in grid.systems.to_pylist()]
+        notes = [joined(note, own_theta(name, thetas.get(key.entrant, ""))) for key in keys]
+        call = (_means, keys, grid, values, notes, settings)
+        return Job(measuring(reader, name, "mean", settings), call, results=keys)
 
-    work.run(f"{dataset}: ranking systems", jobs(), len(due))
+    work.run(f"{dataset}: ranking systems", work.planned(dataset, due, plan), len(due))
 
 
 def read_values(

@@ -1,9 +1,10 @@
 """Measuring vector sets, and how well each automatic metric agrees with the human ones."""
 
+import uuid
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import count, starmap
+from itertools import starmap
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,6 @@ from evalstore.stats.ordering import order_agreement
 from evalstore.store import boards, catalog
 from evalstore.store.boards import Key, result_rows
 from evalstore.store.reader import Reader
-from evalstore.store.runs import Run
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
 from evalstore.vectors.metrics import (
@@ -36,7 +36,7 @@ from evalstore.workflows.evaluation import (
     read_resampling,
     read_vectors,
 )
-from evalstore.workflows.jobs import Job, Made, Work
+from evalstore.workflows.jobs import Job, Made, Work, measuring
 
 # A larger set is measured in this process, with its blocks of distances spread over the workers.
 _WHOLE_JOB_ARTICLES = 10_000
@@ -113,28 +113,18 @@ def measure_vector_sets(work: Work, dataset: str, asked: Sequence[str]) -> None:
         ]
         large = bool(due) and catalog.evaluated(session) > _WHOLE_JOB_ARTICLES
 
-    def jobs() -> Iterator[Job]:
-        for (made, group), number in zip(due, count()):
-            # A large set's file is written over by the next, whose job starts when this one ends.
-            path = folder / str(0 if large else number)
-            with work.reading(dataset) as session:
-                reader = Reader(session)
-                items, what, settings = group.read(reader)
-                vectors, lacking = read_vectors(reader, made.name, items.ids, path, what)
-            shown = {key: value for key, value in settings.items() if key != "seed"}
-            method = ",".join(group.names)
-            run = Run(dataset, "measure", made.name, method, reader.inputs, shown, settings["seed"])
-            keys = group.keys(made.name)
-            if lacking:
-                yield Job(run, (_unranked, keys, lacking))
-                continue
-            blocks = work.workers.starmap if large else starmap
-            arguments = (path, vectors.shape, made.note, settings, blocks)
-            yield Job(run, (_measure, group, keys, items, *arguments), results=keys)
+    def plan(reader: Reader, item: tuple[catalog.Product, Group]) -> Job:
+        (made, group), path = item, folder / uuid.uuid4().hex
+        items, what, settings = group.read(reader)
+        vectors, lacking = read_vectors(reader, made.name, items.ids, path, what)
+        keys, blocks = group.keys(made.name), work.workers.starmap if large else starmap
+        call = (_measure, group, keys, items, path, vectors.shape, made.note, settings, blocks)
+        run = measuring(reader, made.name, ",".join(group.names), settings)
+        return Job(run, (_unranked, keys, lacking) if lacking else call, results=keys, scratch=path)
 
     with work.database.workspace.temporary() as folder:
-        place = "this process" if large else "anywhere"
-        work.run(f"{dataset}: measuring vector sets", jobs(), len(due), place)
+        label, jobs = f"{dataset}: measuring vector sets", work.planned(dataset, due, plan)
+        work.run(label, jobs, len(due), "this process" if large else "anywhere")
 
 
 def _wanted(
@@ -214,8 +204,7 @@ def agree_with_people(work: Work, dataset: str) -> None:
             return
         reader = Reader(session)
         results, settings = reader.vector_results().to_pylist(), read_resampling(reader)
-    shown, name = {"resamples": settings["resamples"]}, "metric_agreement"
-    run = Run(dataset, "measure", name, name, reader.inputs, shown, settings["seed"])
+    run = measuring(reader, "metric_agreement", "order_agreement", settings)
     job = Job(run, (_agreement, keys, results, settings), results=keys)
     work.run(f"{dataset}: comparing metrics with people", [job], 1, "this process")
 
