@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from evalstore.errors import InputError, UsageError
 from evalstore.formats.cells import Record, take, to_required_key
+from evalstore.formats.columnar import decoded
 from evalstore.formats.header import Form
 from evalstore.formats.intake import Intake, Row, plural
 from evalstore.formats.limits import check_dimension
@@ -26,9 +27,9 @@ _IDS = Form("ids", (("id",),))
 
 def plain_ids(column: pa.Array) -> pa.Array | None:
     """The column as text, or None unless every id is sure to need no cleaning."""
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    column = decoded(column)
     texts = (pa.string(), pa.large_string(), pa.string_view())
-    if column.null_count or not (pa.types.is_integer(kind) or kind in texts):
+    if column.null_count or not (pa.types.is_integer(column.type) or column.type in texts):
         return None
     ids = column.cast(pa.string())
     plain = pc.match_substring_regex(ids, r"^[!-~]([ -~]*[!-~])?$")

@@ -179,9 +179,17 @@ def _table(
     return Table(file, names, records(), batches=batches())
 
 
+def decoded(column: pa.Array) -> pa.Array:
+    if not pa.types.is_dictionary(column.type):
+        return column
+    if column.type.value_type == pa.string_view():
+        # This is how polars gives categories, and Arrow cannot decode it as it is.
+        column = column.cast(pa.dictionary(column.type.index_type, pa.large_string()))
+    return column.dictionary_decode()
+
+
 def python_values(column: pa.Array) -> list[Any]:
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
+    column = decoded(column)
     if pa.types.is_timestamp(column.type):
         # Arrow holds UTC under any zone, and Python has no nanoseconds.
         column = column.cast(pa.timestamp("us"), safe=False)

@@ -97,9 +97,9 @@ def _grid(lines: Iterable[str], delimiter: str, file: str, intake: Intake) -> Gr
         if "field limit" in str(error):
             raise CellTooLargeError(f"{file}, line {line}") from None
         raise InputError(
-            f"{file}, line {line}: a quoted cell is not closed, or text follows its closing "
-            'quote. Close it and double each quote inside (""), or pass --quotechar none if '
-            "quotes are ordinary text in this file."
+            f"{file}, line {line}: a quoted cell is not closed, or text or a space follows its "
+            'closing quote. Close it and double each quote inside (""), or pass --quotechar none '
+            "if quotes are ordinary text in this file."
         ) from None
 
 
@@ -125,7 +125,7 @@ def _records(
             yield line, dict(zip(names, cells, strict=False))
         else:
             remedy = (
-                "Put quotes around a cell that holds the delimiter, or delete the extra field."
+                "Quote a cell that holds the delimiter, or name or delete the extra column."
                 if len(cells) > width
                 else "Add the missing fields, or delete the line if it is not a row."
             )

@@ -1,5 +1,6 @@
 """Tables of judgments, scores and similarities."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -35,6 +36,7 @@ SIMILARITIES = Form(
 
 # Passing over such a column would pool the ratings of all criteria as one.
 _NAME_COLUMNS = ("criteria", "aspect", "dimension", "metric", "measure", "question")
+_RATER = re.compile(r"(rater|annotator|worker|評価者)_?(\d+|[a-d])")
 
 _to_flag = one_of(FLAGS)
 _to_chosen = one_of({word: word for word in ("imported", "uniform", "pooled")})
@@ -114,14 +116,13 @@ class _Values:
             column.add(value)
             yield name, value
 
-    def rows(self, convert: Callable[[Record, int], Iterator[Row]]) -> Iterator[Row]:
-        table, intake, kind = self._table, self._intake, self._form.kind
-        yield from table.rows(intake, convert)
+    def _check_columns(self, used: dict[str, _Column]) -> None:
+        """Refuse what only the whole of a column shows."""
+        table, intake = self._table, self._intake
         try:
             self._numbers.check_settled()
         except BadValueError as error:
             intake.refuse(table.file, error)
-        used = {name: column for name, column in self._columns.items() if column.numbers}
         for name, column in used.items():
             # Twenty, because a few ratings may well run 1, 2, 3.
             if self._is_wide and column.counts_rows and column.numbers >= 20:
@@ -130,6 +131,12 @@ class _Values:
                     f"the column {quote(name)} only numbers the rows. Delete it, or if it is a "
                     f"{self._name_column}, use the columns {self._name_column} and value.",
                 )
+        if self._form is JUDGMENTS and (raters := list(filter(_RATER.fullmatch, used))):
+            intake.refuse(
+                table.file,
+                f"the columns {listing(raters)} seem to be raters, not criteria. Give each rater "
+                "their own row, with their name in a rater column.",
+            )
         labels = [n for n in _NAME_COLUMNS if n in self._columns and self._columns[n].words]
         if labels and len(used) == 1:
             intake.refuse(
@@ -138,6 +145,12 @@ class _Values:
                 f"--column {self._name_column}={labels[0]} --column value={next(iter(used))}, "
                 "or delete the column.",
             )
+
+    def rows(self, convert: Callable[[Record, int], Iterator[Row]]) -> Iterator[Row]:
+        table, intake, kind = self._table, self._intake, self._form.kind
+        yield from table.rows(intake, convert)
+        used = {name: column for name, column in self._columns.items() if column.numbers}
+        self._check_columns(used)
         if intake.problem_count:
             return
         if not used and not self._is_wide:

@@ -42,6 +42,8 @@ class VectorReader:
             yield from self._from_array(path, display_name(path))
         elif isinstance(source, np.ndarray):
             yield from self._from_array(source, "the array")
+        elif options.ids is not None and _is_list_of_lists(source):
+            yield from self._from_array(_to_array(source), "the list")
         else:
             with open_table(source, VECTORS, self._intake) as table:
                 yield from self._from_table(table)
@@ -146,6 +148,17 @@ class VectorReader:
         vectors = pa.ListArray.from_arrays(offsets, values.ravel())
         columns = [ids, vectors, pa.repeat(table.file, count), pa.array(lines, pa.int64())]
         yield pa.record_batch(columns, schema=SCHEMAS["vectors"])
+
+
+def _is_list_of_lists(source: Source) -> bool:
+    return isinstance(source, list) and all(isinstance(row, list | np.ndarray) for row in source)
+
+
+def _to_array(rows: list[Any]) -> NDArray[Any]:
+    try:
+        return np.array(rows)
+    except ValueError:
+        raise InputError("The vectors differ in length. Give vectors from one model.") from None
 
 
 def _dimension_columns(table: Table) -> list[str]:

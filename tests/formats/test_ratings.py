@@ -83,6 +83,7 @@ def test_ids_and_row_numbers_are_not_scorers(load, refusal):
         ("topic,system,value\nt,s,3", "no criterion column"),
         ("topic,system,criterion,score\nt,s,c,3", "--column value=NAME"),
         ("topic,system,aspect,score\nt,s,c,3", "--column criterion=aspect --column value=score"),
+        ("topic,system,Rater 1,Rater 2\nt,s,3,4", "seem to be raters"),
         ("topic,system,fluency\nt,s,", "holds no judgments"),
         ("topic,system,label\nt,s,3", "a name other than label"),
         ("topic,system,criterion,value\nt,s,c,", "every value is empty"),

@@ -17,7 +17,7 @@ def test_arrays_and_npy_files(load, save, tmp_path, dtype, order):
     np.save(tmp_path / "v.npy", array)
     lines = save("\ufeff" + "\r\n".join(IDS) + "\r\n\r\n", "ids.txt")
     table = save("title,id\n" + "".join(f"t,{id}\n" for id in IDS))
-    for source in (array, tmp_path / "v.npy"):
+    for source in (array, array.tolist(), tmp_path / "v.npy"):
         for ids in (IDS, np.array(IDS), pd.Series(IDS), lines, table):
             assert load("vectors", source, ids=ids).values("id", "vector") == EXPECTED
 
@@ -31,6 +31,13 @@ def test_a_vector_column_in_every_form(load, tmp_path):
     fixed = pa.FixedSizeListArray.from_arrays(MATRIX.ravel(), 2)
     for source in (frame, pa.table({"article_id": IDS, "vector": fixed}), *tmp_path.iterdir()):
         assert load("vectors", source).values("id", "vector") == EXPECTED, source
+
+
+def test_ids_may_be_categories_as_polars_gives_them(load):
+    ids = pa.DictionaryArray.from_arrays([1, 0], pa.array(["a", "b"], pa.string_view()))
+    table = pa.table({"id": ids, "vector": [[1], [2]], "body": ids})
+    assert load("vectors", table).values("id", "vector") == [("b", [1]), ("a", [2])]
+    assert load("articles", table).values("id") == ["b", "a"]
 
 
 def test_an_array_larger_than_a_block_keeps_ids_and_rows_together(load):
@@ -72,6 +79,7 @@ def test_files_of_one_set_share_a_dimension(refusal, save):
 def test_ids_must_match_the_rows(load, refusal, save):
     assert "3 rows, but --ids gives 2 ids" in refusal("vectors", MATRIX, ids=["a", "b"])
     assert "line 2: id is empty" in refusal("vectors", MATRIX, ids=save("a\n\nc\n", "ids.txt"))
+    assert "differ in length" in refusal("vectors", [[1], [1, 2]], ids=["a", "b"])
     ragged = save("id\na\nb,x\nc\nd\n")
     assert "line 3: the row has 2 fields" in refusal("vectors", MATRIX, ids=ragged)
     for ids in (None, set(IDS)):
