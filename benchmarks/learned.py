@@ -3,46 +3,70 @@
 EVALSTORE_TEST_DATA=<folder of public data> python benchmarks/learned.py
 """
 
-import csv
 import os
 import sys
-import time
-from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
-from scipy.stats import spearmanr
+import pandas as pd
 
-from evalstore.summaries.counts import Floats, Ints
-from evalstore.summaries.features import FEATURES, features
-from evalstore.summaries.learned import LinearModel, fit_learned
+from evalstore.stats.agreement import agreement
+from evalstore.summaries.counts import Floats
+from evalstore.summaries.features import features
+from evalstore.summaries.learned import Learned, fit_learned
+from evalstore.summaries.rouge import ROUGE_SCORERS
+from evalstore.summaries.scorers import length
 from evalstore.summaries.topic import Topic
 
-CRITERIA = {
-    "summeval": ["coherence", "consistency", "fluency", "relevance"],
-    "realsumm": ["pyramid"],
-}
 SEEDS = range(5)
+KEY = ["system", "topic"]
 
 
-def read(path: Path) -> list[dict[str, str]]:
-    with path.open(encoding="utf-8", newline="") as file:
-        return list(csv.DictReader(file))
+class Dataset:
+    """Every array has one row for each summary, system by system."""
 
+    def __init__(self, folder: Path) -> None:
+        articles, references, summaries, judgments = (
+            pd.read_csv(folder / f"{name}.csv", keep_default_na=False)
+            for name in ("articles", "references", "summaries", "judgments")
+        )
+        references = references.groupby("topic")["text"].agg(list)
+        topics = {a.id: Topic([a.body], references[a.id], "en") for a in articles.itertuples()}
+        texts = summaries.set_index(KEY)["text"].sort_index()
+        pairs = [(topics[key].summary(text), topics[key]) for (_, key), text in texts.items()]
+        if "criterion" in judgments:
+            ratings = judgments.pivot_table("value", KEY, "criterion")
+        else:
+            ratings = judgments.groupby(KEY).mean(numeric_only=True)
+        self.ratings = {
+            name: column.to_numpy() for name, column in ratings.loc[texts.index].items()
+        }
+        self.shape = (len(texts) // len(topics), len(topics))
+        self.features = np.array([features(*pair) for pair in pairs])
+        self.length = np.array([length(*pair) for pair in pairs])
+        self.rouge = {name: np.array([s(*p) for p in pairs]) for name, s in ROUGE_SCORERS.items()}
 
-def mean_ratings(folder: Path, summaries: list[dict[str, str]], criterion: str) -> Floats:
-    ratings = defaultdict(list)
-    for row in read(folder / "judgments.csv"):
-        ratings[row["topic"], row["system"]].append(float(row.get(criterion) or row["value"]))
-    return np.array([np.mean(ratings[row["topic"], row["system"]]) for row in summaries])
+    def fit(self, ratings: Floats, seed: int) -> Learned:
+        systems, topics = np.indices(self.shape).reshape(2, -1)
+        return fit_learned(self.features, ratings, topics, systems, seed=seed)
 
+    def spearman(self, scores: Floats, ratings: Floats) -> float:
+        sides = (side.reshape(self.shape) for side in (scores, ratings))
+        found = agreement(*sides, level="summary", measures=["spearman"], resamples=0, seed=0)
+        return found["spearman"].value
 
-def summary_level(scores: Floats | None, ratings: Floats, topics: Ints) -> float:
-    """Mean Spearman within topics, leaving out those whose ratings are all equal."""
-    assert scores is not None
-    groups = [topics == topic for topic in np.unique(topics)]
-    varied = [rows for rows in groups if np.ptp(ratings[rows]) > 0]
-    return float(np.mean([spearmanr(scores[rows], ratings[rows]).statistic for rows in varied]))
+    def cells(self, ratings: Floats) -> list[str]:
+        fits = [self.fit(ratings, seed) for seed in SEEDS]
+        shuffles = [np.random.default_rng(seed).permutation(ratings) for seed in SEEDS]
+        shuffled = [self.spearman(self.fit(each, 0).by_topic, each) for each in shuffles]
+        rouge, name = max((self.spearman(s, ratings), name) for name, s in self.rouge.items())
+        return [
+            spread([self.spearman(fit.by_topic, ratings) for fit in fits]),
+            spread([self.spearman(fit.by_topic_and_system, ratings) for fit in fits]),
+            f"{np.mean(shuffled):.3f}",
+            f"{rouge:.3f} `{name}`",
+            f"{self.spearman(self.length, ratings):.3f}",
+        ]
 
 
 def spread(values: list[float]) -> str:
@@ -50,36 +74,18 @@ def spread(values: list[float]) -> str:
 
 
 def main(data: Path) -> None:
+    summeval, realsumm = Dataset(data / "summeval"), Dataset(data / "realsumm")
     print("Summary-level Spearman at seed 0, with the range over five seeds.\n")
-    print("| Dataset | Criterion | Topics held out | Systems too | `length` | CPU s a fit |")
-    print("|---|---|---|---|---|---|")
-    models: dict[str, LinearModel] = {}
-    cases: dict[str, tuple[Floats, Floats, Ints]] = {}
-    for dataset, criteria in CRITERIA.items():
-        folder = data / dataset
-        by_id = {row["id"]: Topic([row["body"]], [], "en") for row in read(folder / "articles.csv")}
-        summaries = read(folder / "summaries.csv")
-        texts = [(row["text"], by_id[row["topic"]]) for row in summaries]
-        rows = np.array([features(topic.summary(text), topic) for text, topic in texts])
-        topics, systems = (
-            np.unique([row[key] for row in summaries], return_inverse=True)[1]
-            for key in ("topic", "system")
-        )
-        for criterion in criteria:
-            ratings = mean_ratings(folder, summaries, criterion)
-            start = time.process_time()
-            fits = [fit_learned(rows, ratings, topics, systems, seed=seed) for seed in SEEDS]
-            seconds = (time.process_time() - start) / len(fits)
-            by_topic = [summary_level(fit.by_topic, ratings, topics) for fit in fits]
-            by_both = [summary_level(fit.by_topic_and_system, ratings, topics) for fit in fits]
-            length = summary_level(rows[:, FEATURES.index("length")], ratings, topics)
-            cells = [dataset, criterion, spread(by_topic), spread(by_both), f"{length:.3f}"]
-            print(f"| {' | '.join(cells)} | {seconds:.2f} |")
-            models[criterion], cases[criterion] = fits[0].model, (rows, ratings, topics)
+    print("| Criterion | Topics held out | Systems too | Shuffled | Best ROUGE | `length` |")
+    print("|---" * 6 + "|")
+    for name, dataset in (("SummEval", summeval), ("REALSumm", realsumm)):
+        for criterion, ratings in dataset.ratings.items():
+            print(f"| {name} {criterion} | {' | '.join(dataset.cells(ratings))} |", flush=True)
     print()
-    for fitted, applied in (("relevance", "pyramid"), ("pyramid", "relevance")):
-        rows, ratings, topics = cases[applied]
-        value = summary_level(models[fitted].predict(rows), ratings, topics)
+    sides = [(summeval, "relevance"), (realsumm, "pyramid")]
+    for (home, fitted), (away, applied) in (sides, sides[::-1]):
+        model = home.fit(home.ratings[fitted], seed=0).model
+        value = away.spearman(model.predict(away.features), away.ratings[applied])
         print(f"Fitted to {fitted}, against the other dataset's {applied}: {value:.3f}")
 
 

@@ -111,7 +111,8 @@ class PlainTokenizer:
 def extracts(data: Path, name: str, summarizer: type) -> Row:
     """From raw text to summary. Each of ours may have as many words as sumy's has.
 
-    sumy defines both methods differently, so the check is that ours are no worse by their θ.
+    sumy defines both methods differently, so the check is that ours are no worse by our θ.
+    The articles repeat, so both sides find nearly every stem in a cache.
     """
     files = [data / dataset / "articles.csv" for dataset in ("summeval", "realsumm")]
     distinct = [body for file in files for body in table(file)["body"]]

@@ -41,16 +41,15 @@ class Counts:
 
     def totals(self, sentences: Sequence[int]) -> Ints:
         """For each item, its count in these sentences together."""
-        totals = np.zeros(self.shape[1], np.intp)
-        for sentence in sentences:
-            span = self._spans[sentence]
-            totals[self.columns[span]] += self.counts[span]
-        return totals
+        starts, uses = self._uses
+        taken = [uses[starts[sentence] : starts[sentence + 1]] for sentence in sentences]
+        return np.bincount(np.concatenate(taken) if taken else uses[:0], minlength=self.shape[1])
 
     @cached_property
-    def _spans(self) -> list[slice]:
-        starts = np.searchsorted(self.rows, np.arange(self.shape[0] + 1)).tolist()
-        return list(map(slice, starts, starts[1:]))
+    def _uses(self) -> tuple[list[int], Ints]:
+        """Where each sentence starts in a list of columns, each repeated as often as it counts."""
+        starts = np.searchsorted(self.rows.repeat(self.counts), np.arange(self.shape[0] + 1))
+        return starts.tolist(), self.columns.repeat(self.counts)
 
 
 class SourceNgrams:

@@ -71,9 +71,11 @@ class Coverage(Objective):
         held = self.holds.totals(chosen)
         concepts = self.holds.columns
         if self.payoff.shape[1] == 2:
+            # Most scorers pay a concept once, which takes fewer array operations.
             weights = self.payoff[:, 1]
             unpaid = weights * (held == 0)
-            return (weights - unpaid).sum() + self.holds.row_sums(unpaid[concepts])[candidates]
+            paid = float((weights - unpaid).sum())
+            return paid + self.holds.row_sums(unpaid[concepts])[candidates]
         before = held[concepts]
         gains = self._pay(concepts, before + self.holds.counts) - self._pay(concepts, before)
         return self._total(held) + self.holds.row_sums(gains)[candidates]

@@ -16,8 +16,9 @@ MAX_SOURCE_SENTENCES = 10_000
 
 # Unicode's paragraph separator: a line end that is never taken for a hard wrap.
 _PARAGRAPH = "\u2029"
-# A mark that ends a sentence in some script, and is not the last character.
-_INNER_PUNCTUATION = re.compile(r"""[^\w\s,'‘’"“”`()\[\]/$£€%&#@–—-].""")
+_NEVER_A_STOP = r"""\s,'‘’"“”`()\[\]/$£€%&#@–—-"""
+# A mark that may end a sentence in some script, with a word after it.
+_INNER_PUNCTUATION = re.compile(rf"[^\w{_NEVER_A_STOP}][{_NEVER_A_STOP}]*\w")
 
 _Result = TypeVar("_Result")
 _Arguments = TypeVarTuple("_Arguments")

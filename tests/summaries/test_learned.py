@@ -144,5 +144,5 @@ def test_shuffled_ratings_teach_nothing(summeval, fit_summeval):
     rng, ratings = np.random.default_rng(0), summeval.ratings("relevance")
     shuffles = [rng.permutation(ratings) for _ in range(3)]
     found = [summeval.spearman(fit_summeval(each).by_topic, each) for each in shuffles]
-    # One shuffle has a standard error of about 0.035. A model scored on its own rows gets 0.09.
+    # One shuffle has a standard error of about 0.04. A model scored on its own rows gets 0.075.
     assert abs(np.mean(found)) < 0.05

@@ -7,7 +7,7 @@ from time import monotonic
 
 import numpy as np
 
-from evalstore.summaries.counts import Floats
+from evalstore.summaries.counts import Floats, Ints
 from evalstore.summaries.objectives import Objective, objective_of
 from evalstore.summaries.optimizers.selection import Budget, Selection
 from evalstore.summaries.topic import Scorer, Topic
@@ -42,8 +42,13 @@ class Clock:
 def climb(objective: Objective, costs: dict[int, int], capacity: int, clock: Clock) -> list[int]:
     if not costs:
         return []
-    passes = [_one_pass(objective, costs, capacity, clock, per_cost) for per_cost in (False, True)]
-    return max(passes, key=objective.value)
+    candidates, prices = np.array(list(costs)), np.array(list(costs.values()))
+    alone = _within_time(objective.extended([], candidates), clock)
+    (by_gain, value), (by_rate, other) = (
+        _one_pass(objective, candidates, prices, alone, capacity, clock, per_cost)
+        for per_cost in (False, True)
+    )
+    return by_rate if exceeds(other, value) else by_gain
 
 
 def exceeds(value: float, other: float) -> bool:
@@ -52,28 +57,33 @@ def exceeds(value: float, other: float) -> bool:
 
 
 def _one_pass(
-    objective: Objective, costs: dict[int, int], room: int, clock: Clock, per_cost: bool
-) -> list[int]:
-    candidates, prices = np.array(list(costs)), np.array(list(costs.values()))
+    objective: Objective,
+    candidates: Ints,
+    prices: Ints,
+    values: Floats,
+    room: int,
+    clock: Clock,
+    per_cost: bool,
+) -> tuple[list[int], float]:
+    """The sentences chosen and their θ, given the `values` of the candidates alone."""
     chosen: list[int] = []
-    current = 0.0
+    # θ is not asked about the empty summary, which a user's function may not expect.
+    current = min(0.0, float(values.min()))
     while len(candidates):
-        values = _within_time(objective.extended(chosen, candidates), clock)
-        if not chosen:
-            # θ is not asked about the empty summary, which a user's function may not expect.
-            current = min(0.0, values.min())
+        if chosen:
+            values = _within_time(objective.extended(chosen, candidates), clock)
         merits = (values - current) / prices[: len(values)] if per_cost else values
         # The earliest of equals wins, whichever way rounding fell.
-        top = merits.max()
+        top = float(merits[merits.argmax()])
         best = int((merits >= top - _ROUNDING * abs(top)).argmax())
         if chosen and not objective.fills_budget and not exceeds(values[best], current):
             break
         insort(chosen, int(candidates[best]))
-        current, room = values[best], room - prices[best]
+        current, room = float(values[best]), room - int(prices[best])
         left = prices <= room
         left[best] = False
         candidates, prices = candidates[left], prices[left]
-    return chosen
+    return chosen, current
 
 
 def _within_time(values: Iterable[float], clock: Clock) -> Floats:
