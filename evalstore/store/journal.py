@@ -1,0 +1,250 @@
+"""Ratings from the page wait in files beside the store, until the store is free to take them.
+
+A rating says what its rater's value now is, so storing it twice changes nothing. That makes a
+crash between the commit and the deletion of the files harmless.
+"""
+
+import json
+import math
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
+
+import pyarrow as pa
+
+from evalstore.errors import StoreBusyError
+from evalstore.store import artifacts
+from evalstore.store.database import Database
+from evalstore.store.session import Session
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """A rating of a query `a` and one of its neighbours. A value of None takes it back."""
+
+    kind: ClassVar[str] = "similarities"
+    dataset: str
+    a: str
+    b: str
+    text_digest: str
+    pool: int
+    rater: str
+    value: float | None = None
+
+
+@dataclass(frozen=True)
+class Judgment:
+    """A rating of a text, for every system that wrote it. A value of None takes it back."""
+
+    kind: ClassVar[str] = "judgments"
+    dataset: str
+    topic: str
+    text_digest: str
+    criterion: str
+    rater: str
+    value: float | None = None
+
+
+Rating = Similarity | Judgment
+
+
+@dataclass(frozen=True)
+class _Table:
+    """How a kind of rating meets its table. All but `name` are SQL."""
+
+    name: str
+    key: str
+    rows: str
+    """The table's rows for the ratings in `given`. A rating whose subject is gone has none."""
+
+
+_TABLES = {
+    Similarity.kind: _Table(
+        "stored_similarities",
+        key="[dataset, least(a, b), greatest(a, b), text_digest, rater]",
+        rows="""
+            select *, 'pooled' as chosen from given
+            semi join (select dataset, id as a from articles) using (dataset, a)
+            semi join (select dataset, id as b from articles) using (dataset, b)
+        """,
+    ),
+    Judgment.kind: _Table(
+        "stored_judgments",
+        key="[dataset, topic, system, text_digest, criterion, rater]",
+        rows="""
+            from given join (
+                select dataset, topic, system, text_digest from summaries
+                union select dataset, topic, system, text_digest from earlier_summaries
+            ) using (dataset, topic, text_digest)
+        """,
+    ),
+}
+Entries = dict[Path, list[Rating]]
+
+
+def record(database: Database, ratings: Sequence[Rating]) -> None:
+    """Return only when the ratings, which share a kind and a subject, are on the disk."""
+    folder = database.workspace.folder("ratings")
+    with _lock(database, "files"):
+        number = max((int(path.stem) for path in _files(database)), default=0) + 1
+        unfinished = folder / "unfinished"
+        with unfinished.open("w", encoding="utf-8") as file:
+            json.dump([asdict(rating) for rating in ratings], file, ensure_ascii=False)
+            file.flush()
+            os.fsync(file.fileno())
+        unfinished.replace(folder / f"{number:09}.json")
+        _flush_names(folder, folder.parent, folder.parent.parent)
+
+
+def waiting(database: Database) -> int:
+    """How many answers have yet to reach the store."""
+    return len(_files(database))
+
+
+def pending(database: Database) -> list[Rating]:
+    """The ratings that have yet to reach the store, oldest first."""
+    return [rating for ratings in _read(database).values() for rating in ratings]
+
+
+def drain(database: Database, *, wait: float | None = None) -> None:
+    """Move waiting ratings into the store. StoreBusyError if it stays held for `wait` seconds.
+
+    A rating that cannot be stored stays where it is, is told of, and is tried again next time.
+    """
+    if not _files(database) or not database.exists():
+        return
+    from filelock import Timeout
+
+    try:
+        # Another drain that has the store needs a moment, even if we would not wait for the store.
+        with _lock(database, "draining").acquire(max(database.wait if wait is None else wait, 5)):
+            _drain(database, wait)
+    except Timeout:
+        raise StoreBusyError(
+            f"Another command is waiting to store ratings in {database.name}. Try again."
+        ) from None
+
+
+def _drain(database: Database, wait: float | None) -> None:
+    entries = _read(database)
+    with database.reading(wait=wait) as session:
+        storable = _storable(session, entries)
+    if storable:
+        with database.writing(wait=wait) as session:
+            storable = _storable(session, entries)
+            _store(session, storable)
+        with _lock(database, "files"):
+            # Oldest first: whatever a crash leaves still ends in each rater's last word.
+            for path in storable:
+                path.unlink()
+            _flush_names(database.workspace.folder("ratings"))
+    if left := [path for path in entries if path not in storable]:
+        database.notify(
+            f"Ratings that cannot be stored, as what they rate is gone or their file is damaged: "
+            f"{len(left):,}, the first in {left[0]}. Ingest what they rate, or delete their files."
+        )
+
+
+def _files(database: Database) -> list[Path]:
+    return sorted((database.workspace.root / "ratings").glob("[0-9]" * 9 + ".json"))
+
+
+def _lock(database: Database, name: str) -> "BaseFileLock":
+    from filelock import FileLock
+
+    return FileLock(database.workspace.folder("ratings") / f"{name}.lock")
+
+
+def _flush_names(*folders: Path) -> None:
+    if os.name == "posix":  # Windows cannot open a folder.
+        for folder in folders:
+            descriptor = os.open(folder, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+
+
+def _read(database: Database) -> Entries:
+    if not _files(database):
+        return {}
+    with _lock(database, "files"):
+        return {path: _parse(path) for path in _files(database)}
+
+
+def _parse(path: Path) -> list[Rating]:
+    """A damaged file holds no ratings, which keeps it from being stored or deleted."""
+    try:
+        rows = json.loads(path.read_bytes())
+        ratings = [Similarity(**row) if "a" in row else Judgment(**row) for row in rows]
+        for rating in ratings:
+            pa.array([asdict(rating)], pa.struct(_schema(rating)))
+        whole = all(None not in asdict(replace(r, value=0)).values() for r in ratings)
+        return ratings if whole and all(math.isfinite(r.value or 0) for r in ratings) else []
+    except (OSError, ValueError, TypeError, OverflowError):
+        return []
+
+
+def _schema(rating: Rating) -> pa.Schema:
+    numbers = {"pool": pa.int32(), "value": pa.float64()}
+    return pa.schema({name: numbers.get(name, pa.string()) for name in asdict(rating)})
+
+
+def _by_kind(entries: Entries) -> dict[str, pa.Table]:
+    """The ratings as tables, where `entry` is the place of each one's file."""
+    kinds = defaultdict[str, list[tuple[int, Rating]]](list)
+    for entry, ratings in enumerate(entries.values()):
+        for rating in ratings:
+            kinds[rating.kind].append((entry, rating))
+    return {
+        kind: pa.Table.from_pylist(
+            [asdict(rating) | {"entry": entry} for entry, rating in rows],
+            _schema(rows[0][1]).append(pa.field("entry", pa.int64())),
+        )
+        for kind, rows in kinds.items()
+    }
+
+
+def _storable(session: Session, entries: Entries) -> Entries:
+    found = set()
+    for kind, given in _by_kind(entries).items():
+        with session.viewing("given", given):
+            found.update(session.column(f"select entry from ({_TABLES[kind].rows})"))
+    return {path: entries[path] for entry, path in enumerate(entries) if entry in found}
+
+
+def _store(session: Session, entries: Entries) -> None:
+    for kind, given in _by_kind(entries).items():
+        table, key = _TABLES[kind].name, _TABLES[kind].key
+        with session.viewing("given", given):
+            session.execute(
+                f"""
+                create or replace temp table said as
+                select *, entry < max(entry) over (partition by {key}) as superseded
+                from ({_TABLES[kind].rows})
+                """
+            )
+        session.execute(
+            f"""
+            update {table} set superseded = true
+            from (select {key} as key, value as last from said where not superseded) as latest
+            where not superseded and {key} = latest.key and value is distinct from latest.last
+            """
+        )
+        session.execute(
+            f"""
+            insert into {table} by name
+            select distinct * exclude (entry) from said
+            where value is not null and ({key}, value, superseded) not in (
+                select ({key}, value, superseded) from {table} where rater in (from said select rater)
+            )
+            """
+        )
+        for dataset in session.column("select distinct dataset from said"):
+            artifacts.refresh(session.on(dataset), *artifacts.TOUCHED_BY[kind])
