@@ -10,9 +10,8 @@ exception is the width for categories that do not differ at all, which is known 
 import argparse
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import nullcontext
+from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import combinations
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -22,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import critical_value, tiers
 from evalstore.vectors.matrix import Floats, Integers, unit_length
-from evalstore.vectors.metrics import CATEGORY_METRICS, corpus, measure
+from evalstore.vectors.metrics import CATEGORY_METRICS, corpus, measure, measurement
 from evalstore.vectors.metrics.human import human_ndcg, human_spearman
 from evalstore.vectors.neighbors import nearest
 
@@ -107,9 +106,14 @@ def corpora(shape: Shape) -> Iterator[tuple[list[Floats], Integers, Integers]]:
 def category_rates(
     shape: Shape, metrics: Sequence[str], *, trials: int, resamples: int
 ) -> dict[str, Rates]:
-    # Hundreds of trials past 50,000 articles would take an hour, so the limit is lowered.
-    limits = {"EXACT_LIMIT": sum(shape.sizes) // 2, "ANCHORS": shape.anchors, "ANCHOR_PAIRS": 0}
-    with patch.multiple(corpus, **limits) if shape.anchors else nullcontext():
+    with ExitStack() as stack:
+        # Chance values take much of the time, and have no part in an interval.
+        stack.enter_context(patch.object(measurement, "chances", lambda *_: {}))
+        if shape.anchors:  # Hundreds of trials past the real limit would take an hour.
+            limit = sum(shape.sizes) // 2
+            stack.enter_context(
+                patch.multiple(corpus, EXACT_LIMIT=limit, ANCHORS=shape.anchors, ANCHOR_PAIRS=0)
+            )
         found = [
             [measure(view, labels, copies, metrics, seed=seed, resamples=resamples) for view in two]
             for seed, (two, labels, copies) in zip(range(trials), corpora(shape), strict=False)
@@ -120,16 +124,18 @@ def category_rates(
 def rated(rng: np.random.Generator, meanings: Floats, a: Integers, b: Integers) -> Floats:
     """Ratings from 0 to 5 that follow the true cosine."""
     cosines = np.vecdot(unit_length(meanings[a]), unit_length(meanings[b]))
-    return np.clip(np.round(2 + 3 * cosines + rng.normal(0, 0.7, len(a))), 0, 5)
+    ratings: Floats = np.clip(np.round(2 + 3 * cosines + rng.normal(0, 0.7, len(a))), 0, 5)
+    return ratings
 
 
 def spearman_trial(articles: int, pairs: str) -> Callable[[np.random.Generator, int, int], Pair]:
     def trial(rng: np.random.Generator, seed: int, resamples: int) -> Pair:
-        a, b = {
-            "disjoint": lambda: np.arange(articles).reshape(2, -1),
-            "random": lambda: np.array([rng.choice(articles, 2, False) for _ in range(articles)]).T,
-            "all": lambda: np.array(list(combinations(range(articles), 2))).T,
-        }[pairs]()
+        if pairs == "disjoint":
+            a, b = np.arange(articles).reshape(2, -1)
+        elif pairs == "random":
+            a, b = np.array([rng.choice(articles, 2, replace=False) for _ in range(articles)]).T
+        else:
+            a, b = np.triu_indices(articles, 1)
         # Articles differ in how much of their meaning is clear, so their pairs err together.
         meanings = rng.normal(size=(articles, 8)) * rng.lognormal(0, 0.5, (articles, 1))
         ratings = rated(rng, meanings, a, b)

@@ -4,6 +4,8 @@ from itertools import combinations
 import numpy as np
 import pyarrow as pa
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evalstore.formats.options import ReadOptions
 from evalstore.formats.reading import read
@@ -107,6 +109,22 @@ def test_short_and_empty_articles_are_not_each_others_duplicates():
         for i, title in enumerate(titles)
     ]
     assert run(articles, rows=5_000) == run(articles[:2]) == run([]) == []
+
+
+TEXTS = st.text("xy。", max_size=4).map(" ".join)
+ROWS = st.tuples(st.booleans(), st.sampled_from(["a", "b", None]), TEXTS, TEXTS)
+
+
+@given(st.lists(ROWS, max_size=4), st.sampled_from([1, 25]))
+def test_any_small_dataset_is_audited_and_its_copies_are_counted(rows, repeats):
+    articles = [
+        {"id": str(i), "train": train, "category": category, "title": title, "body": body}
+        for i, (train, category, title, body) in enumerate(rows * repeats)
+    ]
+    keys = [key for a in articles if (key := copy_key(a["title"] + a["body"]))]
+    findings = run(articles)
+    assert sum(f.count for f in findings if f.check == "duplicates") == len(keys) - len(set(keys))
+    assert all(0 <= f.share <= 1 for f in findings)
 
 
 def test_small_categories_are_listed_for_each_side():

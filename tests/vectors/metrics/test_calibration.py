@@ -18,9 +18,7 @@ def assert_calibrated(rates):
 @pytest.mark.parametrize(
     "shape", [Shape([60, 30, 12]), Shape([3] * 30, category_spread=1), Shape([200, 90], anchors=60)]
 )
-def test_metrics_of_categories(shape, monkeypatch):
-    # Chance values would take most of the time, and have no part in an interval.
-    monkeypatch.setattr("evalstore.vectors.metrics.measurement.chances", lambda *_: {})
+def test_metrics_of_categories(shape):
     metrics = ["neighbor_precision", "silhouette", "pseudo_f", "separation"]
     for rates in SCRIPT["category_rates"](shape, metrics, trials=60, resamples=20).values():
         assert_calibrated(rates)
