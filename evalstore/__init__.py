@@ -4,13 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evalstore.api import Store
+    from evalstore.api import ArrowStore, Store
     from evalstore.errors import EvalstoreError
     from evalstore.registry import Embedder, Metric, Optimizer, Scorer, register
     from evalstore.summaries.optimizers import Selection
 
 __version__ = "0.1.0"
 __all__ = [
+    "ArrowStore",
     "Embedder",
     "EvalstoreError",
     "Metric",
@@ -21,7 +22,12 @@ __all__ = [
     "register",
 ]
 
-_HOMES = {"Store": "api", "EvalstoreError": "errors", "Selection": "summaries.optimizers"}
+_HOMES = {
+    "ArrowStore": "api",
+    "Store": "api",
+    "EvalstoreError": "errors",
+    "Selection": "summaries.optimizers",
+}
 
 
 def __getattr__(name: str) -> Any:

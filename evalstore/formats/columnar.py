@@ -36,9 +36,12 @@ def read_parquet(stream: IO[bytes], header: Header, file: str) -> Table:
 
     size = stream.seek(0, 2)
     with _explained(file):
-        metadata = pq.read_metadata(stream)
-        schema = metadata.schema.to_arrow_schema()
+        footer = pq.ParquetFile(stream, pre_buffer=False)
+        metadata, schema = footer.metadata, footer.schema_arrow
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
+        # On a damaged footer, `group.column` aborts the process. Reading no rows raises instead.
+        for index in range(len(groups)):
+            next(footer.reader.iter_batches(0, [index], use_threads=False), None)
         # A run of equal values takes no room in the file, and 4 bytes or more each in memory.
         sizes = [
             sum(
@@ -73,7 +76,7 @@ def _small_text_columns(groups: list[Any]) -> list[int]:
 
     Large columns are left out, because a dictionary keeps every text of its row group in memory.
     """
-    small, large = set(), set()
+    small, large = set[int](), set[int]()
     for group in groups:
         for index, chunk in enumerate(map(group.column, range(group.num_columns))):
             if chunk.physical_type == "BYTE_ARRAY":

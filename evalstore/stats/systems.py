@@ -68,7 +68,7 @@ def system_means(values: NDArray[np.float64], *, resamples: int, seed: int) -> l
     stretch = critical_value(topics - 1) / NormalDist().inv_cdf(1 - ALPHA / 2)
     constant = rounded(values.min(axis=1)) == rounded(values.max(axis=1))
 
-    estimates, least, most = [], float(values.min()), float(values.max())
+    estimates = []
     for mean, deviation, flat in zip(means.tolist(), deviations, constant, strict=True):
         draws = mean + deviation
         if flat and 2.0 ** (1 - topics) >= ALPHA:
@@ -76,7 +76,6 @@ def system_means(values: NDArray[np.float64], *, resamples: int, seed: int) -> l
             estimates.append(Estimate(mean, n=topics, note=note, draws=draws))
         else:
             below, above = percentiles(stretch * deviation)
-            # The stretch can pass the end of a rating scale, where no mean can lie.
-            low, high = min(max(mean + below, least), mean), max(min(mean + above, most), mean)
+            low, high = min(mean + below, mean), max(mean + above, mean)
             estimates.append(Estimate(mean, low, high, n=topics, draws=draws))
     return estimates

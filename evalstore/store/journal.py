@@ -242,7 +242,8 @@ def _store(session: Session, entries: Entries) -> None:
             insert into {table} by name
             select distinct * exclude (entry) from said
             where value is not null and ({key}, value, superseded) not in (
-                select ({key}, value, superseded) from {table} where rater in (from said select rater)
+                select ({key}, value, superseded) from {table}
+                where rater in (from said select rater)
             )
             """
         )

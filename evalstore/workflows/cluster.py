@@ -25,7 +25,8 @@ _CONNECT_SECONDS = 10
 class Cluster:
     def __init__(self, address: str) -> None:
         try:
-            self._client: Any = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+            connect: Any = Client
+            self._client = connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UsageError(f"No Dask scheduler answers at {address}: {error}") from error
         try:

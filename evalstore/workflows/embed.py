@@ -170,5 +170,5 @@ def _checked(given: Any, ids: Sequence[str]) -> np.ndarray:
     if vectors.ndim != 2 or len(vectors) != len(ids) or not vectors.shape[1]:
         raise EvalstoreError(f"it gave an array of shape {vectors.shape} for {len(ids)} texts")
     if not (finite := np.isfinite(vectors).all(axis=1)).all():
-        raise EvalstoreError(f'the vector of article "{ids[finite.argmin()]}" is not finite')
+        raise EvalstoreError(f'the vector of article "{ids[int(finite.argmin())]}" is not finite')
     return vectors

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import MISSING, asdict, dataclass, field, fields
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -57,8 +57,8 @@ class Recipe:
     @classmethod
     def from_json(cls, method: str, stored: Mapping[str, Any]) -> "Recipe":
         values = {f.name: stored[f.name] for f in fields(Wording)}
-        wording = Wording(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
-        return cls(method, wording, stored["settings"], stored["model_file"])
+        values |= {key: tuple(value) for key, value in values.items() if isinstance(value, list)}
+        return cls(method, Wording(**values), stored["settings"], stored["model_file"])
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self.wording) | {"settings": self.settings, "model_file": self.model_file}
@@ -147,7 +147,7 @@ def _wording(embedder: registry.Embedder, language: str, options: dict[str, Any]
         given["pos"] = "content"
     for key in given.keys() & {"dictionary", "user_dictionary"}:
         given[key] = str(Path(given[key]).expanduser().resolve())
-    return Wording(**given | {"stem": embedder.reads == "stems"})
+    return replace(Wording(**given), stem=embedder.reads == "stems")
 
 
 def _flag(key: str) -> str:

@@ -102,9 +102,8 @@ def read_scores(reader: Reader, scorer: catalog.Product) -> tuple[pa.Table, str 
     """A scorer's values, and what a board should say of them."""
     scores = reader.scores(scorer.name)
     if not scorer.usable:
-        return scores, f"{scorer.status}: {scorer.note}" if reader.unfinished(
-            [scorer.name]
-        ) else None
+        unfinished = reader.unfinished([scorer.name])
+        return scores, f"{scorer.status}: {scorer.note}" if unfinished else None
     return scores, "negated: lower was better" if reader.is_negated(scorer.name) else scorer.note
 
 

@@ -71,9 +71,8 @@ def _checked(work: Work, dataset: str, recipe: Summarizer) -> Summarizer:
         try:
             if name and thetas.is_embedding(name):
                 thetas.embedding_recipe(session, name)
-                function = (
-                    EmbeddingScorer  # Its kind is all that matters here, so nothing is fitted.
-                )
+                # Its kind is all that matters here, so nothing is fitted.
+                function = EmbeddingScorer
             elif name:
                 theta = thetas.read(Reader(session), name)
                 function = theta.function
@@ -105,11 +104,7 @@ def _impossible(recipe: Summarizer, function: Scorer | None) -> str:
 def _record(work: Work, dataset: str, name: str, recipe: Summarizer) -> None:
     with work.writing(dataset) as session:
         taken = catalog.summarizers(session).get(name)
-        if (
-            taken
-            and taken.recipe
-            and Summarizer(**taken.recipe | {"model": recipe.model}) == recipe
-        ):
+        if taken and taken.recipe and taken.recipe | {"model": recipe.model} == asdict(recipe):
             return
         if taken or name in catalog.system_sizes(session):
             raise UsageError(

@@ -76,6 +76,7 @@ def load(work: Work, dataset: str, name: str, folder: Path, model: str | None = 
 
 def read(reader: Reader, name: str, model: str | None = None) -> Theta:
     function: Scorer
+    needs: tuple[str, ...]
     if name.startswith(LEARNED):
         reader.methods(registry.LEARNED)
         function, needs = LinearModel.from_json(model or read_model(reader, name)), ("sources",)

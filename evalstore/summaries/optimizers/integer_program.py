@@ -88,7 +88,7 @@ def _solve(
             [-same, None, arriving, None],
             [same - previous, None, previous @ leaving - arriving, previous - same],
         ]
-    matrix = block_array(blocks, format="csr")
+    matrix: Any = block_array(blocks, format="csr")
     limits = np.zeros(matrix.shape[0])
     limits[0] = capacity
     gains, upper = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1])

@@ -1,7 +1,7 @@
 """TF-IDF reduced by SVD (latent semantic analysis): the baseline to beat."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,7 +90,7 @@ def _matrix(
         words, counts = bags(list(compress(texts, sample[start : start + len(texts)])))
         start += len(texts)
         found = np.array([columns.get(word, -1) for word in words], np.int32)
-        known = counts[:, found >= 0]
+        known: Any = counts[:, np.flatnonzero(found >= 0)]
         indices = found[found >= 0][known.indices]
         weights = ((1 + np.log(known.data)) * idf[indices]).astype(np.float32)
         blocks.append(csr_array((weights, indices, known.indptr), (known.shape[0], len(columns))))
