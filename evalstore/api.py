@@ -206,14 +206,28 @@ class Verbs(Generic[Rows]):
         from evalstore.web.report import write_report
 
         named = self._named(dataset)
-        return write_report(self._database, self.progress, named, Path(output), self.jobs, audit)
+        write_report(self._database, self.progress, named, Path(output), self.jobs, audit)
+        return Path(output)
 
-    def judge(self, *, dataset: str | None = None, **options: Any) -> None:
+    def judge(
+        self,
+        task: str | None = None,
+        *,
+        dataset: str | None = None,
+        criteria: Names = None,
+        **options: Any,
+    ) -> None:
         """Serve the blind rating page until interrupted, or with `export=PATH` write its tasks as
-        a sheet. `options` are those of `evalstore judge`."""
-        from evalstore.web.judge import Options, judge
+        a sheet. `task` is `similarity` or `summaries`; `options` are those of `evalstore judge`."""
+        from evalstore.web import judge
 
-        judge(self._database, self.progress, self._one(dataset), Options(**options))
+        chosen, named = judge.Options(task, _list(criteria), **options), self._one(dataset)
+        with self._working() as work:
+            planned = judge.prepare(work, named, chosen)
+        if chosen.export is None:
+            judge.serve(planned, self._database, chosen, self.progress)
+        else:
+            judge.export(planned, named, chosen, self.progress)
 
     def status(self, *, dataset: str | None = None) -> Rows:
         """What is stored, and what is outdated."""

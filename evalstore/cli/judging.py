@@ -1,8 +1,57 @@
 """`judge`."""
 
-from evalstore.cli.options import DEFAULT_DB, DEFAULT_WAIT, Dataset, Db, Wait, open_store
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from evalstore.cli.options import (
+    DEFAULT_DB,
+    DEFAULT_WAIT,
+    Dataset,
+    Db,
+    Jobs,
+    Names,
+    Wait,
+    open_store,
+    option,
+    split,
+)
 
 
-def judge(dataset: Dataset = None, db: Db = DEFAULT_DB, wait: Wait = DEFAULT_WAIT) -> None:
+def judge(
+    task: Annotated[
+        str | None, typer.Argument(help="similarity or summaries, if the dataset allows both.")
+    ] = None,
+    criteria: Annotated[
+        Names,
+        option("What to rate summaries on.", "--criteria", "--criterion", metavar="LIST"),
+    ] = None,
+    scale: Annotated[
+        str | None, option("By default 0-4 for similarity and 1-5 for summaries.")
+    ] = None,
+    limit: Annotated[int, option("How many queries or topics to have rated in all.")] = 50,
+    overlap: Annotated[int, option("How many raters should rate each item.")] = 1,
+    rater: Annotated[str | None, option("Who rates; else the page asks.", metavar="NAME")] = None,
+    export: Annotated[
+        Path | None, option("Write the tasks to an .xlsx or .csv file instead.", metavar="PATH")
+    ] = None,
+    host: Annotated[str, option("Beyond loopback, the page needs a token.")] = "127.0.0.1",
+    port: Annotated[int, option("0 picks a free one.")] = 8741,
+    jobs: Jobs = None,
+    dataset: Dataset = None,
+    db: Db = DEFAULT_DB,
+    wait: Wait = DEFAULT_WAIT,
+) -> None:
     """Collect ratings on a blind local page."""
-    open_store(db, dataset, wait).judge()
+    open_store(db, dataset, wait, jobs).judge(
+        task,
+        criteria=split(criteria),
+        scale=scale,
+        limit=limit,
+        overlap=overlap,
+        rater=rater,
+        export=export,
+        host=host,
+        port=port,
+    )

@@ -16,7 +16,7 @@ _TEXTS = ("source", "summary", "text")
 JUDGMENTS = Form(
     "judgments",
     required=(("topic",), ("system", "text_digest")),
-    optional=("criterion", "value", "rater", "superseded"),
+    optional=("criterion", "value", "rater", "superseded", "scale"),
     unused=_TEXTS,
     wide=True,
 )
@@ -30,13 +30,15 @@ SCORES = Form(
 SIMILARITIES = Form(
     "similarities",
     required=(("a",), ("b",), ("value",)),
-    optional=("rater", "chosen", "pool", "text_digest", "superseded"),
+    optional=("rater", "chosen", "pool", "text_digest", "superseded", "scale"),
     unused=("a_text", "b_text"),
 )
 
 # Passing over such a column would pool the ratings of all criteria as one.
 _NAME_COLUMNS = ("criteria", "aspect", "dimension", "metric", "measure", "question")
 _RATER = re.compile(r"(rater|annotator|worker|評価者)_?(\d+|[a-d])")
+# As a rating sheet writes it: 1 (poor) to 5 (excellent).
+_SCALE = re.compile(r"(\d+) \(.+\) to (\d+) \(.+\)")
 
 _to_flag = one_of(FLAGS)
 _to_chosen = one_of({word: word for word in ("imported", "uniform", "pooled")})
@@ -78,6 +80,13 @@ class _Values:
             )
 
     def of(self, record: Record, line: int) -> Iterator[tuple[str, float]]:
+        scale = _SCALE.fullmatch(str(record.get("scale")).strip())
+        for name, value in self._numbers_of(record, line):
+            if scale and not int(scale[1]) <= value <= int(scale[2]):
+                raise BadValueError(f"{name} {value:g} is off the scale, {scale[0]}. Correct it.")
+            yield name, value
+
+    def _numbers_of(self, record: Record, line: int) -> Iterator[tuple[str, float]]:
         if self._is_wide:
             yield from self._wide(record, line)
         elif (value := take(record, "value", self._numbers)) is None:

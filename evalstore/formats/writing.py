@@ -4,6 +4,7 @@ import io
 import math
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from functools import partial
@@ -23,7 +24,7 @@ from evalstore.formats.rendering import (
     render,
 )
 
-__all__ = ["printable", "render", "write"]
+__all__ = ["printable", "render", "replacing", "write"]
 
 _SHEET_ROWS = 1_048_576
 _SHEET_COLUMNS = 16_384
@@ -37,22 +38,30 @@ def write(batches: pa.Table | pa.RecordBatchReader, path: Path) -> None:
     if writer is None:
         raise UsageError(f"Cannot tell the format of {path}. End it in {', '.join(_WRITERS)}.")
     reader = batches.to_reader() if isinstance(batches, pa.Table) else batches
-    unfinished = path.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with replacing(path) as stream:
+            writer(reader, stream)
+    except pa.ArrowNotImplementedError as error:
+        raise UsageError(
+            f"{path} cannot hold these rows ({error}). Write .jsonl instead."
+        ) from None
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes the place of `path` only once it is complete."""
+    unfinished = path.parent / f".{uuid.uuid4().hex}.part"
     try:
         stream = unfinished.open("xb")
         try:
             with stream:
-                writer(reader, stream)
+                yield stream
             unfinished.replace(path)
         finally:
             unfinished.unlink(missing_ok=True)
     except OSError as error:
         raise EvalstoreError(
             f"{path} cannot be written: {error.strerror or error}. Choose another path."
-        ) from None
-    except pa.ArrowNotImplementedError as error:
-        raise UsageError(
-            f"{path} cannot hold these rows ({error}). Write .jsonl instead."
         ) from None
 
 

@@ -240,6 +240,16 @@ def change_settings(session: Session, changes: Mapping[str, Any]) -> None:
     artifacts.refresh(session, *artifacts.SETTINGS)
 
 
+def directions(session: Session) -> dict[str, bool]:
+    """Whether higher is better, for each vector metric that has been measured."""
+    return dict(
+        session.rows(
+            "select distinct metric, higher_is_better from results "
+            "where dataset = :dataset and board = 'vectors' order by metric"
+        )
+    )
+
+
 def results(session: Session, board: str) -> dict[Key, bool]:
     """Whether each result stands."""
     rows = session.rows(

@@ -107,15 +107,11 @@ def waiting(database: Database) -> int:
     return len(_files(database))
 
 
-def pending(database: Database) -> list[Rating]:
-    """The ratings that have yet to reach the store, oldest first."""
-    return [rating for ratings in _read(database).values() for rating in ratings]
-
-
-def drain(database: Database, *, wait: float | None = None) -> None:
+def drain(database: Database, *, wait: float | None = None, quiet: bool = False) -> None:
     """Move waiting ratings into the store. StoreBusyError if it stays held for `wait` seconds.
 
-    A rating that cannot be stored stays where it is, is told of, and is tried again next time.
+    A rating that cannot be stored stays where it is, and is tried again next time. Unless
+    `quiet`, it is told of.
     """
     if not _files(database) or not database.exists():
         return
@@ -124,14 +120,19 @@ def drain(database: Database, *, wait: float | None = None) -> None:
     try:
         # Another drain that has the store needs a moment, even if we would not wait for the store.
         with _lock(database, "draining").acquire(max(database.wait if wait is None else wait, 5)):
-            _drain(database, wait)
+            left = _drain(database, wait)
     except Timeout:
         raise StoreBusyError(
             f"Another command is waiting to store ratings in {database.name}. Try again."
         ) from None
+    if left and not quiet:
+        database.notify(
+            f"Ratings that cannot be stored, as what they rate is gone or their file is damaged: "
+            f"{len(left):,}, the first in {left[0]}. Ingest what they rate, or delete their files."
+        )
 
 
-def _drain(database: Database, wait: float | None) -> None:
+def _drain(database: Database, wait: float | None) -> list[Path]:
     entries = _read(database)
     with database.reading(wait=wait) as session:
         storable = _storable(session, entries)
@@ -144,11 +145,7 @@ def _drain(database: Database, wait: float | None) -> None:
             for path in storable:
                 path.unlink()
             _flush_names(database.workspace.folder("ratings"))
-    if left := [path for path in entries if path not in storable]:
-        database.notify(
-            f"Ratings that cannot be stored, as what they rate is gone or their file is damaged: "
-            f"{len(left):,}, the first in {left[0]}. Ingest what they rate, or delete their files."
-        )
+    return [path for path in entries if path not in storable]
 
 
 def _files(database: Database) -> list[Path]:

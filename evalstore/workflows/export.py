@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from evalstore.errors import UsageError
 from evalstore.formats.writing import write
-from evalstore.store import boards, catalog, inputs, schema
+from evalstore.store import boards, catalog, inputs, journal, schema
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.workspace import file_name
@@ -29,6 +29,7 @@ def export(
 ) -> pa.Table:
     if path.resolve() == database.path:
         raise UsageError(f"{path} is the store itself. Name another file.")
+    journal.drain(database)
     with database.reading() as session:
         if what in ("inputs", *inputs.KINDS):
             session = session.on(catalog.one_dataset(session, dataset))

@@ -11,7 +11,7 @@ from evalstore.formats.header import fold_name
 from evalstore.formats.options import ReadOptions
 from evalstore.formats.reading import Source, read
 from evalstore.formats.schemas import LAYOUTS
-from evalstore.store import artifacts, catalog, intake, ratings
+from evalstore.store import artifacts, catalog, intake, journal, ratings
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.staging import ArrowFile, stage
@@ -54,6 +54,7 @@ def ingest(
     """Returns how many rows of each kind were added, replaced and already there."""
     _check(kind, request)
     database.check_usable()
+    journal.drain(database, quiet=True)
     dataset = request.dataset or (kind if kind in LAYOUTS else "default")
     notices: list[str] = []
 

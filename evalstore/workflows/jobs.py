@@ -15,7 +15,7 @@ import pyarrow as pa
 from evalstore import registry
 from evalstore.errors import EvalstoreError, StoreBusyError, TooLittleDataError
 from evalstore.stats.estimate import Estimate
-from evalstore.store import artifacts, outcomes
+from evalstore.store import artifacts, journal, outcomes
 from evalstore.store.boards import Key, result_rows
 from evalstore.store.database import Database
 from evalstore.store.reader import Reader
@@ -174,5 +174,6 @@ def working(
         _ = workers.cluster  # So is a wrong --scheduler, before any job could fail for it.
         work = Work(database, progress, workers)
         work.store()
+        journal.drain(database)
         work.record_shared(registry.versions())
         yield work

@@ -5,7 +5,7 @@ import shutil
 import pyarrow as pa
 
 from evalstore.errors import UsageError
-from evalstore.store import catalog, integrity, outcomes, removal
+from evalstore.store import catalog, integrity, journal, outcomes, removal
 from evalstore.store import status as statuses
 from evalstore.store.database import Database
 from evalstore.workflows.progress import Progress
@@ -25,6 +25,8 @@ def status(database: Database, progress: Progress, dataset: str | None) -> pa.Ta
         ]
     if waiting := len(outcomes.waiting(database)):
         progress.notify(f"Finished jobs that the next evalstore score will store: {waiting:,}.")
+    if waiting := journal.waiting(database):
+        progress.notify(f"Ratings that the next evalstore score will store: {waiting:,}.")
     return _table(rows, "dataset", "kind", "name", "count", "state", "note")
 
 
@@ -43,6 +45,7 @@ def remove(
         raise UsageError(f'Cannot remove "{target}". Choose from {", ".join(removal.TARGETS)}.')
     if (name is None) != (target in removal.UNNAMED_TARGETS):
         raise UsageError(f"remove {target} takes {'a name' if name is None else 'no name'}.")
+    journal.drain(database)
     with database.reading() as session:
         dataset = catalog.one_dataset(session, name if target == "dataset" else dataset)
         counts = removal.affected(session.on(dataset), target, name)

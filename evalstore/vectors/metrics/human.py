@@ -1,7 +1,8 @@
 """How well a vector set agrees with people's ratings of article pairs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -101,6 +102,12 @@ def _shares_by_article(influence: Floats, a: Integers, b: Integers) -> Floats:
     return np.bincount(articles, parts).astype(np.float64)
 
 
+def query_ndcg(found: Sequence[float], pool: Collection[float]) -> float:
+    """The nDCG@5 of the gains `found`, in order, against the best order of all in `pool`."""
+    best = sorted(pool, reverse=True)[:NDCG_DEPTH]
+    return float(found @ _DISCOUNTS[: len(found)] / (best @ _DISCOUNTS[: len(best)]))
+
+
 def human_ndcg(
     neighbors: Integers, judged: Sequence[Mapping[int, float]], *, seed: int, resamples: int
 ) -> Estimate:
@@ -117,12 +124,10 @@ def human_ndcg(
     floor = min([0.0, *(rating for pool in judged for rating in pool.values())])
     scores, chances, misses = [], [], 0
     for rows, pool in queries:
-        gains = np.sort([rating - floor for rating in pool.values()])[::-1]
-        discounts = _DISCOUNTS[: len(gains)]
-        if ideal := gains[:NDCG_DEPTH] @ discounts:
-            found = [pool[row] - floor if row >= 0 else 0.0 for row in rows]
-            scores.append(found @ _DISCOUNTS[: len(found)] / ideal)
-            chances.append(gains.mean() * discounts.sum() / ideal)
+        gains = [rating - floor for rating in pool.values()]
+        if any(gains):
+            scores.append(query_ndcg([pool[r] - floor if r >= 0 else 0.0 for r in rows], gains))
+            chances.append(query_ndcg([fmean(gains)] * min(len(gains), NDCG_DEPTH), gains))
             misses += max(rows) < 0
     n, left_out = len(scores), len(queries) - len(scores)
     if not n:

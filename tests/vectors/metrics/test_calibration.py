@@ -20,7 +20,7 @@ def assert_calibrated(rates):
 )
 def test_metrics_of_categories(shape):
     metrics = ["neighbor_precision", "silhouette", "pseudo_f", "separation"]
-    for rates in SCRIPT["category_rates"](shape, metrics, trials=60, resamples=20).values():
+    for rates in SCRIPT["category_rates"](shape, metrics, trials=100, resamples=50).values():
         assert_calibrated(rates)
 
 

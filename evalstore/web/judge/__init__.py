@@ -1,0 +1,112 @@
+"""`judge`: serve the rating page, or write its tasks as a sheet."""
+
+import shlex
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from waitress.server import create_server
+
+from evalstore.errors import StoreError, UsageError
+from evalstore.store import journal
+from evalstore.store.database import Database
+from evalstore.web.judge.access import Access
+from evalstore.web.judge.app import create_app
+from evalstore.workflows.jobs import Work
+from evalstore.workflows.judging import plan
+from evalstore.workflows.judging.desk import Desk, rater_name
+from evalstore.workflows.judging.sheet import check_sheet, write_sheet
+from evalstore.workflows.judging.task import Task
+from evalstore.workflows.progress import Progress
+
+_SECONDS_BETWEEN_WRITES = 2
+_LARGEST_REQUEST = 64 << 10
+_MOST_ITEMS = 10_000
+
+
+@dataclass(frozen=True)
+class Options:
+    """Those of `evalstore judge`."""
+
+    task: str | None = None
+    criteria: Sequence[str] = ()
+    scale: str | None = None
+    limit: int = 50
+    overlap: int = 1
+    rater: str | None = None
+    export: str | Path | None = None
+    host: str = "127.0.0.1"
+    port: int = 8741
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.limit <= _MOST_ITEMS or self.overlap < 1 or not 0 <= self.port < 2**16:
+            raise UsageError(
+                f"--limit is 0 to {_MOST_ITEMS:,}, --overlap 1 or more, and --port below 65536."
+            )
+        if self.rater is not None:
+            rater_name(self.rater)
+        if self.export is not None:
+            check_sheet(Path(self.export))
+
+
+def prepare(work: Work, dataset: str, options: Options) -> Task:
+    return plan(
+        work,
+        dataset,
+        options.task,
+        limit=options.limit,
+        criteria=options.criteria,
+        scale=options.scale,
+    )
+
+
+def export(task: Task, dataset: str, options: Options, progress: Progress) -> None:
+    path = Path(str(options.export))
+    if not (rows := write_sheet(task, path, options.rater, options.overlap)):
+        progress.notify("All is rated, so no sheet was written. --limit or --overlap asks more.")
+        return
+    kind = "judgments" if task.name == "summaries" else "similarities"
+    command = ["evalstore", "ingest", kind, str(path), "--dataset", dataset]
+    progress.notify(
+        f"{path}: {rows:,} rows to rate from {task.scale.low} to {task.scale.high}. Read it back "
+        f"with:\n  {shlex.join(command)}" + ("" if options.rater else " --rater NAME")
+    )
+
+
+def serve(task: Task, database: Database, options: Options, progress: Progress) -> None:
+    """Serve until Ctrl-C. Ratings go to the journal at once, and to the store when it is free."""
+    access = Access.to(options.host)
+    desk = Desk(task, partial(journal.record, database), options.overlap)
+    try:
+        server = create_server(
+            create_app(desk, access, options.rater),
+            host=access.address,
+            port=options.port,
+            max_request_body_size=_LARGEST_REQUEST,
+        )
+    except (OSError, ValueError) as error:
+        raise UsageError(
+            f"Cannot listen on {options.host}, port {options.port}: {error}. Try another --port."
+        ) from None
+    stopped = threading.Event()
+
+    def keep_storing() -> None:
+        while not stopped.wait(_SECONDS_BETWEEN_WRITES):
+            with suppress(StoreError, OSError):
+                journal.drain(database, wait=0, quiet=True)
+
+    print(access.url(getattr(server, "effective_port", options.port)), flush=True)
+    progress.notify(
+        "Open that address to rate. Ctrl-C stops; evalstore score then uses the ratings."
+    )
+    threading.Thread(target=keep_storing, daemon=True).start()
+    try:
+        server.run()
+    finally:
+        stopped.set()
+        server.close()
+        with suppress(StoreError):
+            journal.drain(database, wait=0)

@@ -1,0 +1,116 @@
+"""`report`: one HTML file that holds its data, its styles and its chart library."""
+
+import base64
+import hashlib
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+import evalstore
+from evalstore.errors import UsageError
+from evalstore.formats.writing import replacing
+from evalstore.store import catalog, reporting
+from evalstore.store.database import Database
+from evalstore.store.reporting import Queried
+from evalstore.web.report import articles, effects, rankings, summaries
+from evalstore.workflows import inspection
+from evalstore.workflows.jobs import Work, working
+from evalstore.workflows.progress import Progress
+from evalstore.workflows.workers import Workers
+
+LARGEST = 10_000_000
+# Samples are full-sized for this many datasets, and shrink in proportion for more.
+_ROOMY_DATASETS = 3
+_STATIC = Path(__file__).parent / "static"
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """All that is shown of one dataset."""
+
+    name: str
+    has: catalog.Contents
+    headlines: list[rankings.Ranking]
+    other_metrics: list[rankings.Ranking]
+    metric_agreement: Queried
+    raters: Queried
+    effects: list[dict[str, Any]]
+    articles: articles.Views | None
+    criteria: list[summaries.Criterion]
+    findings: list[dict[str, Any]] | None
+
+
+def write_report(
+    database: Database,
+    progress: Progress,
+    dataset: str | None,
+    output: Path,
+    jobs: int | None,
+    audit: bool,
+) -> None:
+    if output.suffix.lower() not in (".html", ".htm"):
+        raise UsageError(f"A report's name ends in .html, which {output} does not.")
+    with database.reading() as session:
+        names = catalog.datasets(session, dataset)
+        any_results = any(reporting.headlines(session.on(name)) for name in names)
+    if not any_results:
+        raise UsageError("There are no results to report yet. Run evalstore score.")
+    with replacing(output) as file, closing(Workers(jobs, None)) as workers:
+        work, share = Work(database, progress, workers), min(1, _ROOMY_DATASETS / len(names))
+        page = _render([_chapter(work, name, share, jobs, audit) for name in names]).encode()
+        if len(page) >= LARGEST:
+            raise UsageError("These datasets do not fit in a report of 10 MB. Name one: --dataset.")
+        file.write(page)
+
+
+def _chapter(work: Work, dataset: str, share: float, jobs: int | None, audit: bool) -> Chapter:
+    with work.reading(dataset) as session:
+        has, (headlines, others) = catalog.contents(session), rankings.read(session)
+        metrics, raters = (reporting.query(session, n) for n in ("metric_agreement", "raters"))
+        first = next((ranking for ranking in headlines if ranking.key.board == "vectors"), None)
+        changes = effects.read(session, first.key.metric) if first else []
+        criteria = summaries.read(session, headlines, share)
+    if any(ranking.outdated for ranking in headlines):
+        work.progress.notify(f"{dataset}: some results are outdated. evalstore score renews them.")
+    findings = None
+    if audit and (first or has.categories):
+        with working(work.database, work.progress, jobs, None) as turn:
+            findings = inspection.audit(turn, dataset).to_pylist()
+    views = articles.read(work, dataset, first, share) if first else None
+    return Chapter(
+        dataset, has, headlines, others, metrics, raters, changes, views, criteria, findings
+    )
+
+
+def _render(chapters: list[Chapter]) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent / "templates"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
+    templates.filters["number"] = rankings.number
+    script = _script()
+    return templates.get_template("report.html").render(
+        chapters=chapters,
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        style=(_STATIC / "report.css").read_text(encoding="utf-8"),
+        version=evalstore.__version__,
+        today=f"{datetime.now(UTC):%F}",
+    )
+
+
+@cache
+def _script() -> str:
+    """Vega-Lite and our charts. vl-convert holds the library, so nothing is downloaded."""
+    import vl_convert
+
+    return vl_convert.javascript_bundle((_STATIC / "charts.js").read_text(encoding="utf-8"))

@@ -1,0 +1,40 @@
+"""What text, part of speech and dimension are worth: pairs of recipes that differ in only one."""
+
+from itertools import permutations
+from typing import Any
+
+from evalstore.stats.significance import difference
+from evalstore.store import boards, catalog
+from evalstore.store.session import Session
+
+_SHOWN = 40
+_FACTORS = {"text": "Text", "pos": "Part of speech", "dim": "Dimension"}
+# Each change is shown in the direction of more text, fewer words and more dimensions.
+_ORDER = {"title": 0, "body": 1, "full": 2, "raw": 0, "content": 1, "noun": 2}
+
+
+def read(session: Session, metric: str) -> list[dict[str, Any]]:
+    """The paired difference that each change makes to the metric."""
+    ranked = boards.ranked(session, "board = 'vectors' and metric = :metric", metric=metric)
+    estimates = {row["entrant"]: boards.estimate(row) for row in ranked}
+    recipes = {
+        made.name: made.recipe | made.recipe["settings"] | {"settings": None, "method": made.method}
+        for made in catalog.vector_sets(session).values()
+        if made.recipe and made.name in estimates
+    }
+    found = []
+    for (before, old), (after, new) in permutations(recipes.items(), 2):
+        changed = [key for key in old | new if old.get(key) != new.get(key)]
+        if len(changed) != 1 or (factor := changed[0]) not in _FACTORS:
+            continue
+        was, now = old[factor], new[factor]
+        if None not in (was, now) and _ORDER.get(was, was) < _ORDER.get(now, now):
+            gap = difference(estimates[after], estimates[before])
+            others = [
+                str(old[key]) for key in ("method", *_FACTORS) if key != factor and old.get(key)
+            ]
+            change = {"factor": _FACTORS[factor], "change": f"{was} → {now}"}
+            change |= {"with": ", ".join(others), "from": before, "to": after}
+            found.append(change | {"value": gap.value, "ci_low": gap.low, "ci_high": gap.high})
+    found.sort(key=lambda row: list(_FACTORS.values()).index(str(row["factor"])))
+    return found[:_SHOWN]

@@ -1,0 +1,100 @@
+"""How good a summary is: random topics, each with every distinct text that a system wrote."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from evalstore.errors import UsageError
+from evalstore.formats.header import fold_name
+from evalstore.formats.ratings import JUDGMENTS
+from evalstore.formats.schemas import UNNAMED
+from evalstore.stats.sequential import Standing, standing
+from evalstore.stats.systems import shared_topics
+from evalstore.store import catalog, tasks
+from evalstore.store.journal import Judgment
+from evalstore.store.session import Session
+from evalstore.workflows import corpora, summarize
+from evalstore.workflows.jobs import Work
+from evalstore.workflows.judging.task import Item, Passage, Scale, Task
+
+DEFAULT_CRITERIA = ("relevance", "coherence")
+
+
+class SummaryTask(Task):
+    name = "summaries"
+    ends = ("poor", "excellent")
+
+    @classmethod
+    def read(
+        cls, work: Work, dataset: str, limit: int, criteria: Sequence[str], scale: str | None
+    ) -> Self:
+        criteria, points = (
+            list(dict.fromkeys(map(_criterion, criteria))),
+            Scale.parse(scale or "1-5"),
+        )
+        corpora.record_externals(work, dataset)
+        summarize.write_systems(work, dataset)
+        with work.writing(dataset) as session:
+            shared = tasks.share_judgments(session)
+            task = cls(catalog.contents(session).language, points, tasks.raters(session))
+            criteria = criteria or catalog.criteria(session) or DEFAULT_CRITERIA
+            task._ask(session, tasks.topics(session, limit), criteria)
+        if shared:
+            work.progress.notify(f"Ratings given to other systems' identical texts: {shared:,}.")
+        return task
+
+    def _ask(self, session: Session, topics: list[str], criteria: Sequence[str]) -> None:
+        self._criteria, self._topics = criteria, topics
+        self._summaries = tasks.of_topics(session, "summaries", topics)
+        self._count(tasks.of_topics(session, "judgments", topics))
+        sources, references = (defaultdict[str, list[Passage]](list) for _ in range(2))
+        for row in tasks.articles(session, "topic", topics):
+            sources[row.topic].append(Passage(row.title, row.body))
+        for row in tasks.of_topics(session, "reference_summaries", topics):
+            references[row.topic].append(Passage("Reference summary", row.text))
+        place = {topic: index for index, topic in enumerate(topics)}
+        texts = {(row.topic, row.text_digest): row.text for row in self._summaries}
+        for topic, digest in sorted(texts, key=lambda cell: (place[cell[0]], cell[1])):
+            blanks = {c: Judgment(session.dataset, topic, digest, c, "") for c in criteria}
+            context, summary = sources[topic] or references[topic], texts[topic, digest]
+            self.items.append(Item(topic, context, Passage(None, summary), blanks, (topic, digest)))
+
+    def _count(self, judgments: list[Any]) -> None:
+        """A text that several systems wrote has its ratings once for each. They count once."""
+        firsts: dict[object, str] = {}
+        for row in judgments:
+            key = (row.topic, row.text_digest), row.criterion
+            if firsts.setdefault((key, row.rater), row.system) == row.system:
+                self.ratings[key].append((row.rater, row.value))
+        for criterion in self._criteria:
+            self.scale.check(criterion, [r.value for r in judgments if r.criterion == criterion])
+
+    def standings(self) -> dict[str, Standing]:
+        """Topics count once every system's summary of them is rated."""
+        named = [row for row in self._summaries if not row.system.startswith(UNNAMED)]
+        systems = {name: row for row, name in enumerate(sorted({row.system for row in named}))}
+        topics = {name: column for column, name in enumerate(self._topics)}
+        places = [systems[row.system] for row in named], [topics[row.topic] for row in named]
+        written, found = np.zeros((len(systems), len(topics)), bool), {}
+        written[places] = True
+        ranked, shared = shared_topics(written)
+        names = [name for name, row in systems.items() if ranked[row]]
+        for criterion in self._criteria:
+            values = np.full(written.shape, np.nan)
+            values[places] = [self.mean((row.topic, row.text_digest), criterion) for row in named]
+            values = values[np.ix_(ranked, shared)]
+            found[criterion] = standing(names, values[:, ~np.isnan(values).any(axis=0)])
+        return found
+
+    def row(self, item: Item) -> dict[str, object]:
+        blank = next(iter(item.questions.values()))
+        texts = {"source": "\n\n".join(map(str, item.context)), "summary": str(item.subject)}
+        return {**texts, "topic": item.group, "text_digest": blank.text_digest}
+
+
+def _criterion(name: str) -> str:
+    if not (folded := fold_name(name)) or not JUDGMENTS.may_hold_numbers(folded):
+        raise UsageError(f'"{name}" cannot name a criterion: ingest reads it as something else.')
+    return folded
