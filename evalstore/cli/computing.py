@@ -216,9 +216,9 @@ def audit(
         print_rows(findings, format)
         return
     for check, group in groupby(findings.to_pylist(), key=itemgetter("check")):
-        say(check)
+        say(check.replace("_", " "))
         for finding in group:
-            say(f"  {finding['detail']}")
+            say("  {subject}: {count:,} ({share:.1%}). {detail}".format(**finding))
 
 
 def _exit_on_failure(store: "ArrowStore", otherwise: str | None = None) -> None:

@@ -28,7 +28,7 @@ _QUERIES = {
         from metric_agreement
         where dataset = :dataset and value is not null""",
     "raters": """
-        select criterion, measure, value, n
+        select criterion, measure, value
         from rater_agreement
         where dataset = :dataset and value is not null
             and (measure = 'krippendorff_alpha' or (measure = 'spearman' and level = 'summary'))""",

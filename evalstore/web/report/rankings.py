@@ -86,8 +86,6 @@ class Ranking:
         tied = [row for row in rest if row["rank"] == 1]
         lead = "share the lead" if tied else "leads" if rest else "is the only one ranked"
         yield f"{_names([leader, *tied])} {lead}, with {_value(leader)}."
-        if leader["note"]:
-            yield f"Its note: {leader['note']}."
         close = [row for row in rest[len(tied) :] if row["tier"] == 1]
         if rest and leader["tier"] is None:
             yield "There are no intervals, so the lead is untested."
@@ -102,10 +100,13 @@ class Ranking:
             if row["rank"] == 1:
                 yield f"Nothing beats the baseline, {row['entrant']}."
             else:
-                beaten = ", and nothing is shown to beat it" if row["tier"] == 1 else ""
+                beaten = ", which is still in the top tier" if row["tier"] == 1 else ""
                 yield f"The baseline, {row['entrant']}, gets {number(row['value'])}{beaten}."
         if self._chance is not None:
             yield f"Chance gets {number(self._chance)}."
+        leader = self.ranked[0]
+        if leader["note"] and any(row["note"] != leader["note"] for row in self.ranked):
+            yield f"A note on {leader['entrant']}: {leader['note']}."
         if unranked := [row for row in self.rows if not row["rank"]]:
             yield f"Unranked: {_names(unranked)} ({unranked[0]['note']})."
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -46,8 +47,8 @@ class SummaryTask(Task):
         return task
 
     def _ask(self, session: Session, topics: list[str], criteria: Sequence[str]) -> None:
-        self._criteria, self._topics = criteria, topics
-        self._summaries = tasks.of_topics(session, "summaries", topics)
+        self._criteria, summaries = criteria, tasks.of_topics(session, "summaries", topics)
+        self._lay_out([row for row in summaries if not row.system.startswith(UNNAMED)], topics)
         self._count(tasks.of_topics(session, "judgments", topics))
         sources, references = (defaultdict[str, list[Passage]](list) for _ in range(2))
         for row in tasks.articles(session, "topic", topics):
@@ -55,7 +56,7 @@ class SummaryTask(Task):
         for row in tasks.of_topics(session, "reference_summaries", topics):
             references[row.topic].append(Passage("Reference summary", row.text))
         place = {topic: index for index, topic in enumerate(topics)}
-        texts = {(row.topic, row.text_digest): row.text for row in self._summaries}
+        texts = {(row.topic, row.text_digest): row.text for row in summaries}
         for topic, digest in sorted(texts, key=lambda cell: (place[cell[0]], cell[1])):
             blanks = {c: Judgment(session.dataset, topic, digest, c, "") for c in criteria}
             context, summary = sources[topic] or references[topic], texts[topic, digest]
@@ -71,21 +72,25 @@ class SummaryTask(Task):
         for criterion in self._criteria:
             self.scale.check(criterion, [r.value for r in judgments if r.criterion == criterion])
 
+    def _lay_out(self, summaries: list[Any], topics: list[str]) -> None:
+        """The systems that the board would rank, and their texts on the topics that they share."""
+        digests = {(row.system, row.topic): row.text_digest for row in summaries}
+        systems = sorted({system for system, _ in digests})
+        written = np.array([[(s, t) in digests for t in topics] for s in systems], bool)
+        ranked, shared = shared_topics(written.reshape(len(systems), len(topics)))
+        self._systems = list(compress(systems, ranked))
+        self._cells = [
+            [(t, digests[s, t]) for s in self._systems] for t in compress(topics, shared)
+        ]
+
     def standings(self) -> dict[str, Standing]:
-        """Topics count once every system's summary of them is rated."""
-        named = [row for row in self._summaries if not row.system.startswith(UNNAMED)]
-        systems = {name: row for row, name in enumerate(sorted({row.system for row in named}))}
-        topics = {name: column for column, name in enumerate(self._topics)}
-        places = [systems[row.system] for row in named], [topics[row.topic] for row in named]
-        written, found = np.zeros((len(systems), len(topics)), bool), {}
-        written[places] = True
-        ranked, shared = shared_topics(written)
-        names = [name for name, row in systems.items() if ranked[row]]
+        """A topic counts once every system's summary of it is rated."""
+        found = {}
         for criterion in self._criteria:
-            values = np.full(written.shape, np.nan)
-            values[places] = [self.mean((row.topic, row.text_digest), criterion) for row in named]
-            values = values[np.ix_(ranked, shared)]
-            found[criterion] = standing(names, values[:, ~np.isnan(values).any(axis=0)])
+            means = ([self.mean(cell, criterion) for cell in topic] for topic in self._cells)
+            rated = [topic for topic in means if None not in topic]
+            values = np.array(rated, float).reshape(len(rated), len(self._systems))
+            found[criterion] = standing(self._systems, values.T)
         return found
 
     def row(self, item: Item) -> dict[str, object]:

@@ -6,7 +6,7 @@ const CONFIG = {
   background: "transparent",
   view: { stroke: null },
   axis: { labelFontSize: 12, titleFontWeight: "normal", titleColor: GREY, gridColor: "#e8ebee" },
-  axisX: { tickCount: 5 },
+  axisQuantitative: { tickCount: 5, labelSeparation: 10 },
 };
 
 const number = (field, more) => ({ field, type: "quantitative", ...more });
@@ -45,7 +45,7 @@ function intervalPlot(rows, axis, line, width) {
     layer.unshift({ ...at, mark: { type: "rule", strokeDash: [4, 3], color: ORANGE } });
     layer.push({ ...at, mark: { type: "text", text: line.label, y: -6, color: ORANGE, fontSize: 11 } });
   }
-  return { data: { values }, height: { step: 21 }, layer };
+  return { data: { values }, height: 21 * values.length, layer };
 }
 
 const charts = {
@@ -81,7 +81,7 @@ const charts = {
     return {
       data: { values },
       height: width,
-      mark: { type: "point", filled: true, size: values.length > 200 ? 24 : 60, opacity: 0.8 },
+      mark: { type: "point", filled: true, size: values.length > 200 ? 24 : 60, opacity: 0.7 },
       encoding: {
         x: number("x", place),
         y: number("y", place),
@@ -99,14 +99,14 @@ const charts = {
     return {
       data: { values: rows },
       transform: [percent],
-      height: { step: Math.min(34, (width * 0.72) / domain.length) },
+      height: Math.min(34 * domain.length, width * 0.72),
       encoding: {
         x: side("neighbor_category", { labelAngle: -45 }),
         y: side("category"),
         tooltip: [name("category"), name("neighbor_category", { title: "neighbours in" }), number("share", { format: ".1%" })],
       },
       layer: [
-        { mark: "rect", encoding: { color: number("share", { legend: null, scale: { domain: [0, 1], type: "sqrt", range: ["#ffffff", "#005a8f"] } }) } },
+        { mark: "rect", encoding: { color: number("share", { legend: null, scale: { domain: [0, 1], type: "sqrt", range: ["#ffffff", "#005a8f"], interpolate: "rgb" } }) } },
         { mark: { type: "text", fontSize: 11 }, encoding: { text: name("percent"), color: { condition: { test: "datum.share > 0.4", value: "white" }, value: "#1c2430" } } },
       ],
     };
