@@ -49,7 +49,7 @@ def demo(
     from evalstore.cli.printing import print_board, tell
 
     store = open_store(db, dataset, wait, jobs)
-    print_board(store.demo(), format, top=5)
+    print_board(store.demo(), format, 5, store.leaderboard("raters"))
     named = shlex.quote(str(db))
     tell(
         "\nThe examples' text is model-written and their ratings are model-labelled: they show "

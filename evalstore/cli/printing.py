@@ -2,7 +2,7 @@
 
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
@@ -44,11 +44,18 @@ def print_board(
 def _rankings(rows: pa.Table, top: int | None, raters: list[dict[str, Any]]) -> Iterator[str]:
     names = rows.column_names
     heading, entrant = names[: names.index("rank")], names[names.index("rank") + 1]
-    for key, group in groupby(rows.to_pylist(), key=lambda row: [row[name] for name in heading]):
-        ranking = list(group)
-        shown = [r for i, r in enumerate(ranking) if not top or i < top or r[entrant] == "length"]
+    numbered = enumerate(rows.to_pylist())
+    for key, group in groupby(numbered, key=lambda pair: [pair[1][name] for name in heading]):
+        places, ranking = zip(*group, strict=True)
+        # Slices, because making an Arrow array from a list imports pandas, which is slow.
+        shown = [
+            rows.slice(places[index], 1)
+            for index, row in enumerate(ranking)
+            if not top or index < top or row[entrant] == "length"
+        ]
         notes = {row["note"] for row in ranking}
-        lines = [printable(" · ".join(key)), _ranking(shown, entrant, len(notes) > 1)]
+        table = _filled(pa.concat_tables(shown), entrant, with_notes=len(notes) > 1)
+        lines = [printable(" · ".join(key)), render(table, "table")]
         if len(shown) < len(ranking):
             lines.append(f"… and {len(ranking) - len(shown)} more: evalstore leaderboard")
         if len(notes) == 1 and (note := notes.pop()):
@@ -56,11 +63,16 @@ def _rankings(rows: pa.Table, top: int | None, raters: list[dict[str, Any]]) -> 
         yield "\n".join([*lines, *_people(ranking[0], raters)])
 
 
-def _ranking(rows: Sequence[Mapping[str, Any]], entrant: str, with_notes: bool) -> str:
+def _filled(rows: pa.Table, entrant: str, *, with_notes: bool) -> pa.Table:
     columns = ["rank", entrant, "value", "ci_low", "ci_high", "tier", "chance", "n"]
     columns += ["note"] if with_notes else []
-    filled = [name for name in columns if any(row.get(name) is not None for row in rows)]
-    return render(pa.table({name: [row[name] for row in rows] for name in filled}), "table")
+    return rows.select(
+        [
+            name
+            for name in columns
+            if name in rows.column_names and rows[name].null_count < len(rows)
+        ]
+    )
 
 
 def _people(row: Mapping[str, Any], raters: list[dict[str, Any]]) -> list[str]:

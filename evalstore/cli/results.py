@@ -88,9 +88,8 @@ def sql(
             raise typer.BadParameter(
                 "the result has no dataset column; filter in the query", param_hint="--dataset"
             )
-        rows = rows.take(
-            [n for n, name in enumerate(rows["dataset"].to_pylist()) if name == dataset]
-        )
+        kept = [name == dataset for name in rows["dataset"].to_pylist()]
+        rows = rows.filter(kept) if kept else rows
     print_rows(rows, format)
 
 
