@@ -61,6 +61,7 @@ class Database:
                 draft = folder / "draft.duckdb"
                 connection = connect(draft, read_only=False, spill=folder / "spill")
                 with transaction(connection) as session:
+                    schema.migrate(session)
                     _bring_up_to_date(session)
                     result = write(session)
                 # Closing moves the log into the file. A full disk can stop that without an error.

@@ -65,9 +65,9 @@ class Reader:
 
     def _inherit(self, run_ids: str, **values: Any) -> None:
         """What was made from an input goes out of date with it, however many steps lie between."""
+        # Not `select distinct unnest`: DuckDB would compare only the first of the new columns.
         rows = self._session.rows(
-            "select distinct unnest(inputs, recursive := true) "
-            f"from runs where run_id in ({run_ids})",
+            f"select unnest(inputs, recursive := true) from runs where run_id in ({run_ids})",
             **values,
         )
         self._inputs.update(map(tuple, rows))

@@ -97,15 +97,21 @@ def remove(session: Session, target: str, name: str | None) -> None:
 
 
 def _remove_orphans(session: Session) -> None:
-    """What was learned from, or measured against, ratings that are gone could never be renewed."""
+    """What was made from ratings or references that are gone could never be renewed."""
     judged = "from stored_judgments where dataset = :dataset"
     scorers = "select scorer from scorers where dataset = :dataset"
     for table in ("scorers", "scores", "models"):
         session.execute(
             f"""
             delete from {table} where dataset = :dataset
-            and regexp_full_match(scorer, 'learned:[^@]*')
-            and scorer not in (select 'learned:' || criterion {judged})
+            and scorer not in ({scorers} and imported) and (
+                regexp_full_match(scorer, 'learned:[^@]*')
+                    and scorer not in (select 'learned:' || criterion {judged})
+                or scorer in (
+                    select name from runs where dataset = :dataset and kind = 'score'
+                    and list_contains([input.name for input in inputs], 'references')
+                ) and not exists (from reference_summaries where dataset = :dataset)
+            )
             """
         )
     retire_results(

@@ -7,6 +7,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+import duckdb
+
 import evalstore
 from evalstore.store.session import Session
 
@@ -58,10 +60,11 @@ def fingerprint() -> str:
 
 
 def stored_format(session: Session) -> int | None:
-    """The store's format version; None for a database that is no store."""
-    if session.value("select 1 from duckdb_tables() where table_name = 'evalstore_format'"):
-        return int(session.value("select version_num from evalstore_format"))
-    return None
+    """The store's format version. None, which ends the transaction, if the database is no store."""
+    try:
+        return int(session.raw.execute("select version_num from evalstore_format").fetchall()[0][0])
+    except duckdb.CatalogException:
+        return None
 
 
 def views_are_current(session: Session) -> bool:

@@ -1,0 +1,136 @@
+import gzip
+import shutil
+from pathlib import Path
+
+import duckdb
+import pytest
+
+from evalstore.errors import EvalstoreError, StoreError
+from evalstore.store import schema
+
+FROZEN = Path(__file__).with_name("frozen")
+NEXT_MIGRATION = """
+from alembic import op
+revision, down_revision = "{next}", "{now}"
+def upgrade():
+    op.execute("alter table articles add column author varchar")
+    op.execute("{statement}")
+"""
+
+
+def edit(store, sql):
+    with duckdb.connect(store.path) as connection:
+        connection.execute(sql)
+
+
+@pytest.fixture
+def next_release(monkeypatch, tmp_path):
+    """Pretend to be a release with one more migration."""
+
+    def release(statement="select 1"):
+        folder, now = tmp_path / "migrations", schema.FORMAT
+        shutil.copytree(schema.bundled("migrations"), folder)
+        code = NEXT_MIGRATION.format(next=now + 1, now=now, statement=statement)
+        (folder / "versions" / "next.py").write_text(code)
+        monkeypatch.setattr(schema, "bundled", lambda name: folder)
+        monkeypatch.setattr(schema, "FORMAT", now + 1)
+
+    return release
+
+
+@pytest.mark.parametrize("version", range(1, schema.FORMAT + 1))
+def test_a_frozen_store_of_each_format_opens_whole(store, version):
+    """`frozen/README.md` says what it holds."""
+    store.path.write_bytes(gzip.decompress((FROZEN / f"format{version}.duckdb.gz").read_bytes()))
+    assert store.check().empty
+    assert store.rows("select dataset, count(*) from articles group by 1 order by 1") == [
+        ("briefs-ja", 10),
+        ("news-ja", 120),
+    ]
+    assert store.rows("select status, count(*) from judgment_history group by 1 order by 1") == [
+        ("counts", 30),
+        ("superseded", 1),
+    ]
+    assert store.value("select count(*) from similarities") == 82
+    assert store.value("select count(*) from vectors") == 120
+    assert store.value("select note from my_notes") == "mine"
+    values = "select value from result_history where entrant = ? and metric = ?"
+    assert store.value(values, "keyword-counts", "neighbor_precision") == pytest.approx(0.7111111)
+
+
+def test_an_upgrade_makes_a_backup_and_leaves_users_tables_alone(news, next_release, open_store):
+    edit(news, "create table mine as select 1 as x; create view my_view as from leaderboard")
+    before, content = news.boards(), news.path.read_bytes()
+    backup = Path(f"{news.path}.format{schema.FORMAT}.backup")
+    next_release()
+    assert news.boards() == before
+    assert news.value("select count(author) from articles") == 0
+    assert news.rows("from mine") == [(1,)]
+    assert news.rows("from my_view") == news.rows("from leaderboard")
+    assert backup.read_bytes() == content
+
+
+def test_a_migration_that_fails_changes_nothing(news, next_release, monkeypatch):
+    next_release("select error('broken')")
+    with pytest.raises(StoreError, match="broken"):
+        news.status()
+    monkeypatch.undo()
+    assert "author" not in news.sql("from articles")
+    assert news.check().empty
+
+
+def test_views_are_renewed_when_their_files_change(news):
+    edit(news, "drop view leaderboard; update evalstore_views set fingerprint = 'old'")
+    assert len(news.leaderboard()) == 4
+
+
+def test_a_store_from_a_newer_release_is_refused_unchanged(news):
+    edit(news, "update evalstore_format set version_num = '999'")
+    content = news.path.read_bytes()
+    with pytest.raises(StoreError, match=r"format 999, from a newer evalstore.*Upgrade"):
+        news.ingest("articles", [{"body": "x"}])
+    assert news.path.read_bytes() == content
+
+
+@pytest.mark.parametrize("name", ["other.duckdb", "notes.csv", "notes.db", "empty.duckdb"])
+def test_a_file_that_is_no_store_is_refused_unchanged(open_store, tmp_path, name):
+    other = open_store(tmp_path / name)
+    if name == "other.duckdb":
+        edit(other, "create table t as select 1")
+    else:
+        other.path.write_text("" if name == "empty.duckdb" else "id,body\n1,x\n")
+    content = other.path.read_bytes()
+    for verb in (other.status, other.score, lambda: other.ingest("articles", [{"body": "x"}])):
+        with pytest.raises(StoreError, match="evalstore store"):
+            verb()
+    assert other.path.read_bytes() == content
+
+
+def test_sql_can_write_nothing_and_read_no_file(news, tmp_path):
+    (tmp_path / "secret.csv").write_text("a\n1\n")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    for query in [
+        "delete from articles",
+        "select 1; drop table articles",
+        "create table t as select 1",
+        f"copy articles to '{tmp_path}/out.csv'",
+        f"copy articles to '{news.path}'",
+        f"explain analyze copy articles to '{news.path}.wal'",
+        f"attach '{tmp_path}/out.duckdb'",
+        f"export database '{tmp_path}/out'",
+        f"from '{tmp_path}/secret.csv'",
+        "set enable_external_access = true",
+    ]:
+        with pytest.raises(EvalstoreError):
+            news.sql(query)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before
+    assert news.value("select ?", "'; drop table articles; --") == "'; drop table articles; --"
+    assert len(news.sql("pivot articles on category using count(*) group by dataset;")) == 1
+
+
+def test_every_table_and_view_has_a_comment(news):
+    uncommented = """
+        select table_name from duckdb_tables() where comment is null
+        union select view_name from duckdb_views() where comment is null and not internal
+    """
+    assert news.column(uncommented) == ["evalstore_format"]

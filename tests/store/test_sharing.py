@@ -1,0 +1,85 @@
+import threading
+
+import duckdb
+import pytest
+
+from evalstore import Metric, register
+from evalstore.errors import StoreBusyError
+
+SCORE = ("-m", "evalstore", "score", "--jobs", "1", "--db")
+
+
+def test_a_blocked_score_names_the_holder_and_keeps_its_results(news, hold, open_store):
+    holders = []
+
+    def spread(vectors, labels):
+        if not holders:
+            holders.append(hold(news.path))
+        return float(vectors.std())
+
+    register(Metric("spread", spread, version="1"))
+    with pytest.raises(StoreBusyError, match="results that were computed are kept") as blocked:
+        open_store(news.path, wait=0.2).score()
+    assert f"PID {holders[0].pid}" in str(blocked.value)
+    holders[0].kill()
+
+    register(Metric("spread", lambda vectors, labels: 1 / 0, version="1"))
+    news.score()
+    assert news.ranked("vector_leaderboard", "vector_set", "metric = 'spread'") == {
+        "given",
+        "tfidf",
+    }
+
+
+def test_a_write_waits_for_the_holder_and_says_so(news, hold, monkeypatch):
+    holder, notices = hold(news.path), []
+    monkeypatch.setattr(
+        news._database, "notify", lambda text: (notices.append(text), holder.kill())
+    )
+    news.ingest("articles", [{"id": "late", "body": "x"}])
+    assert f"PID {holder.pid}" in notices[0]
+    assert news.value("select count(*) from articles") == 121
+
+
+def test_another_process_can_open_the_store_while_a_job_runs(news, hold):
+    opened = threading.Event()
+
+    def peek(vectors, labels):
+        if not opened.is_set():
+            with hold(news.path) as notebook:
+                notebook.kill()
+            opened.set()
+        return 1.0
+
+    news.score(metric=peek)
+    assert opened.is_set()
+
+
+def test_a_connection_in_this_process_is_named(news):
+    with duckdb.connect(news.path), pytest.raises(StoreBusyError, match="of this process"):
+        news.status()
+
+
+def test_two_scores_at_once_double_nothing(news, start):
+    expected = news.boards()
+    news.remove("metric", "silhouette")
+    runs = news.value("select count(*) from runs")
+    both = [start(*SCORE, news.path) for _ in range(2)]
+    assert [process.wait() for process in both] == [0, 0]
+    assert news.value("select count(*) from runs where method = 'silhouette'") == 2
+    assert news.value("select count(*) from runs") == runs + 3  # and metric_agreement
+    assert news.boards() == expected
+    assert news.check().empty
+
+
+def test_an_outcome_whose_inputs_changed_while_it_ran_is_not_ranked(news, news_inputs):
+    def meddling(vectors, labels):
+        moved = news_inputs.articles[-1:].assign(category="c0")
+        if not meddling.done:
+            meddling.done = news.ingest("articles", moved, replace=True) is not None
+        return 1.0
+
+    meddling.done = False
+    news.score(metric=meddling)
+    assert not news.ranked("vector_leaderboard", "vector_set", "metric = 'meddling'")
+    assert "overtaken" in news.column("select status from runs where method = 'meddling'")

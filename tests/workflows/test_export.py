@@ -1,0 +1,85 @@
+import tempfile
+from datetime import datetime
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evalstore.errors import UsageError
+from evalstore.store import inputs
+
+awkward = st.sampled_from(["007", "NA", "=1+1", "'=x", "null", "1e5", 'a,"b"', "①が", "\\n"])
+prose = (awkward | st.text(st.characters(codec="utf-8"), max_size=20)).map(lambda t: f"{t}.")
+numbers = st.floats(-1e9, 1e9)
+moments = st.none() | st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1))
+
+
+def digests(store):
+    with store._database.reading() as session:
+        return inputs.digests(session.on("default"))
+
+
+def copied(store, open_store, folder, format):
+    copy = open_store(folder / "copy.duckdb")
+    for path, kind, _ in store.export("inputs", folder / "out", format=format).to_numpy():
+        copy.ingest(kind, path, name="given" if kind == "vectors" else None)
+    return copy
+
+
+@pytest.mark.parametrize("format", ["parquet", "jsonl"])
+@settings(max_examples=3)
+@given(data=st.data())
+def test_export_then_ingest_is_the_identity(open_store, format, data):
+    draw = data.draw
+    ids = draw(st.lists(awkward, min_size=3, max_size=5, unique=True))
+    cells = [{"topic": id_, "system": draw(awkward)} for id_ in ids]
+    with tempfile.TemporaryDirectory() as folder:
+        store = open_store(Path(folder, "store.duckdb"))
+        articles = [
+            {"id": i, "body": draw(prose), "category": draw(st.none() | awkward)}
+            | {"published_at": draw(moments)}
+            for i in ids
+        ]
+        store.ingest("articles", articles)
+        store.ingest("summaries", [cell | {"text": draw(prose)} for cell in cells])
+        store.ingest("references", [{"topic": id_, "text": draw(prose)} for id_ in ids * 2])
+        store.ingest("judgments", [cell | {"tone": draw(numbers)} for cell in cells * 2])
+        store.ingest("scores", [c | {"loss": draw(numbers)} for c in cells], lower_is_better="loss")
+        store.ingest("similarities", [{"a": ids[1], "b": ids[0], "value": draw(numbers)}])
+        vectors = np.array([[draw(numbers), draw(numbers)] for _ in ids])
+        store.ingest("vectors", vectors, ids=ids, name="given")
+        store.ingest("judgments", [cells[0] | {"tone": 2e9}], replace=True)
+        store.ingest("summaries", [cells[1] | {"text": "Rewritten"}], replace=True)
+        assert len(digests(store)) == 7
+        assert digests(copied(store, open_store, Path(folder), format)) == digests(store)
+
+
+@pytest.mark.parametrize(("fixture", "seed"), [("news", 0), ("briefs", 1)])
+def test_row_order_changes_no_result(request, fixture, seed, store, tmp_path):
+    import pyarrow.parquet as pq
+
+    original, random = request.getfixturevalue(fixture), np.random.default_rng(seed)
+    for path, kind, _ in original.export("inputs", tmp_path / "out").to_numpy():
+        rows = pq.read_table(path)
+        shuffled = rows.take(random.permutation(len(rows)))
+        store.ingest(kind, shuffled, name="given" if kind == "vectors" else None)
+    if fixture == "news":
+        store.embed("tfidf", dim=8, name="tfidf")
+    store.rescore()
+    assert store.boards() == original.boards()
+
+
+def test_an_export_overwrites_neither_inputs_nor_the_store(briefs, tmp_path):
+    briefs.export("judgments", tmp_path / "judgments.parquet")
+    with pytest.raises(UsageError, match="--force"):
+        briefs.export("judgments", tmp_path / "judgments.parquet")
+    with pytest.raises(UsageError, match="the store itself"):
+        briefs.export("leaderboard", briefs.path)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "md", "tex"])
+def test_a_board_as_a_table(news, tmp_path, suffix):
+    news.export("leaderboard", tmp_path / f"board.{suffix}")
+    assert (tmp_path / f"board.{suffix}").read_text(encoding="utf-8").count("tfidf") == 2

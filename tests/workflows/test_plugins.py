@@ -1,0 +1,80 @@
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import evalstore
+from evalstore import Metric, Scorer, registry
+from evalstore.errors import UsageError
+
+GUIDE = Path(__file__).parents[2] / "docs" / "plugins.md"
+
+
+def example(heading):
+    """The first Python block under a heading of the guide."""
+    section = GUIDE.read_text(encoding="utf-8").partition(f"## {heading}\n")[2]
+    return re.search(r"```python\n(.*?)```", section, re.S)[1]
+
+
+def test_the_guides_embedder_and_metric(news):
+    for heading in ("An embedder", "A metric"):
+        exec(example(heading), {"store": news, "evalstore": evalstore, "__name__": __name__})
+    ranked = news.ranked("vector_leaderboard", "vector_set", "metric = 'knn_accuracy'")
+    assert ranked == {"given", "tfidf", "doc2vec-full-raw-50", "doc2vec-full-raw-100"}
+
+
+def test_the_guides_scorer_and_optimiser(briefs):
+    for heading in ("A scorer", "An optimiser"):
+        exec(example(heading), {"store": briefs, "evalstore": evalstore, "__name__": __name__})
+    assert "novelty" in briefs.ranked("scorer_leaderboard", "scorer")
+    assert briefs.value("select count(*) from summaries where system = 'js1-best_sentence'") == 10
+
+
+@pytest.mark.parametrize(
+    ("encoder", "note"),
+    [
+        (lambda texts: 1 / 0, "ZeroDivisionError"),
+        (lambda texts: np.full((len(texts), 2), np.nan), "is not finite"),
+        (lambda texts: np.ones((1, 2)), "shape (1, 2)"),
+    ],
+)
+def test_an_embedder_that_fails_is_a_failed_run_and_the_grid_goes_on(news, encoder, note):
+    def flaky(corpus, settings):
+        return encoder if len(next(iter(corpus))) == 5 else lambda texts: np.eye(len(texts), 3)
+
+    built = news.embed(flaky, text=["title", "body"]).set_index("vector_set")
+    assert built["status"].to_dict() == {"flaky-body-raw": "done", "flaky-title-raw": "failed"}
+    assert note in built.loc["flaky-title-raw", "note"]
+
+
+def test_a_scorer_that_fails_leaves_the_others_ranked(briefs):
+    briefs.score(scorer=[Scorer("broken", lambda summary, topic: 1 / 0), "icsi"], level="summary")
+    assert briefs.progress.failures == 1
+    assert {"icsi", "broken"} & briefs.ranked("scorer_leaderboard", "scorer") == {"icsi"}
+    assert "ZeroDivisionError" in briefs.leaderboard("scorers", scorer="broken")["note"][0]
+
+
+def test_results_follow_a_plugins_code(news):
+    for function, value in ((lambda vectors, labels: 1.0, 1), (lambda vectors, labels: 2.0, 2)):
+        news.score(metric=Metric("mine", function))
+        assert set(news.leaderboard("vectors", metric="mine")["value"]) == {value}
+
+
+def test_a_built_in_name_cannot_be_taken():
+    with pytest.raises(UsageError, match="built-in"):
+        evalstore.register(Scorer("js1", lambda summary, topic: 0))
+
+
+def test_an_entry_point_joins_a_default_score(news, tmp_path, monkeypatch, request):
+    (tmp_path / "my_metrics.py").write_text(
+        "import evalstore\nwidth = evalstore.Metric('width', lambda x, labels: x.shape[1])\n"
+    )
+    (info := tmp_path / "my_metrics-1.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: my-metrics\nVersion: 1\n")
+    (info / "entry_points.txt").write_text("[evalstore.plugins]\nwidth = my_metrics:width\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    registry._installed.cache_clear()
+    request.addfinalizer(registry._installed.cache_clear)
+    news.score()
+    assert set(news.leaderboard("vectors", metric="width")["value"]) == {8}

@@ -1,0 +1,93 @@
+"""Published figures, from the files as users get them to the views that they read."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+from gensim.test.utils import datapath
+from scipy.stats import spearmanr
+from sklearn.preprocessing import normalize
+
+# By nlpstats and scikit-learn: Pearson, Spearman and Kendall at each level, then nDCG.
+REALSUMM = {
+    "perl_rouge1_recall": ".5230 .4970 .4064 .9085 .9113 .7536 .5551 .5341 .3841 .8420",
+    "perl_rouge2_recall": ".4485 .4211 .3502 .9615 .9522 .8478 .5129 .5153 .3695 .8194",
+    "bertscore_f1": ".3472 .3241 .2522 .3292 .3157 .2101 .4618 .4414 .3142 .7890",
+}
+# Liu et al. 2023: coherence, consistency, fluency, relevance.
+SUMMEVAL = {"rouge1_f": [0.167, 0.160, 0.115, 0.326], "rouge2_f": [0.184, 0.187, 0.159, 0.290]}
+
+
+def test_realsumm(store, public_data):
+    for kind in ("summaries", "judgments", "scores"):
+        store.ingest(kind, public_data / "realsumm" / f"{kind}.csv")
+    store.score(scorer=list(REALSUMM), resamples=0)
+    values = store.leaderboard("scorers").set_index(["scorer", "level", "measure"])["value"]
+    levels, measures = ("summary", "system", "global"), ("pearson", "spearman", "kendall")
+    cells = [*((level, measure) for level in levels for measure in measures), ("summary", "ndcg")]
+    for scorer, expected in REALSUMM.items():
+        assert " ".join(f"{values[scorer, *cell]:.4f}"[1:] for cell in cells) == expected
+
+
+def test_summeval(store, public_data):
+    for kind in ("articles", "summaries", "references", "judgments"):
+        store.ingest(kind, public_data / "summeval" / f"{kind}.csv")
+    store.score(scorer=[*SUMMEVAL, "js1"], level="summary", resamples=0)
+    board = store.leaderboard("scorers", measure="spearman").set_index(["scorer", "criterion"])
+    for scorer, published in SUMMEVAL.items():
+        assert board.loc[scorer, "value"].tolist() == pytest.approx(published, abs=0.003)
+    assert board.loc[("js1", "relevance"), "value"] >= 0.25
+    means = "select round(value, 3) from system_leaderboard where scorer ^@ 'human:' and system = ?"
+    assert store.column(means, "M0") == [4.157, 4.983, 4.937, 4.137]
+
+
+def test_the_tac_layout_ranks_at_summary_level_only(store, public_data):
+    store.ingest("tac", public_data / "tac_layout")
+    store.score(scorer="icsi")
+    assert store.ranked("scorer_leaderboard", "level") == {"summary"}
+    assert not store.ranked("system_leaderboard", "system")
+
+
+def assert_human_spearman_is_scipys(store):
+    store.embed("tfidf", dim=20)
+    store.score(resamples=0)
+    pairs = store.sql(
+        """
+        select x.vector as x, y.vector as y, value
+        from (
+            select least(a, b) as a, greatest(a, b) as b, avg(value) as value
+            from similarities group by all
+        )
+        join vectors x on x.article_id = a join vectors y on y.article_id = b
+        """
+    )
+    x, y = (normalize(np.stack(pairs[side]).astype(float)) for side in "xy")
+    expected = spearmanr(np.vecdot(x, y).round(10), pairs["value"]).statistic
+    assert store.value(
+        "select value from leaderboard where metric = 'human_spearman'"
+    ) == pytest.approx(expected, abs=1e-6)
+
+
+def test_jsts(store, public_data):
+    for kind in ("articles", "similarities"):
+        store.ingest(kind, public_data / "jsts" / f"{kind}.csv")
+    assert_human_spearman_is_scipys(store)
+
+
+def test_the_lee_corpus(store):
+    texts = Path(datapath("lee.cor")).read_text(encoding="latin-1").strip().split("\n")
+    ratings = np.loadtxt(datapath("similarities0-1.txt"))
+    store.ingest("articles", [{"id": n, "body": text} for n, text in enumerate(texts)])
+    pairs = zip(*np.triu_indices(50, 1), strict=True)
+    store.ingest("similarities", [{"a": a, "b": b, "value": ratings[a, b]} for a, b in pairs])
+    assert_human_spearman_is_scipys(store)
+
+
+def test_ag_news_from_its_headerless_file(store, public_data):
+    store.ingest(
+        "articles", public_data / "ag_news/test.csv", columns=["category", "title", "body"]
+    )
+    store.embed("tfidf", dim=20, pos="content")
+    (row,) = store.score(metric="neighbor_precision", resamples=0).itertuples()
+    assert store.rows("select count(*), count(distinct category) from articles") == [(7600, 4)]
+    assert row.value > 0.6

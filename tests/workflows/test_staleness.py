@@ -1,0 +1,117 @@
+"""After each kind of change, nothing affected is ranked, and `score` gives a new store's result."""
+
+import pytest
+
+from evalstore.workflows import corpora
+
+ALL_SCORERS = {"length", "js1", "rouge1_f", "model_judge", "learned:relevance"}
+PEOPLE = {"human:coherence", "human:relevance"}
+
+
+def rebuilt(store, open_store, folder):
+    fresh = open_store(folder / "fresh.duckdb")
+    for path, kind, _ in store.export("inputs", folder / "inputs").to_numpy():
+        fresh.ingest(kind, path, name="given" if kind == "vectors" else None)
+    if "tfidf" in store.column("select vector_set from vector_sets"):
+        fresh.embed("tfidf", dim=8, name="tfidf")
+    fresh.rescore()
+    return fresh
+
+
+def changed_row(store, table, columns, **changes):
+    return store.sql(f"select {columns} from {table} order by all desc limit 1").assign(**changes)
+
+
+ARTICLE = "id, title, body, category, published_at"
+
+
+@pytest.mark.parametrize(
+    ("change", "standing"),
+    [
+        ({"body": "w1x w2x"}, {("given", True)}),
+        ({"category": "c0"}, {("given", True), ("tfidf", True)}),
+        ("vectors", {("tfidf", True), ("tfidf", False)}),
+        ("similarities", {("given", False), ("tfidf", False)}),
+    ],
+    ids=["text", "category", "vector", "similarity"],
+)
+def test_vector_inputs(news, news_inputs, open_store, tmp_path, change, standing):
+    if change == "vectors":
+        news.ingest("vectors", news_inputs.vectors[:1], ids=["n119"], name="given", replace=True)
+    elif change == "similarities":
+        news.ingest("similarities", [news_inputs.similarities[0] | {"value": 4}], replace=True)
+    else:
+        news.ingest("articles", changed_row(news, "articles", ARTICLE, **change), replace=True)
+    ranked = (
+        "select vector_set, metric = 'human_spearman' from vector_leaderboard where value not null"
+    )
+    assert set(news.rows(ranked)) == standing
+    assert "outdated" in news.value("select min(note) from leaderboard where rank is null")
+    news.score()
+    assert news.boards() == rebuilt(news, open_store, tmp_path).boards()
+
+
+@pytest.mark.parametrize(
+    ("kind", "table", "columns", "change", "scorers", "means"),
+    [
+        (
+            "articles",
+            "articles",
+            "id, title",
+            {"body": "New."},
+            {"js1", "learned:relevance"},
+            set(),
+        ),
+        ("references", "reference_summaries", "topic", {"text": "New."}, {"rouge1_f"}, set()),
+        ("summaries", "summaries", "topic, system", {"text": "New."}, ALL_SCORERS, PEOPLE),
+        ("scores", "summaries", "topic, system", {"model_judge": 1}, {"model_judge"}, set()),
+        ("judgments", "judgments", "topic, system, criterion, rater", {"value": 0}, None, PEOPLE),
+    ],
+    ids=lambda value: value if isinstance(value, str) and "," not in value else "",
+)
+def test_summary_inputs(briefs, open_store, tmp_path, kind, table, columns, change, scorers, means):
+    briefs.ingest(kind, changed_row(briefs, table, columns, **change), replace=True)
+    assert briefs.ranked("scorer_leaderboard", "scorer") == ALL_SCORERS - (scorers or ALL_SCORERS)
+    gone = means | (scorers or {"learned:relevance"})
+    assert briefs.ranked("system_leaderboard", "scorer") == (ALL_SCORERS | PEOPLE) - gone
+    briefs.rescore()
+    assert briefs.boards() == rebuilt(briefs, open_store, tmp_path).boards()
+
+
+def test_only_the_replaced_summary_is_scored_again(briefs):
+    row = changed_row(briefs, "summaries", "topic, system", text="New.")
+    briefs.ingest("summaries", row, replace=True)
+    briefs.rescore()
+    by_run = "select count(*) from scores where scorer = 'js1' group by run_id order by 1"
+    assert briefs.column(by_run) == [1, 59]
+
+
+def test_a_new_language_outdates_what_was_tokenised(news, news_inputs):
+    news.ingest("articles", news_inputs.articles[:1], language="de")
+    assert news.ranked("vector_leaderboard", "vector_set") == {"given"}
+
+
+def test_a_new_seed_or_cut_renews_every_entrant(news):
+    news.score(seed=5, split_at="2024-03-01")
+    measured = "select distinct seed, n from results join runs using (run_id) where metric = ?"
+    assert news.rows(measured, "silhouette") == [(5, 60)]
+    assert news.value("select count(*) from result_history where metric = 'silhouette'") == 4
+
+
+@pytest.mark.parametrize("fixture", ["news", "briefs"])
+def test_a_second_score_computes_nothing(request, fixture):
+    store = request.getfixturevalue(fixture)
+    content = store.path.read_bytes()
+    store.rescore()
+    assert store.path.read_bytes() == content
+
+
+def test_each_article_is_tokenised_once_across_a_grid_and_across_runs(news, monkeypatch):
+    sizes, tokenise = [], corpora._tokenise
+    monkeypatch.setattr(
+        corpora, "_tokenise", lambda texts, how: sizes.append(len(texts)) or tokenise(texts, how)
+    )
+    news.embed("tfidf", text=["title", "full"], pos=["raw", "content"], dim=4)
+    news.ingest("articles", [{"id": "new", "title": "w1x", "body": "w2x", "category": "c0"}])
+    news.embed("tfidf", dim=4)
+    assert sizes == [120, 1]
