@@ -20,7 +20,7 @@ checked as (
 ranked as (
     select
         dataset, board, metric, criterion, level, entrant, value, ci_low, ci_high,
-        rank() over (ranking order by if(higher_is_better, -value, value)) as rank,
+        rank() over (ranking order by case when higher_is_better then -value else value end) as rank,
         md5(array_to_string(list_sort(list(run_id || entrant) over ranking), ',')) as basis
     from checked
     where outdated is null and value is not null
@@ -41,8 +41,8 @@ select
     tiered.ci_low,
     tiered.ci_high,
     tiered.tier,
-    if(checked.outdated is null, checked.chance, null) as chance,
-    if(checked.outdated is null, checked.n, null) as n,
+    case when checked.outdated is null then checked.chance end as chance,
+    case when checked.outdated is null then checked.n end as n,
     coalesce(checked.outdated, checked.note) as note,
     checked.outdated is not null as outdated,
     checked.higher_is_better,

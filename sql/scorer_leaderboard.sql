@@ -23,7 +23,7 @@ select
     tier,
     chance,
     n,
-    if(run_id is null, 'not scored yet; run evalstore score', note) as note
+    case when run_id is null then 'not scored yet; run evalstore score' else note end as note
 from entrants
 left join measured using (dataset, criterion, level, metric, entrant)
 order by dataset, criterion, level, measure, rank nulls last, scorer;

@@ -3,7 +3,7 @@ create view summary_scores as
 with computed as (
     select
         dataset, topic, system, scorer, text_digest,
-        if(outdated_runs.note is null, value, null) as value,
+        case when outdated_runs.note is null then value end as value,
         coalesce(outdated_runs.note, scores.note) as note
     from scores
     left join outdated_runs using (run_id)
@@ -12,7 +12,7 @@ with computed as (
 imported as (
     select
         dataset, topic, system, scorer, text_digest,
-        if(lower_is_better, -value, value),
+        case when lower_is_better then -value else value end,
         null
     from imported_scores
     join scorers using (dataset, scorer)

@@ -20,7 +20,7 @@ select
     ci_high,
     tier,
     n,
-    if(run_id is null, 'not scored yet; run evalstore score', note) as note
+    case when run_id is null then 'not scored yet; run evalstore score' else note end as note
 from entrants
 left join measured using (dataset, metric, entrant)
 order by dataset, scorer, rank nulls last, system;

@@ -1,0 +1,108 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+
+def test_help_imports_no_numerical_library():
+    code = "import sys, evalstore.cli; print({'numpy', 'duckdb', 'pyarrow'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_from_files_to_a_verdict(run, examples, monkeypatch):
+    monkeypatch.setenv("EVALSTORE_DB", "mine.duckdb")
+    ingested = run("ingest", "articles", examples / "news-ja/articles.csv")
+    assert (ingested.out, ingested.status) == ("default: articles: 120 added\n", 0)
+    assert "Language: ja" in ingested.err
+    run("ingest", "vectors", examples / "news-ja/vectors.csv", "--name", "keywords")
+    built = run("embed", "tfidf", "--text", "title,full", "--pos", "noun", "--dim", 8, "--jobs", 1)
+    assert "tfidf-title-noun-8" in built.out
+    scored = run("score", "--metric", "neighbor_precision", "--jobs", 1, "--format", "json")
+    assert [row["rank"] for row in json.loads(scored.out)] == [1, 2, 3]
+    assert "is better" in run("compare", "tfidf-title-noun-8", "keywords").out
+    assert "out of vocabulary\n  title: " in run("audit", "--jobs", 1).out
+    assert run("check").out.startswith("The store is whole")
+
+
+def test_a_headline_shows_the_baseline_and_the_raters(run, briefs):
+    lines = run("leaderboard", "--criterion", "relevance", "--db", briefs.path).out.splitlines()
+    assert lines[0] == "default · relevance · summary · spearman"
+    assert lines[3].split()[:2] == ["1", "model_judge"]
+    assert any("length" in line for line in lines)
+    assert lines[-1].startswith("Raters: one rater against the rest 0.")
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        ["leaderboard", "vectors"],
+        ["sql", "from vector_results"],
+        ["status"],
+        ["compare", "given", "tfidf"],
+        ["neighbors", "n000"],
+    ],
+    ids=lambda command: command[0],
+)
+def test_json_is_one_array_of_objects(run, news, command):
+    rows = json.loads(run(*command, "--db", news.path, "--format", "json").out)
+    assert {type(row) for row in rows} == {dict}
+
+
+def test_sql_keeps_one_datasets_rows(run, news):
+    for query, count in (("from articles", 120), ("from articles limit 0", 0)):
+        found = run("sql", query, "--db", news.path, "--dataset", "default", "--format", "json")
+        assert len(json.loads(found.out)) == count
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["ingest", "articles", "missing.csv"], 1, "missing.csv"),
+        (["ingest", "poems", "missing.csv"], 2, "articles"),
+        (["ingest", "vectors", "v.csv"], 2, "--name"),
+        (["score", "--metric", "f1"], 2, 'no metric "f1"'),
+        (["score", "--dataset", "x"], 2, "The store holds default"),
+        (["score", "--resamples", "-1"], 2, "--resamples"),
+        (["score", "--split-at", "03/04/2024"], 2, "2024-01-31"),
+        (["sql", "select nope"], 1, "nope"),
+        (["sql", "drop table articles"], 2, "one query that reads"),
+        (["embed", "word2vec", "--dim", "many"], 2, "--dim"),
+        (["compare", "given", "x"], 2, "evalstore status lists them"),
+        (["remove", "similarities"], 2, "--yes"),
+        (["export", "leaderboard", "board.pdf"], 2, ".xlsx"),
+        (["export", "leaderboard", "no/folder.csv"], 1, "cannot be written"),
+        (["report", "--output", "news.duckdb"], 2, "ends in .html"),
+        (["judge", "summaries"], 2, "no summaries"),
+        (["judge", "--scale", "1-3"], 2, "run from 0 to 4"),
+        (["demo"], 2, "leaves it alone"),
+    ],
+    ids=lambda value: " ".join(value) if isinstance(value, list) else "",
+)
+def test_a_mistake_gets_a_message_and_changes_nothing(run, news, arguments, status, message):
+    content = news.path.read_bytes()
+    result = run(*arguments, "--db", news.path)
+    assert (result.status, result.out) == (status, "")
+    assert message in result.err
+    assert news.path.read_bytes() == content
+
+
+def test_with_no_store_nothing_is_created(run, tmp_path):
+    for command in ("score", "leaderboard", "status", "report", "judge"):
+        assert "There is no store at evalstore.duckdb" in run(command).err
+    assert not list(tmp_path.iterdir())
+
+
+def test_users_text_is_no_control_code_and_no_markup(run, news, news_inputs):
+    title = "\x1b[2J[bold]x[/bold]\x07"
+    news.ingest("articles", news_inputs.articles.assign(title=title), replace=True)
+    for command in (["neighbors", "n000"], ["sql", "select title from articles"]):
+        result = run(*command, "--db", news.path)
+        assert "[bold]x" in result.out
+        assert not {"\x1b", "\x07"} & set(result.out + result.err)
+
+
+def test_standard_input(start, store):
+    process = start("-m", "evalstore", "ingest", "articles", "-", "--db", store.path)
+    process.communicate("id,body\n007,Text\n")
+    assert store.rows("select id, body from articles") == [("007", "Text")]
