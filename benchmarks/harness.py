@@ -1,10 +1,12 @@
 """Timing and memory, measured the same way for evalstore and its peers."""
 
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import psutil
@@ -55,3 +57,10 @@ def timed_command(command: Sequence[object]) -> tuple[float, float]:
             if status := process.wait(0.25):
                 raise subprocess.CalledProcessError(status, process.args)
             return time.perf_counter() - start, peak / 1e9
+
+
+def timed_evalstore(store: Path, *commands: Sequence[object]) -> tuple[float, float]:
+    """The total seconds and the peak GB of some evalstore commands, run in turn."""
+    program = [sys.executable, "-m", "evalstore"]
+    measured = [timed_command([*program, *command, "--db", store]) for command in commands]
+    return sum(seconds for seconds, _ in measured), max(peak for _, peak in measured)
