@@ -23,6 +23,7 @@ from evalstore.workflows.recipes import Recipe, Wording, default_grid, grid
 from evalstore.workflows.workers import Place
 
 Encoder = Callable[[list[str]], Any]
+_MIDDLING_CORPUS_BYTES = 3 << 20
 _VECTORS = pa.schema(
     {"article_id": pa.string(), "vector": pa.list_(pa.float32()), "checksum": pa.int64()}
 )
@@ -121,7 +122,9 @@ def build(work: Work, dataset: str, only: Collection[str] | None = None) -> None
 def _effort(job: Job) -> float:
     """Long jobs go first, so that no core is left waiting for one at the end."""
     _, _, settings, corpus, _ = job.call
-    return float(corpus.stat().st_size * (100 + (settings.get("dim") or 300)))
+    # A small corpus is trained on for more epochs, so it takes about as long as a middling one.
+    size = max(corpus.stat().st_size, _MIDDLING_CORPUS_BYTES)
+    return float(size * (300 + (settings.get("dim") or 300)) if "epochs" in settings else 0)
 
 
 def _run(work: Work, dataset: str, name: str, recipe: Recipe) -> Run:
