@@ -45,10 +45,10 @@ class PairTask(Task):
             articles = {row.id: row for row in tasks.articles(session, "id", sorted(ids))}
         for row in stored:
             task.ratings[_cell(row.a, row.b), "value"].append((row.rater, row.value))
-        task._ask(dataset, lists, articles, evaluated)
+        task.ask(dataset, lists, articles, evaluated)
         return task
 
-    def _ask(
+    def ask(
         self,
         dataset: str,
         lists: Lists,
