@@ -27,7 +27,9 @@ class Dataset:
 
     def __init__(self, folder: Path) -> None:
         articles, references, summaries, judgments = (
-            pd.read_csv(folder / f"{name}.csv", keep_default_na=False)
+            pd.read_csv(
+                folder / f"{name}.csv", keep_default_na=False, dtype={"id": str, "topic": str}
+            )
             for name in ("articles", "references", "summaries", "judgments")
         )
         references = references.groupby("topic")["text"].agg(list)

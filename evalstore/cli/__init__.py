@@ -62,6 +62,8 @@ def _options(
 def main() -> None:
     """Exit with 0 when done, 1 on failure and 2 on wrong usage. A known cause has no traceback."""
     _stop_soon_after_ctrl_c()
+    # Arrow's allocator would reserve 1 GB of addresses at once, which breaks under `ulimit -v`.
+    os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     try:
         app(prog_name="evalstore")
     except (EvalstoreError, OSError, MemoryError, UnicodeError) as error:

@@ -218,7 +218,7 @@ def audit(
     for check, group in groupby(findings.to_pylist(), key=itemgetter("check")):
         say(check.replace("_", " "))
         for finding in group:
-            say("  {subject}: {count:,} ({share:.1%}). {detail}".format(**finding))
+            say("  {subject}: {count:,} ({share:.1%})\n    {detail}".format(**finding))
 
 
 def _exit_on_failure(store: "ArrowStore", otherwise: str | None = None) -> None:

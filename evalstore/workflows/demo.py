@@ -14,6 +14,7 @@ from evalstore.workflows.progress import Progress
 from evalstore.workflows.recipes import default_grid
 
 EXAMPLES = Path(evalstore.__file__).parent / "examples"
+_ORIGIN = "A bundled example: its text is model-written and its ratings are model-labelled."
 
 
 def ingest_examples(database: Database, only: str | None) -> None:
@@ -31,7 +32,11 @@ def ingest_examples(database: Database, only: str | None) -> None:
                     f"{database.name} holds data other than the examples, so the demo leaves it "
                     "alone. Name a new file with --db."
                 )
-    _ingest(database, [folders[only]] if only else list(folders.values()))
+    names = [only] if only else list(folders)
+    _ingest(database, [folders[name] for name in names])
+    with database.writing() as session:
+        for name in names:
+            catalog.change_settings(session.on(name), {"note": _ORIGIN})
 
 
 def record_grids(work: Work) -> None:

@@ -23,7 +23,8 @@ TABLES = {
         seed integer not null default 0,
         resamples integer not null default 1000,
         exact boolean not null default false,
-        global_intervals boolean not null default false
+        global_intervals boolean not null default false,
+        note varchar
         """,
     ),
     "articles": (

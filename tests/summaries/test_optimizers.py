@@ -1,7 +1,9 @@
+import ctypes
 from itertools import combinations
 
 import numpy as np
 import pytest
+import scipy.optimize
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -201,3 +203,17 @@ def test_japanese_articles_by_characters(public_data):
         topic = Topic([f"{row['title']}\n\n{row['body']}"], [], "ja")
         values = check_all_optimizers(THETAS["icsi"], topic, Budget(200, "chars"))
         assert values["ilp"] > values["lead"] > 0
+
+
+def test_the_solver_prints_nothing(capfd, monkeypatch):
+    milp = scipy.optimize.milp
+
+    def chatty(*arguments, **options):
+        ctypes.CDLL(None).puts(b"debugging")
+        return milp(*arguments, **options)
+
+    monkeypatch.setattr(scipy.optimize, "milp", chatty)
+    topic = Topic(["Red cat sat. Red cat ran far. Blue dog sat down. Blue dog ran."], [], "en")
+    assert OPTIMIZERS["ilp"](SOURCE_SCORERS["icsi"], topic, Budget(7), seed=0, time_limit=9).text
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == ""

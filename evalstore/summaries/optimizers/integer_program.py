@@ -1,5 +1,10 @@
 """The exact maximum of a coverage θ, as an integer linear program (Gillick and Favre 2009)."""
 
+import ctypes
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -94,14 +99,30 @@ def _solve(
     gains, upper = np.zeros(matrix.shape[1]), np.ones(matrix.shape[1])
     gains[sentences : sentences + len(level)] = steps[stepping, level] * _SCALE
     upper[:sentences] = prices > 0
-    return milp(
-        -gains,
-        integrality=(np.arange(len(gains)) < sentences).astype(np.intp),
-        bounds=Bounds(0, upper),
-        constraints=LinearConstraint(matrix, ub=limits),
-        # On thousands of sentences, presolve overruns the time limit before any bound is known.
-        options={"time_limit": time_limit, "mip_rel_gap": 0, "presolve": False},
-    )
+    with _silenced():
+        return milp(
+            -gains,
+            integrality=(np.arange(len(gains)) < sentences).astype(np.intp),
+            bounds=Bounds(0, upper),
+            constraints=LinearConstraint(matrix, ub=limits),
+            # On thousands of sentences, presolve overruns the time limit before any bound is known.
+            options={"time_limit": time_limit, "mip_rel_gap": 0, "presolve": False},
+        )
+
+
+@contextmanager
+def _silenced() -> Iterator[None]:
+    """Now and then HiGHS prints a debugging line to C's stdout, which would spoil our results."""
+    stdout = os.dup(1)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 1)
+        yield
+    finally:
+        if os.name == "posix":
+            ctypes.CDLL(None).fflush(None)
+        os.dup2(stdout, 1)
+        os.close(stdout)
 
 
 def _without_padding(coverage: Coverage, chosen: list[int]) -> list[int]:

@@ -34,6 +34,7 @@ class Chapter:
     """All that is shown of one dataset."""
 
     name: str
+    note: str | None
     has: catalog.Contents
     headlines: list[rankings.Ranking]
     other_metrics: list[rankings.Ranking]
@@ -75,6 +76,7 @@ def _chapter(work: Work, dataset: str, share: float, jobs: int | None, audit: bo
         first = next((ranking for ranking in headlines if ranking.key.board == "vectors"), None)
         changes = effects.read(session, first.key.metric) if first else []
         criteria = summaries.read(session, headlines, share)
+        note = catalog.settings(session)["note"]
     if any(ranking.outdated for ranking in headlines):
         work.progress.notify(f"{dataset}: some results are outdated. evalstore score renews them.")
     findings = None
@@ -83,7 +85,7 @@ def _chapter(work: Work, dataset: str, share: float, jobs: int | None, audit: bo
             findings = inspection.audit(turn, dataset).to_pylist()
     views = articles.read(work, dataset, first, share) if first else None
     return Chapter(
-        dataset, has, headlines, others, metrics, raters, changes, views, criteria, findings
+        dataset, note, has, headlines, others, metrics, raters, changes, views, criteria, findings
     )
 
 

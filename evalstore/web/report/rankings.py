@@ -13,8 +13,8 @@ _RANKINGS_SHOWN = 24
 _NAMED = 4
 _MEANINGS = {
     "neighbor_precision": "the share of an article's 10 nearest neighbours in its own category",
-    "human_spearman": "how well cosines follow people's ratings of article pairs",
-    "human_ndcg": "how closely related people find the 5 nearest neighbours",
+    "human_spearman": "how well cosines follow the ratings of article pairs",
+    "human_ndcg": "how closely related raters find the 5 nearest neighbours",
 }
 Row = dict[str, Any]
 
@@ -45,9 +45,9 @@ class Ranking:
     def title(self) -> str:
         board, metric = self.key.board, self.key.metric
         if board == "scorers":
-            return f"Scorers, against people's {self.key.criterion}"
+            return f"Scorers, against {self.key.criterion} ratings"
         if board == "systems" and metric.startswith("human:"):
-            return f"Systems, by people's {metric.removeprefix('human:')}"
+            return f"Systems, by {metric.removeprefix('human:')} ratings"
         return f"{'Systems' if board == 'systems' else 'Vector sets'}, by {metric}"
 
     @property
