@@ -9,8 +9,10 @@ demo: $(VENV)/installed
 	$(BIN)/evalstore demo
 
 # Set EVALSTORE_TEST_DATA to also test on the public data sets (docs/development.md).
+# Tests run side by side, so threads of BLAS would only get in each other's way.
 test: $(VENV)/installed
-	$(BIN)/pytest -n auto --dist worksteal
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+		$(BIN)/pytest -n auto --dist worksteal
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

@@ -56,16 +56,19 @@ def write_report(
 ) -> None:
     if output.suffix.lower() not in (".html", ".htm"):
         raise UsageError(f"A report's name ends in .html, which {output} does not.")
+    if not output.parent.is_dir():
+        raise UsageError(f"{output} cannot be written: its folder does not exist.")
     with database.reading() as session:
         names = catalog.datasets(session, dataset)
         any_results = any(reporting.headlines(session.on(name)) for name in names)
     if not any_results:
         raise UsageError("There are no results to report yet. Run evalstore score.")
-    with replacing(output) as file, closing(Workers(jobs, None)) as workers:
+    with closing(Workers(jobs, None)) as workers:
         work, share = Work(database, progress, workers), min(1, _ROOMY_DATASETS / len(names))
         page = _render([_chapter(work, name, share, jobs, audit) for name in names]).encode()
-        if len(page) >= LARGEST:
-            raise UsageError("These datasets do not fit in a report of 10 MB. Name one: --dataset.")
+    if len(page) >= LARGEST:
+        raise UsageError("These datasets do not fit in a report of 10 MB. Name one: --dataset.")
+    with replacing(output) as file:
         file.write(page)
 
 

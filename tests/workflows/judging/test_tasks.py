@@ -103,8 +103,8 @@ def filled(path, column, value_of):
     """The sheet's rows as a spreadsheet would save them again, with one column filled in."""
     if path.suffix == ".xlsx":
         header, *rows = (
-            CalamineWorkbook.from_path(path, load_merged_cells=False)
-            .get_sheet_by_index(0)
+            CalamineWorkbook.from_path(path)
+            .get_sheet_by_index(0, load_merged_cells=False)
             .to_python()
         )
     else:
