@@ -1,9 +1,14 @@
 -- One row for each result of every board, with its rank and tier; NULL where it is outdated.
 create view ranked_results as
 with outdated_systems as (
-    select summarizers.dataset, summarizers.system, outdated_runs.note
+    select
+        summarizers.dataset,
+        summarizers.system,
+        coalesce(outdated_runs.note, 'not written again: ' || runs.note) as note
     from summarizers
-    join outdated_runs using (run_id)
+    join runs using (run_id)
+    left join outdated_runs using (run_id)
+    where outdated_runs.note is not null or runs.status != 'done'
 ),
 
 checked as (

@@ -26,11 +26,13 @@ scored as (
 select
     dataset, topic, system, scorer, value,
     case
-        when found then note
+        when found then scored.note
+        when runs.status in ('skipped', 'failed') then runs.status || ': ' || runs.note
         when scorers.imported then 'no score was imported for this text'
         else 'not scored yet; run evalstore score'
     end as note
 from summaries
 join scorers using (dataset)
+left join runs using (dataset, run_id)
 left join scored using (dataset, topic, system, scorer, text_digest)
 order by dataset, topic, system, scorer;

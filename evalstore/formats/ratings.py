@@ -1,12 +1,23 @@
 """Tables of judgments, scores and similarities."""
 
+import json
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from evalstore.errors import InputError
-from evalstore.formats.cells import FLAGS, Record, one_of, take, take_name, to_key, to_required_key
+from evalstore.formats.cells import (
+    FLAGS,
+    Record,
+    one_of,
+    take,
+    take_name,
+    to_key,
+    to_required_key,
+    to_text,
+)
 from evalstore.formats.header import Form, fold_name
 from evalstore.formats.intake import BadValueError, Intake, Row, listing, plural, quote
 from evalstore.formats.numbers import NotANumberError, NumberReader
@@ -228,10 +239,11 @@ def similarity_rows(table: Table, intake: Intake) -> Iterator[Row]:
     return values.rows(convert)
 
 
-def _to_pool(cell: object) -> int | None:
-    pool = NumberReader(None)(cell)
-    if pool is None:
+def _to_pool(cell: object) -> str | None:
+    if not (text := to_text(cell)):
         return None
-    if not pool.is_integer() or abs(pool) >= 2**31:
-        raise BadValueError("is not a whole number. Leave it as it was exported.")
-    return int(pool)
+    with suppress(ValueError, RecursionError):
+        ids = json.loads(text)
+        if isinstance(ids, list) and all(isinstance(id_, str) for id_ in ids):
+            return text
+    raise BadValueError("is not a JSON list of ids. Leave it as it was exported.")

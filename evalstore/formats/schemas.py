@@ -49,7 +49,7 @@ SCHEMAS: dict[str, pa.Schema] = {
         ("rater", _TEXT),
         ("value", pa.float64()),
         ("chosen", _TEXT),
-        ("pool", pa.int32()),
+        ("pool", _TEXT),
         ("text_digest", _TEXT),
         ("superseded", pa.bool_()),
     ),

@@ -126,7 +126,8 @@ def _products(session: Session, source: str) -> dict[str, Product]:
             made.name, made.method, recipe,
             case
                 when recipe is null then 'imported'
-                when run_id is null then 'pending'
+                -- A run that was skipped before it read anything could never go out of date.
+                when run_id is null or (status = 'skipped' and inputs = []) then 'pending'
                 when outdated_runs.note is not null then 'outdated'
                 else status
             end,

@@ -33,7 +33,7 @@ class Similarity:
     a: str
     b: str
     text_digest: str
-    pool: int
+    pool: str
     rater: str
     value: float | None = None
 
@@ -189,8 +189,7 @@ def _parse(path: Path) -> list[Rating]:
 
 
 def _schema(rating: Rating) -> pa.Schema:
-    numbers = {"pool": pa.int32(), "value": pa.float64()}
-    return pa.schema({name: numbers.get(name, pa.string()) for name in asdict(rating)})
+    return pa.schema(dict.fromkeys(asdict(rating), pa.string()) | {"value": pa.float64()})
 
 
 def _by_kind(entries: Entries) -> dict[str, pa.Table]:

@@ -157,30 +157,37 @@ def _attach_summaries(merge: Merge) -> None:
 def _settle_digests(intake: Intake, merge: Merge) -> int:
     """Give each row the digest of the text that it rates. Returns how many were stored before.
 
-    A row with no digest rates the present text, unless the very same value is stored for an
-    earlier text: loading an old file again must not carry its ratings over to a new text.
+    A row with no digest rates the present text, unless it comes from an old file: loading that
+    again must not carry its ratings over to a new text. An old file repeats every value that was
+    given to the earlier texts.
     """
     session, rule = intake.session, merge.rule
     subject = f"[{rule.key.removeprefix('text_digest, ')}]::varchar"
     earlier = 0
     if not intake.replace:
-        earlier = merge.discard(
+        session.execute(
             f"""
-            text_digest is null and {subject} in (
-                with new as (
-                    select {subject} as subject, present_digest, sum({rule.content_hash}) as content
-                    from incoming where text_digest is null group by all
-                ),
-                old as (
-                    select {subject} as subject, text_digest, sum({rule.content_hash}) as content
-                    from {rule.table} where dataset = :dataset and {rule.scope} group by all
-                )
-                select subject from new join old using (subject) group by subject
-                having bool_or(new.content = old.content)
-                    and bool_and(text_digest != present_digest)
+            create or replace temp table rerated as
+            with new as (
+                select {subject} as subject, present_digest, sum({rule.content_hash}) as content
+                from incoming where text_digest is null group by all
+            ),
+            old as (
+                select {subject} as subject, text_digest, sum({rule.content_hash}) as content
+                from {rule.table} where dataset = :dataset and {rule.scope} group by all
             )
+            select subject, bool_or(new.content = old.content) as same
+            from new join old using (subject)
+            group by subject having bool_and(text_digest != present_digest)
             """
         )
+        repeated = f"text_digest is null and {subject} in (select subject from rerated where same)"
+        merge.refuse(
+            f"""{rule.label} || ' equals the one given to an earlier text, and others do not. If '
+                || 'they all rate the present texts, pass --replace.'""",
+            f"incoming where {repeated} and exists (from rerated where not same)",
+        )
+        earlier = merge.discard(repeated)
     intake.tell(
         earlier,
         "Values already stored for a text that was since replaced, and left with it "

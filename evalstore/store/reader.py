@@ -1,6 +1,7 @@
 """How jobs read their inputs. Every method records the digests of what it returns, because a
 forgotten input is how an outdated result would get ranked."""
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -151,15 +152,14 @@ class Reader:
             pooled=pooled,
         )
 
-    def pool_sizes(self) -> dict[str, int]:
-        """For each article that was asked about as a query, how many pairs complete it."""
+    def pools(self) -> dict[str, list[list[str]]]:
+        """For each article that was asked about as a query, each pool that it was asked with."""
         self.depend("similarities")
-        return dict(
-            self._session.rows(
-                "select a, min(coalesce(pool, 0)) from similarities "
-                "where dataset = :dataset and chosen = 'pooled' group by a"
-            )
+        rows = self._session.rows(
+            "select a, list(distinct coalesce(pool, '[]')) from similarities "
+            "where dataset = :dataset and chosen = 'pooled' group by a"
         )
+        return {query: list(map(json.loads, pools)) for query, pools in rows}
 
     def vector_results(self) -> pa.Table:
         """The ranked results of the vector board, with their draws."""
@@ -230,7 +230,11 @@ class Reader:
         """topic, system, value, held_out: the scorer's values that stand, higher being better."""
         self.depend(f"scores:{scorer}", f"imported:{scorer}")
         this_scorer = "dataset = :dataset and scorer = :scorer"
-        self._inherit(f"select run_id from scorers where {this_scorer}", scorer=scorer)
+        self._inherit(
+            f"select run_id from scorers where {this_scorer} union "
+            f"select run_id from scores anti join outdated_runs using (run_id) where {this_scorer}",
+            scorer=scorer,
+        )
         return self._session.table(
             f"""
             select topic, system, summary_scores.value, held_out from summary_scores
@@ -248,12 +252,13 @@ class Reader:
     def model(self, scorer: str, dataset: str) -> str | None:
         """A learned scorer's model as JSON, if it is up to date."""
         self.depend(f"model:{scorer}", dataset=dataset)
-        model: str | None = self._session.value(
-            "select model from models anti join outdated_runs using (run_id) "
-            "where dataset = :dataset and scorer = :scorer",
-            dataset=dataset,
-            scorer=scorer,
+        current = (
+            "from models anti join outdated_runs using (run_id) "
+            "where dataset = :dataset and scorer = :scorer"
         )
+        names = {"dataset": dataset, "scorer": scorer}
+        self._inherit(f"select run_id {current}", **names)
+        model: str | None = self._session.value(f"select model {current}", **names)
         return model
 
     def _write(self, query: str, path: Path, **values: Any) -> Path:

@@ -53,6 +53,7 @@ TARGETS: dict[str, dict[str, str]] = {
         "results": "(board = 'vectors' and metric = :name) "
         "or (board = 'metrics' and entrant = :name)",
         "category_results": "metric = :name",
+        "neighbor_shares": ":name = 'neighbor_precision'",
     },
     "system": dict.fromkeys(_OF_SYSTEM, "system = :name")
     | {"results": "board = 'systems' and entrant = :name"},
@@ -91,28 +92,38 @@ def remove(session: Session, target: str, name: str | None) -> None:
             retire_results(session, condition)
         else:
             session.execute(f"delete from {table} where dataset = :dataset and ({condition})")
+    if target == "article":
+        # Were it ingested again, every digest would be as before, with its vectors still gone.
+        session.execute("update vector_sets set run_id = null where dataset = :dataset")
     if target != "dataset":
+        artifacts.refresh(session, *artifacts.every_name(session))
         _remove_orphans(session)
         artifacts.refresh(session, *artifacts.every_name(session))
 
 
 def _remove_orphans(session: Session) -> None:
-    """What was made from ratings or references that are gone could never be renewed."""
+    """What was made from ratings, texts or a recipe that are gone could never be renewed."""
     judged = "from stored_judgments where dataset = :dataset"
     scorers = "select scorer from scorers where dataset = :dataset"
+    orphans = session.column(
+        f"""
+        with read as (select run_id, unnest(inputs) as input from runs where dataset = :dataset),
+        bereft as (
+            select run_id from read
+            where regexp_full_match(input.name, 'sources|references|recipe:.*', 's')
+                and input.name not in (select name from artifacts where dataset = :dataset)
+        )
+        {scorers} and not imported and (
+            scorer in (from scores semi join bereft using (run_id) select scorer)
+            or regexp_full_match(scorer, 'learned:[^@]*')
+                and scorer not in (select 'learned:' || criterion {judged})
+        )
+        """
+    )
     for table in ("scorers", "scores", "models"):
         session.execute(
-            f"""
-            delete from {table} where dataset = :dataset
-            and scorer not in ({scorers} and imported) and (
-                regexp_full_match(scorer, 'learned:[^@]*')
-                    and scorer not in (select 'learned:' || criterion {judged})
-                or scorer in (
-                    select name from runs where dataset = :dataset and kind = 'score'
-                    and list_contains([input.name for input in inputs], 'references')
-                ) and not exists (from reference_summaries where dataset = :dataset)
-            )
-            """
+            f"delete from {table} where dataset = :dataset and list_contains(:orphans, scorer)",
+            orphans=orphans,
         )
     retire_results(
         session,

@@ -49,7 +49,7 @@ def renew(session: Session, split_at: datetime | None) -> str:
         _assign(session, "coalesce(split, 'train')")
         if marked < total:
             how += f"; {total - marked:,} with no value there are trained on, never evaluated"
-    elif cut := split_at or _cut(session, mostly_dated=2 * dated >= total):
+    elif dated and (cut := split_at or _cut(session, mostly_dated=2 * dated >= total)):
         method, how, settings = "split_in_time", f"from {cut:%F %T} UTC", {"cut": str(cut)}
         session.execute("update datasets set split_at = :cut where dataset = :dataset", cut=cut)
         _assign(session, "if(published_at >= :cut, 'eval', 'train')", cut=cut)
@@ -72,7 +72,7 @@ def renew(session: Session, split_at: datetime | None) -> str:
     artifacts.refresh(session, "split")
     note = f"{evaluated:,} of {total:,} articles are evaluated, {how}"
     reader = Reader(session)
-    reader.depend("articles")
+    reader.depend("articles", "split")
     Run(session.dataset, "split", "split", method, reader.inputs, settings, note=note).insert(
         session
     )

@@ -80,7 +80,7 @@ class RatedPairs:
 class JudgedQueries:
     """The evaluation articles, and those of them whose neighbours have been rated.
 
-    An article is a query once the pool that it was first asked about is complete, or if it was
+    An article is a query once any pool that it was asked with is rated in full, or if it was
     rated against every other. Any other rule would let a few rated pairs choose the queries.
     """
 
@@ -99,11 +99,17 @@ class JudgedQueries:
         for one, other, value in zip(a, b, pairs["value"].to_pylist(), strict=True):
             if one is not None and other is not None and copies[one] != copies[other]:
                 judged[one][other] = judged[other][one] = value
-        pools, (keys, counts) = reader.pool_sizes(), np.unique(copies, return_counts=True)
+        pools, (keys, counts) = reader.pools(), np.unique(copies, return_counts=True)
+        members = pa.array(
+            {m for some in pools.values() for pool in some for m in pool}, pa.string()
+        )
+        rows = dict(zip(members.to_pylist(), pc.index_in(members, ids).to_pylist(), strict=True))
         queries = []
         for row, partners in sorted(judged.items()):
             everyone = len(ids) - counts[np.searchsorted(keys, copies[row])]
-            if len(partners) >= min(everyone, pools.get(ids[row].as_py(), everyone)):
+            # A member that is no longer an evaluation article cannot be rated, and is not missed.
+            asked = ({rows[m] for m in pool} - {None} for pool in pools.get(ids[row].as_py(), ()))
+            if len(partners) >= everyone or any(pool <= partners.keys() for pool in asked):
                 queries.append(row)
         return cls(ids, copies, dict(judged), queries)
 

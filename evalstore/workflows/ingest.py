@@ -11,7 +11,7 @@ from evalstore.formats.header import fold_name
 from evalstore.formats.options import ReadOptions
 from evalstore.formats.reading import Source, read
 from evalstore.formats.schemas import LAYOUTS
-from evalstore.store import artifacts, catalog, intake, journal, ratings
+from evalstore.store import artifacts, catalog, intake, journal, ratings, split
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.staging import ArrowFile, stage
@@ -125,4 +125,7 @@ def _write(
             f'"{session.dataset}" holds {has.articles:,} articles in {has.categories:,} categories.'
         )
     artifacts.refresh(session, *artifacts.SETTINGS)
+    # At once, so that whatever was trained on the old split stops being ranked.
+    if (last := split.latest(session)) and last.outdated:
+        notices.append(f"{split.renew(session, None)}.")
     return pa.Table.from_pylist(rows)

@@ -26,11 +26,12 @@ def fit_criteria(work: Work, dataset: str, names: Sequence[str]) -> None:
     """Any change to the summaries or judgments moves the folds, so every value is made anew."""
     with work.database.workspace.temporary() as folder:
         with work.reading(dataset) as session:
-            stored = catalog.scorers(session)
-            fitted = filter(thetas.is_fitted_here, names)
-            if not (due := [name for name in fitted if name not in stored or stored[name].due]):
+            stored, reader = catalog.scorers(session), Reader(session)
+            unfinished = reader.unfinished(list(filter(thetas.is_fitted_here, names)))
+            # One that was skipped for too little data waits until its inputs change.
+            due = [n for n in unfinished if n not in stored or stored[n].status != "skipped"]
+            if not due:
                 return
-            reader = Reader(session)
             reader.methods(registry.LEARNED)
             reader.depend("sources", "summaries")
             language, seed = corpora.read_language(reader), reader.setting("seed")

@@ -87,7 +87,8 @@ TABLES = {
         """,
     ),
     "stored_similarities": (
-        "Every rating of an article pair, also those that no longer count. See similarities.",
+        "Every rating of an article pair, also those that no longer count. See similarities. "
+        "pool (JSON) lists the articles that the query a was to be rated against.",
         """
         dataset varchar not null,
         a varchar not null,
@@ -95,7 +96,7 @@ TABLES = {
         rater varchar,
         value double not null check (isfinite(value)),
         chosen varchar not null check (chosen in ('imported', 'uniform', 'pooled')),
-        pool integer,
+        pool varchar,
         text_digest varchar not null,
         superseded boolean not null
         """,

@@ -113,7 +113,7 @@ COLUMNS = {
     "split": st.sampled_from([None, "train", "eval"]),
     "value": VALUE,
     "chosen": st.sampled_from(["imported", "uniform", "pooled"]),
-    "pool": st.none() | st.integers(0, 100),
+    "pool": st.sampled_from([None, "[]", '["007", "記事 1"]']),
     "vector": st.lists(st.floats(-1e6, 1e6, width=32), min_size=3, max_size=3),
 }
 

@@ -136,3 +136,17 @@ def test_the_language_follows_the_script_until_one_is_given(store):
     assert store.value("select language from datasets where dataset = 'b'") == "de"
     with pytest.raises(UsageError, match="--dataset"):
         store.audit()
+
+
+def test_new_ratings_that_partly_repeat_those_of_earlier_texts_are_not_halved(store):
+    def rows(template, **fields):
+        return [template | fields | {"topic": topic} for topic in "ab"]
+
+    store.ingest("summaries", rows(SUMMARY))
+    store.ingest("judgments", rows(RATING, value=3))
+    store.ingest("summaries", rows(SUMMARY, text="New."), replace=True)
+    again = [rows(RATING, value=3)[0], rows(RATING, value=5)[1]]
+    with pytest.raises(InputError, match=r"line 1: .* an earlier text.*--replace"):
+        store.ingest("judgments", again)
+    store.ingest("judgments", again, replace=True)
+    assert store.column("select value from judgments") == [3, 5]

@@ -42,3 +42,8 @@ def test_a_cut_that_leaves_a_side_empty_changes_nothing(news):
     with pytest.raises(UsageError, match="run from 2024-01-01 to 2024-04-29"):
         news.score(split_at="2030-01-01")
     assert news.boards() == before
+
+
+def test_a_stored_cut_does_not_outlive_the_dates(news, news_inputs):
+    news.ingest("articles", news_inputs.articles.drop(columns="published_at"), replace=True)
+    assert len(evaluated(news)) == 36

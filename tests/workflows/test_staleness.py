@@ -115,3 +115,50 @@ def test_each_article_is_tokenised_once_across_a_grid_and_across_runs(news, monk
     news.ingest("articles", [{"id": "new", "title": "w1x", "body": "w2x", "category": "c0"}])
     news.embed("tfidf", dim=4)
     assert sizes == [120, 1]
+
+
+def test_an_article_that_is_removed_and_ingested_again_is_evaluated_again(news, news_inputs):
+    before = news.boards()
+    news.remove("article", "n119")
+    news.ingest("articles", news_inputs.articles)
+    news.ingest("vectors", news_inputs.vectors, ids=news_inputs.ids, name="given")
+    news.score()
+    assert news.boards() == before
+
+
+def test_a_moved_article_outdates_what_was_trained_at_once(news, news_inputs):
+    moved = news_inputs.articles[:1].assign(published_at="2030-01-01")
+    news.ingest("articles", moved, replace=True)
+    assert news.ranked("vector_leaderboard", "vector_set") == {"given"}
+
+
+def test_a_system_that_is_removed_and_written_again_is_scored_again(briefs):
+    for last in (False, True):
+        briefs.summarize(optimizer="lead", budget=30)
+        briefs.score(scorer="learned:relevance", level="summary")
+        assert "lead" in briefs.ranked("system_leaderboard", "system", "scorer ^@ 'learned'")
+        if not last:
+            briefs.remove("system", "lead")
+
+
+def test_a_borrowed_model_goes_out_of_date_with_its_own_judgments(briefs, examples):
+    for kind in ("articles", "summaries"):
+        briefs.ingest(kind, examples / "briefs-en" / f"{kind}.csv", dataset="other")
+    briefs.score(scorer="learned:relevance", dataset="other")
+    assert len(briefs.ranked("system_leaderboard", "scorer", "dataset = 'other'")) == 2
+    row = changed_row(briefs, "judgments", "topic, system, criterion, rater", value=0)
+    briefs.ingest("judgments", row, replace=True)
+    assert briefs.ranked("system_leaderboard", "scorer", "dataset = 'other'") == {"length"}
+
+
+def test_what_was_made_under_a_recipe_goes_with_it_and_comes_back(briefs):
+    briefs.embed("tfidf", dim=4, name="a")
+    briefs.summarize(theta="embedding:a", budget=30, name="made")
+    briefs.score(scorer="embedding", level="summary")
+    briefs.remove("vector-set", "a")
+    assert "embedding" not in briefs.column("select scorer from summary_scores")
+    briefs.score(scorer="length", level="summary")
+    assert "made" not in briefs.ranked("system_leaderboard", "system")
+    briefs.embed("tfidf", dim=5, name="a")
+    briefs.score(scorer="length", level="summary")
+    assert "made" in briefs.ranked("system_leaderboard", "system")

@@ -1,5 +1,6 @@
 """How similar two articles are: random queries, each with the pooled top 5 of every vector set."""
 
+import json
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any, Self
@@ -59,21 +60,24 @@ class PairTask(Task):
         self._lists, self._partners = lists, defaultdict(set, evaluated)
         asked = set()
         for query in lists:
-            pool = [b for b in _pool(lists, query) if _cell(query, b) not in asked]
-            for other in pool:
+            pool = _pool(lists, query)
+            listed = json.dumps(pool, ensure_ascii=False)
+            for other in [other for other in pool if _cell(query, other) not in asked]:
                 asked.add(_cell(query, other))
                 self._partners[query].add(other)
                 self._partners[other].add(query)
-            for other in pool:
                 a, b = articles[query], articles[other]
                 digest = "".join(sorted([a.text_digest, b.text_digest]))
-                blank = Similarity(dataset, query, other, digest, len(self._partners[query]), "")
+                blank = Similarity(dataset, query, other, digest, listed, "")
                 texts = [Passage(a.title, a.body)], Passage(b.title, b.body)
                 self.items.append(Item(query, *texts, {"value": blank}, _cell(query, other)))
+        # One whose pairs all came up under earlier queries leaves no record of being a query.
+        self._queries = list(dict.fromkeys(item.group for item in self.items))
 
     def standings(self) -> dict[str, Standing]:
         names, columns = sorted(next(iter(self._lists.values()), {})), []
-        for query, found in self._lists.items():
+        for query in self._queries:
+            found = self._lists[query]
             means = {b: self.mean(_cell(query, b), "value") for b in self._partners[query]}
             rated = {b: mean for b, mean in means.items() if mean is not None}
             if rated.keys() >= set(_pool(self._lists, query)) and any(rated.values()):

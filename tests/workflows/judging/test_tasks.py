@@ -146,3 +146,20 @@ def test_a_sheet_of_summaries_is_blind_and_comes_back(briefs, tmp_path):
         from judgments join summaries using (topic, system) where rater = 'r'
     """
     assert briefs.rows(matching) == [(60, 60)]
+
+
+def test_skipped_pairs_leave_their_queries_out_and_every_set_ranked(news):
+    desk = desk_of(news, limit=14)
+    name, count = desk.sign_in("r"), 0
+    while item := desk.turn(name).item:
+        if (count := count + 1) % 25:
+            desk.rate(name, item.id, {"value": 1 + similarity(*item.cell) % 4})
+        else:
+            desk.skip(name, item.id)
+    news.score(metric="human_ndcg")
+    counted = desk.task.standings()["human_ndcg"].items
+    assert 5 < counted < 14
+    assert (
+        news.leaderboard("vectors", metric="human_ndcg").dropna(subset="rank")["n"].tolist()
+        == [counted] * 2
+    )
