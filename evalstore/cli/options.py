@@ -1,5 +1,6 @@
 """The options that commands share."""
 
+import csv
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -54,7 +55,8 @@ def open_store(
 def split(given: Names | str) -> list[str]:
     """The items of an option that may be repeated, a comma list, or both."""
     lists = [given] if isinstance(given, str) else given or []
-    return [item.strip() for items in lists for item in items.split(",") if item.strip()]
+    rows = csv.reader([" ".join(items.splitlines()) for items in lists], skipinitialspace=True)
+    return [item.strip() for row in rows for item in row if item.strip()]
 
 
 def pairs(given: Names, flag: str) -> dict[str, str]:

@@ -20,6 +20,7 @@ from evalstore.cli.options import (
     option,
     split,
 )
+from evalstore.errors import UsageError
 
 
 class Board(StrEnum):
@@ -54,10 +55,13 @@ def leaderboard(
     interval.
     """
     from evalstore.cli.printing import print_board
+    from evalstore.formats.header import fold_name
 
     filters = {"metric": split(metric), "scorer": split(scorer), "criterion": split(criterion)}
     filters |= {"level": split(level), "measure": split(measure)}
-    if board is None and any(filters.values()):
+    filters["criterion"] = list(map(fold_name, filters["criterion"]))
+    # The headline view's metrics, such as human:relevance, are on no other board.
+    if board is None and any(filters.values()) and ":" not in "".join(filters["metric"]):
         board = Board.vectors if metric else Board.scorers
     for name, headline in (("level", "summary"), ("measure", "spearman")):
         if "all" in filters[name]:
@@ -66,6 +70,13 @@ def leaderboard(
             filters[name] = [headline]
     store = open_store(db, dataset, wait)
     rows = store.leaderboard(board, **filters)  # type: ignore[arg-type]
+    if not rows.num_rows and (whole := store.leaderboard(board)).num_rows:
+        for name, values in filters.items():
+            known = list(dict.fromkeys(filter(None, whole[name].to_pylist()))) if values else []
+            if unknown := [value for value in values if value not in known]:
+                raise UsageError(
+                    f'The board has no {name} "{unknown[0]}". It has {", ".join(known)}.'
+                )
     beside = format == "table" and board in (None, Board.scorers)
     print_board(rows, format, raters=store.leaderboard("raters") if beside else None)
 

@@ -45,7 +45,7 @@ def export(
     ],
     name: Annotated[str | None, option("The vector set, for vectors.")] = None,
     format: Annotated[str, option("For inputs: parquet or jsonl.")] = "parquet",
-    force: Annotated[bool, option("Overwrite files of inputs.", "--force")] = False,
+    force: Annotated[bool, option("Overwrite files that exist.", "--force")] = False,
     dataset: Dataset = None,
     db: Db = DEFAULT_DB,
     wait: Wait = DEFAULT_WAIT,

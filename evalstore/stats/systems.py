@@ -44,6 +44,22 @@ def shared_topics(present: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], NDArra
     return ranked, np.asarray(present[ranked].all(axis=0))
 
 
+def is_patchwork(
+    present: NDArray[np.bool_], ranked: NDArray[np.bool_], topics: NDArray[np.bool_]
+) -> bool:
+    """Whether `shared_topics` had to pick winners among systems that are covered alike.
+
+    That happens when ratings are dealt out in rotation. The best system may then be the one left out.
+    """
+    sizes = present.sum(axis=1)
+    if ranked.all() or not ranked.any():
+        return False
+    fewest, shared = sizes[ranked].min(), topics.sum()
+    return bool(
+        shared < fewest <= sizes[~ranked].max() + 1 and 2 * shared <= present.any(axis=0).sum()
+    )
+
+
 def system_means(values: NDArray[np.float64], *, resamples: int, seed: int) -> list[Estimate]:
     """Each system's plain mean over a full systems × topics matrix, with a bootstrap over topics.
 

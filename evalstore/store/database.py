@@ -33,6 +33,9 @@ class Database:
     def __init__(self, path: Path, *, wait: float, notify: Callable[[str], None]) -> None:
         self.name = str(path)
         self.path = path.expanduser().resolve()
+        if "?" in str(self.path):
+            # DuckDB takes it for the start of a URL's query, and misnames the file's log.
+            raise UsageError(f'DuckDB cannot write {self.path}, for the "?" in it. Rename that.')
         self.wait = wait
         self.notify = notify
         self.workspace = Workspace(self.path)

@@ -65,6 +65,7 @@ def articles(intake: Intake, staged: ArrowFile) -> Counts:
     _refuse_other_case(merge, "category")
     counts = merge.compare(replace=intake.replace)
     if counts.replaced:
+        _refuse_erasing(merge)
         rewritten = session.value(
             f"""
             insert into earlier_articles
@@ -196,6 +197,23 @@ def _drop_repeats(session: Session, table: str, key: str) -> None:
         f"delete from {table} where dataset = :dataset and rowid not in "
         f"(select min(rowid) from {table} where dataset = :dataset group by {key}, text_digest)"
     )
+
+
+def _refuse_erasing(merge: Merge) -> None:
+    """`--replace` overwrites whole rows, which a file of only the corrected columns would gut."""
+    given = {
+        name
+        for batch in merge.staged.batches()
+        for name in batch.schema.names
+        if batch[name].null_count < len(batch)
+    }
+    for column in sorted({"title", "body"} - given):
+        merge.refuse(
+            f"""'article "' || id || '" would lose its {column}, since --replace overwrites whole '
+                || 'rows. Add that column, or remove the article first.'""",
+            f"incoming semi join (from articles where dataset = :dataset and {column} is not null) "
+            "using (id)",
+        )
 
 
 def _refuse_other_case(merge: Merge, column: str) -> None:

@@ -44,6 +44,7 @@ def judgments(intake: Intake, staged: ArrowFile) -> Counts:
     merge = Merge(intake.session, JUDGMENTS, staged)
     _unblind(merge)
     _attach_summaries(merge)
+    _tell_of_other_scales(intake)
     return _supersede(intake, merge)
 
 
@@ -107,6 +108,23 @@ def scores(intake: Intake, staged: ArrowFile) -> Counts:
     return replace(counts, unchanged=counts.unchanged + earlier)
 
 
+def _tell_of_other_scales(intake: Intake) -> None:
+    ranges = "select criterion, min(value) as low, max(value) as high"
+    for criterion, *ends in intake.session.rows(
+        f"""
+        select criterion, new.low, new.high, old.low, old.high
+        from ({ranges} from incoming group by all) as new
+        join ({ranges} from judgments where dataset = :dataset group by all) as old using (criterion)
+        where old.high > old.low
+            and greatest(new.high - old.high, old.low - new.low) > old.high - old.low
+        """
+    ):
+        intake.notify(
+            "These {} ratings run from {:g} to {:g}, and the stored ones from {:g} to {:g}. All are "
+            "averaged: if the scales differ, rename the criterion.".format(criterion, *ends)
+        )
+
+
 def _unblind(merge: Merge) -> None:
     """A rating sheet names no system: its row rates every system that wrote that text."""
     merge.session.execute(
@@ -125,7 +143,7 @@ def _unblind(merge: Merge) -> None:
     )
     merge.refuse(
         """'no summary of topic "' || topic || '" has the text_digest "' || text_digest
-            || '". Is this the dataset that the sheet was made from?'""",
+            || '". If its system was removed, delete the row; else check --dataset.'""",
         "incoming where system is null",
     )
     # One row may have become several, and the merge tells rows apart by position.

@@ -85,8 +85,14 @@ def _assign(session: Session, side: str, **values: Any) -> None:
 
 
 def _cut(session: Session, mostly_dated: bool) -> datetime | None:
-    """The stored cut; else the date that opens the latest 30%, leaving something to train on."""
-    cut: datetime | None = session.value("select split_at from datasets where dataset = :dataset")
+    """The stored cut while it has articles on both sides; else the start of the latest 30%."""
+    cut: datetime | None = session.value(
+        f"""
+        select split_at from datasets, (
+            select min(published_at) as first, max(published_at) as last from {_ARTICLES}
+        ) where dataset = :dataset and first < split_at and split_at <= last
+        """
+    )
     if not cut and mostly_dated:
         cut = session.value(_LATEST_SHARE)
     return cut

@@ -95,11 +95,23 @@ def _current(session: Session, board: str, request: Request) -> list[Key]:
         and key.level in ("", request.level)
         and key.metric in (metrics or [key.metric])
     )
-    rewritten = board == "systems" and any(
-        made.due for made in catalog.summarizers(session).values() if made.name in (a, b)
+    stale = [
+        made
+        for made in catalog.summarizers(session).values()
+        if board == "systems" and made.name in (a, b) and not made.usable
+    ]
+    if stale and stale[0].status != "outdated" and stale[0].note:
+        raise EvalstoreError(f'"{stale[0].name}" could not be written again: {stale[0].note}.')
+    measured = sorted(
+        {k.metric for k in standing if k.entrant == a and k.level in ("", request.level)}
     )
+    if measured and (unknown := [name for name in request.metrics if name not in measured]):
+        raise UsageError(
+            f'"{a}" has no such result as "{unknown[0]}". Choose from {", ".join(measured)}, or '
+            "name it to evalstore score first."
+        )
     both = [*keys, *(key._replace(entrant=b) for key in keys)]
-    if not keys or rewritten or not all(map(standing.get, both)):
+    if not keys or stale or not all(map(standing.get, both)):
         raise EvalstoreError(
             f'"{a}" and "{b}" have no such results that are up to date. Run evalstore score.'
         )

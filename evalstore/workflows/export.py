@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from evalstore.errors import UsageError
 from evalstore.formats.writing import write
-from evalstore.store import boards, catalog, inputs, journal, schema
+from evalstore.store import boards, catalog, inputs, journal, schema, split
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.workspace import file_name
@@ -38,8 +38,12 @@ def export(
                 if what == "inputs"
                 else _one(session, what, name, path)
             )
-            return _write_inputs(session, files, force)
+            written = _write_inputs(session, files, force)
+            if what == "inputs":
+                _tell_what_differs(database, session, path, files)
+            return written
         rows = _view(session, what, catalog.datasets(session, dataset))
+    _check_free(path, force)
     write(rows, path)
     return _written({path: (what, None)})
 
@@ -80,12 +84,29 @@ def _folder(session: Session, folder: Path, format: str) -> Files:
     return files
 
 
+def _check_free(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise UsageError(f"{path} exists, and may hold rows that the store lacks. Pass --force.")
+
+
+def _tell_what_differs(database: Database, session: Session, folder: Path, files: Files) -> None:
+    """What would keep a store that is filled from the folder from having the same boards."""
+    settings = catalog.settings(session)
+    options = f"--seed {settings['seed']} --resamples {settings['resamples']}"
+    if (last := split.latest(session)) and last.method == "split_in_time":
+        options += f" --split-at {settings['split_at'].isoformat()}"
+    database.notify(
+        f"In a new store, ingest these with --language {settings['language']}, and score them "
+        f"with {options}."
+    )
+    for kind in inputs.KINDS:
+        for path in sorted(set(folder.glob(f"{kind}*")) - files.keys()):
+            database.notify(f"{path} was there before, and is no part of this export.")
+
+
 def _write_inputs(session: Session, files: Files, force: bool) -> pa.Table:
     for path in files:
-        if path.exists() and not force:
-            raise UsageError(
-                f"{path} exists, and may hold rows that the store lacks. Pass --force."
-            )
+        _check_free(path, force)
     for path, (kind, name) in files.items():
         with inputs.rows(session, kind, name) as rows:
             write(rows, path)

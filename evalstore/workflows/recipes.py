@@ -104,7 +104,8 @@ def default_grid(has: Contents) -> dict[str, Recipe]:
 def grid(method: str, language: str, options: Mapping[str, Any]) -> Iterator[Recipe]:
     """One recipe for each combination of the options that are lists."""
     embedder = registry.find(registry.Embedder, method)
-    given = {key: value for key, value in options.items() if value not in (None, (), [])}
+    plain = {key: v.tolist() if hasattr(v, "tolist") else v for key, v in options.items()}
+    given = {key: value for key, value in plain.items() if value not in (None, (), [])}
     shared = {
         key: tuple(sorted(set(listed(given.pop(key, ()))))) for key in ("drop", "drop_pattern")
     }

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.systems import shared_topics, system_means
+from evalstore.stats.systems import is_patchwork, shared_topics, system_means
 from evalstore.store import catalog
 from evalstore.store.boards import Key, result_rows
 from evalstore.store.reader import Reader
@@ -68,6 +68,9 @@ def _means(
     values = grid.matrix(rows)
     present = ~np.isnan(values) & grid.named[:, None]
     ranked, topics = shared_topics(present)
+    if is_patchwork(present, ranked, topics):
+        note = "unranked: the systems cover different topics. Use compare, or fill the gaps"
+        return Made({"results": result_rows(dict.fromkeys(keys, Estimate(None, note=note)))})
     means = iter(system_means(values[np.ix_(ranked, topics)], **settings) if ranked.any() else [])
     found = {}
     for row, key in enumerate(keys):

@@ -5,6 +5,7 @@ import shutil
 import pyarrow as pa
 
 from evalstore.errors import UsageError
+from evalstore.formats.header import fold_name
 from evalstore.store import catalog, integrity, journal, outcomes, removal
 from evalstore.store import status as statuses
 from evalstore.store.database import Database
@@ -26,7 +27,7 @@ def status(database: Database, progress: Progress, dataset: str | None) -> pa.Ta
     if waiting := len(outcomes.waiting(database)):
         progress.notify(f"Finished jobs that the next evalstore score will store: {waiting:,}.")
     if waiting := journal.waiting(database):
-        progress.notify(f"Ratings that the next evalstore score will store: {waiting:,}.")
+        progress.notify(f"Ratings that have yet to reach the store: {waiting:,}.")
     return _table(rows, "dataset", "kind", "name", "count", "state", "note")
 
 
@@ -45,6 +46,8 @@ def remove(
         raise UsageError(f'Cannot remove "{target}". Choose from {", ".join(removal.TARGETS)}.')
     if (name is None) != (target in removal.UNNAMED_TARGETS):
         raise UsageError(f"remove {target} takes {'a name' if name is None else 'no name'}.")
+    if name and target == "criterion":
+        name = fold_name(name)
     journal.drain(database)
     with database.reading() as session:
         dataset = catalog.one_dataset(session, name if target == "dataset" else dataset)

@@ -26,7 +26,7 @@ def test_from_files_to_a_verdict(run, examples, monkeypatch):
 
 
 def test_a_headline_shows_the_baseline_and_the_raters(run, briefs):
-    lines = run("leaderboard", "--criterion", "relevance", "--db", briefs.path).out.splitlines()
+    lines = run("leaderboard", "--criterion", "Relevance", "--db", briefs.path).out.splitlines()
     assert lines[0] == "default · relevance · summary · spearman"
     assert lines[3].split()[:2] == ["1", "model_judge"]
     assert any("length" in line for line in lines)
@@ -69,6 +69,9 @@ def test_sql_keeps_one_datasets_rows(run, news):
         (["sql", "drop table articles"], 2, "one query that reads"),
         (["embed", "word2vec", "--dim", "many"], 2, "--dim"),
         (["compare", "given", "x"], 2, "evalstore status lists them"),
+        (["compare", "given", "tfidf", "--metric", "f1"], 2, "Choose from davies_bouldin"),
+        (["leaderboard", "--metric", "f1"], 2, "It has davies_bouldin"),
+        (["neighbors", "n000", "--vector-set", 'given,"a, b"'], 2, 'no vector set "a, b"'),
         (["remove", "similarities"], 2, "--yes"),
         (["export", "leaderboard", "board.pdf"], 2, ".xlsx"),
         (["export", "leaderboard", "no/folder.csv"], 1, "cannot be written"),
@@ -90,6 +93,7 @@ def test_a_mistake_gets_a_message_and_changes_nothing(run, news, arguments, stat
 def test_with_no_store_nothing_is_created(run, tmp_path):
     for command in ("score", "leaderboard", "status", "report", "judge"):
         assert "There is no store at evalstore.duckdb" in run(command).err
+    assert '"?"' in run("demo", "--db", "what?.duckdb").err
     assert not list(tmp_path.iterdir())
 
 

@@ -150,3 +150,14 @@ def test_new_ratings_that_partly_repeat_those_of_earlier_texts_are_not_halved(st
         store.ingest("judgments", again)
     store.ingest("judgments", again, replace=True)
     assert store.column("select value from judgments") == [3, 5]
+
+
+def test_a_file_of_corrections_cannot_erase_the_bodies(news, news_inputs):
+    with pytest.raises(InputError, match='"n000" would lose its body'):
+        news.ingest("articles", news_inputs.articles.drop(columns="body"), replace=True)
+
+
+def test_ratings_on_another_scale_are_told_of(briefs, capsys):
+    ratings = briefs.sql("select topic, system, 80 as relevance from summaries limit 1")
+    briefs.ingest("judgments", ratings, rater="new", dry_run=True)
+    assert "from 80 to 80, and the stored ones from 1 to 5" in capsys.readouterr().err

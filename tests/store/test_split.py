@@ -1,3 +1,5 @@
+from datetime import timedelta
+
 import pytest
 
 from evalstore.errors import UsageError
@@ -47,3 +49,10 @@ def test_a_cut_that_leaves_a_side_empty_changes_nothing(news):
 def test_a_stored_cut_does_not_outlive_the_dates(news, news_inputs):
     news.ingest("articles", news_inputs.articles.drop(columns="published_at"), replace=True)
     assert len(evaluated(news)) == 36
+
+
+def test_a_stored_cut_gives_way_when_it_leaves_a_side_empty(news, news_inputs):
+    articles = news_inputs.articles
+    earlier = articles.assign(published_at=articles["published_at"] - timedelta(days=365))
+    news.ingest("articles", earlier, replace=True)
+    assert evaluated(news) == set(news_inputs.ids[84:])

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from evalstore.errors import UsageError
@@ -8,7 +9,7 @@ def vectors(store, name):
 
 
 def test_lists_make_a_grid_and_a_seed_repeats(news):
-    built = news.embed("word2vec", dim=8, epochs=2, seed=[0, 1], pooling=["sum", "sif"])
+    built = news.embed("word2vec", dim=8, epochs=2, seed=np.arange(2), pooling=["sum", "sif"])
     stem = "word2vec-full-raw-8-epochs2"
     assert built["vector_set"].tolist() == [
         stem,

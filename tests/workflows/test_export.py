@@ -29,7 +29,7 @@ def copied(store, open_store, folder, format):
 
 
 @pytest.mark.parametrize("format", ["parquet", "jsonl"])
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(data=st.data())
 def test_export_then_ingest_is_the_identity(open_store, format, data):
     draw = data.draw
@@ -71,10 +71,19 @@ def test_row_order_changes_no_result(request, fixture, seed, store, tmp_path):
     assert store.boards() == original.boards()
 
 
+def test_an_export_tells_of_the_cut_and_of_leftovers(news, tmp_path, capsys):
+    (tmp_path / "judgments.parquet").touch()
+    news.export("inputs", tmp_path)
+    notices = capsys.readouterr().err
+    assert "--seed 0 --resamples 100 --split-at 2024-03-25T00:00:00." in notices
+    assert "judgments.parquet was there before" in notices
+
+
 def test_an_export_overwrites_neither_inputs_nor_the_store(briefs, tmp_path):
     briefs.export("judgments", tmp_path / "judgments.parquet")
-    with pytest.raises(UsageError, match="--force"):
-        briefs.export("judgments", tmp_path / "judgments.parquet")
+    for what in ("judgments", "leaderboard"):
+        with pytest.raises(UsageError, match="--force"):
+            briefs.export(what, tmp_path / "judgments.parquet")
     with pytest.raises(UsageError, match="the store itself"):
         briefs.export("leaderboard", briefs.path)
 

@@ -75,7 +75,7 @@ def test_a_generated_system_is_an_ordinary_one_that_nobody_has_rated(briefs):
 def test_a_generated_system_follows_its_sources(briefs):
     briefs.summarize(optimizer="lead", budget=200, unit="chars")
     topic = briefs.value("select min(id) from articles")
-    briefs.ingest("articles", [{"id": topic, "body": "All is new."}], replace=True)
+    briefs.ingest("articles", [{"id": topic, "title": "New", "body": "All is new."}], replace=True)
     briefs.score(scorer="length", level="summary")
     assert (
         briefs.value("select text from summaries where system = 'lead' and topic = ?", topic)
@@ -125,3 +125,14 @@ def test_a_default_score_names_what_it_skips(store, examples, capsys):
     assert "no summary has source articles" in notices
     assert "rougeLsum_f: no summary has references" in notices
     assert not store.progress.failures
+
+
+def test_ratings_dealt_out_in_rotation_crown_nobody(briefs):
+    dealt = """
+        select topic, system, rater, value as tone from judgments where criterion = 'relevance'
+        qualify (dense_rank() over (order by topic) + dense_rank() over (order by system)) % 3 > 0
+    """
+    briefs.ingest("judgments", briefs.sql(dealt))
+    briefs.score(scorer="length", level="summary")
+    assert not briefs.ranked("system_leaderboard", "system", "scorer = 'human:tone'")
+    assert briefs.compare("abstractive", "embellished", metric="human:tone")["difference"][0] > 0

@@ -43,7 +43,10 @@ class SummaryTask(Task):
             criteria = criteria or catalog.criteria(session) or DEFAULT_CRITERIA
             task._ask(session, tasks.topics(session, limit), criteria)
         if shared:
-            work.progress.notify(f"Ratings given to other systems' identical texts: {shared:,}.")
+            work.progress.notify(
+                f"Ratings copied to other systems' identical texts: {shared:,}. "
+                "evalstore score counts them."
+            )
         return task
 
     def _ask(self, session: Session, topics: list[str], criteria: Sequence[str]) -> None:
