@@ -49,7 +49,7 @@ def is_patchwork(
 ) -> bool:
     """Whether `shared_topics` had to pick winners among systems that are covered alike.
 
-    That happens when ratings are dealt out in rotation. The best system may then be the one left out.
+    That happens when ratings are dealt out in rotation, and may leave the best system out.
     """
     sizes = present.sum(axis=1)
     if ranked.all() or not ranked.any():

@@ -114,14 +114,15 @@ def _tell_of_other_scales(intake: Intake) -> None:
         f"""
         select criterion, new.low, new.high, old.low, old.high
         from ({ranges} from incoming group by all) as new
-        join ({ranges} from judgments where dataset = :dataset group by all) as old using (criterion)
+        join ({ranges} from judgments where dataset = :dataset group by all) as old
+            using (criterion)
         where old.high > old.low
             and greatest(new.high - old.high, old.low - new.low) > old.high - old.low
         """
     ):
         intake.notify(
-            "These {} ratings run from {:g} to {:g}, and the stored ones from {:g} to {:g}. All are "
-            "averaged: if the scales differ, rename the criterion.".format(criterion, *ends)
+            "These {} ratings run from {:g} to {:g}, and the stored ones from {:g} to {:g}. All "
+            "are averaged: if the scales differ, rename the criterion.".format(criterion, *ends)
         )
 
 
