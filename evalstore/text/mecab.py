@@ -30,7 +30,7 @@ _NOUN_TAGS = ("名詞", "代名詞", "接尾辞-名詞的")
 
 _IDS_AND_COST = re.compile("[0-9]+,[0-9]+,-?[0-9]+")
 _ENTRY_ADVICE = (
-    "Give each word a left id, a right id, a cost and its part of speech. "
+    "Give each word a left id, a right id, a cost and its part of speech, with commas between. "
     "With IPAdic, a proper noun is WORD,1288,1288,1000,名詞,固有名詞."
 )
 
@@ -133,7 +133,7 @@ def _folded_entries(source: str) -> Iterator[list[str]]:
     with Path(source).open(encoding="utf-8-sig", newline="") as stream:
         rows = csv.reader(stream)
         try:
-            for row in filter(None, rows):
+            for row in filter(any, ([cell.strip() for cell in cells] for cells in rows)):
                 if len(row) < 5 or not row[0] or not _IDS_AND_COST.fullmatch(",".join(row[1:4])):
                     raise InputError(f"{source}, line {rows.line_num}: bad entry. {_ENTRY_ADVICE}")
                 yield [fold(row[0]), *row[1:]]

@@ -78,3 +78,9 @@ def test_a_missing_dictionary_is_refused(tmp_path):
         Tokenizer("ja", dictionary=str(tmp_path)).words("猫")
     with pytest.raises(InputError, match="no such file"):
         Tokenizer("ja", user_dictionary=str(tmp_path / "none.dic")).words("猫")
+
+
+def test_spaces_and_empty_rows_in_a_user_dictionary_do_not_matter(tmp_path):
+    path = tmp_path / "words.csv"
+    path.write_text(",,,\n 猫じゃらし株 , 1288, 1288, 100, 名詞, 固有名詞\n  \n", encoding="utf-8")
+    assert Tokenizer("ja", None, str(path)).words("猫じゃらし株と").noun == "猫じゃらし株"
