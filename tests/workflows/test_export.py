@@ -22,16 +22,15 @@ def digests(store):
 
 
 def copied(store, open_store, folder, format):
-    copy = open_store(folder / "copy.duckdb")
+    copy = open_store(folder / f"{format}.duckdb")
     for path, kind, _ in store.export("inputs", folder / "out", format=format).to_numpy():
         copy.ingest(kind, path, name="given" if kind == "vectors" else None)
     return copy
 
 
-@pytest.mark.parametrize("format", ["parquet", "jsonl"])
 @settings(max_examples=2)
 @given(data=st.data())
-def test_export_then_ingest_is_the_identity(open_store, format, data):
+def test_export_then_ingest_is_the_identity(open_store, data):
     draw = data.draw
     ids = draw(st.lists(awkward, min_size=3, max_size=5, unique=True))
     cells = [{"topic": id_, "system": draw(awkward)} for id_ in ids]
@@ -53,7 +52,8 @@ def test_export_then_ingest_is_the_identity(open_store, format, data):
         store.ingest("judgments", [cells[0] | {"tone": 2e9}], replace=True)
         store.ingest("summaries", [cells[1] | {"text": "Rewritten"}], replace=True)
         assert len(digests(store)) == 7
-        assert digests(copied(store, open_store, Path(folder), format)) == digests(store)
+        for format in ("parquet", "jsonl"):
+            assert digests(copied(store, open_store, Path(folder), format)) == digests(store)
 
 
 @pytest.mark.parametrize(("fixture", "seed"), [("news", 0), ("briefs", 1)])

@@ -21,7 +21,7 @@ def test_kills_at_random_moments(tmp_path):
     assert KILLS["survived"](2, tmp_path) == {"ingest": 1, "score": 1}
 
 
-@pytest.mark.parametrize("jobs", [1, 2])
+@pytest.mark.parametrize("jobs", [1, 2], ids=["here", "in workers"])
 def test_ctrl_c_stops_compiled_code_and_its_workers(news, start, jobs):
     """Uninterrupted, this would train for many minutes."""
     before = news.boards()

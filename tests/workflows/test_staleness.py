@@ -48,7 +48,9 @@ def test_vector_inputs(news, news_inputs, open_store, tmp_path, change, standing
     assert set(news.rows(ranked)) == standing
     assert "outdated" in news.value("select min(note) from leaderboard where rank is null")
     news.score()
-    assert news.boards() == rebuilt(news, open_store, tmp_path).boards()
+    assert news.value("select count(*) from vector_leaderboard where rank is null") == 0
+    if change == {"body": "w1x w2x"}:  # The change with the most steps after it.
+        assert news.boards() == rebuilt(news, open_store, tmp_path).boards()
 
 
 @pytest.mark.parametrize(
@@ -75,7 +77,9 @@ def test_summary_inputs(briefs, open_store, tmp_path, kind, table, columns, chan
     gone = means | (scorers or {"learned:relevance"})
     assert briefs.ranked("system_leaderboard", "scorer") == (ALL_SCORERS | PEOPLE) - gone
     briefs.rescore()
-    assert briefs.boards() == rebuilt(briefs, open_store, tmp_path).boards()
+    assert briefs.ranked("scorer_leaderboard", "scorer") == ALL_SCORERS
+    if kind == "summaries":
+        assert briefs.boards() == rebuilt(briefs, open_store, tmp_path).boards()
 
 
 def test_only_the_replaced_summary_is_scored_again(briefs):

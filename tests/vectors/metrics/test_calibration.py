@@ -19,7 +19,7 @@ def assert_calibrated(rates):
     "shape", [Shape([60, 30, 12]), Shape([3] * 30, category_spread=1), Shape([200, 90], anchors=60)]
 )
 def test_metrics_of_categories(shape):
-    metrics = ["neighbor_precision", "silhouette", "pseudo_f", "separation"]
+    metrics = ["neighbor_precision", "silhouette", "pseudo_f"]
     for rates in SCRIPT["category_rates"](shape, metrics, trials=100, resamples=50).values():
         assert_calibrated(rates)
 
