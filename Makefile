@@ -2,17 +2,21 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Tests run side by side, so threads of BLAS would only get in each other's way.
+PYTEST := OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
+	$(BIN)/pytest -n auto --dist worksteal
 
-.PHONY: demo test lint test-neural bench pins
+.PHONY: demo test test-slow lint test-neural bench pins
 
 demo: $(VENV)/installed
 	$(BIN)/evalstore demo
 
 # Set EVALSTORE_TEST_DATA to also test on the public data sets (docs/development.md).
-# Tests run side by side, so threads of BLAS would only get in each other's way.
 test: $(VENV)/installed
-	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 PYTHONDONTWRITEBYTECODE= \
-		$(BIN)/pytest -n auto --dist worksteal
+	$(PYTEST) -m 'not slow'
+
+test-slow: $(VENV)/installed
+	$(PYTEST) -m slow
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .

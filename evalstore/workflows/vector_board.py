@@ -206,7 +206,7 @@ def agree_with_people(work: Work, dataset: str) -> None:
         results, settings = reader.vector_results().to_pylist(), read_resampling(reader)
     run = measuring(reader, "metric_agreement", "order_agreement", settings)
     job = Job(run, (_agreement, keys, results, settings), results=keys)
-    work.run(f"{dataset}: comparing metrics with people", [job], 1, "this process")
+    work.run(f"{dataset}: comparing metrics with people", [job], 1)
 
 
 def _agreement(keys: list[Key], results: list[dict[str, Any]], settings: dict[str, Any]) -> Made:

@@ -60,6 +60,7 @@ def test_a_connection_in_this_process_is_named(news):
         news.status()
 
 
+@pytest.mark.slow
 def test_two_scores_at_once_double_nothing(news, start):
     expected = news.boards()
     news.remove("metric", "silhouette")

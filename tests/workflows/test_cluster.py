@@ -11,6 +11,7 @@ distributed = pytest.importorskip(
 )
 
 
+@pytest.mark.slow
 def test_two_workers_give_a_local_runs_boards_though_one_is_killed(
     open_store, news_inputs, examples, tmp_path, monkeypatch
 ):

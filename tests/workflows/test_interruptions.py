@@ -17,11 +17,13 @@ from evalstore import Metric
 KILLS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "kills.py"))
 
 
+@pytest.mark.slow
 def test_kills_at_random_moments(tmp_path):
     assert KILLS["survived"](2, tmp_path) == {"ingest": 1, "score": 1}
 
 
 @pytest.mark.parametrize("jobs", [1, 2], ids=["here", "in workers"])
+@pytest.mark.slow
 def test_ctrl_c_stops_compiled_code_and_its_workers(news, start, jobs):
     """Uninterrupted, this would train for many minutes."""
     before = news.boards()
