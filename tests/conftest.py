@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
 
+import duckdb
 import numpy as np
 import pandas as pd
 import pytest
@@ -41,6 +42,11 @@ class Scratch(Store):
     def value(self, query, *parameters):
         (value,) = self.column(query, *parameters)
         return value
+
+    def edit(self, sql):
+        """Change the file behind evalstore's back."""
+        with duckdb.connect(self.path) as connection:
+            connection.execute(sql)
 
     def boards(self):
         return {name: self.rows(f"from {name}") for name in BOARDS}

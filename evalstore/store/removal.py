@@ -96,9 +96,12 @@ def remove(session: Session, target: str, name: str | None) -> None:
         # Were it ingested again, every digest would be as before, with its vectors still gone.
         session.execute("update vector_sets set run_id = null where dataset = :dataset")
     if target != "dataset":
-        artifacts.refresh(session, *artifacts.every_name(session))
+        # Orphans are found by the inputs' digests, and removing them changes only these others.
+        names = artifacts.every_name(session)
+        made = [name for name in names if name.startswith(("scores:", "model:", "results:"))]
+        artifacts.refresh(session, *(name for name in names if name not in made))
         _remove_orphans(session)
-        artifacts.refresh(session, *artifacts.every_name(session))
+        artifacts.refresh(session, *made)
 
 
 def _remove_orphans(session: Session) -> None:

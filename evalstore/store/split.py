@@ -37,8 +37,9 @@ def latest(session: Session) -> Any:
 
 def renew(session: Session, split_at: datetime | None) -> str:
     """Put every article on a side, and say how. A `split` column wins, then dates, then a seed."""
-    total, marked, dated = session.rows(
-        f"select count(*), count(split), count(published_at) from {_ARTICLES}"
+    total, marked, dated, first, last = session.rows(
+        "select count(*), count(split), count(published_at), min(published_at), max(published_at) "
+        f"from {_ARTICLES}"
     )[0]
     if split_at and (marked or not dated):
         cause = "has a split column, which wins" if marked else "has no dates"
@@ -49,7 +50,7 @@ def renew(session: Session, split_at: datetime | None) -> str:
         _assign(session, "coalesce(split, 'train')")
         if marked < total:
             how += f"; {total - marked:,} with no value there are trained on, never evaluated"
-    elif dated and (cut := split_at or _cut(session, mostly_dated=2 * dated >= total)):
+    elif dated and (cut := split_at or _cut(session, first, last, 2 * dated >= total)):
         method, how, settings = "split_in_time", f"from {cut:%F %T} UTC", {"cut": str(cut)}
         session.execute("update datasets set split_at = :cut where dataset = :dataset", cut=cut)
         _assign(session, "if(published_at >= :cut, 'eval', 'train')", cut=cut)
@@ -62,9 +63,6 @@ def renew(session: Session, split_at: datetime | None) -> str:
             how += f"; the dates of {dated:,} are too few or too alike to split by"
     evaluated = catalog.evaluated(session)
     if split_at and evaluated in (0, total):
-        first, last = session.rows(f"select min(published_at), max(published_at) from {_ARTICLES}")[
-            0
-        ]
         raise UsageError(
             f"--split-at {split_at:%F} leaves one side empty: the articles run from {first:%F} "
             f"to {last:%F}."
@@ -84,17 +82,11 @@ def _assign(session: Session, side: str, **values: Any) -> None:
     session.execute(f"insert into splits select dataset, id, {side} from {_ARTICLES}", **values)
 
 
-def _cut(session: Session, mostly_dated: bool) -> datetime | None:
+def _cut(session: Session, first: datetime, last: datetime, mostly_dated: bool) -> datetime | None:
     """The stored cut while it has articles on both sides; else the start of the latest 30%."""
-    cut: datetime | None = session.value(
-        f"""
-        select split_at from datasets, (
-            select min(published_at) as first, max(published_at) as last from {_ARTICLES}
-        ) where dataset = :dataset and first < split_at and split_at <= last
-        """
-    )
-    if not cut and mostly_dated:
-        cut = session.value(_LATEST_SHARE)
+    cut: datetime | None = catalog.settings(session)["split_at"]
+    if not (cut and first < cut <= last):
+        cut = session.value(_LATEST_SHARE) if mostly_dated else None
     return cut
 
 

@@ -2,7 +2,6 @@ import gzip
 import shutil
 from pathlib import Path
 
-import duckdb
 import pytest
 
 from evalstore.errors import EvalstoreError, StoreError
@@ -16,11 +15,6 @@ def upgrade():
     op.execute("alter table articles add column author varchar")
     op.execute("{statement}")
 """
-
-
-def edit(store, sql):
-    with duckdb.connect(store.path) as connection:
-        connection.execute(sql)
 
 
 @pytest.fixture
@@ -58,8 +52,8 @@ def test_a_frozen_store_of_each_format_opens_whole(store, version):
     assert store.value(values, "keyword-counts", "neighbor_precision") == 0.7111282157
 
 
-def test_an_upgrade_makes_a_backup_and_leaves_users_tables_alone(news, next_release, open_store):
-    edit(news, "create table mine as select 1 as x; create view my_view as from leaderboard")
+def test_an_upgrade_makes_a_backup_and_leaves_users_tables_alone(news, next_release):
+    news.edit("create table mine as select 1 as x; create view my_view as from leaderboard")
     before, content = news.boards(), news.path.read_bytes()
     backup = Path(f"{news.path}.format{schema.FORMAT}.backup")
     next_release()
@@ -80,12 +74,12 @@ def test_a_migration_that_fails_changes_nothing(news, next_release, monkeypatch)
 
 
 def test_views_are_renewed_when_their_files_change(news):
-    edit(news, "drop view leaderboard; update evalstore_views set fingerprint = 'old'")
+    news.edit("drop view leaderboard; update evalstore_views set fingerprint = 'old'")
     assert len(news.leaderboard()) == 4
 
 
 def test_a_store_from_a_newer_release_is_refused_unchanged(news):
-    edit(news, "update evalstore_format set version_num = '999'")
+    news.edit("update evalstore_format set version_num = '999'")
     content = news.path.read_bytes()
     with pytest.raises(StoreError, match=r"format 999, from a newer evalstore.*Upgrade"):
         news.ingest("articles", [{"body": "x"}])
@@ -96,7 +90,7 @@ def test_a_store_from_a_newer_release_is_refused_unchanged(news):
 def test_a_file_that_is_no_store_is_refused_unchanged(open_store, tmp_path, name):
     other = open_store(tmp_path / name)
     if name == "other.duckdb":
-        edit(other, "create table t as select 1")
+        other.edit("create table t as select 1")
     else:
         other.path.write_text("" if name == "empty.duckdb" else "id,body\n1,x\n")
     content = other.path.read_bytes()

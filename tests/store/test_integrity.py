@@ -1,10 +1,4 @@
-import duckdb
 import pytest
-
-
-def edit(store, sql):
-    with duckdb.connect(store.path) as connection:
-        connection.execute(sql)
 
 
 @pytest.mark.parametrize(
@@ -26,12 +20,12 @@ def edit(store, sql):
 )
 def test_an_edit_in_sql_is_found(request, fixture, sql, where):
     store = request.getfixturevalue(fixture)
-    edit(store, sql)
+    store.edit(sql)
     assert where in set(store.check()["where"])
 
 
 def test_repair_takes_the_edit_on_and_forgets_what_was_computed(news):
-    edit(news, "update articles set body = 'w1x w2x' where id = 'n007'")
+    news.edit("update articles set body = 'w1x w2x' where id = 'n007'")
     assert news.check(repair=True).empty
     assert not news.ranked("vector_leaderboard", "vector_set")
     news.score()
