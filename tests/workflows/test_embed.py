@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from evalstore.errors import UsageError
+from evalstore.workflows.recipes import grid
 
 
 def vectors(store, name):
@@ -80,3 +81,8 @@ def test_a_wrong_recipe_takes_no_name(news, method, options, message):
     with pytest.raises(UsageError, match=message):
         news.embed(method, **options)
     assert news.value("select count(*) from vector_sets") == 2
+
+
+def test_another_prefix_is_another_vector_set():
+    options = {"model": "some/model", "prefix": ["", "query: ", "passage: "]}
+    assert len({recipe.name() for recipe in grid("sentence-transformers", "en", options)}) == 3
