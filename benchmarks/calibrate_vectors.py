@@ -21,7 +21,7 @@ from threadpoolctl import threadpool_limits
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import critical_value, tiers
 from evalstore.vectors.matrix import Floats, Integers, unit_length
-from evalstore.vectors.metrics import CATEGORY_METRICS, corpus, measure, measurement
+from evalstore.vectors.metrics import CATEGORY_METRICS, labelled, measure, measurement
 from evalstore.vectors.metrics.human import human_ndcg, human_spearman
 from evalstore.vectors.neighbors import nearest
 
@@ -112,7 +112,7 @@ def category_rates(
         if shape.anchors:  # Hundreds of trials past the real limit would take an hour.
             limit = sum(shape.sizes) // 2
             stack.enter_context(
-                patch.multiple(corpus, EXACT_LIMIT=limit, ANCHORS=shape.anchors, ANCHOR_PAIRS=0)
+                patch.multiple(labelled, EXACT_LIMIT=limit, ANCHORS=shape.anchors, ANCHOR_PAIRS=0)
             )
         found = [
             [measure(view, labels, copies, metrics, seed=seed, resamples=resamples) for view in two]

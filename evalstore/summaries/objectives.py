@@ -15,7 +15,7 @@ import numpy as np
 
 from evalstore.errors import UsageError
 from evalstore.summaries.counts import Counts, Floats, Ints
-from evalstore.summaries.topic import Scorer, Topic
+from evalstore.summaries.topic import Theta, Topic
 
 
 class Objective(ABC):
@@ -104,7 +104,7 @@ class VectorizedScorer(Protocol):
 
 
 class _Trials(Objective):
-    def __init__(self, theta: Scorer, topic: Topic) -> None:
+    def __init__(self, theta: Theta, topic: Topic) -> None:
         self._theta = theta
         self._topic = topic
         self._values: dict[tuple[int, ...], float] = {}
@@ -119,7 +119,7 @@ class _Trials(Objective):
         return self._values[key]
 
 
-def objective_of(theta: Scorer | None, topic: Topic) -> Objective:
+def objective_of(theta: Theta | None, topic: Topic) -> Objective:
     """The fastest form of θ on a topic."""
     if theta is None:
         raise UsageError("This optimiser needs a θ to maximise. Name one with --theta.")

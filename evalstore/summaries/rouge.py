@@ -12,7 +12,7 @@ import numpy as np
 from evalstore.errors import TooLittleDataError
 from evalstore.summaries.counts import Counts, numbered
 from evalstore.summaries.objectives import Coverage
-from evalstore.summaries.topic import Scorer, Text, Topic
+from evalstore.summaries.topic import Text, Theta, Topic
 
 _VARIANTS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 _NAMES = tuple(f"{variant}_{part}" for variant in _VARIANTS for part in "prf")
@@ -128,6 +128,6 @@ def _joins(sentences: list[list[str]], index: dict[str, int]) -> dict[tuple[int,
     return joins
 
 
-ROUGE_SCORERS: dict[str, Scorer] = {
+ROUGE_SCORERS: dict[str, Theta] = {
     name: NgramRecall(name) if name in ("rouge1_r", "rouge2_r") else Rouge(name) for name in _NAMES
 }

@@ -9,9 +9,9 @@ from evalstore.summaries.centrality import SentenceScorer, latent_lengths, page_
 from evalstore.summaries.counts import Floats, SourceNgrams
 from evalstore.summaries.divergence import JensenShannon, KullbackLeibler
 from evalstore.summaries.objectives import Coverage
-from evalstore.summaries.topic import Scorer, Text, Topic
+from evalstore.summaries.topic import Text, Theta, Topic
 
-__all__ = ["SOURCE_SCORERS", "Scorer", "length", "support"]
+__all__ = ["SOURCE_SCORERS", "Theta", "length", "support"]
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ class Length:
 
 length = Length()
 
-SOURCE_SCORERS: dict[str, Scorer] = {
+SOURCE_SCORERS: dict[str, Theta] = {
     "icsi": NgramScorer(2, icsi_weights),
     "lexrank": SentenceScorer(page_ranks),
     "js1": JensenShannon(1),

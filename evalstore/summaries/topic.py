@@ -174,5 +174,5 @@ def _ngrams(text: Text, n: int, keep_stop: bool) -> Counter[str]:
     return Counter(chain.from_iterable(text.sentence_ngrams(n, keep_stop=keep_stop)))
 
 
-Scorer = Callable[[Text, Topic], float]
+Theta = Callable[[Text, Topic], float]
 """θ(summary, topic), higher is better."""

@@ -15,7 +15,7 @@ from evalstore.store.reader import Reader
 from evalstore.store.runs import Run
 from evalstore.summaries.embedding import EmbeddingScorer
 from evalstore.summaries.optimizers import BASELINES, Budget, can_serve
-from evalstore.summaries.topic import Scorer
+from evalstore.summaries.topic import Theta as Scorer
 from evalstore.workflows import corpora, learning, thetas
 from evalstore.workflows.jobs import Job, Made, Work, attempt
 from evalstore.workflows.thetas import Theta

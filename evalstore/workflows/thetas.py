@@ -16,7 +16,8 @@ from evalstore.store.runs import Input
 from evalstore.store.session import Session
 from evalstore.summaries.embedding import EmbeddingScorer
 from evalstore.summaries.learned import LinearModel
-from evalstore.summaries.topic import Scorer, Text, Topic
+from evalstore.summaries.topic import Text, Topic
+from evalstore.summaries.topic import Theta as Scorer
 from evalstore.workflows import corpora, embed
 from evalstore.workflows.jobs import Work
 from evalstore.workflows.recipes import Recipe

@@ -3,11 +3,11 @@
 from itertools import accumulate
 
 from evalstore.summaries.optimizers.selection import Budget, Selection, topic_generator
-from evalstore.summaries.topic import Scorer, Topic
+from evalstore.summaries.topic import Theta, Topic
 
 
 def lead(
-    theta: Scorer | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
+    theta: Theta | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
 ) -> Selection:
     """The opening sentences, up to the first that no longer fits."""
     costs = budget.costs(topic)
@@ -16,7 +16,7 @@ def lead(
 
 
 def random(
-    theta: Scorer | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
+    theta: Theta | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
 ) -> Selection:
     """Sentences drawn at random until none fits."""
     costs = budget.costs(topic)

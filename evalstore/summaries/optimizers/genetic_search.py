@@ -5,7 +5,7 @@ import numpy as np
 from evalstore.summaries.objectives import objective_of
 from evalstore.summaries.optimizers.greedy_search import Clock, climb, exceeds
 from evalstore.summaries.optimizers.selection import Budget, Selection, topic_generator
-from evalstore.summaries.topic import Scorer, Topic
+from evalstore.summaries.topic import Theta, Topic
 
 _POPULATION = 40
 _GENERATIONS = 100
@@ -16,7 +16,7 @@ _Summary = tuple[int, ...]
 
 
 def genetic(
-    theta: Scorer | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
+    theta: Theta | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
 ) -> Selection:
     """Breed summaries, starting from random ones and greedy's, until the best stops improving."""
     objective = objective_of(theta, topic)

@@ -10,13 +10,13 @@ import numpy as np
 from evalstore.summaries.counts import Floats, Ints
 from evalstore.summaries.objectives import Objective, objective_of
 from evalstore.summaries.optimizers.selection import Budget, Selection
-from evalstore.summaries.topic import Scorer, Topic
+from evalstore.summaries.topic import Theta, Topic
 
 _ROUNDING = 1e-12
 
 
 def greedy(
-    theta: Scorer | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
+    theta: Theta | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
 ) -> Selection:
     """The better of two passes: by gain in θ, and by gain for the cost (Leskovec et al. 2007)."""
     objective = objective_of(theta, topic)

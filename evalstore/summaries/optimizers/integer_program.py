@@ -14,7 +14,7 @@ from evalstore.summaries.counts import Ints
 from evalstore.summaries.objectives import Coverage, CoverageScorer
 from evalstore.summaries.optimizers.greedy_search import Clock, climb, exceeds
 from evalstore.summaries.optimizers.selection import Budget, Selection
-from evalstore.summaries.topic import Scorer, Topic
+from evalstore.summaries.topic import Theta, Topic
 
 if TYPE_CHECKING:
     from scipy.optimize import OptimizeResult
@@ -25,7 +25,7 @@ _OPTIMAL, _TIME_LIMIT = 0, 1
 
 
 def ilp(
-    theta: Scorer | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
+    theta: Theta | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
 ) -> Selection:
     """The best summary there is; past the time limit, the best found and how far off it may be."""
     if not isinstance(theta, CoverageScorer):

@@ -8,7 +8,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from evalstore.errors import UsageError
-from evalstore.summaries.topic import Scorer, Text, Topic
+from evalstore.summaries.topic import Text, Theta, Topic
 
 
 @dataclass(frozen=True)
@@ -77,11 +77,11 @@ class Selection:
         return cls(chosen, topic.extract(chosen).text, note)
 
 
-class Optimizer(Protocol):
+class Search(Protocol):
     """Finds a summary within the budget that θ rates highly, in about `time_limit` seconds."""
 
     def __call__(
-        self, theta: Scorer | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
+        self, theta: Theta | None, topic: Topic, budget: Budget, *, seed: int, time_limit: float
     ) -> Selection: ...
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.vectors.matrix import Flags, Floats, Integers, squared_norms
-from evalstore.vectors.metrics.corpus import Corpus, centred
+from evalstore.vectors.metrics.labelled import Labelled, centred
 from evalstore.vectors.metrics.sampling import segments
 
 
@@ -27,20 +27,20 @@ class Moments:
         return float(self.squares.mean() - mean @ mean)
 
 
-def moments(corpus: Corpus) -> Moments:
-    categories, dimensions = len(corpus.sizes), corpus.vectors.shape[1]
+def moments(labelled: Labelled) -> Moments:
+    categories, dimensions = len(labelled.sizes), labelled.vectors.shape[1]
     found = Moments(
         np.zeros((categories, dimensions)),
-        np.zeros((categories, corpus.sides.shape[1], dimensions)),
-        np.empty(corpus.n),
-        np.empty(corpus.n, bool),
+        np.zeros((categories, labelled.sides.shape[1], dimensions)),
+        np.empty(labelled.n),
+        np.empty(labelled.n, bool),
     )
     tasks = (
-        (corpus.vectors[block], corpus.centre, corpus.labels[block], corpus.sides[block])
-        for block in corpus.blocks
+        (labelled.vectors[block], labelled.centre, labelled.labels[block], labelled.sides[block])
+        for block in labelled.blocks
     )
-    for block, part in zip(corpus.blocks, corpus.run(_block_moments, tasks), strict=True):
-        met = slice(corpus.labels[block.start], corpus.labels[block.stop - 1] + 1)
+    for block, part in zip(labelled.blocks, labelled.run(_block_moments, tasks), strict=True):
+        met = slice(labelled.labels[block.start], labelled.labels[block.stop - 1] + 1)
         found.sums[met] += part.sums
         found.first_half_sums[met] += part.first_half_sums
         found.squares[block], found.zero[block] = part.squares, part.zero
@@ -59,14 +59,14 @@ def _block_moments(raw: NDArray[Any], centre: Floats, labels: Integers, sides: F
     )
 
 
-def distances_to_centroid(corpus: Corpus, centroids: Floats) -> Floats:
+def distances_to_centroid(labelled: Labelled, centroids: Floats) -> Floats:
     """Each article's distance to the centroid of its own category."""
     tasks = (
-        (corpus.vectors[block], corpus.centre, labels - labels[0], centroids[np.unique(labels)])
-        for block in corpus.blocks
-        for labels in [corpus.labels[block]]
+        (labelled.vectors[block], labelled.centre, labels - labels[0], centroids[np.unique(labels)])
+        for block in labelled.blocks
+        for labels in [labelled.labels[block]]
     )
-    return np.concatenate(list(corpus.run(_block_distances, tasks)))
+    return np.concatenate(list(labelled.run(_block_distances, tasks)))
 
 
 def _block_distances(

@@ -1,6 +1,6 @@
 """What the scatter metrics and the silhouettes come to when the categories are shuffled.
 
-A large corpus is shuffled within a pool. A mean over m random articles strays from the overall
+A large labelled is shuffled within a pool. A mean over m random articles strays from the overall
 mean √(n/m) times as far as one over n, so each category's means are drawn in by that factor.
 """
 
@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from evalstore.vectors.matrix import Flags, Floats, Integers, squared_norms
-from evalstore.vectors.metrics.corpus import NOISE, Corpus, centred, squared_distances
+from evalstore.vectors.metrics.labelled import NOISE, Labelled, centred, squared_distances
 from evalstore.vectors.metrics.sampling import segments, stratified
 from evalstore.vectors.metrics.scatter import FORMULAS, Scatter, values_or_nan
 from evalstore.vectors.metrics.silhouette import category_means, scores
@@ -21,23 +21,23 @@ _PROBES = 200
 _LEAST = 4
 
 
-def chances(corpus: Corpus, names: Sequence[str]) -> dict[str, float]:
+def chances(labelled: Labelled, names: Sequence[str]) -> dict[str, float]:
     """The mean over shuffles of each metric, leaving out one that is never defined."""
-    rng = corpus.generator("chance")
-    rows = stratified(corpus.sizes, _POOL, rng, _LEAST).rows
-    unit, zero = centred(corpus.vectors[rows], corpus.centre)
+    rng = labelled.generator("chance")
+    rows = stratified(labelled.sizes, _POOL, rng, _LEAST).rows
+    unit, zero = centred(labelled.vectors[rows], labelled.centre)
     probes = rng.permutation(len(rows))[:_PROBES]
     orders = np.stack([rng.permutation(len(rows)) for _ in range(SHUFFLES)])
-    labels = corpus.labels[rows]
-    shared = (unit, labels, corpus.sizes)
+    labels = labelled.labels[rows]
+    shared = (unit, labels, labelled.sizes)
 
     found = {}
     if scatters := [name for name in names if name in FORMULAS]:
         tasks = ((*shared, batch, scatters) for batch in np.split(orders, 4))
-        found = dict(zip(scatters, np.vstack(list(corpus.run(_scatter, tasks))).T, strict=True))
+        found = dict(zip(scatters, np.vstack(list(labelled.run(_scatter, tasks))).T, strict=True))
     if silhouettes := [name for name in names if name not in FORMULAS]:
         each = ((*shared, orders, probes, zero, name != "silhouette") for name in silhouettes)
-        found |= zip(silhouettes, corpus.run(_silhouette, each), strict=True)
+        found |= zip(silhouettes, labelled.run(_silhouette, each), strict=True)
     return {
         name: float(np.nanmean(values))
         for name, values in found.items()

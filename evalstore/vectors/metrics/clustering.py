@@ -9,24 +9,24 @@ import numpy as np
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import critical_value
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks, unit_length
-from evalstore.vectors.metrics.corpus import Corpus
 from evalstore.vectors.metrics.intervals import half_difference, with_interval
+from evalstore.vectors.metrics.labelled import Labelled
 
 RUNS = 10
 BATCH_SIZE = 512
 
 
-def v_measure(corpus: Corpus) -> Estimate:
+def v_measure(labelled: Labelled) -> Estimate:
     """The mean over 10 runs of k-means with as many clusters as there are categories."""
-    rows = corpus.held
-    unit = np.empty((len(rows), corpus.vectors.shape[1]), np.float32)
-    for part in blocks(len(rows), corpus.block_size):
-        unit[part] = unit_length(corpus.vectors[rows[part]]) - corpus.centre
+    rows = labelled.held
+    unit = np.empty((len(rows), labelled.vectors.shape[1]), np.float32)
+    for part in blocks(len(rows), labelled.block_size):
+        unit[part] = unit_length(labelled.vectors[rows[part]]) - labelled.centre
 
-    rng = corpus.generator("k-means")
-    labels, sides = corpus.labels[rows], corpus.sides[rows]
+    rng = labelled.generator("k-means")
+    labels, sides = labelled.labels[rows], labelled.sides[rows]
     tasks = ((unit, labels, sides, int(seed)) for seed in rng.integers(2**31, size=RUNS))
-    values, chances, deviations = map(np.array, zip(*corpus.run(_one_run, tasks), strict=True))
+    values, chances, deviations = map(np.array, zip(*labelled.run(_one_run, tasks), strict=True))
 
     # Where k-means starts matters as much as which articles were drawn. Random signs on the runs
     # add that error, widened by Student's t for being estimated from so few.
@@ -35,12 +35,12 @@ def v_measure(corpus: Corpus) -> Estimate:
     # The halves share one clustering, so they miss how the clusters would move with the articles.
     # In simulations that adds up to as much variance again.
     spread = deviations.mean(axis=0) * np.sqrt(2)
-    if corpus.resamples:
+    if labelled.resamples:
         spread += luck * critical_value(RUNS - 1) / critical_value(np.inf)
     return replace(
-        with_interval(float(values.mean()), spread, corpus.n, 0.0, 1.0),
-        chance=float(chances.mean()) if corpus.resamples else None,
-        note=corpus.held_note,
+        with_interval(float(values.mean()), spread, labelled.n, 0.0, 1.0),
+        chance=float(chances.mean()) if labelled.resamples else None,
+        note=labelled.held_note,
     )
 
 

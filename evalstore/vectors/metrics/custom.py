@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from evalstore.stats.estimate import Estimate
 from evalstore.vectors.matrix import Integers, Matrix, is_zero, unit_length
-from evalstore.vectors.metrics.corpus import Corpus
 from evalstore.vectors.metrics.intervals import half_difference, with_interval
+from evalstore.vectors.metrics.labelled import Labelled
 from evalstore.vectors.metrics.sampling import split_in_halves
 from evalstore.vectors.metrics.validity import (
     joined,
@@ -40,8 +40,8 @@ def measure_custom(
     n = len(labels)
     if reason := unfit_labels(labels, vectors):
         return Estimate(None, n=n, note=reason)
-    corpus = Corpus(vectors, labels, np.arange(n), seed, resamples, starmap)
-    unit, labels = unit_length(vectors[corpus.held]), labels[corpus.held]
+    labelled = Labelled(vectors, labels, np.arange(n), seed, resamples, starmap)
+    unit, labels = unit_length(vectors[labelled.held]), labels[labelled.held]
     zero = is_zero(unit)
     if reason := unfit_vectors(float((unit - unit[0]).var(axis=0).sum()), zero):
         return Estimate(None, n=n, note=reason)
@@ -51,7 +51,7 @@ def measure_custom(
         return Estimate(None, n=n, note=f"the metric returned {value}")
     each = np.arange(len(labels))
     too_few = unfit_for_intervals(labels, each) if resamples else None
-    note = joined(corpus.held_note, zero_note(zero), too_few)
+    note = joined(labelled.held_note, zero_note(zero), too_few)
     if too_few or not resamples:
         return Estimate(value, n=n, note=note)
 
@@ -61,7 +61,7 @@ def measure_custom(
         except (ValueError, ArithmeticError):  # A half can be too small where the whole is not.
             return np.nan
 
-    rng = corpus.generator("custom")
+    rng = labelled.generator("custom")
     sides = split_in_halves(labels, each, each, min(resamples, _SPLITS), rng).T
     halves = np.array([[attempt(unit[s], labels[s]) for s in half] for half in (sides, ~sides)])
     shuffled = np.array([attempt(unit.copy(), rng.permutation(labels)) for _ in range(_SHUFFLES)])

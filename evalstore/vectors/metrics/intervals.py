@@ -12,7 +12,7 @@ import numpy as np
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import critical_value
 from evalstore.vectors.matrix import Floats
-from evalstore.vectors.metrics.corpus import Corpus
+from evalstore.vectors.metrics.labelled import Labelled
 from evalstore.vectors.metrics.sampling import Sample, half_sums
 
 
@@ -58,25 +58,25 @@ def with_share_interval(value: float, deviations: Floats, n: int, ceiling: float
     return replace(plain, low=min(value, max(0.0, low)), high=max(value, min(ceiling, high)))
 
 
-def mean_deviations(corpus: Corpus, scores: Floats, sample: Sample | None = None) -> Floats:
+def mean_deviations(labelled: Labelled, scores: Floats, sample: Sample | None = None) -> Floats:
     """Deviations of a mean score: a row for each category, then one for all articles.
 
     `scores` holds a value for each article of the sample, or for each article and split.
     """
     if sample is None:
-        sums, sizes = corpus.half_sums(scores), corpus.half_sizes
+        sums, sizes = labelled.half_sums(scores), labelled.half_sizes
     else:
-        labels, sides = corpus.labels[sample.rows], corpus.sides[sample.rows]
+        labels, sides = labelled.labels[sample.rows], labelled.sides[sample.rows]
         sums = half_sums((scores.T * sample.weights).T, labels, sides)
         sizes = half_sums(sample.weights, labels, sides)
     sums, sizes = (np.hstack([part, part.sum(axis=1, keepdims=True)]) for part in (sums, sizes))
     return half_difference(sums / np.where(sizes > 0.5, sizes, np.nan))
 
 
-def mean_scores(corpus: Corpus, scores: Floats, sample: Sample | None = None) -> Floats:
+def mean_scores(labelled: Labelled, scores: Floats, sample: Sample | None = None) -> Floats:
     """The mean score of each category, then of all articles."""
     if sample is None:
-        sums = corpus.sums(scores)
+        sums = labelled.sums(scores)
     else:
-        sums = np.bincount(corpus.labels[sample.rows], scores * sample.weights).astype(np.float64)
-    return np.append(sums / corpus.sizes, sums.sum() / corpus.n)
+        sums = np.bincount(labelled.labels[sample.rows], scores * sample.weights).astype(np.float64)
+    return np.append(sums / labelled.sizes, sums.sum() / labelled.n)

@@ -13,7 +13,7 @@ from evalstore.vectors.metrics import centroids, silhouette
 from evalstore.vectors.metrics.centroids import Moments
 from evalstore.vectors.metrics.chance import chances
 from evalstore.vectors.metrics.clustering import v_measure
-from evalstore.vectors.metrics.corpus import BlockMap, Corpus
+from evalstore.vectors.metrics.labelled import BlockMap, Labelled
 from evalstore.vectors.metrics.precision import Confusion, neighbor_precision
 from evalstore.vectors.metrics.sampling import Sample
 from evalstore.vectors.metrics.scatter import FORMULAS, scatter_metrics
@@ -70,25 +70,27 @@ def measure(
     """
     if unknown := [name for name in metrics if name not in CATEGORY_METRICS]:
         raise UsageError(f"There is no metric {unknown[0]}. Use {', '.join(CATEGORY_METRICS)}.")
-    corpus = Corpus(vectors, np.asarray(labels, np.int64), np.asarray(copies), seed, resamples, run)
-    if reason := unfit_labels(corpus.labels, vectors):
-        return _undefined(metrics, corpus.n, reason)
-    if too_few := unfit_for_intervals(corpus.labels, corpus.copies) if resamples else None:
-        corpus = replace(corpus, resamples=0)
-    moments = centroids.moments(corpus)
+    labelled = Labelled(
+        vectors, np.asarray(labels, np.int64), np.asarray(copies), seed, resamples, run
+    )
+    if reason := unfit_labels(labelled.labels, vectors):
+        return _undefined(metrics, labelled.n, reason)
+    if too_few := unfit_for_intervals(labelled.labels, labelled.copies) if resamples else None:
+        labelled = replace(labelled, resamples=0)
+    moments = centroids.moments(labelled)
     if reason := unfit_vectors(moments.variance, moments.zero):
-        return _undefined(metrics, corpus.n, reason)
+        return _undefined(metrics, labelled.n, reason)
 
-    exact = exact or not corpus.large
-    means, confusion = _article_means(corpus, moments, metrics, exact)
+    exact = exact or not labelled.large
+    means, confusion = _article_means(labelled, moments, metrics, exact)
     found = {name: estimates[-1] for name, estimates in means.items()}
     if scatters := [name for name in FORMULAS if name in metrics]:
-        found |= scatter_metrics(corpus, moments, scatters)
+        found |= scatter_metrics(labelled, moments, scatters)
     if "v_measure" in metrics:
-        found["v_measure"] = v_measure(corpus)
+        found["v_measure"] = v_measure(labelled)
     shuffled = [name for name in _SHUFFLED if name in found and found[name].value is not None]
-    if corpus.resamples and shuffled:
-        for name, chance in chances(corpus, shuffled).items():
+    if labelled.resamples and shuffled:
+        for name, chance in chances(labelled, shuffled).items():
             found[name] = replace(found[name], chance=chance)
 
     note = joined(zero_note(moments.zero), too_few)
@@ -104,21 +106,23 @@ def _undefined(metrics: Sequence[str], n: int, reason: str) -> Measurement:
 
 
 def _article_means(
-    corpus: Corpus, moments: Moments, metrics: Sequence[str], exact: bool
+    labelled: Labelled, moments: Moments, metrics: Sequence[str], exact: bool
 ) -> tuple[dict[str, list[Estimate]], Confusion | None]:
     """The metrics that are means over articles: for each category, then for all."""
     found, confusion = {}, None
     euclidean, neighbors = "silhouette" in metrics, "neighbor_precision" in metrics
     if euclidean or neighbors:
         sweep = Sweep(
-            corpus, moments.zero, anchors=not exact, silhouette=euclidean, neighbors=neighbors
+            labelled, moments.zero, anchors=not exact, silhouette=euclidean, neighbors=neighbors
         )
         if euclidean:
-            found["silhouette"] = _euclidean_silhouette(corpus, moments, sweep, exact)
+            found["silhouette"] = _euclidean_silhouette(labelled, moments, sweep, exact)
         if neighbors:
-            queries = Sample(np.arange(corpus.n), np.ones(corpus.n)) if exact else corpus.anchors
+            queries = (
+                Sample(np.arange(labelled.n), np.ones(labelled.n)) if exact else labelled.anchors
+            )
             found["neighbor_precision"], confusion = neighbor_precision(
-                corpus, moments, queries, sweep.shortlist
+                labelled, moments, queries, sweep.shortlist
             )
             if confusion[0].size == 0:
                 reason = "no article has a neighbour that is not its copy or a zero vector"
@@ -127,32 +131,32 @@ def _article_means(
                 ]
                 found["neighbor_precision"], confusion = undefined, None
     if not exact:
-        found = {name: _noting_anchors(corpus, estimates) for name, estimates in found.items()}
+        found = {name: _noting_anchors(labelled, estimates) for name, estimates in found.items()}
     if "silhouette_cosine" in metrics:
-        everyone = silhouette.closed_form(corpus, moments, cosine=True)
-        anchored = silhouette.cosine_in_halves(corpus, moments) if corpus.resamples else None
-        found["silhouette_cosine"] = silhouette.estimates(corpus, everyone, anchored, exact=True)
+        everyone = silhouette.closed_form(labelled, moments, cosine=True)
+        anchored = silhouette.cosine_in_halves(labelled, moments) if labelled.resamples else None
+        found["silhouette_cosine"] = silhouette.estimates(labelled, everyone, anchored, exact=True)
     return found, confusion
 
 
 def _euclidean_silhouette(
-    corpus: Corpus, moments: Moments, sweep: Sweep, exact: bool
+    labelled: Labelled, moments: Moments, sweep: Sweep, exact: bool
 ) -> list[Estimate]:
     scores = silhouette.scores(sweep.means)
     if not exact:
-        control = silhouette.closed_form(corpus, moments, cosine=False)
-        return silhouette.estimates(corpus, control, scores, exact=False)
+        control = silhouette.closed_form(labelled, moments, cosine=False)
+        return silhouette.estimates(labelled, control, scores, exact=False)
     anchored = None
-    if corpus.resamples:
-        halves = Sweep(corpus, moments.zero, anchors=True, silhouette=True, neighbors=False)
+    if labelled.resamples:
+        halves = Sweep(labelled, moments.zero, anchors=True, silhouette=True, neighbors=False)
         anchored = silhouette.scores(halves.means)
-    return silhouette.estimates(corpus, scores[:, 0], anchored, exact=True)
+    return silhouette.estimates(labelled, scores[:, 0], anchored, exact=True)
 
 
-def _noting_anchors(corpus: Corpus, estimates: list[Estimate]) -> list[Estimate]:
-    counts = np.bincount(corpus.labels[corpus.anchors.rows])
+def _noting_anchors(labelled: Labelled, estimates: list[Estimate]) -> list[Estimate]:
+    counts = np.bincount(labelled.labels[labelled.anchors.rows])
     note = "estimated from {:,} anchor articles, each scored against all {:,}"
     return [
-        replace(estimate, note=joined(estimate.note, note.format(count, corpus.n)))
+        replace(estimate, note=joined(estimate.note, note.format(count, labelled.n)))
         for estimate, count in zip(estimates, [*counts, counts.sum()], strict=True)
     ]

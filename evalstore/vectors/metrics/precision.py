@@ -7,8 +7,8 @@ import numpy as np
 from evalstore.stats.estimate import Estimate
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks
 from evalstore.vectors.metrics.centroids import Moments
-from evalstore.vectors.metrics.corpus import Corpus
 from evalstore.vectors.metrics.intervals import mean_deviations, mean_scores, with_share_interval
+from evalstore.vectors.metrics.labelled import Labelled
 from evalstore.vectors.metrics.sampling import Sample, segments
 from evalstore.vectors.metrics.tiles import Block, read_block, tile, tolerance
 from evalstore.vectors.neighbors import Keys, Shortlist, unpack
@@ -34,55 +34,55 @@ class _Lists:
 
 
 def neighbor_precision(
-    corpus: Corpus, moments: Moments, queries: Sample, shortlist: Shortlist
+    labelled: Labelled, moments: Moments, queries: Sample, shortlist: Shortlist
 ) -> tuple[list[Estimate], Confusion]:
     """The precision of each category and then of all articles, and the categories' confusion."""
-    k = len(corpus.sizes)
-    parts = blocks(len(queries.rows), corpus.block_size)
+    k = len(labelled.sizes)
+    parts = blocks(len(queries.rows), labelled.block_size)
     lists, cells, scores = [], [], np.zeros(len(queries.rows))
     for part in parts:
         rows = queries.rows[part]
-        found, query, label, share = _neighborhoods(corpus, moments, rows, shortlist.keys[part])
-        own = corpus.labels[rows][query]
+        found, query, label, share = _neighborhoods(labelled, moments, rows, shortlist.keys[part])
+        own = labelled.labels[rows][query]
         scores[part] = np.bincount(query, share * (label == own), len(rows))
-        weight = share * queries.weights[part][query] / corpus.sizes[own]
+        weight = share * queries.weights[part][query] / labelled.sizes[own]
         cells.append(_sum_by_key(own * k + label, weight))
         lists.append(found)
 
     tasks = (
-        (found, corpus.sides[unpack(shortlist.keys[part])[0]] == sides[:, None])
+        (found, labelled.sides[unpack(shortlist.keys[part])[0]] == sides[:, None])
         for part, found in zip(parts, lists, strict=True)
-        for sides in [corpus.sides[queries.rows[part]]]
+        for sides in [labelled.sides[queries.rows[part]]]
     )
-    in_halves = np.concatenate(list(corpus.run(_scores_in_halves, tasks)))
-    estimates = _estimates(corpus, queries, scores, in_halves)
-    if corpus.resamples:
+    in_halves = np.concatenate(list(labelled.run(_scores_in_halves, tasks)))
+    estimates = _estimates(labelled, queries, scores, in_halves)
+    if labelled.resamples:
         # Under shuffled categories, any neighbour is a random other article.
-        chances = (corpus.sizes - 1) / (corpus.n - 1) * (1 - moments.zero.mean())
-        chances = np.append(chances, chances @ corpus.sizes / corpus.n)
+        chances = (labelled.sizes - 1) / (labelled.n - 1) * (1 - moments.zero.mean())
+        chances = np.append(chances, chances @ labelled.sizes / labelled.n)
         estimates = [replace(e, chance=float(c)) for e, c in zip(estimates, chances, strict=True)]
     keys, shares = _sum_by_key(*(np.concatenate(column) for column in zip(*cells, strict=True)))
     return estimates, (keys // k, keys % k, shares)
 
 
 def _estimates(
-    corpus: Corpus, queries: Sample, scores: Floats, in_halves: Floats
+    labelled: Labelled, queries: Sample, scores: Floats, in_halves: Floats
 ) -> list[Estimate]:
     # A small category cannot fill every place, and the share that it can fill differs in a half.
-    ceilings = _ceilings(corpus.sizes, NEIGHBORS)
-    labels, sides = corpus.labels[queries.rows], corpus.sides[queries.rows]
+    ceilings = _ceilings(labelled.sizes, NEIGHBORS)
+    labels, sides = labelled.labels[queries.rows], labelled.sides[queries.rows]
     first, second = (
         np.divide(ceilings[:, None], half, out=np.ones_like(half), where=half > 0)
-        for half in (_ceilings(sizes, _NEIGHBORS_IN_HALF) for sizes in corpus.half_sizes)
+        for half in (_ceilings(sizes, _NEIGHBORS_IN_HALF) for sizes in labelled.half_sizes)
     )
     rescaled = in_halves * np.where(sides, first[labels], second[labels])
     return [
         with_share_interval(value, row, int(n), float(ceiling))
         for value, row, n, ceiling in zip(
-            mean_scores(corpus, scores, queries),
-            mean_deviations(corpus, rescaled, queries),
-            [*corpus.sizes, corpus.n],
-            [*ceilings, np.average(ceilings, weights=corpus.sizes)],
+            mean_scores(labelled, scores, queries),
+            mean_deviations(labelled, rescaled, queries),
+            [*labelled.sizes, labelled.n],
+            [*ceilings, np.average(ceilings, weights=labelled.sizes)],
             strict=True,
         )
     ]
@@ -111,41 +111,49 @@ def _places(
 
 
 def _neighborhoods(
-    corpus: Corpus, moments: Moments, rows: Integers, keys: Keys
+    labelled: Labelled, moments: Moments, rows: Integers, keys: Keys
 ) -> tuple[_Lists, Integers, Integers, Floats]:
     """The queries' lists, and triples of query, neighbour's label and share of the neighbours."""
     neighbors, squares = unpack(keys)
-    lengths, labels = moments.squares[rows], corpus.labels[neighbors]
+    lengths, labels = moments.squares[rows], labelled.labels[neighbors]
     shares, tied, last = _places(squares, lengths, neighbors >= 0, NEIGHBORS)
     overflow = tied & tied[:, -1:]
     query, place = np.nonzero((shares > 0) & ~overflow)
     triples = [(query, labels[query, place], shares[query, place])]
 
-    tie_hits = np.zeros((len(rows), corpus.sides.shape[1]), np.float32)
+    tie_hits = np.zeros((len(rows), labelled.sides.shape[1]), np.float32)
     if len(long := np.flatnonzero(tied[:, -1])):
-        by_label, tie_hits[long] = _long_ties(corpus, moments, rows[long], last[long])
+        by_label, tie_hits[long] = _long_ties(labelled, moments, rows[long], last[long])
         by_label *= (shares * overflow)[long].sum(axis=1, keepdims=True)
         query, label = np.nonzero(by_label)
         triples.append((long[query], label, by_label[query, label]))
-    lists = _Lists(squares, lengths, labels == corpus.labels[rows, None], overflow, tie_hits)
+    lists = _Lists(squares, lengths, labels == labelled.labels[rows, None], overflow, tie_hits)
     query, label, share = (np.concatenate(column) for column in zip(*triples, strict=True))
     return lists, query, label, share
 
 
 def _long_ties(
-    corpus: Corpus, moments: Moments, rows: Integers, last: Floats
+    labelled: Labelled, moments: Moments, rows: Integers, last: Floats
 ) -> tuple[Floats, Floats]:
     """Of all articles at each query's `last` distance: each label's share, and hits by split."""
-    queries = read_block(corpus, moments.zero, rows, halves=True)
+    queries = read_block(labelled, moments.zero, rows, halves=True)
     slack = tolerance(last, moments.squares[rows])
     tasks = (
-        (queries, read_block(corpus, moments.zero, block, halves=True), corpus.centre, last, slack)
-        for block in (np.arange(block.start, block.stop) for block in corpus.blocks)
+        (
+            queries,
+            read_block(labelled, moments.zero, block, halves=True),
+            labelled.centre,
+            last,
+            slack,
+        )
+        for block in (np.arange(block.start, block.stop) for block in labelled.blocks)
     )
-    by_label = np.zeros((len(rows), len(corpus.sizes)))
+    by_label = np.zeros((len(rows), len(labelled.sizes)))
     in_half = np.zeros((2, *queries.sides.shape))
-    for block, (counts, halves) in zip(corpus.blocks, corpus.run(_count_ties, tasks), strict=True):
-        by_label[:, np.unique(corpus.labels[block])] += counts
+    for block, (counts, halves) in zip(
+        labelled.blocks, labelled.run(_count_ties, tasks), strict=True
+    ):
+        by_label[:, np.unique(labelled.labels[block])] += counts
         in_half += halves
     return by_label / by_label.sum(axis=1, keepdims=True), in_half[0] / np.maximum(in_half[1], 1)
 

@@ -8,8 +8,8 @@ import numpy as np
 from evalstore.stats.estimate import Estimate
 from evalstore.vectors.matrix import Floats, squared_norms
 from evalstore.vectors.metrics.centroids import Moments, distances_to_centroid
-from evalstore.vectors.metrics.corpus import NOISE, Corpus, squared_distances
 from evalstore.vectors.metrics.intervals import half_difference, with_interval
+from evalstore.vectors.metrics.labelled import NOISE, Labelled, squared_distances
 from evalstore.vectors.metrics.sampling import SMALLEST_HALVED
 
 
@@ -78,28 +78,30 @@ _UNWEIGHTED = ("davies_bouldin", "separation")
 _ENOUGH_SMALL = 10
 
 
-def scatter_metrics(corpus: Corpus, moments: Moments, names: Sequence[str]) -> dict[str, Estimate]:
-    sizes = corpus.sizes.astype(np.float64)
+def scatter_metrics(
+    labelled: Labelled, moments: Moments, names: Sequence[str]
+) -> dict[str, Estimate]:
+    sizes = labelled.sizes.astype(np.float64)
     centroids = moments.sums / sizes[:, None]
-    distances = distances_to_centroid(corpus, centroids)
+    distances = distances_to_centroid(labelled, centroids)
     powers = (distances, distances**2)
-    radii, mean_squares = (corpus.sums(power) / sizes for power in powers)
+    radii, mean_squares = (labelled.sums(power) / sizes for power in powers)
     whole = Scatter(sizes, centroids, radii, mean_squares, np.ones(len(sizes)))
 
-    half_powers = np.stack([corpus.half_sums(power) for power in powers], axis=1)
+    half_powers = np.stack([labelled.half_sums(power) for power in powers], axis=1)
     tasks = (
         (
             names,
             sizes,
-            corpus.half_sizes[..., split],
+            labelled.half_sizes[..., split],
             np.stack([first, moments.sums - first]),
             half_powers[..., split],
         )
         for split, first in enumerate(moments.first_half_sums.swapaxes(0, 1))
     )
-    halves = np.array(list(corpus.run(_on_halves, tasks))).reshape(-1, 2, len(names)).T
+    halves = np.array(list(labelled.run(_on_halves, tasks))).reshape(-1, 2, len(names)).T
     return {
-        name: _estimate(name, whole, values, corpus.n)
+        name: _estimate(name, whole, values, labelled.n)
         for name, values in zip(names, halves, strict=True)
     }
 

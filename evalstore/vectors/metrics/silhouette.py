@@ -2,7 +2,7 @@
 
 a is the article's mean distance to the rest of its category, and b its mean distance to the
 closest other category. Arrays called `means` stack a on b, each articles by samples: first the
-whole corpus, then the article's own half of each split. Infinity marks a mean not yet known.
+whole labelled, then the article's own half of each split. Infinity marks a mean not yet known.
 """
 
 from typing import Any
@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from evalstore.stats.estimate import Estimate
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks, squared_norms
 from evalstore.vectors.metrics.centroids import Moments
-from evalstore.vectors.metrics.corpus import NOISE, Corpus, centred
 from evalstore.vectors.metrics.intervals import mean_deviations, mean_scores, with_interval
+from evalstore.vectors.metrics.labelled import NOISE, Labelled, centred
 from evalstore.vectors.metrics.sampling import half_sums
 
 CATEGORIES_AT_ONCE = 8
@@ -49,9 +49,9 @@ def _own_half(sums: Floats, sides: Flags) -> Floats:
     return own
 
 
-def sample_sizes(corpus: Corpus) -> Floats:
+def sample_sizes(labelled: Labelled) -> Floats:
     """Categories by samples: the size of the whole, then of each first half."""
-    return np.column_stack([corpus.sizes, corpus.half_sizes[0]])
+    return np.column_stack([labelled.sizes, labelled.half_sizes[0]])
 
 
 def scores(means: Floats, noise: float = NOISE**0.5) -> Floats:
@@ -62,50 +62,50 @@ def scores(means: Floats, noise: float = NOISE**0.5) -> Floats:
         return np.where(np.isfinite(a) & (larger > noise), (b - a) / larger, 0)
 
 
-def closed_form(corpus: Corpus, moments: Moments, *, cosine: bool) -> Floats:
+def closed_form(labelled: Labelled, moments: Moments, *, cosine: bool) -> Floats:
     """Every article's silhouette by cosine, or else by root-mean-square distance, in O(nkd)."""
-    terms = _category_terms(corpus, moments, cosine, slice(None), halves=False)
+    terms = _category_terms(labelled, moments, cosine, slice(None), halves=False)
     tasks = (
-        (corpus.vectors[block], corpus.centre, corpus.labels[block], terms, cosine)
-        for block in corpus.blocks
+        (labelled.vectors[block], labelled.centre, labelled.labels[block], terms, cosine)
+        for block in labelled.blocks
     )
-    return np.concatenate(list(corpus.run(_block_closed_form, tasks)))
+    return np.concatenate(list(labelled.run(_block_closed_form, tasks)))
 
 
-def cosine_in_halves(corpus: Corpus, moments: Moments) -> Floats:
+def cosine_in_halves(labelled: Labelled, moments: Moments) -> Floats:
     """The anchors' cosine silhouettes, by samples."""
-    rows = corpus.anchors.rows
-    raw, labels, sides = corpus.vectors[rows], corpus.labels[rows], corpus.sides[rows]
-    parts = blocks(len(rows), corpus.block_size)
-    groups = blocks(len(corpus.sizes), 4 * CATEGORIES_AT_ONCE)
+    rows = labelled.anchors.rows
+    raw, labels, sides = labelled.vectors[rows], labelled.labels[rows], labelled.sides[rows]
+    parts = blocks(len(rows), labelled.block_size)
+    groups = blocks(len(labelled.sizes), 4 * CATEGORIES_AT_ONCE)
     tasks = (
-        (raw[part], corpus.centre, labels[part] - group.start, sides[part], terms)
+        (raw[part], labelled.centre, labels[part] - group.start, sides[part], terms)
         for group in groups
-        for terms in [_category_terms(corpus, moments, True, group, halves=True)]
+        for terms in [_category_terms(labelled, moments, True, group, halves=True)]
         for part in parts
     )
     means = np.full((2, len(rows), 1 + sides.shape[1]), np.inf)
-    for part, found in zip(parts * len(groups), corpus.run(_cosine_means, tasks), strict=True):
+    for part, found in zip(parts * len(groups), labelled.run(_cosine_means, tasks), strict=True):
         np.minimum(means[:, part], found, out=means[:, part])
     return scores(means, NOISE)
 
 
 def _category_terms(
-    corpus: Corpus, moments: Moments, cosine: bool, group: slice, *, halves: bool
+    labelled: Labelled, moments: Moments, cosine: bool, group: slice, *, halves: bool
 ) -> Floats:
     """Categories by samples by (Σy, Σq(y), count).
 
     Σ‖x − y‖² is linear in these, with q(y) = ‖y‖². For unit vectors it is twice the sum of cosine
     distances. Adding 1 to q of a zero vector puts it at cosine distance 1 from all others.
     """
-    first, stop, _ = group.indices(len(corpus.sizes))
-    rows = slice(*np.searchsorted(corpus.labels, [first, stop]))
-    labels, q = corpus.labels[rows] - first, moments.squares[rows] + cosine * moments.zero[rows]
-    whole = np.column_stack([moments.sums[group], np.bincount(labels, q), corpus.sizes[group]])
+    first, stop, _ = group.indices(len(labelled.sizes))
+    rows = slice(*np.searchsorted(labelled.labels, [first, stop]))
+    labels, q = labelled.labels[rows] - first, moments.squares[rows] + cosine * moments.zero[rows]
+    whole = np.column_stack([moments.sums[group], np.bincount(labels, q), labelled.sizes[group]])
     if not halves:
         return whole[:, None]
-    q_sums = half_sums(q, labels, corpus.sides[rows])[0]
-    firsts = np.dstack([moments.first_half_sums[group], q_sums, corpus.half_sizes[0, group]])
+    q_sums = half_sums(q, labels, labelled.sides[rows])[0]
+    firsts = np.dstack([moments.first_half_sums[group], q_sums, labelled.half_sizes[0, group]])
     return np.hstack([whole[:, None], firsts])
 
 
@@ -139,7 +139,7 @@ def _cosine_means(
 
 
 def estimates(
-    corpus: Corpus, everyone: Floats, anchored: Floats | None, *, exact: bool
+    labelled: Labelled, everyone: Floats, anchored: Floats | None, *, exact: bool
 ) -> list[Estimate]:
     """The silhouette of each category, then of all articles.
 
@@ -147,13 +147,13 @@ def estimates(
     If the former are not `exact` they serve as a control variate, which the anchors correct.
     The anchors also tell how far the scores move when each article meets only its own half.
     """
-    values, deviations = mean_scores(corpus, everyone), mean_deviations(corpus, everyone)
+    values, deviations = mean_scores(labelled, everyone), mean_deviations(labelled, everyone)
     if anchored is not None:
-        residuals = anchored - everyone[corpus.anchors.rows, None]
-        deviations += mean_deviations(corpus, residuals[:, 1:], corpus.anchors)
+        residuals = anchored - everyone[labelled.anchors.rows, None]
+        deviations += mean_deviations(labelled, residuals[:, 1:], labelled.anchors)
         if not exact:
-            values += mean_scores(corpus, residuals[:, 0], corpus.anchors)
+            values += mean_scores(labelled, residuals[:, 0], labelled.anchors)
     return [
         with_interval(float(np.clip(value, -1, 1)), row, int(n), -1.0, 1.0)
-        for value, row, n in zip(values, deviations, [*corpus.sizes, corpus.n], strict=True)
+        for value, row, n in zip(values, deviations, [*labelled.sizes, labelled.n], strict=True)
     ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from evalstore.vectors.matrix import Flags, Integers, blocks
-from evalstore.vectors.metrics.corpus import Corpus
+from evalstore.vectors.metrics.labelled import Labelled
 from evalstore.vectors.metrics.silhouette import category_means, sample_sizes
 from evalstore.vectors.metrics.tiles import DEPTH, Block, DistanceSums, Wanted, compare, read_block
 from evalstore.vectors.neighbors import Shortlist
@@ -21,14 +21,14 @@ class Sweep:
     """
 
     def __init__(
-        self, corpus: Corpus, zero: Flags, *, anchors: bool, silhouette: bool, neighbors: bool
+        self, labelled: Labelled, zero: Flags, *, anchors: bool, silhouette: bool, neighbors: bool
     ) -> None:
-        self._corpus, self._zero = corpus, zero
+        self._labelled, self._zero = labelled, zero
         self._anchors, self._silhouette, self._neighbors = anchors, silhouette, neighbors
-        self._rows = corpus.anchors.rows if anchors else np.arange(corpus.n)
-        self._sides = corpus.sides[self._rows] if anchors else corpus.sides[:, :0]
-        self._sizes = sample_sizes(corpus)[:, : 1 + self._sides.shape[1]]
-        self._ends = np.cumsum(corpus.sizes)
+        self._rows = labelled.anchors.rows if anchors else np.arange(labelled.n)
+        self._sides = labelled.sides[self._rows] if anchors else labelled.sides[:, :0]
+        self._sizes = sample_sizes(labelled)[:, : 1 + self._sides.shape[1]]
+        self._ends = np.cumsum(labelled.sizes)
         shape = (len(self._rows), self._sizes.shape[1])
         self._unfinished = np.zeros(shape)
         self.means = np.full((2, *shape), np.inf)
@@ -36,14 +36,14 @@ class Sweep:
         self._run()
 
     def _run(self) -> None:
-        corpus = self._corpus
+        labelled = self._labelled
         plan = [
-            (part, corpus.blocks[0 if self._anchors else place :])
-            for place, part in enumerate(blocks(len(self._rows), corpus.block_size))
+            (part, labelled.blocks[0 if self._anchors else place :])
+            for place, part in enumerate(blocks(len(self._rows), labelled.block_size))
         ]
         tasks = (task for part, targets in plan for task in self._tasks(part, targets))
         tiles = ((part, block) for part, targets in plan for block in targets)
-        for tile, findings in zip(tiles, corpus.run(compare, tasks), strict=True):
+        for tile, findings in zip(tiles, labelled.run(compare, tasks), strict=True):
             for (queries, targets), (sums, keys) in zip([tile, tile[::-1]], findings, strict=False):
                 if sums is not None:
                     self._add(queries, targets, sums)
@@ -57,17 +57,17 @@ class Sweep:
             yield (
                 queries,
                 self._read(np.arange(block.start, block.stop)),
-                self._corpus.centre,
+                self._labelled.centre,
                 self._wanted(part, block),
                 self._wanted(block, part) if mirrored else None,
             )
 
     def _read(self, rows: Integers) -> Block:
-        return read_block(self._corpus, self._zero, rows, halves=self._anchors)
+        return read_block(self._labelled, self._zero, rows, halves=self._anchors)
 
     def _wanted(self, queries: slice, targets: slice) -> Wanted:
         # The bounds lag by however far `run` looks ahead. They only prune, so that changes nothing.
-        labels = self._corpus.labels[targets]
+        labels = self._labelled.labels[targets]
         return Wanted(
             self._sizes[labels[0] : labels[-1] + 1] if self._silhouette else None,
             self.shortlist.bounds(queries) if self._neighbors else None,
@@ -79,7 +79,7 @@ class Sweep:
         for label, sums in found.cut.items():
             unfinished += sums
             if self._ends[label] <= targets.stop:
-                labels = self._corpus.labels[self._rows[queries]] - label
+                labels = self._labelled.labels[self._rows[queries]] - label
                 sizes, sides = self._sizes[[label]], self._sides[queries]
                 np.minimum(means, category_means(unfinished[None], sizes, labels, sides), out=means)
                 unfinished[:] = 0

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks, squared_norms
-from evalstore.vectors.metrics.corpus import NOISE, Corpus, centred, squared_distances
+from evalstore.vectors.metrics.labelled import NOISE, Labelled, centred, squared_distances
 from evalstore.vectors.metrics.sampling import segments
 from evalstore.vectors.metrics.silhouette import CATEGORIES_AT_ONCE, category_means
 from evalstore.vectors.neighbors import Articles, Keys, candidates
@@ -48,14 +48,14 @@ class DistanceSums:
 Findings = tuple[DistanceSums | None, Keys | None]
 
 
-def read_block(corpus: Corpus, zero: Flags, rows: Integers, *, halves: bool) -> Block:
+def read_block(labelled: Labelled, zero: Flags, rows: Integers, *, halves: bool) -> Block:
     consecutive = rows[-1] - rows[0] == len(rows) - 1
     where = slice(int(rows[0]), int(rows[-1]) + 1) if consecutive else rows
     return Block(
-        corpus.vectors[where],
-        Articles(rows, corpus.copies[where], zero[where]),
-        corpus.labels[where],
-        corpus.sides[where] if halves else np.empty((len(rows), 0), bool),
+        labelled.vectors[where],
+        Articles(rows, labelled.copies[where], zero[where]),
+        labelled.labels[where],
+        labelled.sides[where] if halves else np.empty((len(rows), 0), bool),
     )
 
 

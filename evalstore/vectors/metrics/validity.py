@@ -3,7 +3,7 @@
 import numpy as np
 
 from evalstore.vectors.matrix import Flags, Integers, Matrix
-from evalstore.vectors.metrics.corpus import NOISE
+from evalstore.vectors.metrics.labelled import NOISE
 from evalstore.vectors.metrics.sampling import SMALLEST_HALVED
 
 # Davies–Bouldin and k-means grow with the square of this.

@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 from evalstore.errors import UsageError
 from evalstore.vectors.matrix import FileMatrix
 from evalstore.vectors.metrics import CATEGORY_METRICS, measure, measure_custom, sampling
-from evalstore.vectors.metrics.corpus import Corpus
+from evalstore.vectors.metrics.labelled import Labelled
 
 ALL = list(CATEGORY_METRICS)
 DETERMINED = [name for name in ALL if name != "v_measure"]
@@ -77,14 +77,14 @@ def assert_agrees(vectors, labels, copies=None, resamples=8):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(Corpus, "block_size", 64)
+    monkeypatch.setattr(Labelled, "block_size", 64)
 
 
 @pytest.fixture
 def few_anchors(monkeypatch):
     """Treat a corpus as large, with 300 anchors."""
     for name, limit in {"EXACT_LIMIT": 500, "ANCHORS": 300, "ANCHOR_PAIRS": 0}.items():
-        monkeypatch.setattr(f"evalstore.vectors.metrics.corpus.{name}", limit)
+        monkeypatch.setattr(f"evalstore.vectors.metrics.labelled.{name}", limit)
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -176,7 +176,7 @@ def test_silhouette_draws_are_half_the_gap_between_the_halves(name, distance):
     vectors, labels = articles([90, 3, 31, 2, 70])
     vectors[[5, 100]] = 0
     unit = normalize(vectors.astype(float))
-    sides = Corpus(vectors, labels, np.arange(len(labels)), 0, 4, starmap).sides.T
+    sides = Labelled(vectors, labels, np.arange(len(labels)), 0, 4, starmap).sides.T
     first, second = (
         np.array([sk.silhouette_score(unit[s], labels[s], metric=distance) for s in half])
         for half in (sides, ~sides)
@@ -328,7 +328,7 @@ def test_anchors_are_scored_against_all_articles_and_weighted_back():
     vectors, labels = articles([600, 8, 150])
     vectors[::50] = 0
     copies = np.arange(len(labels))
-    anchors = Corpus(vectors, labels, copies, 0, 0, starmap).anchors.rows
+    anchors = Labelled(vectors, labels, copies, 0, 0, starmap).anchors.rows
     scores = neighbor_shares(normalize(vectors.astype(float)), labels, copies)[copies, labels]
     means = [scores[anchors[labels[anchors] == c]].mean() for c in range(3)]
     assert values(measured(vectors, labels))["neighbor_precision"] == pytest.approx(

@@ -28,7 +28,7 @@ NOISE = 1e-13
 
 
 @dataclass(frozen=True)
-class Corpus:
+class Labelled:
     """Raw vectors sorted by label, and how to measure them."""
 
     vectors: Matrix
