@@ -18,7 +18,7 @@ from evalstore.formats.intake import Intake, Row, plural
 from evalstore.formats.limits import check_dimension
 from evalstore.formats.records import plain_value
 from evalstore.formats.sources import format_of, open_table, path_of
-from evalstore.formats.streams import display_name, explained, lines_of, open_bytes, open_text
+from evalstore.formats.streams import display_name, explained, lines_of, open_text, plain_file
 from evalstore.formats.table import Table, no_rows
 
 _BLOCK_VALUES = 2**21
@@ -87,25 +87,21 @@ def array_blocks(source: Path | NDArray[Any], ids: int, file: str) -> Iterator[N
         array = np.ma.filled(source, np.nan) if source.dtype.kind == "f" else source
         yield from (np.asarray(array[start : start + step]) for start in range(0, ids, step))
         return
-    with explained(file), open_bytes(source) as stream:
-        try:
-            # Only the header's literals are parsed, so nothing is ever unpickled.
-            if np.lib.format.read_magic(stream) == (1, 0):
-                shape, by_column, dtype = np.lib.format.read_array_header_1_0(stream)
-            else:
-                shape, by_column, dtype = np.lib.format.read_array_header_2_0(stream)
-            step = _checked_step(shape, dtype, ids, file)
-            if by_column:
-                yield from array_blocks(np.load(source, "r", allow_pickle=False), ids, file)
-                return
-            for start in range(0, ids, step):
-                rows = min(step, ids - start)
-                data = stream.read(rows * shape[1] * dtype.itemsize)
-                yield np.frombuffer(data, dtype).reshape(rows, shape[1])
-        except (ValueError, TypeError, SyntaxError, TokenError):
-            raise InputError(
-                f"{file} is not a whole .npy file. Save the array again with numpy.save."
-            ) from None
+    with explained(file), plain_file(source) as path:
+        whole = _mapped(path, file)
+        step = _checked_step(whole.shape, whole.dtype, ids, file)
+        # Mapped anew for each block, since the pages that were read count as memory until then.
+        yield from (np.array(_mapped(path, file)[n : n + step]) for n in range(0, ids, step))
+
+
+def _mapped(path: Path, file: str) -> NDArray[Any]:
+    """NumPy maps no array of objects, so nothing is ever unpickled."""
+    try:
+        return np.lib.format.open_memmap(path, "r")
+    except (ValueError, TypeError, SyntaxError, OverflowError, TokenError):
+        raise InputError(
+            f"{file} is not a whole .npy file of numbers. Save the array again with numpy.save."
+        ) from None
 
 
 def _checked_step(shape: tuple[int, ...], dtype: np.dtype[Any], ids: int, file: str) -> int:

@@ -21,7 +21,11 @@ _HEAD_RECORDS = 100
 
 
 class JsonScanner:
-    """Streams the values of a JSON array, or of JSON Lines, each with the line where it starts."""
+    """Streams the values of a JSON array, or of JSON Lines, each with the line where it starts.
+
+    The parsing is the standard library's. Streaming parsers such as ijson refuse the NaN that
+    Python writes, a tab within a string or a trailing comma, and know no line numbers.
+    """
 
     def __init__(self, text: IO[str], file: str) -> None:
         self._text, self._file = text, file

@@ -143,62 +143,37 @@ def _short_rows(table: pa.Table) -> list[list[str]]:
     return [list(map(_short, row)) for row in chain([table.schema.names], python_rows(table))]
 
 
-def _numeric(table: pa.Table) -> list[bool]:
+def _laid_out(table: pa.Table, style: str, spell: Callable[[str, str], str]) -> str:
+    """The table in one of tabulate's styles. `spell` gets each cell's text and its column."""
+    import tabulate
+
+    header, *rows = (list(map(spell, row, table.schema.names)) for row in _short_rows(table))
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    return [any(test(kind) for test in tests) for kind in table.schema.types]
-
-
-def _aligned(rows: list[list[str]], right: list[bool]) -> tuple[list[list[str]], list[int]]:
-    from rich.cells import cell_len
-
+    sides = ["right" if any(t(kind) for t in tests) else "left" for kind in table.schema.types]
     # One very long cell sticks out, rather than padding every other row to its length.
-    widths = [min(max(map(cell_len, column)), _TEXT_WIDTH) for column in zip(*rows, strict=True)]
+    long = [max(map(len, column)) > 2 * _TEXT_WIDTH for column in zip(header, *rows, strict=True)]
+    aligned = ["" if ragged else side for ragged, side in zip(long, sides, strict=True)]
+    usual, tabulate.MIN_PADDING = tabulate.MIN_PADDING, 0
+    try:
+        # With no row at all, tabulate would give LaTeX no columns.
+        rows = rows or [[""] * len(header)]
+        return tabulate.tabulate(rows, header, style, disable_numparse=True, colalign=aligned)
+    finally:
+        tabulate.MIN_PADDING = usual
 
-    def pad(text: str, width: int, to_right: bool) -> str:
-        gap = " " * (width - cell_len(text))
-        return gap + text if to_right else text + gap
 
-    return [list(map(pad, row, widths, right)) for row in rows], widths
-
-
-def _table(table: pa.Table) -> str:
+def _clipped(text: str, column: str) -> str:
     from rich.cells import cell_len, set_cell_size
 
-    def clip(text: str, name: str) -> str:
-        if name == "note" or cell_len(text[: 4 * _TEXT_WIDTH]) <= _TEXT_WIDTH:
-            return text
-        return set_cell_size(text[: 4 * _TEXT_WIDTH], _TEXT_WIDTH - 1).rstrip() + "…"
-
-    clipped = [list(map(clip, row, table.schema.names)) for row in _short_rows(table)]
-    (header, *rows), widths = _aligned(clipped, _numeric(table))
-    rule = ["-" * width for width in widths]
-    return "\n".join("  ".join(row).rstrip() for row in (header, rule, *rows))
-
-
-def _markdown(table: pa.Table) -> str:
-    escaped = [[_MARKDOWN.sub(r"\\\g<0>", text) for text in row] for row in _short_rows(table)]
-    right = _numeric(table)
-    (header, *rows), widths = _aligned(escaped, right)
-    rule = [
-        "-" * max(width - 1, 1) + (":" if to_right else "-")
-        for width, to_right in zip(widths, right, strict=True)
-    ]
-    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
-
-
-def _latex(table: pa.Table) -> str:
-    escaped = [[text.translate(_LATEX) for text in row] for row in _short_rows(table)]
-    right = _numeric(table)
-    header, *rows = (" & ".join(row) + r" \\" for row in _aligned(escaped, right)[0])
-    columns = "".join("r" if to_right else "l" for to_right in right)
-    begin, end = rf"\begin{{tabular}}{{{columns}}}", r"\end{tabular}"
-    return "\n".join([begin, r"\hline", header, r"\hline", *rows, r"\hline", end])
+    if column == "note" or cell_len(text[: 4 * _TEXT_WIDTH]) <= _TEXT_WIDTH:
+        return text
+    return set_cell_size(text[: 4 * _TEXT_WIDTH], _TEXT_WIDTH - 1).rstrip() + "…"
 
 
 RENDERERS: dict[str, Callable[[pa.Table], str]] = {
-    "table": _table,
+    "table": lambda table: _laid_out(table, "simple", _clipped),
     "csv": _csv,
     "json": _json,
-    "markdown": _markdown,
-    "latex": _latex,
+    "markdown": lambda table: _laid_out(table, "pipe", lambda t, _: _MARKDOWN.sub(r"\\\g<0>", t)),
+    "latex": lambda table: _laid_out(table, "latex_raw", lambda t, _: t.translate(_LATEX)),
 }

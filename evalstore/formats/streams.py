@@ -2,8 +2,10 @@
 
 import gzip
 import io
+import shutil
 import sys
 import tarfile
+import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -87,6 +89,18 @@ def open_bytes(path: Path) -> Iterator[IO[bytes]]:
         if path.suffix.lower() in (".gz", ".tgz"):
             stream = io.BufferedReader(_Gunzipped(stream, display_name(path)), 2**16)
         yield stream
+
+
+@contextmanager
+def plain_file(path: Path) -> Iterator[Path]:
+    """The file itself, or a temporary copy of what a pipe or a gzip file holds."""
+    if path.is_file() and path.suffix.lower() != ".gz":
+        yield path
+        return
+    with open_bytes(path) as stream, tempfile.TemporaryDirectory() as folder:
+        with Path(folder, "copy").open("wb") as copy:
+            shutil.copyfileobj(stream, copy)
+        yield Path(copy.name)
 
 
 @contextmanager

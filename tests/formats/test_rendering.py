@@ -35,10 +35,10 @@ def test_latex():
     assert render(BOARD, "latex").splitlines() == [
         r"\begin{tabular}{lrr}",
         r"\hline",
-        r"entrant &  value &  n \\",
+        r" entrant &  value &  n \\",
         r"\hline",
-        r"日本語  & 0.1235 & 10 \\",
-        r"js1     &        &  7 \\",
+        r" 日本語  & 0.1235 & 10 \\",
+        r" js1     &        &  7 \\",
         r"\hline",
         r"\end{tabular}",
     ]

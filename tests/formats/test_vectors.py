@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -90,10 +92,16 @@ def test_ids_must_match_the_rows(load, refusal, save):
 def test_an_npy_file_is_never_unpickled_or_read_in_part(refusal, tmp_path):
     path = tmp_path / "v.npy"
     np.save(path, MATRIX.astype(object))
-    assert "holds object values" in refusal("vectors", path, ids=IDS)
+    assert ".npy file of numbers" in refusal("vectors", path, ids=IDS)
     np.save(path, MATRIX)
     path.write_bytes(path.read_bytes()[:-4])
     assert "not a whole .npy file" in refusal("vectors", path, ids=IDS)
+
+
+def test_an_npy_file_may_be_gzipped(load, save, tmp_path):
+    np.save(tmp_path / "v.npy", MATRIX)
+    packed = save(gzip.compress((tmp_path / "v.npy").read_bytes()), "v.npy.gz")
+    assert load("vectors", packed, ids=IDS).rows == load("vectors", MATRIX, ids=IDS).rows
 
 
 def test_a_table_without_vectors_asks_for_the_column(refusal):
