@@ -8,7 +8,16 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ("metrics", "summaries", "commands", "livedoor", "growth", "millions")
+BENCHMARKS = (
+    "metrics",
+    "summaries",
+    "commands",
+    "many_scorers",
+    "livedoor",
+    "growth",
+    "millions",
+    "long_articles",
+)
 
 if __name__ == "__main__":
     names = sys.argv[1:] or BENCHMARKS

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore, Store
     from evalstore.errors import EvalstoreError
-    from evalstore.registry import Embedder, Metric, Optimizer, Scorer, register
+    from evalstore.registry import Embedder, Metric, Optimizer, Score, Scorer, register
     from evalstore.summaries.optimizers import Selection
 
 __version__ = "0.1.0"
@@ -16,6 +16,7 @@ __all__ = [
     "EvalstoreError",
     "Metric",
     "Optimizer",
+    "Score",
     "Scorer",
     "Selection",
     "Store",

@@ -4,8 +4,8 @@ Each method imports its own workflow, so that printing a board does not wait for
 """
 
 import os
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
@@ -14,14 +14,14 @@ import pyarrow as pa
 
 from evalstore import registry
 from evalstore.errors import UsageError
-from evalstore.store import boards, catalog
+from evalstore.jobs.progress import Progress
+from evalstore.store import catalog, results
 from evalstore.store.database import Database
-from evalstore.workflows.progress import Progress
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evalstore.workflows.jobs import Work
+    from evalstore.jobs.runner import Runner
 
 Rows = TypeVar("Rows")
 StrPath = str | os.PathLike[str]
@@ -58,6 +58,10 @@ class Verbs(Generic[Rows]):
     def __exit__(self, *error: object) -> None:
         """There is nothing to close."""
 
+    def on_commit(self, callback: Callable[[], None]) -> None:
+        """Call back just before `ingest` or `remove` makes its change for good."""
+        self._database.committing = callback
+
     def ingest(
         self,
         kind: str,
@@ -68,16 +72,18 @@ class Verbs(Generic[Rows]):
         dry_run: bool = False,
         language: str | None = None,
         lower_is_better: Names = None,
+        higher_is_better: Names = None,
         **options: Any,
     ) -> Rows:
         """Check and store paths, data frames, Arrow tables, lists of dicts or arrays, all or
         nothing. `options` are the fields of `ReadOptions`, such as `column`, `encoding`, `ids`
         and `rater`. Returns how many rows were added, replaced and unchanged."""
-        from evalstore.formats.options import ReadOptions
-        from evalstore.workflows.ingest import Request, ingest
+        from evalstore.formats.reading.options import ReadOptions
+        from evalstore.inputs.kind import StoreOptions
+        from evalstore.workflows.ingest import ingest
 
-        lower = tuple(_list(lower_is_better))
-        request = Request(self._named(dataset), replace, dry_run, language, name, lower)
+        directions = _list(lower_is_better), _list(higher_is_better)
+        request = StoreOptions(self._named(dataset), replace, dry_run, language, name, *directions)
         read = ReadOptions(**options)
         return self._rows(ingest(self._database, self.progress, kind, sources, read, request))
 
@@ -100,11 +106,11 @@ class Verbs(Generic[Rows]):
         `metric`, `scorer` and `level` narrow the work, and `measure` adds one. The other
         arguments are settings, which the dataset keeps.
         """
-        from evalstore.workflows.score import Request, score
+        from evalstore.workflows.score import ScoreOptions, score
 
         settings = {"seed": seed, "resamples": resamples}
         settings |= {"exact": exact, "global_intervals": global_intervals}
-        request = Request(
+        request = ScoreOptions(
             [registry.name_of(registry.Metric, given) for given in _list(metric)],
             [registry.name_of(registry.Scorer, given) for given in _list(scorer)],
             _list(level),
@@ -112,8 +118,8 @@ class Verbs(Generic[Rows]):
             _moment(split_at),
             {name: value for name, value in settings.items() if value is not None},
         )
-        with self._working() as work:
-            score(work, self._named(dataset), request)
+        with self._running() as runner:
+            score(runner, self._named(dataset), request)
         return self.leaderboard(dataset=dataset)
 
     def leaderboard(
@@ -123,7 +129,7 @@ class Verbs(Generic[Rows]):
         `raters`. A filter such as `criterion="relevance"` names a column and the values to keep."""
         with self._database.reading() as session:
             datasets = catalog.datasets(session, self._named(dataset))
-            return self._rows(boards.leaderboard(session, board, {"dataset": datasets} | filters))
+            return self._rows(results.leaderboard(session, board, {"dataset": datasets} | filters))
 
     def sql(self, query: str, *parameters: object) -> Rows:
         """Run one query, which can write nothing. `parameters` are bound to its `?` marks."""
@@ -142,8 +148,8 @@ class Verbs(Generic[Rows]):
         from evalstore.workflows.embed import embed
 
         method = registry.name_of(registry.Embedder, method)
-        with self._working() as work:
-            return self._rows(embed(work, self._one(dataset), method, name, options))
+        with self._running() as runner:
+            return self._rows(embed(runner, self._one(dataset), method, name, options))
 
     def summarize(
         self,
@@ -158,13 +164,14 @@ class Verbs(Generic[Rows]):
         time_limit: float = 10,
     ) -> Rows:
         """Write an extractive summary of every topic, as the system `theta-optimizer`."""
-        from evalstore.workflows.summarize import Summarizer, summarize
+        from evalstore.workflows.summaries.writing import Summarizer
+        from evalstore.workflows.summarize import summarize
 
         scorer = None if theta is None else registry.name_of(registry.Scorer, theta)
         search = registry.name_of(registry.Optimizer, optimizer)
         recipe = Summarizer(scorer, search, budget, unit, seed, float(time_limit))
-        with self._working() as work:
-            return self._rows(summarize(work, self._one(dataset), recipe, name))
+        with self._running() as runner:
+            return self._rows(summarize(runner, self._one(dataset), recipe, name))
 
     def compare(
         self,
@@ -178,26 +185,26 @@ class Verbs(Generic[Rows]):
     ) -> Rows:
         """A verdict on two vector sets, scorers or systems. `metric` names vector metrics,
         measures of agreement, or the scorers to compare systems by."""
-        from evalstore.workflows.compare import Request, compare
+        from evalstore.workflows.compare import Comparison, compare
 
-        request = Request((a, b), board, _list(metric), level)
+        request = Comparison((a, b), board, _list(metric), level)
         return self._rows(compare(self._database, self._named(dataset), request))
 
     def neighbors(
         self, id: str, *, k: int = 5, vector_set: Names = None, dataset: str | None = None
     ) -> Rows:
         """An article's nearest articles under each vector set."""
-        from evalstore.workflows.inspection import neighbors
+        from evalstore.workflows.neighbors import neighbors
 
         database, named = self._database, self._named(dataset)
         return self._rows(neighbors(database, self.progress, named, str(id), k, _list(vector_set)))
 
     def audit(self, *, dataset: str | None = None) -> Rows:
         """Duplicates, leaks and imbalance in a dataset's articles."""
-        from evalstore.workflows.inspection import audit
+        from evalstore.workflows.audit import audit
 
-        with self._working() as work:
-            return self._rows(audit(work, self._one(dataset)))
+        with self._running() as runner:
+            return self._rows(audit(runner, self._one(dataset)))
 
     def report(
         self, output: StrPath = "report.html", *, dataset: str | None = None, audit: bool = True
@@ -221,9 +228,9 @@ class Verbs(Generic[Rows]):
         a sheet. `task` is `similarity` or `summaries`; `options` are those of `evalstore judge`."""
         from evalstore.web import judge
 
-        chosen, named = judge.Options(task, _list(criteria), **options), self._one(dataset)
-        with self._working() as work:
-            planned = judge.prepare(work, named, chosen)
+        chosen, named = judge.JudgeOptions(task, _list(criteria), **options), self._one(dataset)
+        with self._running() as runner:
+            planned = judge.prepare(runner, named, chosen)
         if chosen.export is None:
             judge.serve(planned, self._database, chosen, self.progress)
         else:
@@ -231,7 +238,7 @@ class Verbs(Generic[Rows]):
 
     def status(self, *, dataset: str | None = None) -> Rows:
         """What is stored, and what is outdated."""
-        from evalstore.workflows.upkeep import status
+        from evalstore.workflows.status import status
 
         return self._rows(status(self._database, self.progress, self._named(dataset)))
 
@@ -246,7 +253,7 @@ class Verbs(Generic[Rows]):
     ) -> Rows:
         """Delete a thing and what depends on it, and return how many rows that is. Ratings are
         deleted only with `yes`."""
-        from evalstore.workflows.upkeep import remove
+        from evalstore.workflows.remove import remove
 
         database, named = self._database, self._named(dataset)
         return self._rows(
@@ -273,7 +280,7 @@ class Verbs(Generic[Rows]):
 
     def check(self, *, dataset: str | None = None, repair: bool = False) -> Rows:
         """Verify digests and references, and return the problems. `repair` accepts edits."""
-        from evalstore.workflows.upkeep import check
+        from evalstore.workflows.check import check
 
         return self._rows(check(self._database, self.progress, self._named(dataset), repair=repair))
 
@@ -282,8 +289,8 @@ class Verbs(Generic[Rows]):
         from evalstore.workflows.demo import ingest_examples, record_grids
 
         ingest_examples(self._database, self._named(dataset))
-        with self._working() as work:
-            record_grids(work)
+        with self._running() as runner:
+            record_grids(runner)
         return self.score(dataset=dataset)
 
     def _rows(self, table: pa.Table) -> Rows:
@@ -296,10 +303,14 @@ class Verbs(Generic[Rows]):
         with self._database.reading() as session:
             return catalog.one_dataset(session, self._named(dataset))
 
-    def _working(self) -> AbstractContextManager["Work"]:
-        from evalstore.workflows.jobs import working
+    @contextmanager
+    def _running(self) -> Iterator["Runner"]:
+        from evalstore.jobs.runner import running
+        from evalstore.workflows.judging import journal
 
-        return working(self._database, self.progress, self.jobs, self.scheduler)
+        with running(self._database, self.progress, self.jobs, self.scheduler) as runner:
+            journal.drain(self._database)
+            yield runner
 
 
 class Store(Verbs["pd.DataFrame"]):
@@ -326,8 +337,8 @@ def _list(given: Any) -> list[Any]:
 
 
 def _moment(given: str | date | None) -> datetime | None:
-    from evalstore.formats.dates import to_moment
-    from evalstore.formats.intake import BadValueError
+    from evalstore.formats.reading.dates import to_moment
+    from evalstore.formats.reading.problems import BadValueError
 
     try:
         return to_moment(given)

@@ -1,25 +1,21 @@
-"""Methods by name. The built-in ones are declared as plugins are.
+"""The four kinds of method, and all methods by name. Built-in ones are declared as plugins are.
 
-A plugin is one of the four classes below, passed to `register` or published under the entry
-point group `evalstore.plugins`.
+A plugin is an `Embedder`, `Metric`, `Scorer` or `Optimizer`, passed to `register` or published
+under the entry point group `evalstore.plugins`.
 """
 
 import functools
 import hashlib
-import inspect
-from collections.abc import Callable, Iterator
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, asdict, dataclass, is_dataclass
 from importlib.metadata import entry_points
-from types import CodeType
 from typing import Any, Literal, TypeVar
 
 from evalstore.errors import EvalstoreError, UsageError
 
 ENTRY_POINTS = "evalstore.plugins"
-HUMAN_METRICS = ("human_spearman", "human_ndcg")
-STATISTICS, LEARNED, EMBEDDING = "statistics", "scorer:learned", "scorer:embedding"
-# With any change to a built-in method's values, raise its version: its results then go out of date.
-_VERSIONS = {STATISTICS: "1", LEARNED: "1", EMBEDDING: "1"}
+SHARED_VERSIONS = {"statistics": "1", "scorer:learned": "1", "scorer:embedding": "1"}
+"""Of built-in code that is no one method's. Raise one with any change to the values it gives."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +24,27 @@ class Method:
     function: Callable[..., Any]
     _: KW_ONLY
     version: str | None = None
-    """Results go out of date when this changes. By default it follows the function's code."""
+    """Its results are kept until this changes. With none, every command computes them afresh."""
+    settings: Any = None
+    """A dataclass of JSON values, which the function gets as `settings`. Results follow it too."""
 
     @property
-    def artifact(self) -> str:
-        return f"{type(self).__name__.lower()}:{self.name}"
+    def digests(self) -> tuple[str, str]:
+        """The names under which its version and its other fields are recorded."""
+        name = f"{type(self).__name__.lower()}:{self.name}"
+        return name, f"settings of {name}"
+
+    @property
+    def bound(self) -> Callable[..., Any]:
+        if self.settings is None:
+            return self.function
+        return functools.partial(self.function, settings=self.settings)
+
+    @property
+    def described(self) -> dict[str, Any]:
+        """What a run records of it."""
+        settings = asdict(self.settings) if is_dataclass(type(self.settings)) else {}
+        return settings if is_built_in(self) else settings | {"version": self.version}
 
 
 @dataclass(frozen=True)
@@ -45,7 +57,7 @@ class Embedder(Method):
     """`function(corpus, settings)` fits on the training side, and returns `texts -> array`."""
 
     settings: type = NoSettings
-    """A dataclass of JSON values. Each field is an option of `embed`, and can span a grid."""
+    """Here the class itself. Each field is an option of `embed`, and can span a grid."""
     reads: Literal["stems", "words", "text"] = "stems"
     """Whether a text is stemmed tokens joined by spaces, unstemmed ones, or as it was written."""
     model: str | None = None
@@ -58,14 +70,28 @@ class Embedder(Method):
 class Metric(Method):
     """`function(vectors, labels)` rates the evaluation articles' unit vectors."""
 
+    needs: Literal["categories", "rated pairs", "rated queries"] = "categories"
+    """What it judges vectors by. For ratings, the function gets those in place of the labels."""
     higher_is_better: bool = True
     default: bool = True
     """Whether `score` runs it without being asked."""
+    estimator: Callable[..., Any] | None = None
+    """Gives values with intervals, at once for all metrics that share it. With none, the function
+    is called again on half-samples."""
+
+
+@dataclass(frozen=True)
+class Score:
+    """What a scorer may return in place of a number. With no value, the `reason` says why."""
+
+    value: float | None
+    explanation: str | None = None
+    reason: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Scorer(Method):
-    """`function(summary, topic)` is a summary's θ."""
+    """`function(summary, topic)` is a summary's θ: a number, a `Score`, or None for no value."""
 
     needs: tuple[Literal["sources", "references"], ...] = ("sources",)
     """What it reads of the topic. It is given nothing else."""
@@ -79,18 +105,25 @@ class Optimizer(Method):
 
 
 M = TypeVar("M", bound=Method)
-_registered: dict[str, Method] = {}
+_registered: dict[tuple[str, str], Method] = {}
 
 
 def register(method: M) -> M:
     """Add a plugin for this process, in place of any earlier plugin of that name."""
-    _registered[_checked(method).artifact] = method
+    _registered[_checked(method).digests] = method
     return method
 
 
 def available(kind: type[M]) -> dict[str, M]:
-    methods = _built_in() | _installed() | _registered
-    return {method.name: method for method in methods.values() if isinstance(method, kind)}
+    return {method.name: method for method in everything() if isinstance(method, kind)}
+
+
+def everything() -> list[Method]:
+    return list((_built_in() | _installed() | _registered).values())
+
+
+def built_in() -> list[Method]:
+    return list(_built_in().values())
 
 
 def find(kind: type[M], name: str) -> M:
@@ -114,23 +147,24 @@ def name_of(kind: type[M], given: "str | M | Callable[..., Any]") -> str:
 
 
 def is_built_in(method: Method) -> bool:
-    return method.artifact in _built_in()
+    return method.digests in _built_in()
 
 
 def is_reserved_scorer(name: str) -> bool:
-    return f"scorer:{name}" in _built_in() or is_composite_scorer(name) or name.startswith("human:")
+    """Whether the name is, or could come to be, that of a scorer which evalstore makes."""
+    family = name.partition(":")[0] in ("embedding", "learned") or name.startswith("human:")
+    return family or any(isinstance(m, Scorer) and m.name == name for m in built_in())
 
 
-def is_composite_scorer(name: str) -> bool:
-    """Whether it is made from something in the store: a vector recipe, or judgments."""
-    return name.partition(":")[0] in ("embedding", "learned")
-
-
-def versions(*, plugins: bool = True) -> dict[str, str]:
-    """The version of every method, by the name of its artifact."""
-    found = dict.fromkeys(_built_in(), "1") | _VERSIONS
-    for name, method in (_installed() | _registered if plugins else {}).items():
-        found[name] = method.version or _digest(method)
+def digests(methods: Iterable[Method]) -> dict[str, str]:
+    """Of each method's version, if it has one, and of all else that decides its results."""
+    found = dict(SHARED_VERSIONS)
+    for method in methods:
+        version, settings = method.digests
+        declared = [getattr(method, name, None) for name in ("needs", "higher_is_better", "reads")]
+        text = repr([declared, method.described | {"version": None}])
+        found[settings] = hashlib.sha256(text.encode()).hexdigest()[:16]
+        found |= {version: str(method.version)} if method.version else {}
     return found
 
 
@@ -139,11 +173,13 @@ def _checked(method: M) -> M:
         raise UsageError(f"{method!r} is not an Embedder, Metric, Scorer or Optimizer.")
     if is_built_in(method) or (isinstance(method, Scorer) and is_reserved_scorer(method.name)):
         raise UsageError(f'"{method.name}" is the name of a built-in method. Choose another.')
+    if method.settings is not None and not is_dataclass(method.settings):
+        raise UsageError(f'The settings of "{method.name}" are no dataclass. Make them one.')
     return method
 
 
 @functools.cache
-def _installed() -> dict[str, Method]:
+def _installed() -> dict[tuple[str, str], Method]:
     methods = []
     for entry in entry_points(group=ENTRY_POINTS):
         try:
@@ -152,75 +188,44 @@ def _installed() -> dict[str, Method]:
             raise EvalstoreError(
                 f"The plugin {entry.value} cannot be loaded: {error}. Mend or uninstall it."
             ) from error
-    return {method.artifact: method for method in methods}
+    return {method.digests: method for method in methods}
 
 
 @functools.cache
-def _built_in() -> dict[str, Method]:
+def _built_in() -> dict[tuple[str, str], Method]:
+    """With any change to a method's values, raise its version: its results then go out of date."""
     from evalstore.summaries.optimizers import OPTIMIZERS
     from evalstore.summaries.rouge import ROUGE_SCORERS
     from evalstore.summaries.scorers import SOURCE_SCORERS, length
     from evalstore.vectors.embedders import fasttext, pretrained, tfidf, word2vec
     from evalstore.vectors.embedders import sentence_transformers as neural
-    from evalstore.vectors.metrics import CATEGORY_METRICS, human, measure
+    from evalstore.vectors.metrics import CATEGORY_METRICS, estimators
+
+    def embedder(name: str, module: Any, **traits: Any) -> Embedder:
+        return Embedder(name, module.fit, version="1", settings=module.Settings, **traits)
+
+    def metric(name: str, estimator: Callable[..., Any], **traits: Any) -> Metric:
+        function = functools.partial(estimators.value, name, estimator)
+        return Metric(name, function, version="1", estimator=estimator, **traits)
 
     methods = [
-        Embedder("word2vec", word2vec.fit, settings=word2vec.Settings),
-        Embedder("fasttext", fasttext.fit, settings=fasttext.Settings),
-        Embedder("tfidf", tfidf.fit, settings=tfidf.Settings),
-        Embedder(
-            "pretrained", pretrained.fit, settings=pretrained.Settings, reads="words", model="path"
+        embedder("word2vec", word2vec),
+        embedder("fasttext", fasttext),
+        embedder("tfidf", tfidf),
+        embedder("pretrained", pretrained, reads="words", model="path"),
+        embedder("sentence-transformers", neural, reads="text", model="model", multithreaded=True),
+        *(
+            metric(name, estimators.by_categories, higher_is_better=up)
+            for name, up in CATEGORY_METRICS.items()
         ),
-        Embedder(
-            "sentence-transformers",
-            neural.fit,
-            settings=neural.Settings,
-            reads="text",
-            model="model",
-            multithreaded=True,
+        metric("human_spearman", estimators.by_rated_pairs, needs="rated pairs"),
+        metric("human_ndcg", estimators.by_rated_queries, needs="rated queries"),
+        Scorer("length", length, version="1", needs=()),
+        *(Scorer(name, scorer, version="1") for name, scorer in SOURCE_SCORERS.items()),
+        *(
+            Scorer(n, rouge, version="1", needs=("references",))
+            for n, rouge in ROUGE_SCORERS.items()
         ),
-        # One function gives all of these, because they share their passes over the vectors.
-        *(Metric(name, measure, higher_is_better=up) for name, up in CATEGORY_METRICS.items()),
-        *(Metric(name, getattr(human, name)) for name in HUMAN_METRICS),
-        Scorer("length", length, needs=()),
-        *(Scorer(name, scorer) for name, scorer in SOURCE_SCORERS.items()),
-        *(Scorer(name, scorer, needs=("references",)) for name, scorer in ROUGE_SCORERS.items()),
-        *(Optimizer(name, optimizer) for name, optimizer in OPTIMIZERS.items()),
+        *(Optimizer(name, optimizer, version="1") for name, optimizer in OPTIMIZERS.items()),
     ]
-    return {method.artifact: method for method in methods}
-
-
-def _digest(method: Method) -> str:
-    traits = tuple(value for name, value in vars(method).items() if name != "default")
-    return hashlib.sha256(repr(list(_behaviour(traits, set()))).encode()).hexdigest()[:16]
-
-
-def _behaviour(thing: object, seen: set[int]) -> Iterator[object]:
-    """Code and plain values that decide what a callable does, the same in every process.
-
-    Lists, dicts and other state that a function may fill as it runs are left out.
-    """
-    if isinstance(thing, str | bytes | int | float | None):
-        yield thing
-        return
-    parts: list[object] = []
-    if isinstance(thing, tuple):
-        parts = list(thing)
-    elif isinstance(thing, CodeType):
-        parts = [thing.co_code, thing.co_names, thing.co_consts]
-    elif isinstance(thing, functools.partial):
-        parts = [thing.func, thing.args, *thing.keywords.items()]
-    elif inspect.isfunction(thing) and id(thing) not in seen:
-        names = inspect.getclosurevars(thing)
-        near = [
-            value
-            for value in names.globals.values()
-            if not callable(value) or getattr(value, "__module__", None) == thing.__module__
-        ]
-        defaults = [thing.__defaults__, *(thing.__kwdefaults__ or {}).items()]
-        parts = [thing.__code__, *defaults, *names.nonlocals.values(), *near]
-    elif callable(thing) and not inspect.isclass(thing) and id(thing) not in seen:
-        parts = [getattr(thing, "__func__", type(thing).__call__)]
-    seen.add(id(thing))
-    for part in parts:
-        yield from _behaviour(part, seen)
+    return {method.digests: method for method in methods}

@@ -2,5 +2,5 @@
 create view category_confusion as
 select dataset, vector_set, category, neighbor_category, share
 from neighbor_shares
-anti join outdated_runs using (run_id)
+semi join (from run_states where state = 'done') using (run_id)
 order by dataset, vector_set, category, share desc, neighbor_category;

@@ -9,7 +9,7 @@ with human as (
 paired as (
     select dataset, criterion, scorer, topic, system, human, round(value, 10) as score
     from human
-    join summary_scores using (dataset, topic, system)
+    join score_states using (dataset, topic, system)
     where value is not null
 ),
 

@@ -4,8 +4,10 @@ select
     dataset, topic, system, criterion, rater, value,
     case
         when superseded then 'superseded'
-        when summaries.text is null then 'text replaced'
-        else 'counts'
+        when (dataset, topic, criterion, text_digest) in (
+            select dataset, topic, criterion, text_digest from judgments
+        ) and (blind or summaries.text is not null) then 'counts'
+        else 'text replaced'
     end as status,
     coalesce(summaries.text, earlier_summaries.text) as text,
     text_digest

@@ -1,43 +1,32 @@
 -- One row for each entrant of each headline ranking.
 create view leaderboard as
-with vector_rows as (
+with candidates as (
     select
-        dataset, 'vectors' as board, metric, rank, vector_set as entrant,
-        value, ci_low, ci_high, tier, note
-    from vector_leaderboard
-    where metric in ('neighbor_precision', 'human_spearman', 'human_ndcg')
+        standings.*,
+        -- Systems are ranked by people where there are judgments, else by the best stand-in for them.
+        case
+            when board != 'systems' or scorers.kind is null then 1
+            when metric = 'rouge2_f' then 2
+            when scorers.kind = 'imported' then 3
+            when metric = 'js1' then 4
+        end as preference
+    from standings
+    left join scorers on scorers.dataset = standings.dataset and scorers.scorer = metric
+    where sliced_by = '' and case board
+        when 'vectors' then metric in ('neighbor_precision', 'human_spearman', 'human_ndcg')
+        when 'scorers' then level = 'summary' and metric = 'spearman'
+        else board = 'systems'
+    end
+    qualify preference = min(preference) over (partition by standings.dataset, board)
 ),
 
-scorer_rows as (
-    select
-        dataset, 'scorers', 'spearman:' || criterion, rank, scorer,
-        value, ci_low, ci_high, tier, note
-    from scorer_leaderboard
-    where level = 'summary' and measure = 'spearman'
-),
-
--- Systems are ranked by people where there are judgments, else by the best stand-in for them.
-system_rows as (
-    select
-        dataset, 'systems', scorer, rank, system,
-        value, ci_low, ci_high, tier, note
-    from system_leaderboard
-    left join scorers using (dataset, scorer)
-    where starts_with(scorer, 'human:') or imported or scorer in ('rouge2_f', 'js1')
-    qualify rank() over (
-        partition by dataset
-        order by starts_with(scorer, 'human:') desc, scorer = 'rouge2_f' desc, imported desc
-    ) = 1
-),
-
-boards as (
-    select * from vector_rows
-    union all select * from scorer_rows
-    union all select * from system_rows
+headlines as (
+    select * replace (concat_ws(':', metric, nullif(criterion, '')) as metric)
+    from candidates
 )
 
 select dataset, board, metric, rank, entrant, value, ci_low, ci_high, tier, note
-from boards
+from headlines
 order by
     dataset,
     list_position(['vectors', 'scorers', 'systems'], board),

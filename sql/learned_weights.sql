@@ -3,7 +3,7 @@ create view learned_weights as
 with weights as (
     select dataset, scorer, unnest(weights, recursive := true)
     from models
-    anti join outdated_runs using (run_id)
+    semi join (from run_states where state = 'done') using (run_id)
 )
 
 select dataset, scorer, feature, weight

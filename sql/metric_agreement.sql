@@ -2,6 +2,6 @@
 create view metric_agreement as
 select
     dataset, criterion as human_metric, rank, entrant as metric, value, ci_low, ci_high, n, note
-from ranked_results
+from standings
 where board = 'metrics'
 order by dataset, human_metric, rank nulls last, entrant;

@@ -2,5 +2,5 @@
 create view vector_categories as
 select dataset, metric, category, vector_set, value, ci_low, ci_high, n
 from category_results
-anti join outdated_runs using (run_id)
+semi join (from run_states where state = 'done') using (run_id)
 order by dataset, metric, category, value desc nulls last, vector_set;

@@ -154,7 +154,7 @@ def run(capsys, monkeypatch, tmp_path):
     """Run a command in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("EVALSTORE_DB", raising=False)
-    monkeypatch.setattr(cli, "_stop_soon_after_ctrl_c", lambda: None)
+    monkeypatch.setattr(cli.signals, "listen", lambda: None)
 
     def run(*arguments):
         capsys.readouterr()

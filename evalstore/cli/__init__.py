@@ -1,20 +1,13 @@
 """The command line: parse, call the API, print. Nothing heavy is imported before a command runs."""
 
 import os
-import signal
-import socket
 import sys
-import threading
-import time
 
 import typer
 
 from evalstore import __version__
-from evalstore.cli import computing, inputs, judging, results, upkeep
+from evalstore.cli import computing, inputs, judging, maintenance, results, signals
 from evalstore.errors import EvalstoreError, UsageError
-
-_SECONDS_TO_STOP = 0.8
-_INTERRUPTED = "Interrupted. The store is whole, and evalstore score resumes any jobs."
 
 app = typer.Typer(
     help="Leaderboards with error bars for article vectors, summary scorers and summarisers. "
@@ -38,10 +31,10 @@ for command in (
     computing.audit,
     judging.judge,
     results.report,
-    upkeep.status,
-    upkeep.export,
-    upkeep.remove,
-    upkeep.check,
+    maintenance.status,
+    maintenance.export,
+    maintenance.remove,
+    maintenance.check,
 ):
     app.command()(command)
 
@@ -61,34 +54,18 @@ def _options(
 
 def main() -> None:
     """Exit with 0 when done, 1 on failure and 2 on wrong usage. A known cause has no traceback."""
-    _stop_soon_after_ctrl_c()
+    signals.listen()
     # Arrow's allocator would reserve 1 GB of addresses at once, which breaks under `ulimit -v`.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     try:
         app(prog_name="evalstore")
     except (EvalstoreError, OSError, MemoryError, UnicodeError) as error:
-        from evalstore.formats.rendering import printable
+        from evalstore.formats.writing.rendering import printable
 
         print(f"Error: {printable(str(error) or 'there is not enough memory.')}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except SystemExit as exit_:
         if exit_.code == 130:
-            print(_INTERRUPTED, file=sys.stderr)
+            print(signals.MESSAGE, file=sys.stderr)
+            sys.exit(signals.exit_status())
         raise
-
-
-def _stop_soon_after_ctrl_c() -> None:
-    """Python cannot interrupt compiled code. Leaving at any moment is safe, as a kill is."""
-    receiver, sender = socket.socketpair()
-
-    def watch(_keep_open: socket.socket) -> None:
-        while signal.SIGINT not in receiver.recv(16):
-            pass
-        time.sleep(_SECONDS_TO_STOP)
-        show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
-        os.write(2, f"{show_cursor}{_INTERRUPTED}\n".encode())
-        os._exit(130)
-
-    sender.setblocking(False)
-    signal.set_wakeup_fd(sender.fileno())
-    threading.Thread(target=watch, args=(sender,), daemon=True).start()

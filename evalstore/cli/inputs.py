@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from evalstore.cli import signals
 from evalstore.cli.options import (
     DEFAULT_DB,
     DEFAULT_WAIT,
@@ -36,6 +37,7 @@ def ingest(
     lower_is_better: Annotated[
         Names, option("A scorer where less is better.", metavar="NAME")
     ] = None,
+    higher_is_better: Annotated[Names, option("Undo --lower-is-better.", metavar="NAME")] = None,
     column: Annotated[Names, option("Map a column, as in body=本文.", metavar="OURS=YOURS")] = None,
     columns: Annotated[str | None, option("The columns of a file with no header: a,b,c.")] = None,
     encoding: Annotated[str | None, option("Such as cp932 or utf-16; by default UTF-8.")] = None,
@@ -54,7 +56,9 @@ def ingest(
     """Check rows and store them, all or nothing."""
     from evalstore.cli.printing import say
 
-    counts = open_store(db, dataset, wait).ingest(
+    store = open_store(db, dataset, wait)
+    store.on_commit(signals.committing)
+    counts = store.ingest(
         kind,
         *paths,
         name=name,
@@ -62,6 +66,7 @@ def ingest(
         dry_run=dry_run,
         language=language,
         lower_is_better=split(lower_is_better),
+        higher_is_better=split(higher_is_better),
         column=pairs(column, "--column"),
         columns=None if columns is None else columns.split(","),
         encoding=encoding,

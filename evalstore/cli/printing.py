@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 from rich.cells import cell_len, set_cell_size
 
-from evalstore.formats.rendering import printable, render
+from evalstore.formats.writing.rendering import printable, render
 
 _NEIGHBOR_WIDTH = 38
 

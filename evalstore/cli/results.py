@@ -55,7 +55,7 @@ def leaderboard(
     interval.
     """
     from evalstore.cli.printing import print_board
-    from evalstore.formats.header import fold_name
+    from evalstore.formats.reading.header import fold_name
 
     filters = {"metric": split(metric), "scorer": split(scorer), "criterion": split(criterion)}
     filters |= {"level": split(level), "measure": split(measure)}

@@ -1,1 +1,1 @@
-"""A user's file to checked rows (`reading`), and rows to files (`writing`)."""
+"""File formats: bytes to rows and back. Nothing here knows a kind of input."""

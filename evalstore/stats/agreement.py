@@ -8,7 +8,7 @@ import numpy as np
 from evalstore.errors import UsageError
 from evalstore.stats import levels
 from evalstore.stats.correlation import Array
-from evalstore.stats.estimate import Estimate
+from evalstore.stats.estimate import Estimate, joined
 from evalstore.stats.levels import Cells
 from evalstore.stats.measures import DISCOUNTS
 from evalstore.stats.resampling import percentiles
@@ -67,8 +67,8 @@ def agreement(
             counted = found[name].n if level == "summary" else topics
             reason = _no_interval(draws, systems, counted)
             if reason:
-                notes = filter(None, [found[name].note, f"no interval: {reason}"])
-                found[name] = replace(found[name], note="; ".join(notes))
+                note = joined(found[name].note, f"no interval: {reason}")
+                found[name] = replace(found[name], note=note)
             else:
                 low, high = _interval(name, values[name], draws)
                 found[name] = replace(found[name], low=low, high=high, draws=draws)

@@ -1,6 +1,7 @@
 """The one shape that every leaderboard value takes."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,3 +23,9 @@ class Estimate:
     n: int = 0
     note: str | None = None
     draws: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
+    unranked: Literal["incomplete", "absent"] | None = None
+    """A code for having no value: the entrant lacks items, or is owed some that were not made."""
+
+
+def joined(*notes: str | None) -> str | None:
+    return "; ".join(filter(None, notes)) or None

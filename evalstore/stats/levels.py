@@ -11,6 +11,8 @@ from evalstore.stats.correlation import Array, correlation, partial
 from evalstore.stats.measures import measure_rankings
 from evalstore.stats.ties import tied
 
+_FEW_SUMMARIES = 100
+
 
 @dataclass(frozen=True)
 class Cells:
@@ -52,10 +54,11 @@ def summary_draws(
     """The mean over each draw's topics of the measure among its systems."""
     systems, topics = cells.human.shape
     rankings = topic_rankings(cells)
-    system_counts = resampling.counts(resampling.system_draws(systems, resamples, seed))
+    system_counts, places = resampling.system_counts(systems, resamples, seed)
     totals = {name: np.zeros((2, resamples)) for name in measures}
     for block, weights in resampling.topic_counts(topics, resamples, seed):
-        for name, values in rankings[block].measure(measures, system_counts).items():
+        for name, distinct in rankings[block].measure(measures, system_counts).items():
+            values = distinct.take(places, axis=1)
             undefined = np.isnan(values)
             np.copyto(values, 0.0, where=undefined)
             totals[name][0] += np.einsum("td,td->d", weights, values)
@@ -88,11 +91,13 @@ def global_ranking(cells: Cells) -> Cells:
 
 
 def global_values(ranking: Cells, measures: Sequence[str]) -> dict[str, Array]:
-    """Each correlation of one long ranking, by sorting: pairs of summaries are too many."""
+    """Each correlation of one ranking. A long one is sorted, since its pairs are too many."""
     present = ~np.isnan(ranking.human)
     cells = ranking.map(lambda values: values[present])
     if not present.any() or np.ptp(cells.human) == 0:
         return {name: np.full(1, np.nan) for name in measures}
+    if len(cells.human) <= _FEW_SUMMARIES:
+        return {name: v[0] for name, v in cells.map(lambda v: v[None]).measure(measures).items()}
     ranks = cells.map(_midranks)
     values = {"pearson": _pearson(cells.scores, cells.human)}
     values["spearman"] = _pearson(ranks.scores, ranks.human)
@@ -100,7 +105,11 @@ def global_values(ranking: Cells, measures: Sequence[str]) -> dict[str, Array]:
         from scipy.stats import kendalltau
 
         constant = np.ptp(cells.scores) == 0
-        tau = 0.0 if constant else kendalltau(ranks.scores, ranks.human).statistic
+        tau = (
+            0.0
+            if constant
+            else kendalltau(ranks.scores, ranks.human, method="asymptotic").statistic
+        )
         values["kendall"] = np.full(1, tau)
     if ranks.lengths is not None:
         values["spearman_partial"] = partial(

@@ -45,9 +45,10 @@ def measure_rankings(
         counts = np.ones((systems, 1), dtype=np.int64)
     resamples = counts.shape[1]
     result = {name: np.empty((rankings, resamples)) for name in measures}
-    step = max(1, _TILE_CELLS // (systems * max(systems, min(resamples, _TILE_DRAWS))))
-    for first in range(0, resamples, _TILE_DRAWS):
-        columns = slice(first, first + _TILE_DRAWS)
+    width = min(resamples, max(_TILE_DRAWS, _TILE_CELLS // (4 * rankings * systems)))
+    step = max(1, _TILE_CELLS // (systems * max(systems, width)))
+    for first in range(0, resamples, width):
+        columns = slice(first, first + width)
         draws = _Draws(counts[:, columns])
         for start in range(0, rankings, step):
             rows = slice(start, start + step)
@@ -66,7 +67,7 @@ class _Draws:
         self.systems = len(counts)
         self.dtype = np.float32 if self.systems <= _FLOAT32_SYSTEMS else np.float64
         self.counts: Whole = counts.astype(self.dtype)
-        self.pairs = np.triu_indices(self.systems, 1)
+        self.pairs = np.nonzero(~np.tri(self.systems, dtype=bool))
 
     @cached_property
     def pair_counts(self) -> Whole:
@@ -134,7 +135,7 @@ class _Side:
         """Σ gain × discount in this side's order. Tied systems share their ranks' discounts."""
         systems = self.draws.systems
         width = systems + 1
-        reached = np.pad(np.cumsum(np.pad(discounts, (0, 2 * width))), (1, 0))
+        reached = np.cumsum(np.concatenate([[0], discounts, np.zeros(2 * width)]))
         above, level = np.arange(len(discounts) + 1)[:, None], np.arange(width)
         shares = (reached[above + level] - reached[above]) / np.maximum(level, 1)
         # One product counts both the systems above and those level, as an index into `shares`.

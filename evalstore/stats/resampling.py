@@ -1,6 +1,7 @@
 """Bootstrap draws. Each depends only on the sizes and the seed, so all entrants share them."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,11 +16,14 @@ def system_draws(systems: int, resamples: int, seed: int) -> NDArray[np.int64]:
     return np.random.default_rng([seed, 0]).integers(systems, size=(resamples, systems))
 
 
-def counts(draws: NDArray[np.int64]) -> NDArray[np.int64]:
-    """How often each draw holds each item, as items × draws."""
-    resamples, items = draws.shape
-    cells = draws * resamples + np.arange(resamples)[:, None]
-    return np.bincount(cells.ravel(), minlength=draws.size).reshape(items, resamples)
+@lru_cache(4)
+def system_counts(systems: int, resamples: int, seed: int) -> tuple[NDArray[np.int64], ...]:
+    """How often each distinct draw holds each system, as systems × those; and each draw's place
+    among them. Five systems can be drawn in only 126 ways."""
+    cells = system_draws(systems, resamples, seed) * resamples + np.arange(resamples)[:, None]
+    counts = np.bincount(cells.ravel(), minlength=cells.size).reshape(systems, resamples)
+    distinct, places = np.unique(counts, axis=1, return_inverse=True)
+    return np.ascontiguousarray(distinct), places.ravel()
 
 
 def topic_counts(
@@ -55,5 +59,8 @@ def cell_draws(
 
 def percentiles(draws: NDArray[np.float64]) -> tuple[float, float]:
     """The middle 95% of the draws that are defined."""
-    low, high = np.quantile(draws[np.isfinite(draws)], [ALPHA / 2, 1 - ALPHA / 2])
+    ascending = np.sort(draws[np.isfinite(draws)])
+    # As np.quantile gives them, which takes ten times as long.
+    places = np.array([ALPHA / 2, 1 - ALPHA / 2]) * (len(ascending) - 1)
+    low, high = np.interp(places, np.arange(len(ascending)), ascending)
     return float(low), float(high)

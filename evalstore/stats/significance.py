@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import combinations, groupby, product
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -82,15 +82,16 @@ def tiers(estimates: Sequence[Estimate]) -> list[int | None]:
         for place, estimate in enumerate(estimates)
         if estimate.value is not None and estimate.draws is not None
     }
-    differing = _holm({(a, b): _p(estimates[a], estimates[b]) for a, b in combinations(values, 2)})
+    places = list(values)
+    differing = _holm(_p_values([estimates[place] for place in places]))
     found: dict[int, int] = {}
     tier = 0
     leaders: list[int] = []
-    for _, places in groupby(values, key=values.__getitem__):
-        equals = list(places)
-        if differing.issuperset(product(leaders, equals)):
+    for _, group in groupby(range(len(places)), key=lambda n: values[places[n]]):
+        equals = list(group)
+        if differing[np.ix_(leaders, equals)].all():
             tier, leaders = tier + 1, equals
-        found |= dict.fromkeys(equals, tier)
+        found |= {places[n]: tier for n in equals}
     return [found.get(place) for place in range(len(estimates))]
 
 
@@ -104,16 +105,45 @@ def _standard_error(a: NDArray[np.float64], b: NDArray[np.float64]) -> tuple[flo
     return float(np.sqrt(sum(part.var(ddof=1) for part in parts))), draws
 
 
-def _p(a: Estimate, b: Estimate) -> float:
-    p = difference(a, b).p
-    return 1.0 if p is None else p
+def _p_values(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
+    """The p of `difference` for all pairs, by matrix products. Entrants × entrants."""
+    from scipy.special import stdtr
+
+    p = np.full((len(estimates),) * 2, np.nan)
+    if (
+        len({len(estimate.draws if estimate.draws is not None else ()) for estimate in estimates})
+        == 1
+    ):
+        draws, values = (
+            np.array([e.draws for e in estimates]),
+            np.array([e.value for e in estimates]),
+        )
+        known = np.isfinite(draws).astype(float)
+        with np.errstate(all="ignore"):
+            x = np.where(known, draws, 0)
+            x = (x - (x.sum(axis=1) / known.sum(axis=1).clip(1))[:, None]) * known
+            shared, sums, squares = known @ known.T, x @ known.T, (x * x) @ known.T
+            spread = squares + squares.T - 2 * x @ x.T - (sums - sums.T) ** 2 / shared
+            items = np.array([estimate.n or np.inf for estimate in estimates])
+            count, error = (
+                np.minimum(np.minimum.outer(items, items), shared),
+                np.sqrt(spread / (shared - 1)),
+            )
+            p = 2 * stdtr(count - 1, -np.abs(values[:, None] - values) / error)
+            # Where two entrants' draws all but cancel, the products have lost their digits.
+            noise = 10.0 ** (2 - DIGITS) * np.add.outer(np.abs(values), np.abs(values))
+            p[~((spread > 1e-6 * (squares + squares.T)) & (error > noise))] = np.nan
+    for a, b in zip(*np.nonzero(np.triu(np.isnan(p), 1)), strict=True):
+        found = difference(estimates[a], estimates[b]).p
+        p[a, b] = 1.0 if found is None else found
+    return p
 
 
-def _holm(p_values: dict[tuple[int, int], float]) -> set[tuple[int, int]]:
-    """The pairs whose null hypothesis Holm's step-down procedure rejects."""
-    rejected: set[tuple[int, int]] = set()
-    for key in sorted(p_values, key=p_values.__getitem__):
-        if p_values[key] * (len(p_values) - len(rejected)) >= ALPHA:
-            break
-        rejected.add(key)
+def _holm(p: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Which pairs above the diagonal Holm's step-down procedure tells apart."""
+    pairs = np.triu_indices(len(p), 1)
+    order = np.argsort(p[pairs], kind="stable")
+    rejected = np.zeros(p.shape, bool)
+    steps = np.logical_and.accumulate(p[pairs][order] * np.arange(len(order), 0, -1) < ALPHA)
+    rejected[pairs[0][order], pairs[1][order]] = steps
     return rejected

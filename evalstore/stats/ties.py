@@ -14,6 +14,10 @@ def tied(
     Rounding would part two values on either side of a rounding boundary, so gaps are compared.
     For means, `magnitude` is the size of the terms: they may cancel and leave only their noise.
     """
+    gaps = np.diff(np.sort(values, axis=-1), axis=-1)
+    largest = np.fmax.reduce(np.fmax(np.abs(values), magnitude), axis=None, initial=0)
+    if not ((gaps > 0) & (gaps < 10.0**-DIGITS * largest)).any():
+        return values.copy()
     order = np.argsort(values, axis=-1)
     ascending = np.take_along_axis(values, order, axis=-1)
     noise = 10.0**-DIGITS * np.take_along_axis(np.fmax(np.abs(values), magnitude), order, axis=-1)

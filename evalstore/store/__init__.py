@@ -1,1 +1,1 @@
-"""The DuckDB file and what lies beside it. No other package imports duckdb or sqlalchemy."""
+"""The DuckDB file and the folder beside it. No other package imports DuckDB or SQLAlchemy."""

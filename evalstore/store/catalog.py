@@ -1,22 +1,18 @@
-"""What a dataset holds, and which of its results stand. Jobs are planned from these answers."""
+"""What a store holds: its datasets, their contents, and their entrants with the state of each."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-import pyarrow as pa
-
 from evalstore.errors import UsageError
-from evalstore.store import artifacts
-from evalstore.store.boards import Key
-from evalstore.store.runs import to_json
+from evalstore.store import tables
 from evalstore.store.session import Session
+from evalstore.store.states import State
 
 
 def datasets(session: Session, only: str | None = None) -> list[str]:
     """Every dataset, or the named one."""
-    names = session.column("select dataset from datasets order by dataset")
+    names = list(session.on("").counts(tables.datasets, "dataset"))
     if only is not None and only not in names:
         raise UsageError(f'There is no dataset "{only}". {_choices(names)}')
     return names if only is None else [only]
@@ -33,8 +29,8 @@ def _choices(names: list[str]) -> str:
     return f"The store holds {', '.join(names)}." if names else "The store is empty."
 
 
-def add_dataset(session: Session) -> None:
-    session.execute("insert into datasets (dataset) values (:dataset) on conflict do nothing")
+def settings(session: Session) -> dict[str, Any]:
+    return dict(session.find(tables.datasets)[0]._mapping)
 
 
 @dataclass(frozen=True)
@@ -56,209 +52,101 @@ class Contents:
 
 def contents(session: Session) -> Contents:
     mine = "where dataset = :dataset"
-    return Contents(
-        *session.rows(
-            f"""
-            from (select language from datasets {mine}),
-                (select count(*), count(title), count(body), count(distinct category)
-                    from articles {mine}),
-                (select count(*), count(*) filter (chosen = 'pooled')
-                    from stored_similarities {mine}),
-                (select count(*) from summaries {mine}),
-                (select count(*) from articles {mine}
-                    and topic in (from summaries select topic {mine})),
-                (select count(*) from reference_summaries {mine})
-            """
-        )[0]
-    )
-
-
-def evaluated(session: Session) -> int:
-    return int(
-        session.value("select count(*) from splits where dataset = :dataset and side = 'eval'")
-    )
-
-
-def criteria(session: Session, *, rated_twice: bool = False) -> list[str]:
-    """Every criterion, also one whose judgments no longer count; or those with several raters."""
-    return session.column(
+    (row,) = session.rows(
+        f"""
+        from (select language from datasets {mine}),
+            (select count(*), count(title), count(body), count(distinct category)
+                from articles {mine}),
+            (select count(*), count(*) filter (chosen = 'pooled') from stored_similarities {mine}),
+            (select count(*) from summaries {mine}),
+            (select count(*) from articles semi join summaries using (dataset, topic) {mine}),
+            (select count(*) from reference_summaries {mine})
         """
-        select distinct criterion from stored_judgments where dataset = :dataset
-        group by criterion, topic, system, text_digest
-        having not :twice or count(*) filter (not superseded) > 1 order by 1
-        """,
-        twice=rated_twice,
     )
+    return Contents(*row)
 
 
-def system_sizes(session: Session) -> dict[str, int]:
+def criteria(session: Session) -> list[str]:
+    """Every criterion, also one whose judgments no longer count."""
+    return list(session.counts(tables.judgments, "criterion"))
+
+
+def systems(session: Session) -> dict[str, int]:
     """How many summaries each system has."""
-    query = "select system, count(*) from summaries where dataset = :dataset group by 1 order by 1"
-    return dict(session.rows(query))
+    return session.counts(tables.summaries, "system")
+
+
+def headings(session: Session, ids: list[str], length: int) -> dict[str, tuple[str, str | None]]:
+    """Each article's title, or else the start of its body, and its category."""
+    rows = session.rows(
+        "select id, coalesce(title, left(body, :length)), category from articles "
+        "where dataset = :dataset and id in (select unnest(cast(:ids as varchar[])))",
+        ids=ids,
+        length=length,
+    )
+    return {id_: (title, category) for id_, title, category in rows}
 
 
 @dataclass(frozen=True)
-class Product:
-    """A vector set, generated system or scorer, and the state of the run that last made it."""
+class Entrant:
+    """A vector set, a scorer or a generated system."""
 
     name: str
     method: str
-    recipe: dict[str, Any] | None
-    """None for one that was imported."""
-    status: str
-    """imported, pending, outdated, failed, skipped or done."""
+    """The embedder, the kind of scorer, or the system's θ."""
+    recipe: dict[str, Any]
+    """Empty for what was imported, and for a scorer."""
+    state: State
     note: str | None
 
-    @property
-    def due(self) -> bool:
-        """A failure is tried again: its cause, such as a missing file, may be gone."""
-        return self.status in ("pending", "outdated", "failed")
 
-    @property
-    def usable(self) -> bool:
-        return self.status in ("imported", "done")
-
-
-def _products(session: Session, source: str) -> dict[str, Product]:
-    rows = session.rows(
-        f"""
+def vector_sets(session: Session) -> dict[str, Entrant]:
+    return _entrants(
+        session,
+        """
         select
-            made.name, made.method, recipe,
-            case
-                when recipe is null then 'imported'
-                -- A run that was skipped before it read anything could never go out of date.
-                when run_id is null or (status = 'skipped' and inputs = []) then 'pending'
-                when outdated_runs.note is not null then 'outdated'
-                else status
-            end,
-            coalesce(outdated_runs.note, runs.note)
-        from ({source} where dataset = :dataset) as made(name, method, recipe, run_id)
-        left join runs using (run_id) left join outdated_runs using (run_id)
-        order by made.name
-        """
+            vector_set, method, recipe,
+            if(recipe is null, 'imported', coalesce(state, 'pending')), note
+        from vector_sets left join run_states using (run_id) where dataset = :dataset
+        """,
     )
+
+
+# An entrant that is made item by item is in the state of its neediest item.
+_OF_ITEMS = """
+    with counted as (
+        select {entrant}, state, min(note) as note, count(*) as items,
+            sum(count(*)) over (partition by {entrant}) as total
+        from {view} where dataset = :dataset group by {entrant}, state
+    ),
+    neediest as (
+        from counted qualify 1 = row_number() over (
+            partition by {entrant}
+            order by list_position(['outdated', 'pending', 'failed', 'done', 'skipped'], state)
+        )
+    )
+    select
+        {entrant}, {columns},
+        if(items < total and state != 'done', format('{{:,}} of {{:,}} ', items, total::bigint), '')
+            || note
+    from {table} left join neediest using ({entrant}) where dataset = :dataset
+"""
+
+
+def summarizers(session: Session) -> dict[str, Entrant]:
+    columns = "coalesce(theta, ''), recipe, coalesce(state, 'skipped')"
+    names = {"entrant": "system", "view": "writing_states", "table": "summarizers"}
+    return _entrants(session, _OF_ITEMS.format(columns=columns, **names))
+
+
+def scorers(session: Session) -> dict[str, Entrant]:
+    columns = "kind, null, if(kind = 'imported', kind, coalesce(state, 'skipped'))"
+    names = {"entrant": "scorer", "view": "score_states", "table": "scorers"}
+    return _entrants(session, _OF_ITEMS.format(columns=columns, **names))
+
+
+def _entrants(session: Session, query: str) -> dict[str, Entrant]:
     return {
-        name: Product(name, method, None if recipe is None else json.loads(recipe), status, note)
-        for name, method, recipe, status, note in rows
+        name: Entrant(name, method, json.loads(recipe or "{}"), State(state), note)
+        for name, method, recipe, state, note in session.rows(f"{query} order by 1")
     }
-
-
-def vector_sets(session: Session) -> dict[str, Product]:
-    return _products(session, "select vector_set, method, recipe, run_id from vector_sets")
-
-
-def built(session: Session, names: list[str]) -> pa.Table:
-    """How the named vector sets turned out."""
-    return session.table(
-        """
-        select vector_set, dim, status, round(seconds, 1) as seconds, note
-        from vector_sets left join runs using (dataset, run_id)
-        where dataset = :dataset and list_contains(:names, vector_set) order by vector_set
-        """,
-        names=names,
-    )
-
-
-def heading(session: Session, article: str) -> str:
-    """An article's category and its title, or else the start of its body."""
-    found = session.value(
-        "select concat_ws(' ', '[' || category || ']', coalesce(title, left(body, 80))) "
-        "from articles where dataset = :dataset and id = :article",
-        article=article,
-    )
-    if found is None:
-        raise UsageError(f'The dataset "{session.dataset}" has no article with the id "{article}".')
-    return str(found)
-
-
-def neighbors(session: Session, article: str, k: int, names: list[str]) -> pa.Table:
-    return session.table(
-        "select * exclude (dataset) from neighbors(:article, :k, :dataset) "
-        "where list_contains(:names, vector_set)",
-        article=article,
-        k=k,
-        names=names,
-    )
-
-
-def first_recipe(session: Session) -> str | None:
-    """The earliest vector set that is built from a recipe."""
-    name: str | None = session.value(
-        "select vector_set from vector_sets where dataset = :dataset and recipe is not null "
-        "order by position"
-    )
-    return name
-
-
-def summarizers(session: Session) -> dict[str, Product]:
-    return _products(session, "select system, coalesce(theta, ''), recipe, run_id from summarizers")
-
-
-def scorers(session: Session) -> dict[str, Product]:
-    return _products(
-        session, "select scorer, scorer, if(imported, null, '{}'), run_id from scorers"
-    )
-
-
-def learned_models(session: Session) -> list[tuple[str, str]]:
-    """The scorer and dataset of every stored model, in all datasets."""
-    return [tuple(row) for row in session.rows("select scorer, dataset from models order by all")]
-
-
-def add_vector_set(session: Session, name: str, method: str, recipe: dict[str, Any]) -> None:
-    session.execute(
-        "insert into vector_sets select :dataset, :name, :method, :text, :pos, :dim, :recipe, "
-        "null, coalesce(max(position), 0) + 1 from vector_sets where dataset = :dataset",
-        name=name,
-        method=method,
-        text=recipe["text"],
-        pos=recipe["pos"],
-        dim=recipe["settings"].get("dim"),
-        recipe=to_json(recipe),
-    )
-    artifacts.refresh(session, f"recipe:{name}")
-
-
-def add_summarizer(session: Session, name: str, recipe: dict[str, Any]) -> None:
-    session.execute(
-        "insert into summarizers values (:dataset, :name, :theta, :recipe, null)",
-        name=name,
-        theta=recipe["theta"],
-        recipe=to_json(recipe),
-    )
-    artifacts.refresh(session, f"summarizer:{name}")
-
-
-def settings(session: Session) -> dict[str, Any]:
-    return dict(session.table("from datasets where dataset = :dataset").to_pylist()[0])
-
-
-def change_settings(session: Session, changes: Mapping[str, Any]) -> None:
-    for name, value in changes.items():
-        session.execute(
-            f"update datasets set {name} = :value where dataset = :dataset", value=value
-        )
-    artifacts.refresh(session, *artifacts.SETTINGS)
-
-
-def directions(session: Session) -> dict[str, bool]:
-    """Whether higher is better, for each vector metric that has been measured."""
-    return dict(
-        session.rows(
-            "select distinct metric, higher_is_better from results "
-            "where dataset = :dataset and board = 'vectors' order by metric"
-        )
-    )
-
-
-def results(session: Session, board: str) -> dict[Key, bool]:
-    """Whether each result stands."""
-    rows = session.rows(
-        """
-        select metric, entrant, criterion, level, outdated_runs.note is null and status != 'failed'
-        from results join runs using (dataset, run_id) left join outdated_runs using (run_id)
-        where dataset = :dataset and board = :board
-        """,
-        board=board,
-    )
-    return {Key(board, *key): stands for *key, stands in rows}

@@ -11,7 +11,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
@@ -20,8 +20,9 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from evalstore.errors import StoreBusyError, StoreError, UsageError
-from evalstore.store import artifacts, schema
-from evalstore.store.session import Session, connect, reason, transaction
+from evalstore.store import digests, schema
+from evalstore.store.connection import connect, reason, transaction
+from evalstore.store.session import Session
 from evalstore.store.workspace import Workspace
 
 T = TypeVar("T")
@@ -39,15 +40,22 @@ class Database:
         self.wait = wait
         self.notify = notify
         self.workspace = Workspace(self.path)
+        self.committing: Callable[[], None] = lambda: None
+        """Called when a `change` is past stopping, so that no interruption is blamed for it."""
 
     def exists(self) -> bool:
         return self.path.exists()
 
-    def reading(self, *, wait: float | None = None) -> AbstractContextManager[Session]:
-        return self._current(read_only=True, wait=wait)
+    @contextmanager
+    def reading(self, dataset: str = "", *, wait: float | None = None) -> Iterator[Session]:
+        with self._current(read_only=True, wait=wait) as session:
+            yield session.on(dataset)
 
-    def writing(self, *, wait: float | None = None) -> AbstractContextManager[Session]:
-        return self._current(read_only=False, wait=wait)
+    @contextmanager
+    def writing(self, dataset: str = "", *, wait: float | None = None) -> Iterator[Session]:
+        with self._current(read_only=False, wait=wait) as session:
+            yield session.on(dataset)
+            digests.refresh(session)
 
     def check_usable(self) -> None:
         """Refuse a path that neither is a store nor can become one, before any long work."""
@@ -60,21 +68,26 @@ class Database:
     def change(self, write: Callable[[Session], T], *, keep: bool = True) -> T:
         """Run `write` in one transaction. A new store takes its place only if that ends well."""
         if not self.exists():
+            self.workspace.folder()
             with self.workspace.temporary() as folder:
                 draft = folder / "draft.duckdb"
-                connection = connect(draft, read_only=False, spill=folder / "spill")
-                with transaction(connection) as session:
-                    schema.migrate(session)
-                    _bring_up_to_date(session)
+                with transaction(
+                    connect(draft, read_only=False, spill=folder / "spill")
+                ) as session:
+                    schema.bring_up_to_date(session, None, self.workspace.root)
                     result = write(session)
+                    digests.refresh(session)
                 # Closing moves the log into the file. A full disk can stop that without an error.
                 if draft.with_name("draft.duckdb.wal").exists():
                     raise StoreError(f"Cannot finish writing {self.name}. Is the disk full?")
                 if not keep or self._adopt(draft):
                     return result
-        with self.writing() as session:
+        with self._current(read_only=False, wait=None) as session:
             result = write(session)
-            if not keep:
+            if keep:
+                digests.refresh(session)
+                self.committing()
+            else:
                 session.connection.rollback()
         return result
 
@@ -82,7 +95,6 @@ class Database:
         """Run a user's query, which can change neither the store nor any other file."""
         with self._current(read_only=True, wait=None) as session:
             session.execute("reset memory_limit")
-            session.execute("set enable_external_access = false")
             session.execute("set lock_configuration = true")
             try:
                 return session.raw.sql(
@@ -100,7 +112,8 @@ class Database:
                 return False
             # What a deleted store of this name left behind must not flow into the new one.
             self.path.with_name(self.path.name + ".wal").unlink(missing_ok=True)
-            shutil.rmtree(self.workspace.root / "spool", ignore_errors=True)
+            shutil.rmtree(self.workspace.outcomes, ignore_errors=True)
+            self.committing()
             draft.rename(self.path)
         return True
 
@@ -121,7 +134,9 @@ class Database:
                 if found < schema.FORMAT:
                     self._back_up(found)
                 with self._session(False, wait) as session:
-                    _bring_up_to_date(session)
+                    # Another command may have done it in the meantime.
+                    found = self._checked_format(session)
+                    schema.bring_up_to_date(session, found, self.workspace.root)
 
     def _checked_format(self, session: Session) -> int:
         found = schema.stored_format(session)
@@ -136,6 +151,7 @@ class Database:
 
     def _back_up(self, version: int) -> None:
         """Copy the store while disconnected: closing any handle on it would drop our lock."""
+        self.workspace.folder()
         backup = f"{self.path}.format{version}.backup"
         for suffix in ("", ".wal"):
             Path(backup + suffix).unlink(missing_ok=True)
@@ -150,10 +166,12 @@ class Database:
 
     def _connect(self, read_only: bool, wait: float) -> sa.Connection:
         # DuckDB makes this folder only when it has to spill, and only its last level.
-        spill = self.workspace.root / "tmp" / f"{os.getpid()}-spill"
-        with suppress(OSError):  # A store on a read-only disk can still be read.
-            if not read_only or self.workspace.root.exists():
-                self.workspace.folder("tmp")
+        parent = self.workspace.root / "tmp"
+        if not read_only:
+            self.workspace.folder("tmp")
+        elif self.workspace.root.exists() or not self.workspace.writable:
+            parent = self.workspace.scratch("tmp")
+        spill = parent / f"{os.getpid()}-spill"
         started, told = time.monotonic(), False
         while True:
             try:
@@ -196,10 +214,3 @@ def _only_query(session: Session, sql: str) -> str:
         "sql runs one query that reads, such as SELECT or DESCRIBE. To change the store use "
         "ingest or remove; to write a file use export."
     )
-
-
-def _bring_up_to_date(session: Session) -> None:
-    if schema.stored_format(session) != schema.FORMAT:
-        schema.migrate(session)
-    schema.recreate_views(session)
-    artifacts.record_methods(session)

@@ -1,4 +1,4 @@
-"""Tables come from migrations/, views and macros from sql/."""
+"""Bringing a store up to date: its tables by migrations/, its views and macros from sql/."""
 
 import functools
 import graphlib
@@ -10,9 +10,11 @@ from pathlib import Path
 import duckdb
 
 import evalstore
+from evalstore.store import catalog, digests
 from evalstore.store.session import Session
 
-FORMAT = 1
+FORMAT = 2
+_KINDS = ("view", "macro", "macro table")
 
 
 def bundled(folder: str) -> Path:
@@ -38,6 +40,10 @@ class Definition:
     def comment(self) -> str:
         return self.sql.partition("\n")[0].removeprefix("-- ")
 
+    @property
+    def internal(self) -> bool:
+        return self.comment.startswith("Internal.")
+
 
 @functools.cache
 def definitions() -> list[Definition]:
@@ -54,6 +60,7 @@ def definitions() -> list[Definition]:
     return [Definition(n, files[n]) for n in graphlib.TopologicalSorter(uses).static_order()]
 
 
+@functools.cache
 def fingerprint() -> str:
     """Changes with the views, and with the release, whose methods may have new versions."""
     return hashlib.sha256(repr((evalstore.__version__, definitions())).encode()).hexdigest()
@@ -71,26 +78,43 @@ def views_are_current(session: Session) -> bool:
     return bool(session.value("select min(fingerprint) from evalstore_views") == fingerprint())
 
 
-def migrate(session: Session) -> None:
+def bring_up_to_date(session: Session, found: int | None, workspace: Path) -> None:
+    """`found` is the store's format, or None for a new one. Migrations may read the workspace."""
+    from evalstore import registry
+
+    if found:
+        _drop_views(session)
+    if found != FORMAT:
+        _migrate(session, workspace if found else None)
+    _create_views(session)
+    for dataset in map(session.on, catalog.datasets(session)):
+        if found != FORMAT:
+            digests.carry_over(dataset)
+        digests.record(dataset, registry.digests(registry.built_in()))
+
+
+def _migrate(session: Session, workspace: Path | None) -> None:
     from alembic import command, config
 
-    settings = config.Config(attributes={"connection": session.connection})
+    settings = config.Config(attributes={"connection": session.connection, "workspace": workspace})
     settings.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
     command.upgrade(settings, "head")
 
 
-def recreate_views(session: Session) -> None:
-    """Replace the views that evalstore made. A user's own view of such a name is an error."""
+def _drop_views(session: Session) -> None:
+    """Drop those that evalstore made. Their names come from the file, so they are only text."""
     for name, kind in session.rows("select name, kind from evalstore_views"):
-        session.execute(f"drop {kind} if exists {name}")
+        if kind in _KINDS:
+            quoted = name.replace('"', '""')
+            session.raw.execute(f'drop {kind} if exists "{quoted}"')
     session.execute("delete from evalstore_views")
+
+
+def _create_views(session: Session) -> None:
+    """A user's own view of such a name is an error."""
     for definition in definitions():
         comment = definition.comment.replace("'", "''")
         session.raw.execute(definition.sql)
         session.raw.execute(f"comment on {definition.kind} {definition.name} is '{comment}'")
-        session.execute(
-            "insert into evalstore_views values (:name, :kind, :fingerprint)",
-            name=definition.name,
-            kind=definition.kind,
-            fingerprint=fingerprint(),
-        )
+        row = [definition.name, definition.kind, fingerprint()]
+        session.raw.execute("insert into evalstore_views values (?, ?, ?)", row)

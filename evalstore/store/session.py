@@ -1,69 +1,96 @@
-"""One transaction on a DuckDB database: SQL with bound values, and Arrow for bulk rows."""
+"""One transaction on the store, and the reads and writes that it can do for a dataset."""
 
-import signal
-import socket
-import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from pathlib import Path
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
-import duckdb
 import pyarrow as pa
 import sqlalchemy as sa
 
-from evalstore.errors import StoreError
+from evalstore.store.tables import Table
 
-CONFIG = {
-    "autoinstall_known_extensions": "false",
-    "python_enable_replacements": "false",
-    # A file in DuckDB 2.0's own format would not open in 1.4 or 1.5.
-    "storage_compatibility_version": "v1.4.0",
-    # DuckDB caches up to its limit, by default 80% of the machine. Past ours it spills to disk.
-    "memory_limit": "768MB",
-}
+Query = str | sa.Select[Any]
+"""SQL names its values as `:name`. `:dataset` is always known."""
+Source = Table | str
+"""A table, or the name of a view."""
+Condition = str | sa.ColumnElement[bool]
 
 
 class Session:
-    """Statements name their values as `:name`; those in `bound` are known to all of them."""
+    """Keyword arguments pick rows: `system="a"`, or `system=["a", "b"]` for any of several.
 
-    def __init__(self, connection: sa.Connection, **bound: Any) -> None:
+    Only the dataset's rows are ever picked. Each write is noted in `changed`, from which
+    `digests.refresh` knows what to compute, so no write may go round these methods.
+    """
+
+    def __init__(self, connection: sa.Connection) -> None:
         self.connection = connection
         self.raw: Any = connection.connection.driver_connection
-        self.bound = bound
+        self.dataset = ""
+        """Empty for the rows of all datasets."""
+        self.changed = defaultdict[tuple[str, Table], set[str | None]](set)
+        """The members that were written to in each dataset's table. None stands for any."""
 
     def on(self, dataset: str) -> "Session":
-        """The same transaction, with `:dataset` bound."""
-        return Session(self.connection, dataset=dataset)
+        """The same transaction, for another dataset."""
+        other = Session(self.connection)
+        other.dataset, other.changed = dataset, self.changed
+        return other
 
-    @property
-    def dataset(self) -> str:
-        return str(self.bound["dataset"])
+    def select(
+        self, source: Source, *columns: str, where: Condition = "true", **equal: Any
+    ) -> sa.Select[Any]:
+        picked = [_column(source, name) for name in columns] or [sa.literal_column("*")]
+        origin = sa.table(source) if isinstance(source, str) else source
+        return sa.select(*picked).select_from(origin).where(self._picked(source, where, equal))
 
-    def rows(self, sql: str, /, **values: Any) -> list[Any]:
+    def find(self, source: Source, *columns: str, **equal: Any) -> list[Any]:
+        return self.rows(self.select(source, *columns, **equal))
+
+    def first(self, source: Source, column: str = "dataset", **equal: Any) -> Any:
+        """A value of any one row, or None if there is no such row."""
+        return self.value(self.select(source, column, **equal).limit(1))
+
+    def count(self, source: Source, **equal: Any) -> int:
+        return int(self.value(self.select(source, **equal).with_only_columns(sa.func.count())))
+
+    def counts(self, source: Source, by: str, **equal: Any) -> dict[Any, int]:
+        """How many rows have each value of a column, in order of the values."""
+        query = self.select(source, by, **equal).add_columns(sa.func.count())
+        return dict(self.rows(query.group_by(by).order_by(by)))
+
+    def rows(self, query: Query, /, **values: Any) -> list[Any]:
         # duckdb-engine mixes up two open results, so each is fetched whole.
-        return list(self.connection.execute(sa.text(sql), self.bound | values).all())
+        return list(self.connection.execute(self._statement(query, values)).all())
 
-    def column(self, sql: str, /, **values: Any) -> list[Any]:
-        return [row[0] for row in self.rows(sql, **values)]
+    def column(self, query: Query, /, **values: Any) -> list[Any]:
+        return [row[0] for row in self.rows(query, **values)]
 
-    def value(self, sql: str, /, **values: Any) -> Any:
+    def value(self, query: Query, /, **values: Any) -> Any:
         """The first value of the first row, or None. For a write, the number of rows."""
-        return next(iter(self.column(sql, **values)), None)
+        return next(iter(self.column(query, **values)), None)
 
-    def execute(self, sql: str, /, **values: Any) -> None:
-        self.connection.execute(sa.text(sql), self.bound | values).close()
-
-    def table(self, sql: str, /, **values: Any) -> pa.Table:
-        return self._relation(sql, values).to_arrow_table()
+    def table(self, query: Query, /, **values: Any) -> pa.Table:
+        return self._relation(query, values).to_arrow_table()
 
     @contextmanager
-    def batches(self, sql: str, size: int, /, **values: Any) -> Iterator[pa.RecordBatchReader]:
+    def batches(self, query: Query, size: int, /, **values: Any) -> Iterator[pa.RecordBatchReader]:
         """Stream a large result. Joins run as written: the left side streams, the right is held."""
         self.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
-        with self._relation(sql, values).to_arrow_reader(size) as reader:
+        with self._one_thread(), self._relation(query, values).to_arrow_reader(size) as reader:
             yield reader
         self.execute("reset disabled_optimizers")
+
+    def execute(self, sql: str, /, **values: Any) -> None:
+        """For settings and temporary tables."""
+        self.connection.execute(self._statement(sql, values)).close()
+
+    def hold(self, name: str, query: Query) -> None:
+        """Keep a query's rows as a temporary table."""
+        sql, parameters = self._compiled(self._statement(query, {}))
+        self.raw.execute(f"create or replace temp table {name} as {sql}", parameters)
 
     @contextmanager
     def viewing(self, name: str, rows: pa.Table | pa.RecordBatchReader) -> Iterator[None]:
@@ -74,72 +101,112 @@ class Session:
         yield
         self.raw.unregister(name)
 
-    def insert(self, table: str, rows: pa.Table | pa.RecordBatchReader, **constants: Any) -> None:
-        """Append `rows` by column name, each with the dataset and the given constant columns."""
-        extra = ", ".join(f":{name} as {name}" for name in self.bound | constants)
-        with self.viewing("new_rows", rows):
-            self.execute(
-                f"insert into {table} by name select *, {extra} from new_rows", **constants
-            )
+    def insert(
+        self,
+        table: Table,
+        rows: pa.Table | pa.RecordBatchReader | list[dict[str, Any]] | str,
+        /,
+        **constants: Any,
+    ) -> int:
+        """Append rows, or those of a query, by column name. Returns how many.
 
-    def _relation(self, sql: str, values: dict[str, Any]) -> Any:
-        compiled = sa.text(sql).compile(dialect=self.connection.dialect)
-        known = self.bound | values
-        return self.raw.sql(compiled.string, params=[known[n] for n in compiled.positiontup or ()])
+        They travel as Arrow, since `executemany` is hundreds of times slower.
+        """
+        if isinstance(rows, list):
+            rows = pa.Table.from_pylist(rows, table.arrow).drop_columns(list(constants))
+        if not isinstance(rows, str):
+            with self.viewing("new_rows", rows), self._one_thread():
+                return self._insert(table, "from new_rows", constants, _members(table, rows))
+        return self._insert(table, rows, constants, None)
 
+    def update(
+        self, table: Table, values: Mapping[str, Any], where: Condition = "true", **equal: Any
+    ) -> int:
+        self._note(table, equal.get(table.member or ""))
+        statement = table.update().values(values).where(self._picked(table, where, equal))
+        return self._written(statement)
 
-def connect(path: Path | None, *, read_only: bool, spill: Path, **config: str) -> sa.Connection:
-    """Connect to the file, or with no path to a new database in memory."""
-    engine = sa.create_engine(
-        sa.URL.create("duckdb", database=str(path or ":memory:")),
-        poolclass=sa.NullPool,
-        connect_args={
-            "read_only": read_only,
-            "config": CONFIG | {"temp_directory": str(spill)} | config,
-        },
-    )
-    return engine.connect()
+    def delete(self, table: Table, where: Condition = "true", **equal: Any) -> int:
+        self._note(table, equal.get(table.member or ""))
+        return self._written(table.delete().where(self._picked(table, where, equal)))
 
+    def retire(self, table: Table, where: Condition = "true", **equal: Any) -> int:
+        """Delete rows, keeping each in the table's history if it has one."""
+        self.keep_in_history(table, where, **equal)
+        return self.delete(table, where, **equal)
 
-@contextmanager
-def transaction(connection: sa.Connection) -> Iterator[Session]:
-    """Commit if the block ends well, and close the connection in any case."""
-    try:
-        with connection, connection.begin():
-            session = Session(connection)
-            with _interruptible(session.raw.interrupt):
-                yield session
-    except (sa.exc.DBAPIError, duckdb.Error) as error:
-        raise StoreError(reason(error)) from error
+    def keep_in_history(self, table: Table, where: Condition = "true", **equal: Any) -> int:
+        if (history := table.history) is None:
+            return 0
+        names = history.c.keys()
+        kept = sa.exists().where(
+            *(history.c[n] == table.c[n] for n in (*history.identity, "dataset"))
+        )
+        rows = self.select(table, *names, where=where, **equal).where(~kept)
+        return self._written(history.insert().from_select(names, rows))
 
+    def put(self, table: Table, rows: pa.Table, gone: pa.Table | None = None) -> None:
+        """Store rows in place of those with the same identity, and retire those in `gone`."""
+        key, named = list(table.identity), ", ".join(table.identity)
+        keys = pa.concat_tables(some.select(key) for some in (rows, gone) if some is not None)
+        member = {table.member: _members(table, keys)} if table.member else {}
+        with self.viewing("put_keys", keys):
+            self.retire(table, f"({named}) in (select {named} from put_keys)", **member)
+        self.insert(table, rows)
 
-def reason(error: BaseException) -> str:
-    """DuckDB's own words, without SQLAlchemy's echo of the statement and its values."""
-    return str(getattr(error, "orig", error))
+    def _insert(
+        self, table: Table, query: str, constants: dict[str, Any], members: list[str] | None
+    ) -> int:
+        self._note(table, constants.get(table.member or "", members))
+        extra = ", ".join(f":{name} as {name}" for name in ("dataset", *constants))
+        sql = f"insert into {table.name} by name select *, {extra} from ({query})"
+        return int(self.value(sql, **constants))
 
+    def _note(self, table: Table, members: str | Iterable[str] | None) -> None:
+        noted = self.changed[self.dataset, table]
+        noted.update([members] if members is None or isinstance(members, str) else members)
 
-@contextmanager
-def _interruptible(interrupt: Callable[[], None]) -> Iterator[None]:
-    """Stop the running query on Ctrl-C. Python's own handler would wait for it to end."""
-    if threading.current_thread() is not threading.main_thread():
+    def _written(self, statement: Any) -> int:
+        """DuckDB answers a write with its count of rows, which duckdb-engine does not pass on."""
+        return int(self.raw.execute(*self._compiled(statement)).fetchone()[0])
+
+    def _picked(self, source: Source, where: Condition, equal: dict[str, Any]) -> Any:
+        conditions = [self._statement(f"({where})", {}) if isinstance(where, str) else where]
+        for name, value in (({"dataset": self.dataset} if self.dataset else {}) | equal).items():
+            several = isinstance(value, list | tuple | set | frozenset)
+            column = _column(source, name)
+            conditions.append(column.in_(sorted(value)) if several else column == value)
+        return sa.and_(*conditions)
+
+    def _statement(self, query: Query, values: dict[str, Any]) -> Any:
+        if not isinstance(query, str):
+            return query
+        known = {"dataset": self.dataset} | values
+        used = {name: known[name] for name in re.findall(r"(?<![:\w]):(\w+)", query)}
+        return sa.text(query).bindparams(**used)
+
+    def _compiled(self, statement: Any) -> tuple[str, list[Any]]:
+        expanded = statement.compile(dialect=self.connection.dialect).construct_expanded_state()
+        return expanded.statement, list(expanded.positional_parameters)
+
+    def _relation(self, query: Query, values: dict[str, Any]) -> Any:
+        sql, parameters = self._compiled(self._statement(query, values))
+        return self.raw.sql(sql, params=parameters)
+
+    @contextmanager
+    def _one_thread(self) -> Iterator[None]:
+        """For bulk rows. Each thread would buffer its own share, and none would be faster."""
+        (threads,) = self.raw.execute("select current_setting('threads')").fetchone()
+        self.raw.execute("set threads = 1")
         yield
-        return
+        self.raw.execute(f"set threads = {threads:d}")
 
-    def watch() -> None:
-        while signals := receiver.recv(16):
-            if signal.SIGINT in signals:
-                with suppress(duckdb.Error):
-                    interrupt()
 
-    receiver, sender = socket.socketpair()
-    sender.setblocking(False)
-    previous = signal.set_wakeup_fd(sender.fileno())
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        yield
-    finally:
-        signal.set_wakeup_fd(previous)
-        sender.close()
-        watcher.join()
-        receiver.close()
+def _column(source: Source, name: str) -> sa.ColumnClause[Any]:
+    return sa.column(name) if isinstance(source, str) else source.c[name]
+
+
+def _members(table: Table, rows: pa.Table | pa.RecordBatchReader) -> list[str] | None:
+    if isinstance(rows, pa.Table) and table.member in rows.column_names:
+        return list(rows[table.member].unique().to_pylist())
+    return None

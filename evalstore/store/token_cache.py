@@ -2,14 +2,15 @@
 
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from evalstore.store.reader import ARTICLES_PER_BATCH
-from evalstore.store.session import connect, transaction
-from evalstore.store.workspace import Workspace, file_name, flush, read_parquet
+from evalstore.store.arrow_files import in_order, read_parquet
+from evalstore.store.workspace import Workspace, file_name, flush
 
 
 class TokenCache:
@@ -20,44 +21,47 @@ class TokenCache:
         self.folder = workspace.cache(dataset) / f"tokens-{file_name(tokenizer_signature)}"
 
     def digests(self) -> pa.Table:
-        return self._reader(["text_digest"]).read_all()
+        none = pa.table({"text_digest": pa.array([], pa.string())})
+        return pa.concat_tables([none, *self._parts(["text_digest"])])
 
     def add(self, tokens: pa.Table) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)
-        with self.workspace.temporary() as folder:
-            pq.write_table(tokens, folder / "part", compression="zstd")
-            flush(folder / "part")
-            (folder / "part").rename(self.folder / f"{uuid.uuid4().hex}.parquet")
+        unfinished = self.folder / "unfinished"
+        pq.write_table(tokens, unfinished, compression="zstd")
+        flush(unfinished)
+        unfinished.rename(self.folder / f"{uuid.uuid4().hex}.parquet")
 
-    @contextmanager
     def joined(
-        self, articles: pa.Table, columns: dict[str, list[str]]
-    ) -> Iterator[pa.RecordBatchReader]:
+        self, articles: pa.Table, columns: dict[str, list[str]], scratch: Path
+    ) -> pa.RecordBatchReader:
         """`articles`, with each new column made of the named cached ones, in order of digest.
 
         That order is a shuffle, which training needs, and depends on nothing but the articles.
         """
+        articles = articles.sort_by([("text_digest", "ascending"), ("id", "ascending")])
+        articles = articles.append_column("position", pa.array(np.arange(len(articles))))
+        digests, rest = _keys(articles), articles.drop_columns("text_digest").combine_chunks()
         cached = [name for parts in columns.values() for name in parts]
-        texts = [f"trim(concat_ws(' ', {', '.join(parts)})) as {n}" for n, parts in columns.items()]
-        query = (
-            f"select articles.* exclude (text_digest), {', '.join(texts)} "
-            "from tokens join articles using (text_digest) order by text_digest, id"
-        )
-        with (
-            self.workspace.temporary() as spill,
-            transaction(connect(None, read_only=False, spill=spill)) as session,
-            session.viewing("tokens", self._reader(["text_digest", *cached])),
-            session.viewing("articles", articles),
-            session.batches(query, ARTICLES_PER_BATCH) as batches,
-        ):
-            yield batches
 
-    def _reader(self, columns: list[str]) -> pa.RecordBatchReader:
-        batches = (
-            batch
-            for part in sorted(self.folder.glob("*.parquet"))
-            for group in read_parquet(part, columns)
-            for batch in group.to_batches()
-        )
-        schema = pa.schema([(column, pa.string()) for column in columns])
-        return pa.RecordBatchReader.from_batches(schema, batches)
+        def batches() -> Iterator[pa.RecordBatch]:
+            for tokens in self._parts(["text_digest", *cached]):
+                # Articles with the same text lie side by side, and each gets that text's tokens.
+                keys = _keys(tokens)
+                starts, stops = digests.searchsorted(keys), digests.searchsorted(keys, "right")
+                texts = tokens.take(np.repeat(np.arange(len(tokens)), stops - starts))
+                rows = rest.take(np.concatenate(list(map(np.arange, starts, stops))))
+                for name, parts in columns.items():
+                    text = pc.binary_join_element_wise(*texts.select(parts).columns, " ")
+                    rows = rows.append_column(name, pc.utf8_trim(text, " "))
+                yield from rows.to_batches()
+
+        schema = pa.schema([*rest.schema, *(pa.field(name, pa.string()) for name in columns)])
+        return in_order(pa.RecordBatchReader.from_batches(schema, batches()), scratch)
+
+    def _parts(self, columns: list[str]) -> Iterator[pa.Table]:
+        for part in sorted(self.folder.glob("*.parquet")):
+            yield from read_parquet(part, columns)
+
+
+def _keys(rows: pa.Table) -> np.ndarray:
+    return np.array(rows["text_digest"].to_pylist(), "S")

@@ -6,29 +6,51 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
+from evalstore.errors import StoreError
 
 
 class Workspace:
     def __init__(self, store: Path) -> None:
         self.root = store.with_name(store.name + ".work")
+        self.outcomes = self.root / "outcomes"
+
+    @property
+    def writable(self) -> bool:
+        return all(os.access(p, os.W_OK) for p in (self.root.parent, self.root) if p.exists())
 
     def folder(self, *parts: str) -> Path:
+        if not self.writable:
+            raise StoreError(
+                f"The store cannot be changed, as {self.root.parent} is read-only. Copy it to a "
+                "folder that you may write to."
+            )
         path = self.root.joinpath(*parts)
         path.mkdir(parents=True, exist_ok=True)
         return path
 
+    def scratch(self, *parts: str) -> Path:
+        """A folder for what can be made again: on the store's disk, since /tmp may be in memory."""
+        if self.writable:
+            return self.folder(*parts)
+        path = Path(self._elsewhere.name, *parts)
+        path.mkdir(parents=True, exist_ok=True)
+        return path
+
+    @cached_property
+    def _elsewhere(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(ignore_cleanup_errors=True)
+
     def cache(self, dataset: str) -> Path:
-        return self.root / "cache" / file_name(dataset)
+        return self.scratch("cache") / file_name(dataset)
 
     def digest(self, path: Path) -> str:
         """The digest of a file or folder, which is read again only when a size or date changes."""
         files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
         state = [(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in files]
-        memo = self.folder("cache", "digests") / file_name(repr(state))
+        memo = self.scratch("cache", "digests") / file_name(repr(state))
         if not (memo.exists() and memo.stat().st_size):
             whole = hashlib.sha256()
             for file in files:
@@ -39,10 +61,10 @@ class Workspace:
 
     @contextmanager
     def temporary(self) -> Iterator[Path]:
-        """A folder for the length of the block, on the store's disk: /tmp may be in memory."""
+        """A scratch folder for the length of the block."""
         import psutil
 
-        parent = self.folder("tmp")
+        parent = self.scratch("tmp")
         for leftover in parent.glob("[0-9]*-*"):
             if not psutil.pid_exists(int(leftover.name.partition("-")[0])):
                 shutil.rmtree(leftover, ignore_errors=True)
@@ -56,7 +78,8 @@ class Workspace:
         """Wait until no other command computes for this store, so that no job is done twice."""
         from filelock import FileLock, Timeout
 
-        lock, holder = FileLock(self.folder() / "computing.lock"), self.root / "computing.pid"
+        folder = self.scratch()
+        lock, holder = FileLock(folder / "computing.lock"), folder / "computing.pid"
         try:
             lock.acquire(blocking=False)
         except Timeout:
@@ -79,18 +102,3 @@ def flush(path: Path) -> None:
     """Return only when the file is on the disk."""
     with path.open("rb+") as file:
         os.fsync(file.fileno())
-
-
-def write_parquet(batches: pa.RecordBatchReader, path: Path) -> Path:
-    """Write one row group a batch, so that it can be read back in as little memory."""
-    with pq.ParquetWriter(path, batches.schema, compression="zstd") as writer:
-        for batch in batches:
-            writer.write_batch(batch)
-    return path
-
-
-def read_parquet(path: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
-    """The file's row groups, one at a time."""
-    with pq.ParquetFile(path) as file:
-        for group in range(file.num_row_groups):
-            yield file.read_row_group(group, columns=columns, use_threads=False)

@@ -24,16 +24,10 @@ class EmbeddingScorer:
     encode: Callable[[Sequence[str]], NDArray[Any]]
 
     def __call__(self, summary: Text, topic: Topic) -> float:
-        return self.score_all([summary], topic)[0]
-
-    def score_all(self, summaries: Sequence[Text], topic: Topic) -> list[float]:
-        """Score a topic's summaries with one call of `encode`, which suits a neural model."""
         source = topic.derive(self._source_vector)
-        values = np.full(len(summaries), _WORST)
-        if filled := [position for position, summary in enumerate(summaries) if summary.words]:
-            vectors = self._unit_vectors([summaries[position] for position in filled])
-            values[filled] = np.where(vectors.any(axis=1), vectors @ source, _WORST)
-        return [float(value) for value in values.clip(_WORST, 1)]
+        if not summary.words or not (vector := self._unit_vectors([summary])[0]).any():
+            return _WORST
+        return float(np.clip(vector @ source, _WORST, 1))
 
     def _source_vector(self, topic: Topic) -> Floats:
         if not topic.sources:

@@ -1,1 +1,1 @@
-"""What each verb does: read the store, close it, compute, write."""
+"""One module for each command. vectors/, summaries/ and judging/ hold the steps that they share."""

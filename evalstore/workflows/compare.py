@@ -1,4 +1,4 @@
-"""A verdict on two entrants, from the same paired resampling as the boards' intervals."""
+"""`compare`: a verdict on two entrants, from the boards' own statistics and paired draws."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,21 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
+from evalstore import registry
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import ALPHA, difference, rounded
-from evalstore.stats.systems import system_means
-from evalstore.store import boards, catalog
-from evalstore.store.boards import Key
+from evalstore.store import catalog, results, tables
 from evalstore.store.database import Database
 from evalstore.store.reader import Reader
+from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
-from evalstore.workflows.evaluation import JudgedQueries, read_resampling
-from evalstore.workflows.matrices import Grid
-from evalstore.workflows.scorer_board import Judged
-from evalstore.workflows.system_board import own_theta, read_values
-from evalstore.workflows.vector_board import Group, groups
+from evalstore.vectors.metrics.estimators import RatedQueries
+from evalstore.workflows.summaries import values
+from evalstore.workflows.summaries.scorer_board import Judged
+from evalstore.workflows.summaries.system_board import Systems, by_people
+from evalstore.workflows.vectors.board import Group, groups
 
 _CATEGORIES_SHOWN = 3
 _NUMBERS = ("a", "b", "difference", "ci_low", "ci_high", "p")
@@ -32,7 +32,7 @@ _SCHEMA = pa.schema(
 
 
 @dataclass(frozen=True)
-class Request:
+class Comparison:
     names: tuple[str, str]
     board: str | None = None
     metrics: Sequence[str] = ()
@@ -49,27 +49,27 @@ class Pair:
     remark: str | None = None
 
 
-def compare(database: Database, dataset: str | None, request: Request) -> pa.Table:
+def compare(database: Database, dataset: str | None, asked: Comparison) -> pa.Table:
     with database.reading() as session:
         dataset = catalog.one_dataset(session, dataset)
-        board = _board(session.on(dataset), request)
-        keys = _current(session.on(dataset), board, request)
+        board = _board(session.on(dataset), asked)
+        keys = _current(session.on(dataset), board, asked)
     pairs = {"vectors": _vectors, "scorers": _scorers, "systems": _systems}[board]
-    rows = [_row(pair, request.names) for pair in pairs(database, dataset, keys, request.names)]
+    rows = [_row(pair, asked.names) for pair in pairs(database, dataset, keys, asked.names)]
     return pa.Table.from_pylist(rows, _SCHEMA)
 
 
-def _board(session: Session, request: Request) -> str:
+def _board(session: Session, asked: Comparison) -> str:
     entrants = {
         "vectors": catalog.vector_sets(session).keys(),
-        "scorers": catalog.scorers(session).keys(),
-        "systems": catalog.system_sizes(session).keys(),
+        "scorers": session.counts(tables.scorers, "scorer").keys(),
+        "systems": catalog.systems(session).keys(),
     }
-    a, b = request.names
+    a, b = asked.names
     fitting = [
         board
         for board, names in entrants.items()
-        if {a, b} <= names and request.board in (None, board)
+        if {a, b} <= names and asked.board in (None, board)
     ]
     if len(fitting) > 1:
         raise UsageError(f"These are names of both {' and '.join(fitting)}. Choose with --board.")
@@ -81,37 +81,32 @@ def _board(session: Session, request: Request) -> str:
     return fitting[0]
 
 
-def _current(session: Session, board: str, request: Request) -> list[Key]:
+def _current(session: Session, board: str, asked: Comparison) -> list[Key]:
     """The first entrant's rows to compare on. Both entrants' must be up to date."""
-    standing, (a, b) = catalog.results(session, board), request.names
-    metrics = request.metrics or {"scorers": ["spearman"]}.get(board)
+    standing, (a, b) = results.states(session, board), asked.names
+    metrics = asked.metrics or {"scorers": ["spearman"]}.get(board)
     if board == "systems" and not metrics:
-        headline = boards.view(session, "leaderboard", {"dataset": session.dataset, "board": board})
+        headline = results.view(
+            session, "leaderboard", {"dataset": session.dataset, "board": board}
+        )
         metrics = headline["metric"].to_pylist()
     keys = sorted(
         key
         for key in standing
         if key.entrant == a
-        and key.level in ("", request.level)
+        and key.level in ("", asked.level)
         and key.metric in (metrics or [key.metric])
     )
-    stale = [
-        made
-        for made in catalog.summarizers(session).values()
-        if board == "systems" and made.name in (a, b) and not made.usable
-    ]
-    if stale and stale[0].status != "outdated" and stale[0].note:
-        raise EvalstoreError(f'"{stale[0].name}" could not be written again: {stale[0].note}.')
     measured = sorted(
-        {k.metric for k in standing if k.entrant == a and k.level in ("", request.level)}
+        {k.metric for k in standing if k.entrant == a and k.level in ("", asked.level)}
     )
-    if measured and (unknown := [name for name in request.metrics if name not in measured]):
+    if measured and (unknown := [name for name in asked.metrics if name not in measured]):
         raise UsageError(
             f'"{a}" has no such result as "{unknown[0]}". Choose from {", ".join(measured)}, or '
             "name it to evalstore score first."
         )
     both = [*keys, *(key._replace(entrant=b) for key in keys)]
-    if not keys or stale or not all(map(standing.get, both)):
+    if not keys or any(standing[key].due for key in both):
         raise EvalstoreError(
             f'"{a}" and "{b}" have no such results that are up to date. Run evalstore score.'
         )
@@ -139,23 +134,22 @@ def _row(pair: Pair, names: tuple[str, str]) -> dict[str, object]:
 def _vectors(
     database: Database, dataset: str, keys: list[Key], names: tuple[str, str]
 ) -> Iterator[Pair]:
-    with database.reading() as session:
-        stored = boards.results_of(session.on(dataset), "vectors", names)
-        by_category = boards.view(
-            session,
-            "vector_categories",
-            {"dataset": dataset, "metric": "neighbor_precision", "vector_set": names},
-        )
-    metrics, partial = [key.metric for key in keys], []
-    for metric in sorted(metrics, key=lambda metric: metric != "neighbor_precision"):
-        rows = [stored[name, metric] for name in names]
-        if metric != "human_ndcg" and any((r["note"] or "").startswith("unranked") for r in rows):
+    with database.reading(dataset) as session:
+        stored = results.read(session, board="vectors", entrant=names)
+        directions = results.directions(session)
+        picked = {"metric": "neighbor_precision", "vector_set": names}
+        by_category = results.view(session, "vector_categories", picked)
+    metrics, known = [key.metric for key in keys], registry.available(registry.Metric)
+    partial = []
+    for key in sorted(keys, key=lambda key: key.metric != "neighbor_precision"):
+        estimates, metric = [stored[key._replace(entrant=n)] for n in names], known.get(key.metric)
+        if metric and metric.needs != "rated queries" and any(e.unranked for e in estimates):
             partial.append(metric)
         else:
-            yield Pair(metric, None, list(map(boards.estimate, rows)), rows[0]["higher_is_better"])
+            yield Pair(key.metric, None, estimates, directions[key.metric])
     for group in groups(partial):
         yield from _on_shared_articles(database, dataset, group, names)
-    if "neighbor_precision" in set(metrics) - set(partial):
+    if "neighbor_precision" in set(metrics) - {metric.name for metric in partial}:
         yield from _widest_categories(by_category, names)
 
 
@@ -165,8 +159,8 @@ def _on_shared_articles(
     with database.workspace.temporary() as folder:
         with database.reading() as session:
             reader = Reader(session.on(dataset))
-            items, _, settings = group.read(reader)
-            assert not isinstance(items, JudgedQueries)
+            items, settings = group.read(reader)
+            assert not isinstance(items, RatedQueries)
 
             def read(ids: pa.Array) -> list[tuple[FileMatrix, np.ndarray]]:
                 return [reader.vectors(n, ids, folder / str(i)) for i, n in enumerate(names)]
@@ -198,32 +192,28 @@ def _widest_categories(rows: pa.Table, names: tuple[str, str]) -> list[Pair]:
 def _scorers(
     database: Database, dataset: str, keys: list[Key], names: tuple[str, str]
 ) -> Iterator[Pair]:
-    with database.reading() as session:
-        reader = Reader(session.on(dataset))
-        judged, scores = Judged.read(reader), [reader.scores(name) for name in names]
+    with database.reading(dataset) as session:
+        judged = Judged.read(reader := Reader(session))
+        scored = {each.name: each for each in values.read(reader, names)}
     judged.settings["global_intervals"] = True
     for key in keys:
-        values = [judged.values(name, s, key.level) for name, s in zip(names, scores, strict=True)]
-        human = judged.grid.human(judged.judgments, key.criterion)
-        human[np.isnan(values[0] + values[1])] = np.nan
-        found = [judged.agreement(side, human, key.level, [key.metric]) for side in values]
+        sides = [judged.scores(scored[name], key.level) for name in names]
+        human = np.where(np.isnan(sides[0] + sides[1]), np.nan, judged.human[key.criterion])
+        found = [judged.estimates(side, human, key.level, [key.metric]) for side in sides]
         yield Pair(key.metric, key.criterion, [each[key.metric] for each in found])
 
 
 def _systems(
     database: Database, dataset: str, keys: list[Key], names: tuple[str, str]
 ) -> Iterator[Pair]:
-    with database.reading() as session:
-        reader, scorers = Reader(session.on(dataset)), catalog.scorers(session.on(dataset))
-        grid = Grid(pa.array(sorted(set(names))), Grid.of(reader.summaries()).topics)
-        settings, thetas = read_resampling(reader), reader.thetas()
-        tables = [read_values(reader, key.metric, scorers)[0] for key in keys]
-    if not grid.named.all():
+    with database.reading(dataset) as session:
+        systems, metrics = Systems.read(reader := Reader(session)), [key.metric for key in keys]
+        rankings = [*by_people(reader, metrics), *values.read(reader, metrics)]
+    if not all(systems.grid.named[systems.grid.systems.index(name).as_py()] for name in names):
         raise UsageError("These systems have no names: each is another system in each topic.")
-    for key, table in zip(keys, tables, strict=True):
-        values = grid.matrix(table)[[grid.systems.index(name).as_py() for name in names]]
-        values = values[:, ~np.isnan(values).any(axis=0)]
-        nothing = [Estimate(None, note="they share no topic that has a value")] * 2
-        own = [f"{n}: {note}" for n in names if (note := own_theta(key.metric, thetas.get(n, "")))]
-        estimates = system_means(values, **settings) if values.size else nothing
-        yield Pair(key.metric, None, estimates, remark="; ".join(own) or None)
+    for scored in sorted(rankings, key=lambda scored: scored.name):
+        found = systems.estimates(scored, only=names)
+        remarks = [f"{name}: {note}" for name in names if (note := systems.remark(name, scored))]
+        yield Pair(
+            scored.name, None, [found[name] for name in names], remark="; ".join(remarks) or None
+        )

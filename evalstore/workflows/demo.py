@@ -1,17 +1,19 @@
-"""Filling a store from the bundled examples, through the ordinary ingest."""
+"""`demo`: fill a store from the bundled examples, through the ordinary ingest."""
 
 from pathlib import Path
 
 import evalstore
 from evalstore.errors import UsageError
-from evalstore.formats.options import ReadOptions
-from evalstore.store import catalog, inputs
+from evalstore.formats.reading.options import ReadOptions
+from evalstore.inputs import KINDS, input_digests
+from evalstore.inputs.kind import StoreOptions
+from evalstore.jobs.progress import Progress
+from evalstore.jobs.runner import Runner
+from evalstore.store import catalog, tables
 from evalstore.store.database import Database
-from evalstore.workflows import embed
-from evalstore.workflows.ingest import Request, ingest
-from evalstore.workflows.jobs import Work
-from evalstore.workflows.progress import Progress
-from evalstore.workflows.recipes import default_grid
+from evalstore.workflows.ingest import ingest
+from evalstore.workflows.vectors import building
+from evalstore.workflows.vectors.recipes import default_grid
 
 EXAMPLES = Path(evalstore.__file__).parent / "examples"
 _ORIGIN = "A bundled example: its text is model-written and its ratings are model-labelled."
@@ -36,30 +38,29 @@ def ingest_examples(database: Database, only: str | None) -> None:
     _ingest(database, [folders[name] for name in names])
     with database.writing() as session:
         for name in names:
-            catalog.change_settings(session.on(name), {"note": _ORIGIN})
+            session.on(name).update(tables.datasets, {"note": _ORIGIN})
 
 
-def record_grids(work: Work) -> None:
+def record_grids(runner: Runner) -> None:
     """`score` would not: the news example comes with a vector set of its own."""
-    with work.database.reading() as session:
+    with runner.reading() as session:
         contents = {name: catalog.contents(session.on(name)) for name in catalog.datasets(session)}
     for dataset, has in contents.items():
         if has.categories:
-            embed.record(work, dataset, default_grid(has))
+            building.record(runner, dataset, default_grid(has))
 
 
 def _ingest(database: Database, folders: list[Path]) -> None:
     for folder in folders:
-        for kind in inputs.KINDS:
+        for kind in KINDS:
             if (path := folder / f"{kind}.csv").exists():
-                request = Request(folder.name, name="keyword-counts" if kind == "vectors" else None)
-                ingest(database, Progress(quiet=True), kind, [path], ReadOptions(), request)
+                options = StoreOptions(
+                    folder.name, name="keyword-counts" if kind == "vectors" else None
+                )
+                ingest(database, Progress(quiet=True), kind, [path], ReadOptions(), options)
 
 
 def _digests(database: Database) -> set[tuple[str, str, str]]:
     with database.reading() as session:
-        return {
-            (dataset, *digest)
-            for dataset in catalog.datasets(session)
-            for digest in inputs.digests(session.on(dataset)).items()
-        }
+        names = catalog.datasets(session)
+        return {(name, *d) for name in names for d in input_digests(session.on(name)).items()}

@@ -1,4 +1,4 @@
-"""Writing inputs as files that `ingest` reads back, and views as tables for people."""
+"""`export`: write inputs as files that `ingest` reads back, and views as tables for people."""
 
 import re
 from pathlib import Path
@@ -6,15 +6,18 @@ from pathlib import Path
 import pyarrow as pa
 
 from evalstore.errors import UsageError
-from evalstore.formats.writing import write
-from evalstore.store import boards, catalog, inputs, journal, schema, split
+from evalstore.formats.writing.files import write
+from evalstore.inputs import KINDS
+from evalstore.store import catalog, results, schema, tables
+from evalstore.store.arrow_files import ROWS_PER_BATCH
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.workspace import file_name
+from evalstore.workflows.judging import journal
+from evalstore.workflows.vectors import split
 
-_INTERNAL_VIEWS = ("outdated_runs", "ranked_results")
 Files = dict[Path, tuple[str, str | None]]
-"""The kind of input that each file holds, and the name of its vector set."""
+"""What each file holds, and the name of its vector set."""
 
 
 def export(
@@ -30,45 +33,38 @@ def export(
     if path.resolve() == database.path:
         raise UsageError(f"{path} is the store itself. Name another file.")
     journal.drain(database)
+    files: Files = {path: (what, name)}
     with database.reading() as session:
-        if what in ("inputs", *inputs.KINDS):
+        if what not in ("inputs", *KINDS):
+            rows = _view(session, what, catalog.datasets(session, dataset))
+            _check_free(files, force)
+            write(rows, path)
+        else:
             session = session.on(catalog.one_dataset(session, dataset))
-            files = (
-                _folder(session, path, format)
-                if what == "inputs"
-                else _one(session, what, name, path)
-            )
-            written = _write_inputs(session, files, force)
+            files = _folder(session, path, format) if what == "inputs" else files
+            _check_free(files, force)
+            for file, (kind, part) in files.items():
+                with session.batches(
+                    KINDS[kind].exported(session, part), ROWS_PER_BATCH
+                ) as batches:
+                    write(batches, file)
+            _tell_of_gaps(database, session, files)
             if what == "inputs":
                 _tell_what_differs(database, session, path, files)
-            return written
-        rows = _view(session, what, catalog.datasets(session, dataset))
-    _check_free(path, force)
-    write(rows, path)
-    return _written({path: (what, None)})
-
-
-def _written(files: Files) -> pa.Table:
-    rows = [
-        {"path": str(path), "holds": kind, "name": name} for path, (kind, name) in files.items()
+    listed = [
+        {"path": str(file), "holds": kind, "name": part} for file, (kind, part) in files.items()
     ]
     return pa.Table.from_pylist(
-        rows, pa.schema(dict.fromkeys(("path", "holds", "name"), pa.string()))
+        listed, pa.schema(dict.fromkeys(("path", "holds", "name"), pa.string()))
     )
 
 
 def _view(session: Session, name: str, datasets: list[str]) -> pa.Table:
-    views = sorted({d.name for d in schema.definitions() if d.kind == "view"} - {*_INTERNAL_VIEWS})
+    views = sorted(d.name for d in schema.definitions() if d.kind == "view" and not d.internal)
     if name not in views:
-        choices = ", ".join(dict.fromkeys(["inputs", *inputs.KINDS, *views]))
+        choices = ", ".join(dict.fromkeys(["inputs", *KINDS, *views]))
         raise UsageError(f'Cannot export "{name}". Choose from {choices}.')
-    return boards.view(session, name, {"dataset": datasets})
-
-
-def _one(session: Session, kind: str, name: str | None, path: Path) -> Files:
-    if kind == "vectors" and name not in (sets := catalog.vector_sets(session)):
-        raise UsageError(f"Name a vector set with --name: {', '.join(sets) or 'there are none'}.")
-    return {path: (kind, name)}
+    return results.view(session, name, {"dataset": datasets})
 
 
 def _folder(session: Session, folder: Path, format: str) -> Files:
@@ -76,17 +72,37 @@ def _folder(session: Session, folder: Path, format: str) -> Files:
         raise UsageError("--format is parquet or jsonl.")
     folder.mkdir(parents=True, exist_ok=True)
     files: Files = {}
-    for kind, name in inputs.present(session):
-        # Upper case is unsafe too: some file systems would take two such names for one.
-        safe = name is None or re.fullmatch(r"[a-z0-9_.-]{1,100}", name)
-        stem = "-".join(filter(None, [kind, name if safe else file_name(str(name))]))
-        files[folder / f"{stem}.{format}"] = kind, name
+    for kind in KINDS.values():
+        for name in kind.parts(session):
+            # Upper case is unsafe too: some file systems would take two such names for one.
+            safe = name is None or re.fullmatch(r"[a-z0-9_.-]{1,100}", name)
+            stem = "-".join(filter(None, [kind.name, name if safe else file_name(str(name))]))
+            files[folder / f"{stem}.{format}"] = kind.name, name
     return files
 
 
-def _check_free(path: Path, force: bool) -> None:
-    if path.exists() and not force:
-        raise UsageError(f"{path} exists, and may hold rows that the store lacks. Pass --force.")
+def _check_free(files: Files, force: bool) -> None:
+    for path in files:
+        if path.exists() and not force:
+            raise UsageError(
+                f"{path} exists, and may hold rows that the store lacks. Pass --force."
+            )
+
+
+def _tell_of_gaps(database: Database, session: Session, files: Files) -> None:
+    """What users gave is exported as it is, since this may be its only other copy."""
+    articles = session.count(tables.articles)
+    for kind, name in files.values():
+        if (
+            kind == "vectors"
+            and (count := session.count(tables.vectors, vector_set=name)) < articles
+        ):
+            database.notify(f"{name} has vectors for {count:,} of the {articles:,} articles.")
+        for system in catalog.summarizers(session).values() if kind == "summaries" else ():
+            if system.state.due:
+                database.notify(
+                    f'The summaries of "{system.name}" are not up to date: {system.note}.'
+                )
 
 
 def _tell_what_differs(database: Database, session: Session, folder: Path, files: Files) -> None:
@@ -99,15 +115,6 @@ def _tell_what_differs(database: Database, session: Session, folder: Path, files
         f"In a new store, ingest these with --language {settings['language']}, and score them "
         f"with {options}."
     )
-    for kind in inputs.KINDS:
+    for kind in KINDS:
         for path in sorted(set(folder.glob(f"{kind}*")) - files.keys()):
             database.notify(f"{path} was there before, and is no part of this export.")
-
-
-def _write_inputs(session: Session, files: Files, force: bool) -> pa.Table:
-    for path in files:
-        _check_free(path, force)
-    for path, (kind, name) in files.items():
-        with inputs.rows(session, kind, name) as rows:
-            write(rows, path)
-    return _written(files)

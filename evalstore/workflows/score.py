@@ -1,35 +1,37 @@
-"""`score`: a fixed pipeline of vector sets, item scores and statistics. Each step does only what
-is missing or outdated."""
+"""`score`: build vector sets, score summaries, and rank both. Each step does only what is due."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from evalstore import registry
 from evalstore.errors import UsageError
+from evalstore.jobs.runner import Runner
 from evalstore.stats.agreement import ALL_MEASURES, LEVELS
-from evalstore.store import boards, catalog
-from evalstore.store.session import Session
-from evalstore.workflows import (
-    corpora,
-    embed,
-    item_scores,
+from evalstore.store import catalog, tables
+from evalstore.store.results import Key
+from evalstore.workflows import boards, orphans
+from evalstore.workflows.methods import record_methods
+from evalstore.workflows.summaries import (
     learning,
+    rater_board,
     scorer_board,
-    summarize,
+    scoring,
     system_board,
-    vector_board,
+    writing,
 )
-from evalstore.workflows.jobs import Work
+from evalstore.workflows.summaries.scorers import Borrowed
+from evalstore.workflows.vectors import board, building, split
+from evalstore.workflows.vectors.recipes import default_grid
 
 _LIMITS = {"seed": 2**31 - 1, "resamples": 100_000}
 _FEWEST_RESAMPLES = 100
 
 
 @dataclass(frozen=True)
-class Request:
+class ScoreOptions:
     """Empty lists mean everything."""
 
     metrics: Sequence[str] = ()
@@ -57,79 +59,88 @@ class Request:
         if 0 < self.settings.get("resamples", 0) < _FEWEST_RESAMPLES:
             raise UsageError(f"--resamples is 0 for no intervals, or {_FEWEST_RESAMPLES} or more.")
 
+    @property
+    def of_vectors(self) -> bool:
+        return bool(self.metrics) or not (self.scorers or self.levels or self.measures)
 
-def score(work: Work, only: str | None, request: Request) -> None:
-    with work.database.reading() as session:
-        datasets = catalog.datasets(session, only)
-        # A dataset that borrows another's learned scorer comes after it.
-        datasets.sort(key=lambda d: any("@" in name for name in catalog.scorers(session.on(d))))
-        if request.split_at:
+    @property
+    def of_summaries(self) -> bool:
+        return bool(self.scorers or self.levels or self.measures) or not self.metrics
+
+
+def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
+    with runner.reading() as session:
+        borrowers = session.counts(tables.scorers, "dataset", kind=Borrowed.kind)
+        datasets = sorted(catalog.datasets(session, only), key=borrowers.__contains__)
+        if options.split_at:
             catalog.one_dataset(session, only)
-        plans = {d: _plan(session.on(d), request) for d in datasets}
-    for dataset, (has, changes) in plans.items():
-        if changes:
-            with work.writing(dataset) as session:
-                catalog.change_settings(session, changes)
-        corpora.record_externals(work, dataset)
-        if request.split_at:
-            corpora.renew_split(work, dataset, request.split_at)
-        of_summaries = request.scorers or request.levels or request.measures
-        if has.articles and (request.metrics or not of_summaries):
-            _vectors(work, dataset, has, request)
-        if of_summaries or not request.metrics:
-            _summaries(work, dataset, request)
-        _tiers(work, dataset)
+    for dataset in datasets:
+        _prepare(runner, dataset, options)
+        if options.of_vectors:
+            _vectors(runner, dataset, options)
+        ranked = _summaries(runner, dataset, options) if options.of_summaries else None
+        boards.settle(runner, dataset, partial(_left_out, options, ranked))
 
 
-def _plan(session: Session, request: Request) -> tuple[catalog.Contents, dict[str, Any]]:
-    settings = catalog.settings(session)
-    changes = {name: value for name, value in request.settings.items() if settings[name] != value}
-    return catalog.contents(session), changes
+def _left_out(options: ScoreOptions, scorers: list[str] | None, key: Key) -> bool:
+    """Whether a `score` of these scorers worked on the key's ranking, but not on its entrant."""
+    if key.board == "scorers":
+        return (
+            scorers is not None
+            and key.entrant not in scorers
+            and key.level in (options.levels or LEVELS)
+        )
+    uninstalled = key.board == "vectors" and key.metric not in registry.available(registry.Metric)
+    return uninstalled and options.of_vectors
 
 
-def _vectors(work: Work, dataset: str, has: catalog.Contents, request: Request) -> None:
-    embed.record_default_grid(work, dataset)
-    with work.reading(dataset) as session:
-        any_set = bool(catalog.vector_sets(session))
-    if not any_set or not (has.categories or has.similarities):
-        if any_set or not has.summaries:
-            work.progress.notify(
-                f"{dataset}: to rank vector sets it needs at least two categories, or rated "
-                "pairs (ingest similarities, or judge)."
-            )
-        if not any_set:
-            return
-    embed.build(work, dataset)
-    vector_board.measure_vector_sets(work, dataset, request.metrics)
-    vector_board.agree_with_people(work, dataset)
+def _prepare(runner: Runner, dataset: str, options: ScoreOptions) -> None:
+    with runner.reading(dataset) as session:
+        unchanged = options.settings.items() <= catalog.settings(session).items()
+        clean = not orphans.exist(session)
+    if not (unchanged and clean):
+        with runner.writing(dataset) as session:
+            orphans.remove(session)
+            if not unchanged:
+                session.update(tables.datasets, options.settings)
+    record_methods(runner, dataset)
+    if options.split_at:
+        split.renew_if_due(runner, dataset, options.split_at)
 
 
-def _summaries(work: Work, dataset: str, request: Request) -> None:
-    summarize.write_systems(work, dataset)
-    with work.reading(dataset) as session:
-        if not catalog.contents(session).summaries:
-            return
-        scorers, skipped = item_scores.wanted_scorers(session, request.scorers)
+def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> None:
+    with runner.reading(dataset) as session:
+        has, any_set = catalog.contents(session), bool(session.first(tables.vector_sets))
+    if not has.articles:
+        return
+    if not any_set and (any_set := has.categories > 1 or has.similarities > 0):
+        building.record(runner, dataset, default_grid(has))
+    if not (has.categories or has.similarities) if any_set else not has.summaries:
+        runner.progress.notify(
+            f"{dataset}: to rank vector sets it needs at least two categories, or rated pairs "
+            "(ingest similarities, or judge)."
+        )
+    if any_set:
+        building.build(runner, dataset)
+        board.measure_vector_sets(runner, dataset, options.metrics)
+        board.agree_with_people(runner, dataset)
+
+
+def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
+    """Returns the scorers that it ranked."""
+    writing.write_systems(runner, dataset)
+    with runner.reading(dataset) as session:
+        if not session.first(tables.summaries):
+            return []
+        ranked, renewed = scoring.wanted_scorers(session, options.scorers, runner.progress.notify)
         if not catalog.criteria(session):
-            work.progress.notify(
+            runner.progress.notify(
                 f"{dataset}: to rank scorers it needs judgments (ingest judgments, or judge)."
             )
-    by_reason = defaultdict[str, list[str]](list)
-    for name, reason in skipped.items():
-        by_reason[reason].append(name)
-    for reason, names in by_reason.items():
-        work.progress.notify(f"{dataset}: skipped {', '.join(names)}: {reason}.")
-    item_scores.score_summaries(work, dataset, scorers)
-    learning.fit_criteria(work, dataset, scorers)
-    scorer_board.rank_scorers(work, dataset, scorers, request.levels, request.measures)
-    scorer_board.rank_raters(work, dataset)
-    system_board.rank_systems(work, dataset, scorers)
-
-
-def _tiers(work: Work, dataset: str) -> None:
-    with work.reading(dataset) as session:
-        results = boards.untiered(session)
-    if results:
-        rows = boards.tier_rows(results)
-        with work.writing(dataset) as session:
-            boards.store_tiers(session, rows)
+    learning.fit_criteria(runner, dataset, renewed)
+    scoring.score_summaries(runner, dataset, renewed)
+    names = [kind.name for kind in ranked]
+    scorer_board.rank_scorers(runner, dataset, names, options.levels, options.measures)
+    rater_board.rank_raters(runner, dataset)
+    system_board.rank_systems(runner, dataset, names)
+    return names

@@ -5,9 +5,8 @@ import pytest
 import xlsxwriter
 
 from evalstore.errors import InputError
-from evalstore.formats.options import ReadOptions
-from evalstore.formats.reading import read
-from evalstore.formats.schemas import SCHEMAS
+from evalstore.formats.reading.options import ReadOptions
+from evalstore.inputs.reading import read
 
 
 @dataclass
@@ -19,7 +18,9 @@ class Loaded:
     def rows(self):
         """The rows of the only table, without their places."""
         (rows,) = self.tables.values()
-        return [{name: row[name] for name in list(row)[:-2]} for row in rows]
+        return [
+            {n: v for n, v in row.items() if n not in ("file", "line", "absent")} for row in rows
+        ]
 
     def values(self, *names):
         return [tuple(map(row.get, names)) if names[1:] else row[names[0]] for row in self.rows]
@@ -33,7 +34,6 @@ def load():
     def load(kind, *sources, **options):
         loaded = Loaded()
         for table, batch in read(kind, sources, ReadOptions(**options), loaded.notices.append):
-            assert batch.schema == SCHEMAS[table]
             loaded.tables[table] += batch.to_pylist()
         return loaded
 

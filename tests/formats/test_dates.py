@@ -3,8 +3,8 @@ from datetime import date, datetime, timedelta, timezone
 import pandas as pd
 import pytest
 
-from evalstore.formats.dates import to_moment
-from evalstore.formats.intake import BadValueError
+from evalstore.formats.reading.dates import to_moment
+from evalstore.formats.reading.problems import BadValueError
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from evalstore.formats import limits
+from evalstore.formats.reading import limits
 
 
 def test_a_cell_at_the_limit_is_read_and_a_longer_one_refused(load, refusal, save, tmp_path):

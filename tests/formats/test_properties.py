@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalstore.errors import InputError
-from evalstore.formats.schemas import LAYOUTS, SCHEMAS
-from evalstore.formats.writing import write
+from evalstore.formats.writing.files import write
+from evalstore.inputs import KINDS
+from evalstore.inputs.layouts import LAYOUTS
 
 PIECES = [
     *(b",", b";", b"\t", b"\n", b"\r", b'"', b"'", b"\0", b"\xff", b"\xef\xbb\xbf", b"1", b"-.e"),
@@ -59,7 +60,7 @@ def test_a_damaged_file_gives_rows_or_a_clear_error(load, tmp_path, suffix):
     path, generator = tmp_path / f"t{suffix}", random.Random(0)
     write(pa.Table.from_pylist([FULL_ROW, FULL_ROW]), path)
     whole = path.read_bytes()
-    for kind in [*SCHEMAS, "summeval"] * 25:
+    for kind in [*KINDS, "summeval"] * 25:
         damage = generator.choice([damaged, damaged_inside]) if suffix == ".xlsx" else damaged
         path.write_bytes(damage(whole, generator))
         check_rows_or_error(load, kind, path)
@@ -77,7 +78,7 @@ def test_a_damaged_array_gives_rows_or_a_clear_error(load, tmp_path):
 
 @settings(max_examples=150)
 @given(
-    st.sampled_from([*SCHEMAS, *LAYOUTS]),
+    st.sampled_from([*KINDS, *LAYOUTS]),
     st.sampled_from(["csv", "tsv", "json", "parquet", "xlsx", "npy", "csv.gz", "tar.gz"]),
     st.binary() | st.lists(st.sampled_from(PIECES)).map(b"".join),
     st.booleans(),
@@ -118,11 +119,11 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("kind", SCHEMAS)
+@pytest.mark.parametrize("kind", KINDS)
 @settings(max_examples=15)
 @given(data=st.data())
 def test_writing_then_reading_is_the_identity(load, tmp_path_factory, kind, data):
-    schema = pa.schema(list(SCHEMAS[kind])[:-2])
+    schema = pa.schema(list(KINDS[kind])[:-2])
     rows = [data.draw(st.fixed_dictionaries({name: COLUMNS[name] for name in schema.names}))] * 2
     for suffix in ("parquet", "jsonl", "json", "csv", "xlsx"):
         path = tmp_path_factory.getbasetemp() / f"identity.{suffix}"

@@ -98,7 +98,7 @@ def test_a_table_whose_shape_is_unclear_is_refused(refusal, save, text, cause):
 def test_the_rater_option_fills_only_the_gaps(load, save):
     path = save("a,b,value,rater\n1,2,3,\n1,2,4,named\n")
     assert load("similarities", path, rater="given").values("rater") == ["given", "named"]
-    assert load("similarities", path).values("rater", "chosen")[0] == (None, "imported")
+    assert load("similarities", path).values("rater") == [None, "named"]
 
 
 def test_a_rating_sheet_names_the_text_instead_of_the_system(load, save):

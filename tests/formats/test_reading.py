@@ -7,8 +7,8 @@ import pytest
 import xlsxwriter
 
 from evalstore.errors import InputError, UsageError
-from evalstore.formats.options import ReadOptions
-from evalstore.formats.reading import read
+from evalstore.formats.reading.options import ReadOptions
+from evalstore.inputs.reading import read
 
 
 def test_ids_and_categories_stay_as_typed(load, save):

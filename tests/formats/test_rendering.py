@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from evalstore.errors import UsageError
-from evalstore.formats.rendering import RENDERERS, printable, render
+from evalstore.formats.writing.rendering import RENDERERS, printable, render
 
 BOARD = pa.table({"entrant": ["日本語", "js1"], "value": [0.123456, None], "n": [10, 7]})
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 
-def test_an_article_is_stored_as_nfc_with_its_defaults(load, save):
+def test_an_article_is_stored_as_nfc(load, save):
     path = save('id,title,body,split\nx,Cafe\u0301 ①,"ｶﾒﾗ\r\nか\u3099",Test\n')
     assert load("articles", path).rows == [
         {
@@ -12,7 +12,7 @@ def test_an_article_is_stored_as_nfc_with_its_defaults(load, save):
             "category": None,
             "published_at": None,
             "split": "eval",
-            "topic": "x",
+            "topic": None,
         }
     ]
 

@@ -21,7 +21,7 @@ def test_arrays_and_npy_files(load, save, tmp_path, dtype, order):
     table = save("title,id\n" + "".join(f"t,{id}\n" for id in IDS))
     for source in (array, array.tolist(), tmp_path / "v.npy"):
         for ids in (IDS, np.array(IDS), pd.Series(IDS), lines, table):
-            assert load("vectors", source, ids=ids).values("id", "vector") == EXPECTED
+            assert load("vectors", source, ids=ids).values("article_id", "vector") == EXPECTED
 
 
 def test_a_vector_column_in_every_form(load, tmp_path):
@@ -32,20 +32,22 @@ def test_a_vector_column_in_every_form(load, tmp_path):
     frame.assign(vector=MATRIX.tolist()).to_csv(tmp_path / "commas.csv")
     fixed = pa.FixedSizeListArray.from_arrays(MATRIX.ravel(), 2)
     for source in (frame, pa.table({"article_id": IDS, "vector": fixed}), *tmp_path.iterdir()):
-        assert load("vectors", source).values("id", "vector") == EXPECTED, source
+        assert load("vectors", source).values("article_id", "vector") == EXPECTED, source
 
 
 def test_ids_may_be_categories_as_polars_gives_them(load):
     ids = pa.DictionaryArray.from_arrays([1, 0], pa.array(["a", "b"], pa.string_view()))
     table = pa.table({"id": ids, "vector": [[1], [2]], "body": ids})
-    assert load("vectors", table).values("id", "vector") == [("b", [1]), ("a", [2])]
+    assert load("vectors", table).values("article_id", "vector") == [("b", [1]), ("a", [2])]
     assert load("articles", table).values("id") == ["b", "a"]
 
 
 def test_an_array_larger_than_a_block_keeps_ids_and_rows_together(load):
     array = np.arange(40, dtype=np.float32).repeat(60_000).reshape(40, -1)
     rows = load("vectors", array, ids=range(40)).rows
-    assert [(row["id"], row["vector"][-1]) for row in rows] == [(str(n), n) for n in range(40)]
+    assert [(row["article_id"], row["vector"][-1]) for row in rows] == [
+        (str(n), n) for n in range(40)
+    ]
 
 
 def test_numbered_columns_are_the_dimensions_in_their_own_order(load, save):

@@ -6,8 +6,8 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 from evalstore.errors import EvalstoreError, UsageError
-from evalstore.formats.rendering import render
-from evalstore.formats.writing import write
+from evalstore.formats.writing.files import write
+from evalstore.formats.writing.rendering import render
 
 ROWS = pa.table({"text": ["語"], "value": [-0.5]})
 

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from evalstore.errors import StoreBusyError
-from evalstore.store import journal
+from evalstore.workflows.judging import journal
 
 
 @pytest.fixture

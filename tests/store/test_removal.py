@@ -50,7 +50,7 @@ def test_a_dataset_goes_from_every_table(news):
         "where column_name = 'dataset'"
     )
     left = news.column(" union ".join(f"select dataset from {table}" for table in tables))
-    assert set(left) == {"", "other"}
+    assert set(left) == {"other"}
 
 
 def test_what_is_not_there(news):

@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from evalstore.errors import UsageError
-from evalstore.store import split
+from evalstore.workflows.vectors import split
 
 
 def evaluated(store, split_at=None):

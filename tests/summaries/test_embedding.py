@@ -14,7 +14,7 @@ def cats_and_dogs(texts):
 
 def scores(summaries, *sources, encode=cats_and_dogs):
     topic = Topic(sources, [], "en")
-    return EmbeddingScorer(encode).score_all(list(map(topic.summary, summaries)), topic)
+    return [EmbeddingScorer(encode)(topic.summary(text), topic) for text in summaries]
 
 
 def test_the_cosine_of_summary_and_source():

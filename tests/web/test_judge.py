@@ -2,8 +2,8 @@ import pytest
 
 from evalstore.web.judge.access import Access
 from evalstore.web.judge.app import create_app
-from evalstore.workflows.judging import plan
-from evalstore.workflows.judging.desk import Desk
+from evalstore.workflows.judging.dispatcher import Dispatcher
+from evalstore.workflows.judging.planning import plan
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 
@@ -89,10 +89,13 @@ def test_summaries_rated_on_the_page_reach_the_scorers_board(page, serve, briefs
 
 @pytest.fixture
 def client(briefs):
-    with briefs._working() as work:
-        task = plan(work, "default", "summaries", limit=1, criteria=["tone"])
+    with briefs._running() as runner:
+        task = plan(runner, "default", "summaries", limit=1, criteria=["tone"])
     recorded = []
-    return lambda access: (create_app(Desk(task, recorded.extend), access).test_client(), recorded)
+    return lambda access: (
+        create_app(Dispatcher(task, recorded.extend), access).test_client(),
+        recorded,
+    )
 
 
 def test_a_foreign_host_or_origin_or_a_bad_rating_is_refused(client):

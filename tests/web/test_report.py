@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from evalstore.store.boards import Key
+from evalstore.store.results import Key
 from evalstore.web.report.rankings import Ranking
 
 MARKUP = "</script><img src=x onerror=alert(1)>'\""
@@ -69,8 +69,8 @@ def test_summaries_fit_a_phone_and_the_sql_shown_runs(page, briefs, tmp_path):
 def test_outdated_results_are_not_reported(news, news_inputs, tmp_path):
     news.ingest("articles", news_inputs.articles[-1:].assign(body="w1x"), replace=True)
     text = news.report(tmp_path / "report.html", audit=False).read_text(encoding="utf-8")
-    assert "Nothing is ranked." in text
-    assert "given is the only one ranked" in text
+    assert text.count("Some results are outdated") >= 2
+    assert "given is the only one ranked" not in text
 
 
 def test_its_size_does_not_follow_the_corpus(store, tmp_path, monkeypatch):

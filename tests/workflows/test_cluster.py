@@ -4,7 +4,7 @@ import signal
 import pytest
 
 from evalstore import Metric
-from evalstore.workflows import vector_board
+from evalstore.workflows.vectors import board as vector_board
 
 distributed = pytest.importorskip(
     "distributed", reason="the extra evalstore[dask] is not installed"

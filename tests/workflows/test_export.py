@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalstore.errors import UsageError
-from evalstore.store import inputs
+from evalstore.inputs import input_digests
 
 awkward = st.sampled_from(["007", "NA", "=1+1", "'=x", "null", "1e5", 'a,"b"', "①が", "\\n"])
 prose = (awkward | st.text(st.characters(codec="utf-8"), max_size=20)).map(lambda t: f"{t}.")
@@ -18,7 +18,7 @@ moments = st.none() | st.datetimes(datetime(1900, 1, 1), datetime(2100, 1, 1))
 
 def digests(store):
     with store._database.reading() as session:
-        return inputs.digests(session.on("default"))
+        return input_digests(session.on("default"))
 
 
 def copied(store, open_store, folder, format):

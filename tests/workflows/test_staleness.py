@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalstore.workflows import corpora
+from evalstore.workflows.vectors import corpora
 
 ALL_SCORERS = {"length", "js1", "rouge1_f", "model_judge", "learned:relevance"}
 PEOPLE = {"human:coherence", "human:relevance"}

@@ -1,7 +1,6 @@
-"""How well a vector set keeps the articles of each category together."""
+"""How well a vector set keeps related articles together, by categories or by people's ratings."""
 
 from evalstore.vectors.metrics.custom import measure_custom
-from evalstore.vectors.metrics.labelled import BlockMap
 from evalstore.vectors.metrics.measurement import CATEGORY_METRICS, Measurement, measure
 
-__all__ = ["CATEGORY_METRICS", "BlockMap", "Measurement", "measure", "measure_custom"]
+__all__ = ["CATEGORY_METRICS", "Measurement", "measure", "measure_custom"]

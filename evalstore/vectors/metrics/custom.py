@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.stats.estimate import Estimate
+from evalstore.stats.estimate import Estimate, joined
 from evalstore.vectors.matrix import Integers, Matrix, is_zero, unit_length
 from evalstore.vectors.metrics.intervals import half_difference, with_interval
 from evalstore.vectors.metrics.labelled import Labelled
 from evalstore.vectors.metrics.sampling import split_in_halves
 from evalstore.vectors.metrics.validity import (
-    joined,
     unfit_for_intervals,
     unfit_labels,
     unfit_vectors,

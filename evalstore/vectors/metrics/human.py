@@ -7,12 +7,11 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalstore.stats.estimate import Estimate
+from evalstore.stats.estimate import Estimate, joined
 from evalstore.stats.significance import critical_value, rounded
 from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, is_zero, unit_length
 from evalstore.vectors.metrics.intervals import with_interval, with_share_interval
 from evalstore.vectors.metrics.sampling import generator
-from evalstore.vectors.metrics.validity import joined
 
 NDCG_DEPTH = 5
 _DISCOUNTS = 1 / np.log2(np.arange(NDCG_DEPTH) + 2)

@@ -7,7 +7,7 @@ from itertools import starmap
 import numpy as np
 
 from evalstore.errors import UsageError
-from evalstore.stats.estimate import Estimate
+from evalstore.stats.estimate import Estimate, joined
 from evalstore.vectors.matrix import Integers, Matrix
 from evalstore.vectors.metrics import centroids, silhouette
 from evalstore.vectors.metrics.centroids import Moments
@@ -19,7 +19,6 @@ from evalstore.vectors.metrics.sampling import Sample
 from evalstore.vectors.metrics.scatter import FORMULAS, scatter_metrics
 from evalstore.vectors.metrics.sweep import Sweep
 from evalstore.vectors.metrics.validity import (
-    joined,
     unfit_for_intervals,
     unfit_labels,
     unfit_vectors,

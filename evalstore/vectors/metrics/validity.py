@@ -47,7 +47,3 @@ def unfit_for_intervals(labels: Integers, copies: Integers) -> str | None:
 def zero_note(zero: Flags) -> str | None:
     count = int(zero.sum())
     return f"{count:,} zero vector{'s' * (count > 1)}" if count else None
-
-
-def joined(*notes: str | None) -> str | None:
-    return "; ".join(filter(None, notes)) or None

@@ -11,16 +11,16 @@ from pathlib import Path
 from waitress.server import create_server
 
 from evalstore.errors import StoreError, UsageError
-from evalstore.store import journal
+from evalstore.jobs.progress import Progress
+from evalstore.jobs.runner import Runner
 from evalstore.store.database import Database
 from evalstore.web.judge.access import Access
 from evalstore.web.judge.app import create_app
-from evalstore.workflows.jobs import Work
-from evalstore.workflows.judging import plan
-from evalstore.workflows.judging.desk import Desk, rater_name
+from evalstore.workflows.judging import journal
+from evalstore.workflows.judging.dispatcher import Dispatcher, rater_name
+from evalstore.workflows.judging.planning import plan
 from evalstore.workflows.judging.sheet import check_sheet, write_sheet
 from evalstore.workflows.judging.task import Task
-from evalstore.workflows.progress import Progress
 
 _SECONDS_BETWEEN_WRITES = 2
 _LARGEST_REQUEST = 64 << 10
@@ -28,7 +28,7 @@ _MOST_ITEMS = 10_000
 
 
 @dataclass(frozen=True)
-class Options:
+class JudgeOptions:
     """Those of `evalstore judge`."""
 
     task: str | None = None
@@ -52,9 +52,9 @@ class Options:
             check_sheet(Path(self.export))
 
 
-def prepare(work: Work, dataset: str, options: Options) -> Task:
+def prepare(runner: Runner, dataset: str, options: JudgeOptions) -> Task:
     return plan(
-        work,
+        runner,
         dataset,
         options.task,
         limit=options.limit,
@@ -63,7 +63,7 @@ def prepare(work: Work, dataset: str, options: Options) -> Task:
     )
 
 
-def export(task: Task, dataset: str, options: Options, progress: Progress) -> None:
+def export(task: Task, dataset: str, options: JudgeOptions, progress: Progress) -> None:
     path = Path(str(options.export))
     if not (rows := write_sheet(task, path, options.rater, options.overlap)):
         progress.notify("All is rated, so no sheet was written. --limit or --overlap asks more.")
@@ -76,13 +76,13 @@ def export(task: Task, dataset: str, options: Options, progress: Progress) -> No
     )
 
 
-def serve(task: Task, database: Database, options: Options, progress: Progress) -> None:
+def serve(task: Task, database: Database, options: JudgeOptions, progress: Progress) -> None:
     """Serve until Ctrl-C. Ratings go to the journal at once, and to the store when it is free."""
     access = Access.to(options.host)
-    desk = Desk(task, partial(journal.record, database), options.overlap)
+    dispatcher = Dispatcher(task, partial(journal.record, database), options.overlap)
     try:
         server = create_server(
-            create_app(desk, access, options.rater),
+            create_app(dispatcher, access, options.rater),
             host=access.address,
             port=options.port,
             max_request_body_size=_LARGEST_REQUEST,

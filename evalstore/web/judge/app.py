@@ -8,7 +8,7 @@ from flask import Flask, Response, abort, request
 
 from evalstore.errors import UsageError
 from evalstore.web.judge.access import Access
-from evalstore.workflows.judging.desk import Desk
+from evalstore.workflows.judging.dispatcher import Dispatcher
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; "
@@ -19,7 +19,7 @@ _HEADERS = {
 }
 
 
-def create_app(desk: Desk, access: Access, rater: str | None = None) -> Flask:
+def create_app(dispatcher: Dispatcher, access: Access, rater: str | None = None) -> Flask:
     app, lock = Flask(__name__), threading.Lock()
 
     @app.before_request
@@ -41,22 +41,27 @@ def create_app(desk: Desk, access: Access, rater: str | None = None) -> Flask:
 
     @app.get("/api/task")
     def task() -> dict[str, Any]:
-        points, language = list(desk.task.scale.points), desk.task.language
-        return {"name": desk.task.name, "language": language, "points": points, "rater": rater}
+        points, language = list(dispatcher.task.scale.points), dispatcher.task.language
+        return {
+            "name": dispatcher.task.name,
+            "language": language,
+            "points": points,
+            "rater": rater,
+        }
 
     @app.post("/api/<any(next, rate, skip, unskip, undo):action>")
     def act(action: str) -> dict[str, Any]:
         with lock:
-            name = desk.sign_in(_field("rater", str))
+            name = dispatcher.sign_in(_field("rater", str))
             if action == "rate":
-                desk.rate(name, _field("item", str), _field("values", dict))
+                dispatcher.rate(name, _field("item", str), _field("values", dict))
             elif action == "skip":
-                desk.skip(name, _field("item", str))
+                dispatcher.skip(name, _field("item", str))
             elif action == "unskip":
-                desk.unskip(name)
+                dispatcher.unskip(name)
             elif action == "undo":
-                desk.undo(name)
-            return _state(desk, name)
+                dispatcher.undo(name)
+            return _state(dispatcher, name)
 
     @app.errorhandler(UsageError)
     def refused(error: UsageError) -> tuple[dict[str, str], int]:
@@ -76,14 +81,16 @@ def _field(name: str, kind: type) -> Any:
     return body[name]
 
 
-def _state(desk: Desk, name: str) -> dict[str, Any]:
-    turn = desk.turn(name)
+def _state(dispatcher: Dispatcher, name: str) -> dict[str, Any]:
+    turn = dispatcher.turn(name)
     item = turn.item and {
         "id": turn.item.id,
         "context": [passage._asdict() for passage in turn.item.context],
         "subject": turn.item.subject._asdict(),
         "questions": turn.questions,
     }
-    standings = [{"name": key, **asdict(found)} for key, found in desk.task.standings().items()]
+    standings = [
+        {"name": key, **asdict(found)} for key, found in dispatcher.task.standings().items()
+    ]
     progress = {"done": turn.done, "left": turn.left, "skipped": turn.skipped}
     return {"rater": name, "item": item, "standings": standings, **progress}

@@ -13,15 +13,15 @@ import jinja2
 
 import evalstore
 from evalstore.errors import UsageError
-from evalstore.formats.writing import replacing
-from evalstore.store import catalog, reporting
+from evalstore.formats.writing.files import replacing
+from evalstore.jobs.progress import Progress
+from evalstore.jobs.runner import Runner, running
+from evalstore.jobs.workers import Workers
+from evalstore.store import catalog
 from evalstore.store.database import Database
-from evalstore.store.reporting import Queried
-from evalstore.web.report import articles, effects, rankings, summaries
-from evalstore.workflows import inspection
-from evalstore.workflows.jobs import Work, working
-from evalstore.workflows.progress import Progress
-from evalstore.workflows.workers import Workers
+from evalstore.web.report import articles, effects, queries, rankings, summaries
+from evalstore.web.report.queries import Queried
+from evalstore.workflows.audit import audit as audited
 
 LARGEST = 10_000_000
 # Samples are full-sized for this many datasets, and shrink in proportion for more.
@@ -60,33 +60,35 @@ def write_report(
         raise UsageError(f"{output} cannot be written: its folder does not exist.")
     with database.reading() as session:
         names = catalog.datasets(session, dataset)
-        any_results = any(reporting.headlines(session.on(name)) for name in names)
+        any_results = any(queries.headlines(session.on(name)) for name in names)
     if not any_results:
         raise UsageError("There are no results to report yet. Run evalstore score.")
     with closing(Workers(jobs, None)) as workers:
-        work, share = Work(database, progress, workers), min(1, _ROOMY_DATASETS / len(names))
-        page = _render([_chapter(work, name, share, jobs, audit) for name in names]).encode()
+        runner, share = Runner(database, progress, workers), min(1, _ROOMY_DATASETS / len(names))
+        page = _render([_chapter(runner, name, share, jobs, audit) for name in names]).encode()
     if len(page) >= LARGEST:
         raise UsageError("These datasets do not fit in a report of 10 MB. Name one: --dataset.")
     with replacing(output) as file:
         file.write(page)
 
 
-def _chapter(work: Work, dataset: str, share: float, jobs: int | None, audit: bool) -> Chapter:
-    with work.reading(dataset) as session:
+def _chapter(runner: Runner, dataset: str, share: float, jobs: int | None, audit: bool) -> Chapter:
+    with runner.reading(dataset) as session:
         has, (headlines, others) = catalog.contents(session), rankings.read(session)
-        metrics, raters = (reporting.query(session, n) for n in ("metric_agreement", "raters"))
+        metrics, raters = (queries.query(session, n) for n in ("metric_agreement", "raters"))
         first = next((ranking for ranking in headlines if ranking.key.board == "vectors"), None)
         changes = effects.read(session, first.key.metric) if first else []
         criteria = summaries.read(session, headlines, share)
         note = catalog.settings(session)["note"]
     if any(ranking.outdated for ranking in headlines):
-        work.progress.notify(f"{dataset}: some results are outdated. evalstore score renews them.")
+        runner.progress.notify(
+            f"{dataset}: some results are outdated. evalstore score renews them."
+        )
     findings = None
     if audit and (first or has.categories):
-        with working(work.database, work.progress, jobs, None) as turn:
-            findings = inspection.audit(turn, dataset).to_pylist()
-    views = articles.read(work, dataset, first, share) if first else None
+        with running(runner.database, runner.progress, jobs) as turn:
+            findings = audited(turn, dataset).to_pylist()
+    views = articles.read(runner, dataset, first, share) if first else None
     return Chapter(
         dataset, note, has, headlines, others, metrics, raters, changes, views, criteria, findings
     )

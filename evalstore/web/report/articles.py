@@ -2,18 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from evalstore.store import reporting
+from evalstore.jobs.runner import Runner
+from evalstore.store import catalog
 from evalstore.store.reader import Reader
-from evalstore.store.reporting import Queried
 from evalstore.vectors.matrix import is_zero
 from evalstore.vectors.neighbors import nearest
 from evalstore.vectors.projection import FEWEST_POINTS, project
+from evalstore.web.report import queries
+from evalstore.web.report.queries import Queried
 from evalstore.web.report.rankings import Ranking
-from evalstore.workflows.jobs import Work
 
 _POINTS = 800
 _SETS = 24
@@ -38,29 +40,30 @@ class Views:
     confusion: dict[str, Queried]
 
 
-def read(work: Work, dataset: str, ranking: Ranking, share: float) -> Views | None:
+def read(runner: Runner, dataset: str, ranking: Ranking, share: float) -> Views | None:
     names = [row["entrant"] for row in ranking.ranked[:_SETS]]
-    with work.reading(dataset) as session:
+    with runner.reading(dataset) as session:
         articles = Reader(session).evaluation_articles(with_category=False)
     if not names or not len(articles):
         return None
     ids, copies = articles["id"].combine_chunks(), np.asarray(articles["copy_key"])
     drawn = np.random.default_rng(0).permutation(len(ids))[: max(_QUERIES, int(_POINTS * share))]
-    queries, samples, lists, confusion = drawn[:_QUERIES], {}, {}, {}
-    with work.database.workspace.temporary() as folder:
+    asked, samples, lists, confusion = drawn[:_QUERIES], {}, {}, {}
+    with runner.temporary() as folder:
         for name in names:
-            with work.reading(dataset) as session:
+            with runner.reading(dataset) as session:
                 vectors, _ = Reader(session).vectors(name, ids, folder / "vectors")
-                confusion[name] = reporting.query(
+                confusion[name] = queries.query(
                     session, "confusion", vector_set=name, limit=_CATEGORIES
                 )
             samples[name] = vectors[drawn]
             lists[name] = nearest(
-                vectors[queries], vectors, _NEIGHBORS, query_copies=copies[queries], copies=copies
+                vectors[asked], vectors, _NEIGHBORS, query_copies=copies[asked], copies=copies
             )
     rows = sorted({*drawn, *(r for found, _ in lists.values() for r in found.flat if r >= 0)})
-    with work.reading(dataset) as session:
-        by_id = reporting.headings(session, ids.take(rows).to_pylist())
+    with runner.reading(dataset) as session:
+        by_id = catalog.headings(session, ids.take(rows).to_pylist(), 90)
+    by_id = {id_: (title[:90], kind and kind[:60]) for id_, (title, kind) in by_id.items()}
     headings = {row: by_id.get(ids[int(row)].as_py(), ("(removed)", None)) for row in rows}
 
     def near(index: int, name: str) -> list[tuple[Heading, float]]:
@@ -70,8 +73,8 @@ def read(work: Work, dataset: str, ranking: Ranking, share: float) -> Views | No
     return Views(
         len(ids),
         _sample([headings[row] for row in drawn]),
-        _maps(work, dataset, samples),
-        [(headings[q], {name: near(i, name) for name in names}) for i, q in enumerate(queries)],
+        _maps(runner, dataset, samples),
+        [(headings[q], {name: near(i, name) for name in names}) for i, q in enumerate(asked)],
         {name: found for name, found in confusion.items() if found.rows},
     )
 
@@ -97,12 +100,14 @@ def _sample(headings: list[Heading]) -> dict[str, Any]:
     }
 
 
-def _maps(work: Work, dataset: str, samples: dict[str, np.ndarray]) -> dict[str, list[list[int]]]:
+def _maps(
+    runner: Runner, dataset: str, samples: dict[str, np.ndarray]
+) -> dict[str, list[list[int]]]:
     kept = {name: np.flatnonzero(~is_zero(vectors)) for name, vectors in samples.items()}
     kept = {name: rows for name, rows in kept.items() if len(rows) >= FEWEST_POINTS}
-    calls, maps = ((name, (project, samples[name][rows])) for name, rows in kept.items()), {}
-    with work.progress.bar(f"{dataset}: drawing maps", len(kept)) as advance:
-        for name, done in work.workers.completed(calls):
+    calls, maps = ((name, partial(project, samples[name][rows])) for name, rows in kept.items()), {}
+    with runner.progress.bar(f"{dataset}: drawing maps", len(kept)) as advance:
+        for name, done in runner.workers.completed(calls):
             places = (done.result() * 1000).round().astype(int)
             maps[name] = np.column_stack([places, kept[name]]).tolist()
             advance(1)

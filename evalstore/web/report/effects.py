@@ -4,7 +4,7 @@ from itertools import permutations
 from typing import Any
 
 from evalstore.stats.significance import difference
-from evalstore.store import boards, catalog
+from evalstore.store import catalog, results
 from evalstore.store.session import Session
 
 _SHOWN = 40
@@ -15,8 +15,11 @@ _ORDER = {"title": 0, "body": 1, "full": 2, "raw": 0, "content": 1, "noun": 2}
 
 def read(session: Session, metric: str) -> list[dict[str, Any]]:
     """The paired difference that each change makes to the metric."""
-    ranked = boards.ranked(session, "board = 'vectors' and metric = :metric", metric=metric)
-    estimates = {row["entrant"]: boards.estimate(row) for row in ranked}
+    ranked = session.counts(
+        "standings", "entrant", where="rank > 0", board="vectors", metric=metric
+    )
+    stored = results.read(session, board="vectors", metric=metric, entrant=list(ranked))
+    estimates = {key.entrant: found for key, found in stored.items()}
     recipes = {
         made.name: made.recipe | made.recipe["settings"] | {"settings": None, "method": made.method}
         for made in catalog.vector_sets(session).values()

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from evalstore.store import catalog, reporting
-from evalstore.store.boards import Key
+from evalstore.store import catalog, results
+from evalstore.store.results import Key
 from evalstore.store.session import Session
+from evalstore.web.report import queries
 
 _ENTRANTS_SHOWN = 50
 _RANKINGS_SHOWN = 24
@@ -26,6 +27,8 @@ class Ranking:
     sql: str
     signatures: dict[str, str]
     baselines: list[str]
+    higher_is_better: bool = True
+    outdated: bool = False
 
     @property
     def ranked(self) -> list[Row]:
@@ -36,10 +39,6 @@ class Ranking:
         """The top of a long board, and its baselines."""
         baselines = [r for r in self.rows[_ENTRANTS_SHOWN:] if r["entrant"] in self.baselines]
         return self.rows[:_ENTRANTS_SHOWN] + baselines[:_NAMED]
-
-    @property
-    def outdated(self) -> bool:
-        return any("run evalstore score" in (row["note"] or "") for row in self.rows)
 
     @property
     def title(self) -> str:
@@ -56,7 +55,7 @@ class Ranking:
             return "Spearman's correlation with the ratings within a topic, averaged over topics"
         if self.key.board == "systems":
             return "The mean over the topics that the systems share"
-        direction = f"{'higher' if self.key.higher_is_better else 'lower'} is better"
+        direction = f"{'higher' if self.higher_is_better else 'lower'} is better"
         meaning = _MEANINGS.get(self.key.metric, direction)
         return meaning[0].upper() + meaning[1:]
 
@@ -73,6 +72,8 @@ class Ranking:
     @property
     def verdict(self) -> list[str]:
         """Sentences, of which the first says who leads."""
+        if self.outdated:
+            return ["Nothing is ranked.", "Some results are outdated; run evalstore score."]
         if not self.ranked:
             return ["Nothing is ranked.", f"The reason: {self.rows[0]['note']}."]
         return [*self._lead(), *self._context()]
@@ -138,17 +139,26 @@ def read(session: Session) -> tuple[list[Ranking], list[Ranking]]:
         "scorers": ["length"],
         "systems": [made.name for made in generated if not made.method],
     }
-    directions = catalog.directions(session)
+    directions = results.directions(session)
 
     def ranking(board: str, metric: str) -> Ranking:
-        key = Key(board, metric, "", higher_is_better=directions.get(metric, True))
+        key = Key(board, metric, "")
         if board == "scorers":
             key = Key(board, "spearman", "", metric.removeprefix("spearman:"), "summary")
-        found = reporting.query(session, board, **key._asdict())
-        signatures = reporting.signatures(session, key)
-        return Ranking(key, found.rows, found.sql, signatures, baselines[board])
+        found = queries.query(session, board, **key._asdict())
+        signatures = queries.signatures(session, key)
+        higher = board != "vectors" or directions[metric]
+        return Ranking(
+            key,
+            found.rows,
+            found.sql,
+            signatures,
+            baselines[board],
+            higher,
+            queries.awaited(session, key),
+        )
 
-    headlines = reporting.headlines(session)[:_RANKINGS_SHOWN]
+    headlines = queries.headlines(session)[:_RANKINGS_SHOWN]
     others = [metric for metric in directions if ("vectors", metric) not in headlines]
     return (
         [ranking(board, metric) for board, metric in headlines],

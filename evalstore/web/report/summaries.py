@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evalstore.store import reporting
-from evalstore.store.reporting import Queried
 from evalstore.store.session import Session
+from evalstore.web.report import queries
+from evalstore.web.report.queries import Queried
 from evalstore.web.report.rankings import Ranking
 
 _POINTS = 800
@@ -33,14 +33,14 @@ def _criterion(session: Session, ranking: Ranking, points: int) -> Criterion:
     name, ranked = ranking.key.criterion, [row["entrant"] for row in ranking.ranked]
     scorers = [s for place, s in enumerate(ranked) if place < _LEADERS or s in ranking.baselines]
     samples = [
-        reporting.query(session, "agreement", criterion=name, scorer=scorer, limit=points)
+        queries.query(session, "agreement", criterion=name, scorer=scorer, limit=points)
         for scorer in scorers
     ]
     scatters = [
         {"scorer": scorer, "criterion": name, "points": [_point(row) for row in sample.rows]}
         for scorer, sample in zip(scorers, samples, strict=True)
     ]
-    worst = reporting.query(
+    worst = queries.query(
         session, "disagreements", criterion=name, scorer=scorers[0], limit=_DISAGREEMENTS
     )
     return Criterion(name, scatters, samples[0].sql, scorers[0], worst)

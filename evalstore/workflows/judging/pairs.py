@@ -10,16 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.errors import UsageError
+from evalstore.jobs.runner import Runner
 from evalstore.stats.sequential import Standing, standing
-from evalstore.store import catalog, tasks
-from evalstore.store.journal import Similarity
+from evalstore.store import catalog, tables
 from evalstore.store.reader import Reader
 from evalstore.vectors.metrics.human import query_ndcg
-from evalstore.workflows import corpora, embed
-from evalstore.workflows.evaluation import JudgedQueries, read_vectors
-from evalstore.workflows.jobs import Work
+from evalstore.workflows.judging import selection
+from evalstore.workflows.judging.journal import Similarity
 from evalstore.workflows.judging.task import Item, Passage, Scale, Task
-from evalstore.workflows.recipes import default_grid
+from evalstore.workflows.methods import record_methods
+from evalstore.workflows.vectors import building
+from evalstore.workflows.vectors.items import rated_queries, read_vectors
+from evalstore.workflows.vectors.recipes import default_grid
 
 Lists = dict[str, dict[str, list[str]]]
 """For each query, its nearest articles under each vector set."""
@@ -30,20 +32,20 @@ class PairTask(Task):
     ends = ("unrelated", "the same story")
 
     @classmethod
-    def read(cls, work: Work, dataset: str, limit: int, scale: str | None) -> Self:
-        with work.reading(dataset) as session:
+    def read(cls, runner: Runner, dataset: str, limit: int, scale: str | None) -> Self:
+        with runner.reading(dataset) as session:
             has, any_set = catalog.contents(session), catalog.vector_sets(session)
-            task = cls(has.language, Scale.parse(scale or "0-4"), tasks.raters(session))
-            stored = tasks.similarities(session)
+            task = cls(has.language, Scale.parse(scale or "0-4"), selection.raters(session))
+            stored = session.find("similarities")
         task.scale.check("similarity", [row.value for row in stored])
         if not any_set:
-            embed.record(work, dataset, default_grid(has))
-        corpora.record_externals(work, dataset)
-        embed.build(work, dataset)
-        lists, evaluated = _neighbors(work, dataset, limit)
+            building.record(runner, dataset, default_grid(has))
+        record_methods(runner, dataset)
+        building.build(runner, dataset)
+        lists, evaluated = _neighbors(runner, dataset, limit)
         ids = {id_ for query in lists for id_ in (query, *_pool(lists, query))}
-        with work.reading(dataset) as session:
-            articles = {row.id: row for row in tasks.articles(session, "id", sorted(ids))}
+        with runner.reading(dataset) as session:
+            articles = {row.id: row for row in session.find(tables.articles, id=ids)}
         for row in stored:
             task.ratings[_cell(row.a, row.b), "value"].append((row.rater, row.value))
         task.ask(dataset, lists, articles, evaluated)
@@ -103,11 +105,11 @@ def _pool(lists: Lists, query: str) -> list[str]:
     return sorted({other for found in lists[query].values() for other in found})
 
 
-def _neighbors(work: Work, dataset: str, limit: int) -> tuple[Lists, dict[str, set[str]]]:
+def _neighbors(runner: Runner, dataset: str, limit: int) -> tuple[Lists, dict[str, set[str]]]:
     """Each query's lists, and the articles that it has been rated against, as `score` sees them."""
-    with work.reading(dataset) as session:
-        judged, queries = JudgedQueries.read(Reader(session)), tasks.queries(session, limit)
-        names = [made.name for made in catalog.vector_sets(session).values() if made.usable]
+    with runner.reading(dataset) as session:
+        judged, queries = rated_queries(Reader(session)), selection.queries(session, limit)
+        names = [name for name, each in catalog.vector_sets(session).items() if each.state.usable]
     # A query that imported ratings completed counts too, so a new set must be judged on it.
     rows = pc.index_in(pa.array(queries, pa.string()), judged.ids).to_pylist()
     rows = list(dict.fromkeys([*judged.queries, *rows]))
@@ -117,16 +119,14 @@ def _neighbors(work: Work, dataset: str, limit: int) -> tuple[Lists, dict[str, s
 
     lists: Lists = {query: {} for query in ids(rows)}
     with (
-        work.database.workspace.temporary() as folder,
-        work.progress.bar(f"{dataset}: finding neighbours", len(names)) as advance,
+        runner.temporary() as folder,
+        runner.progress.bar(f"{dataset}: finding neighbours", len(names)) as advance,
     ):
         for name in names:
-            with work.reading(dataset) as session:
-                vectors, lacking = read_vectors(
-                    Reader(session), name, judged.ids, folder / "vectors", "evaluation articles"
-                )
+            with runner.reading(dataset) as session:
+                vectors, lacking = read_vectors(Reader(session), name, judged, folder / "vectors")
             if lacking:
-                work.progress.notify(f"{name} is left out, being {lacking}.")
+                runner.progress.notify(f"{name} is left out, being {lacking}.")
             elif rows:
                 for query, found in zip(lists, judged.neighbors(vectors, rows), strict=True):
                     lists[query][name] = ids(found)

@@ -5,8 +5,8 @@ from pathlib import Path
 import pyarrow as pa
 
 from evalstore.errors import UsageError
-from evalstore.formats.writing import write
-from evalstore.workflows.judging.desk import rater_name, shuffled
+from evalstore.formats.writing.files import write
+from evalstore.workflows.judging.dispatcher import rater_name, shuffled
 from evalstore.workflows.judging.task import Task
 
 

@@ -8,17 +8,19 @@ from typing import Any, Self
 import numpy as np
 
 from evalstore.errors import UsageError
-from evalstore.formats.header import fold_name
-from evalstore.formats.ratings import JUDGMENTS
-from evalstore.formats.schemas import UNNAMED
+from evalstore.formats.reading.header import fold_name
+from evalstore.inputs.judgments import Judgments
+from evalstore.inputs.summaries import UNNAMED
+from evalstore.jobs.runner import Runner
 from evalstore.stats.sequential import Standing, standing
 from evalstore.stats.systems import shared_topics
-from evalstore.store import catalog, tasks
-from evalstore.store.journal import Judgment
+from evalstore.store import catalog, tables
 from evalstore.store.session import Session
-from evalstore.workflows import corpora, summarize
-from evalstore.workflows.jobs import Work
+from evalstore.workflows.judging import selection
+from evalstore.workflows.judging.journal import Judgment
 from evalstore.workflows.judging.task import Item, Passage, Scale, Task
+from evalstore.workflows.methods import record_methods
+from evalstore.workflows.summaries.writing import write_systems
 
 DEFAULT_CRITERIA = ("relevance", "coherence")
 
@@ -29,34 +31,28 @@ class SummaryTask(Task):
 
     @classmethod
     def read(
-        cls, work: Work, dataset: str, limit: int, criteria: Sequence[str], scale: str | None
+        cls, runner: Runner, dataset: str, limit: int, criteria: Sequence[str], scale: str | None
     ) -> Self:
         criteria, points = (
             list(dict.fromkeys(map(_criterion, criteria))),
             Scale.parse(scale or "1-5"),
         )
-        corpora.record_externals(work, dataset)
-        summarize.write_systems(work, dataset)
-        with work.writing(dataset) as session:
-            shared = tasks.share_judgments(session)
-            task = cls(catalog.contents(session).language, points, tasks.raters(session))
+        record_methods(runner, dataset)
+        write_systems(runner, dataset)
+        with runner.reading(dataset) as session:
+            task = cls(catalog.contents(session).language, points, selection.raters(session))
             criteria = criteria or catalog.criteria(session) or DEFAULT_CRITERIA
-            task._ask(session, tasks.topics(session, limit), criteria)
-        if shared:
-            work.progress.notify(
-                f"Ratings copied to other systems' identical texts: {shared:,}. "
-                "evalstore score counts them."
-            )
+            task._ask(session, selection.topics(session, limit), criteria)
         return task
 
     def _ask(self, session: Session, topics: list[str], criteria: Sequence[str]) -> None:
-        self._criteria, summaries = criteria, tasks.of_topics(session, "summaries", topics)
+        self._criteria, summaries = criteria, session.find(tables.summaries, topic=topics)
         self._lay_out([row for row in summaries if not row.system.startswith(UNNAMED)], topics)
-        self._count(tasks.of_topics(session, "judgments", topics))
+        self._count(session.find("judgments", topic=topics))
         sources, references = (defaultdict[str, list[Passage]](list) for _ in range(2))
-        for row in tasks.articles(session, "topic", topics):
+        for row in sorted(session.find(tables.articles, topic=topics), key=lambda row: row.id):
             sources[row.topic].append(Passage(row.title, row.body))
-        for row in tasks.of_topics(session, "reference_summaries", topics):
+        for row in sorted(session.find(tables.references, topic=topics)):
             references[row.topic].append(Passage("Reference summary", row.text))
         place = {topic: index for index, topic in enumerate(topics)}
         texts = {(row.topic, row.text_digest): row.text for row in summaries}
@@ -103,6 +99,6 @@ class SummaryTask(Task):
 
 
 def _criterion(name: str) -> str:
-    if not (folded := fold_name(name)) or not JUDGMENTS.may_hold_numbers(folded):
+    if not (folded := fold_name(name)) or not Judgments.form.may_hold_numbers(folded):
         raise UsageError(f'"{name}" cannot name a criterion: ingest reads it as something else.')
     return folded

@@ -10,7 +10,7 @@ from typing import ClassVar, NamedTuple, Self
 
 from evalstore.errors import UsageError
 from evalstore.stats.sequential import Standing
-from evalstore.store.journal import Rating
+from evalstore.workflows.judging.journal import Rating
 
 
 class Passage(NamedTuple):

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalstore.formats.options import ReadOptions
 from evalstore.formats.reading import read
+from evalstore.formats.reading.options import ReadOptions
 from evalstore.text.normalize import copy_key
 from evalstore.text.tokens import Tokenizer
 from evalstore.vectors.audit import audit, survey
@@ -147,7 +147,7 @@ def test_very_many_small_categories_are_summed_up():
 
 def test_giveaways_are_whole_phrases_and_dropping_them_ends_the_leak():
     articles = clean()
-    footer = "© the daily $(planet) 's own w1 desk"
+    footer = "© the daily $(planet) 's own w1 dispatcher"
     plant(articles, "a", "【 sports watch 】", every=2, column="title")
     plant(articles, "b", footer)
     plant(articles, "c", "rare tag", every=10)

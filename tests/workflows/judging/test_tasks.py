@@ -8,32 +8,32 @@ from sklearn.metrics import ndcg_score
 from sklearn.preprocessing import normalize
 
 from evalstore.errors import InputError, UsageError
-from evalstore.store import journal
-from evalstore.workflows.judging import plan
-from evalstore.workflows.judging.desk import Desk
+from evalstore.workflows.judging import journal
+from evalstore.workflows.judging.dispatcher import Dispatcher
+from evalstore.workflows.judging.planning import plan
 
 
-def desk_of(store, overlap=1, limit=6, **options):
-    with store._working() as work:
-        task = plan(work, "default", None, limit=limit, **options)
-    return Desk(task, partial(journal.record, store._database), overlap)
+def dispatcher_of(store, overlap=1, limit=6, **options):
+    with store._running() as runner:
+        task = plan(runner, "default", None, limit=limit, **options)
+    return Dispatcher(task, partial(journal.record, store._database), overlap)
 
 
 def similarity(a, b):
     return 3 * (int(a[1:]) % 3 == int(b[1:]) % 3) + (int(a[1:]) + int(b[1:])) % 2
 
 
-def rate_all(desk, name):
-    asked, name = [], desk.sign_in(name)
-    while item := desk.turn(name).item:
+def rate_all(dispatcher, name):
+    asked, name = [], dispatcher.sign_in(name)
+    while item := dispatcher.turn(name).item:
         asked.append(item.cell)
-        desk.rate(name, item.id, {"value": similarity(*item.cell)})
+        dispatcher.rate(name, item.id, {"value": similarity(*item.cell)})
     return asked
 
 
 def test_pooled_pairs_give_scikit_learns_ndcg(news, news_inputs):
-    desk = desk_of(news)
-    asked = rate_all(desk, "r")
+    dispatcher = dispatcher_of(news)
+    asked = rate_all(dispatcher, "r")
     assert len(set(asked)) == len(asked) <= 6 * 10
     news.score()
     evaluated, unit, scores = news_inputs.ids[84:], normalize(news_inputs.vectors[84:]), []
@@ -43,12 +43,12 @@ def test_pooled_pairs_give_scikit_learns_ndcg(news, news_inputs):
         scores.append(ndcg_score([[similarity(query, other) for other in pool]], [cosines], k=5))
     board = news.leaderboard("vectors", metric="human_ndcg").set_index("vector_set")
     assert board.loc["given", "value"] == pytest.approx(np.mean(scores))
-    standing = desk.task.standings()["human_ndcg"]
+    standing = dispatcher.task.standings()["human_ndcg"]
     assert (standing.leader, standing.items) == (board.index[0], 6)
 
 
 def test_a_later_set_is_asked_only_for_its_unjudged_neighbours(news, news_inputs):
-    first = rate_all(desk_of(news), "r")
+    first = rate_all(dispatcher_of(news), "r")
     later = np.random.default_rng(0).normal(news_inputs.vectors, 0.5)
     news.ingest("vectors", later, ids=news_inputs.ids, name="later")
     news.score(metric="human_ndcg")
@@ -56,7 +56,7 @@ def test_a_later_set_is_asked_only_for_its_unjudged_neighbours(news, news_inputs
         "given",
         "tfidf",
     }
-    second = rate_all(desk_of(news), "R")
+    second = rate_all(dispatcher_of(news), "R")
     assert 0 < len(second) < 6 * 5
     assert not set(first) & set(second)
     news.score(metric="human_ndcg")
@@ -65,12 +65,12 @@ def test_a_later_set_is_asked_only_for_its_unjudged_neighbours(news, news_inputs
 
 
 def test_raters_share_the_work_or_overlap_on_request(news):
-    desk = desk_of(news)
-    one, other = (desk.turn(desk.sign_in(name)).item for name in "ab")
+    dispatcher = dispatcher_of(news)
+    one, other = (dispatcher.turn(dispatcher.sign_in(name)).item for name in "ab")
     assert one.group != other.group
-    asked = rate_all(desk, "a")
-    assert rate_all(desk, "b") == []
-    again = desk_of(news, overlap=2)
+    asked = rate_all(dispatcher, "a")
+    assert rate_all(dispatcher, "b") == []
+    again = dispatcher_of(news, overlap=2)
     assert rate_all(again, "a") == []
     repeated = rate_all(again, "b")
     assert repeated != asked
@@ -82,8 +82,8 @@ def test_a_text_that_two_systems_wrote_is_rated_once_for_both(briefs):
         "summaries",
         briefs.sql("select topic, 'twin' as system, text from summaries where system = 'lead-2'"),
     )
-    desk = desk_of(briefs, criteria=["relevance", "tone"])
-    turn = desk.turn(desk.sign_in("r"))
+    dispatcher = dispatcher_of(briefs, criteria=["relevance", "tone"])
+    turn = dispatcher.turn(dispatcher.sign_in("r"))
     assert (turn.left, turn.questions) == (60, ["tone"])
     briefs.score(scorer="length", level="summary")
     means = dict(
@@ -96,7 +96,7 @@ def test_ratings_on_another_scale_are_not_mixed_in(briefs):
     briefs.ingest("judgments", briefs.sql("select topic, system, 0.5 as recall from summaries"))
     for scale in ("1-5", "0-4"):
         with pytest.raises(UsageError, match=r"recall run from 0\.5 to 0\.5"):
-            desk_of(briefs, criteria=["recall"], scale=scale)
+            dispatcher_of(briefs, criteria=["recall"], scale=scale)
 
 
 def filled(path, column, value_of):
@@ -149,15 +149,15 @@ def test_a_sheet_of_summaries_is_blind_and_comes_back(briefs, tmp_path):
 
 
 def test_skipped_pairs_leave_their_queries_out_and_every_set_ranked(news):
-    desk = desk_of(news, limit=14)
-    name, count = desk.sign_in("r"), 0
-    while item := desk.turn(name).item:
+    dispatcher = dispatcher_of(news, limit=14)
+    name, count = dispatcher.sign_in("r"), 0
+    while item := dispatcher.turn(name).item:
         if (count := count + 1) % 25:
-            desk.rate(name, item.id, {"value": 1 + similarity(*item.cell) % 4})
+            dispatcher.rate(name, item.id, {"value": 1 + similarity(*item.cell) % 4})
         else:
-            desk.skip(name, item.id)
+            dispatcher.skip(name, item.id)
     news.score(metric="human_ndcg")
-    counted = desk.task.standings()["human_ndcg"].items
+    counted = dispatcher.task.standings()["human_ndcg"].items
     assert 5 < counted < 14
     assert (
         news.leaderboard("vectors", metric="human_ndcg").dropna(subset="rank")["n"].tolist()

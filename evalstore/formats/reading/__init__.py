@@ -1,0 +1,1 @@
+"""From a user's files or data frames to records and checked cells."""

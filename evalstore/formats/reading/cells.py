@@ -1,0 +1,139 @@
+"""One cell to text, a key or a keyword."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from datetime import date, time, timedelta
+from decimal import Decimal
+from typing import Any, TypeVar
+from uuid import UUID
+
+from evalstore.errors import InputError
+from evalstore.formats.reading.limits import MAX_CELL
+from evalstore.formats.reading.problems import BadValueError, Reading, quote
+
+T = TypeVar("T")
+Record = dict[str, Any]
+"""A row as the file holds it, under our column names."""
+
+_MISSING = frozenset(["", "n/a", "na", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "-"])
+_PADDING = "\0\ufeff\u200b \t\n\u3000"
+_FORMULA = re.compile(r"'*[=+\-@＝＋－＠\t\r\n]")
+
+FLAGS = dict.fromkeys(["true", "yes", "1"], True) | dict.fromkeys(["false", "no", "0"], False)
+
+
+class CellTooLargeError(InputError):
+    def __init__(self, place: str = "") -> None:
+        super().__init__(
+            f"{place} holds a cell of more than {MAX_CELL:,} characters, which is the limit. "
+            "Shorten it, or look for a quote that is never closed."
+        )
+
+
+def is_blank(cell: object) -> bool:
+    if isinstance(cell, str):
+        return not cell or cell.isspace()
+    return cell is None or (isinstance(cell, float) and cell != cell)
+
+
+def to_text(cell: object) -> str:
+    """The cell as NFC text, trimmed, with `\\n` for line ends. A spreadsheet's 7.0 is `7`."""
+    text = cell if isinstance(cell, str) else _spell(cell)
+    if len(text) > MAX_CELL:
+        raise CellTooLargeError
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if text.isascii():
+        return text.strip()
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise BadValueError("holds half of a Unicode character. Mend or delete it.") from None
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def _spell(cell: object) -> str:
+    if is_blank(cell):
+        return ""
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else repr(cell)
+    if isinstance(cell, int | Decimal | UUID | date | time | timedelta):
+        return str(cell)
+    raise BadValueError(f"is of type {type(cell).__name__}, not text. Give one string.")
+
+
+def to_prose(cell: object) -> str:
+    """Text, which may also be given as a list of sentences."""
+    if isinstance(cell, list) and all(isinstance(sentence, str) for sentence in cell):
+        cell = "\n".join(filter(None, map(str.strip, cell)))
+    return to_text(cell)
+
+
+def to_key(cell: object) -> str | None:
+    """An id or a name as typed, or None for an empty cell."""
+    if isinstance(cell, float) and abs(cell) >= 1e15:
+        raise BadValueError("is a number too long to have kept its digits. Save it as text.")
+    key = to_text(cell)
+    if not key.isprintable():
+        key = key.replace("\N{NO-BREAK SPACE}", " ").strip(_PADDING)
+        if "\n" in key:
+            raise BadValueError("holds a line break. Remove it, or close the quote before it.")
+    return key or None
+
+
+def to_required_key(cell: object) -> str:
+    key = to_key(cell)
+    if key is None:
+        raise BadValueError("is empty. Fill it in, or delete the row.")
+    return key
+
+
+def to_plain(cell: object) -> str | None:
+    """The cell in NFKC, for a number, date or keyword. None where it is empty or says n/a."""
+    text = unicodedata.normalize("NFKC", to_text(cell))
+    return None if text.casefold() in _MISSING else text
+
+
+def one_of(meanings: Mapping[str, T]) -> Callable[[object], T | None]:
+    """A reader of cells that hold one of a few keywords."""
+    expected = " or ".join(dict.fromkeys(str(meaning).lower() for meaning in meanings.values()))
+
+    def to_keyword(cell: object) -> T | None:
+        word = None if cell is None else to_plain(cell)
+        if word is None:
+            return None
+        if word.casefold() not in meanings:
+            raise BadValueError(f"is not known. Write {expected}.")
+        return meanings[word.casefold()]
+
+    return to_keyword
+
+
+to_flag = one_of(FLAGS)
+
+
+def take(record: Record, column: str, convert: Callable[[Any], T]) -> T:
+    """Convert one cell of a record, naming the column and the value if that fails."""
+    cell = record.get(column)
+    try:
+        return convert(cell)
+    except BadValueError as error:
+        shown = "" if is_blank(cell) else f" {quote(cell)}"
+        raise type(error)(f"{column}{shown} {error}") from None
+
+
+def take_name(record: Record, column: str, reading: Reading) -> str:
+    """A key that many rows share, and that all of them must spell alike."""
+    name = take(record, column, to_required_key)
+    reading.check_spelling(column, name)
+    return name
+
+
+def escape_formula(text: str) -> str:
+    """Put an apostrophe before CSV text that a spreadsheet would run."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unescape_formula(text: str) -> str:
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

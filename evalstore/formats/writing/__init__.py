@@ -1,0 +1,1 @@
+"""From rows to text for a terminal, and to files."""

@@ -1,0 +1,179 @@
+"""Rows as text: for a terminal, a document or another program."""
+
+import csv
+import io
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import date, time
+from decimal import Decimal
+from itertools import chain
+from typing import Any
+
+import pyarrow as pa
+
+from evalstore.errors import UsageError
+from evalstore.formats.reading.cells import escape_formula
+
+_TEXT_WIDTH = 80
+_LIST_ITEMS = 6
+
+# Control codes, line separators, and the marks that reverse the direction of what follows.
+_UNSAFE = re.compile("[\0-\x09\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# An underscore within a word is not emphasis, and column names are full of them.
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX = str.maketrans(
+    {character: "\\" + character for character in "&%$#_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+    }
+)
+
+
+def printable(text: str) -> str:
+    """Text that cannot steer a terminal: control codes are spelled out, and newlines kept."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\t", " "))
+
+
+def render(table: pa.Table, format: str) -> str:
+    """The table as table, csv, json, markdown or latex, with no newline at the end."""
+    if format not in RENDERERS:
+        raise UsageError(f"--format {format} is not known. Use {', '.join(RENDERERS)}.")
+    return RENDERERS[format](table)
+
+
+def python_rows(rows: pa.Table | pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
+    return zip(*map(_python_values, rows.columns), strict=True)
+
+
+def _python_values(column: pa.Array) -> list[Any]:
+    try:
+        return list(column.to_pylist())
+    except (OverflowError, ValueError):
+        # Python has no nanoseconds and no year past 9999, which SQL's 'infinity' is.
+        return [_python_value(column.slice(index, 1)) for index in range(len(column))]
+
+
+def _python_value(single: pa.Array) -> Any:
+    try:
+        return single[0].as_py()
+    except (OverflowError, ValueError):
+        return " ".join(single.to_string().split()).strip("[] ")
+
+
+def json_value(cell: Any) -> Any:
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else None
+    if cell is None or isinstance(cell, str | int):
+        return cell
+    if isinstance(cell, pa.MonthDayNano):
+        return f"P{cell.months}M{cell.days}DT{Decimal(cell.nanoseconds) / 10**9:f}S"
+    if isinstance(cell, list | tuple):
+        return [json_value(item) for item in cell]
+    if isinstance(cell, dict):
+        return {str(key): json_value(item) for key, item in cell.items()}
+    if isinstance(cell, Decimal):
+        return int(cell) if cell.as_tuple().exponent == 0 else float(cell)
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    return cell.hex() if isinstance(cell, bytes) else str(cell)
+
+
+def _dumps(value: Any) -> str:
+    text = json.dumps(json_value(value), ensure_ascii=False)
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
+
+
+def json_objects(rows: pa.Table | pa.RecordBatch) -> Iterator[str]:
+    keys: list[str] = []
+    for name in rows.schema.names:
+        # A join may return two columns of one name, and an object would keep only one.
+        key, number = name, 0
+        while key in keys:
+            key = f"{name}_{(number := number + 1)}"
+        keys.append(key)
+    return (_dumps(dict(zip(keys, row, strict=True))) for row in python_rows(rows))
+
+
+def _json(table: pa.Table) -> str:
+    return "[" + ",\n ".join(json_objects(table)) + "]"
+
+
+def exact_text(cell: Any) -> str:
+    """A cell in full, for a file that holds only text."""
+    if isinstance(cell, Decimal):
+        return f"{cell:f}"
+    if isinstance(cell, float):
+        return repr(cell)
+    value = json_value(cell)
+    return "" if value is None else value if isinstance(value, str) else _dumps(value)
+
+
+def csv_lines(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
+    for row in rows:
+        line = io.StringIO()
+        cells = (escape_formula(c) if isinstance(c, str) else exact_text(c) for c in row)
+        csv.writer(line).writerow(cells)
+        yield line.getvalue().removesuffix("\r\n")
+
+
+def _csv(table: pa.Table) -> str:
+    return "\n".join(csv_lines(chain([table.schema.names], python_rows(table))))
+
+
+def _short(cell: Any) -> str:
+    """A cell for people to read: on one line, with few digits."""
+    if isinstance(cell, float):
+        return f"{cell + 0.0:.4f}" if cell == 0 or 1e-4 <= abs(cell) < 1e12 else f"{cell:.2e}"
+    if isinstance(cell, list):
+        rest = [f"… {len(cell):,} in all"] if len(cell) > _LIST_ITEMS else []
+        return "[" + ", ".join([*map(_short, cell[:_LIST_ITEMS]), *rest]) + "]"
+    text = str(cell).partition(".")[0] if isinstance(cell, date) else exact_text(cell)
+    return printable(re.sub(r"[\r\n]+", " ", text))
+
+
+def _short_rows(table: pa.Table) -> list[list[str]]:
+    return [list(map(_short, row)) for row in chain([table.schema.names], python_rows(table))]
+
+
+def _laid_out(table: pa.Table, style: str, spell: Callable[[str, str], str]) -> str:
+    """The table in one of tabulate's styles. `spell` gets each cell's text and its column."""
+    import tabulate
+
+    header, *rows = (list(map(spell, row, table.schema.names)) for row in _short_rows(table))
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
+    sides = ["right" if any(t(kind) for t in tests) else "left" for kind in table.schema.types]
+    # One very long cell sticks out, rather than padding every other row to its length.
+    long = [max(map(len, column)) > 2 * _TEXT_WIDTH for column in zip(header, *rows, strict=True)]
+    aligned = ["" if ragged else side for ragged, side in zip(long, sides, strict=True)]
+    usual, tabulate.MIN_PADDING = tabulate.MIN_PADDING, 0
+    try:
+        # With no row at all, tabulate would give LaTeX no columns.
+        rows = rows or [[""] * len(header)]
+        return tabulate.tabulate(rows, header, style, disable_numparse=True, colalign=aligned)
+    finally:
+        tabulate.MIN_PADDING = usual
+
+
+def _clipped(text: str, column: str) -> str:
+    from rich.cells import cell_len, set_cell_size
+
+    if column == "note" or cell_len(text[: 4 * _TEXT_WIDTH]) <= _TEXT_WIDTH:
+        return text
+    return set_cell_size(text[: 4 * _TEXT_WIDTH], _TEXT_WIDTH - 1).rstrip() + "…"
+
+
+RENDERERS: dict[str, Callable[[pa.Table], str]] = {
+    "table": lambda table: _laid_out(table, "simple", _clipped),
+    "csv": _csv,
+    "json": _json,
+    "markdown": lambda table: _laid_out(table, "pipe", lambda t, _: _MARKDOWN.sub(r"\\\g<0>", t)),
+    "latex": lambda table: _laid_out(table, "latex_raw", lambda t, _: t.translate(_LATEX)),
+}

@@ -1,0 +1,28 @@
+"""The kinds of input, each declared once in a file of its own.
+
+`ingest`, `export`, `status`, `check` and `remove` are written against those declarations. A new
+kind is such a file, its table in `store/tables.py` and the migration, and its entry below.
+"""
+
+from evalstore.inputs.articles import Articles
+from evalstore.inputs.judgments import Judgments
+from evalstore.inputs.references import References
+from evalstore.inputs.scores import Scores
+from evalstore.inputs.similarities import Similarities
+from evalstore.inputs.summaries import Summaries
+from evalstore.inputs.vectors import Vectors
+from evalstore.store import digests
+from evalstore.store.session import Session
+
+_IN_ORDER = (Articles, Summaries, References, Judgments, Scores, Similarities, Vectors)
+KINDS = {kind.name: kind() for kind in _IN_ORDER}
+"""In an order in which each finds what it refers to."""
+
+
+def input_digests(session: Session) -> dict[str, str]:
+    """The digest of each input, by its name. Nothing that was computed is among them."""
+    found = dict[str, str]()
+    for kind in KINDS.values():
+        if parts := kind.parts(session):
+            found |= digests.Digest.of(kind.table).compute(session, list(filter(None, parts)))
+    return found

@@ -1,0 +1,107 @@
+"""Reading a user's files into checked rows, which wait on disk until all have been read.
+
+That keeps an ingest all or nothing, and the store is held only briefly.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from evalstore.errors import InputError, UsageError
+from evalstore.formats.reading.options import ReadOptions
+from evalstore.formats.reading.problems import Reading, Row, quote
+from evalstore.formats.reading.sources import Source, path_of
+from evalstore.formats.reading.streams import STDIN
+from evalstore.inputs import KINDS
+from evalstore.inputs.kind import InputKind
+from evalstore.inputs.layouts import LAYOUTS
+
+_BATCH_ROWS = 16_384
+_BATCH_CHARACTERS = 8_000_000
+Batches = Iterator[tuple[str, pa.RecordBatch]]
+"""Each with the name of its kind."""
+
+
+def read(
+    kind: str,
+    sources: Sequence[Source],
+    options: ReadOptions,
+    notify: Callable[[str], None],
+    *,
+    corrections: bool = False,
+) -> Batches:
+    """Bad rows are raised together once everything has been read, so a caller must keep no batch
+    until the iterator has ended."""
+    if kind not in (*KINDS, *LAYOUTS):
+        raise UsageError(
+            f"Cannot ingest {quote(kind)}. Choose from {', '.join([*KINDS, *LAYOUTS])}."
+        )
+    if not sources:
+        raise UsageError("There is nothing to ingest. Name a file.")
+    reading = Reading(options, notify, corrections)
+    if kind in KINDS:
+        rows = KINDS[kind].read(sources, reading)
+    else:
+        rows = (row for source in sources for row in LAYOUTS[kind](source, reading))
+    try:
+        yield from _batched(rows, kind, reading)
+    except InputError as error:
+        piped = options.format is None and STDIN in map(path_of, sources)
+        hint = ["Standard input is read as CSV, unless --format names another."] * piped
+        raise reading.refusal(str(error), *hint) from None
+    if reading.problem_count:
+        raise reading.refusal()
+
+
+def _batched(rows: Iterable[Row | pa.RecordBatch], usual: str, reading: Reading) -> Batches:
+    """A row is of the `usual` kind, unless it names another."""
+    pending, characters = defaultdict[str, list[Row]](list), 0
+
+    def flush() -> Batches:
+        while pending:
+            name, some = pending.popitem()
+            if not reading.problem_count:
+                yield name, _batch(KINDS[name], some)
+
+    for row in rows:
+        if isinstance(row, pa.RecordBatch):
+            yield from [] if reading.problem_count else [(usual, row)]
+            continue
+        pending[name := row.get("kind", usual)].append(row)
+        characters += sum(len(cell) for cell in row.values() if isinstance(cell, str))
+        if len(pending[name]) >= _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
+            yield from flush()
+            characters = 0
+    yield from flush()
+
+
+def _batch(kind: InputKind, rows: list[Row]) -> pa.RecordBatch:
+    """`file` and `line` say where a user would look for each row."""
+    columns = {
+        field.name: field.type for field in kind.table.arrow if field.name not in kind.digests
+    }
+    columns |= {**dict(kind.extra), "file": pa.string(), "line": pa.int64()}
+    batch = pa.RecordBatch.from_pylist(rows, pa.schema(columns))
+    if not kind.kept:
+        return batch
+    absent = [[name for name in kind.kept if name not in row] for row in rows]
+    return batch.append_column("absent", pa.array(absent, pa.list_(pa.string())))
+
+
+def stage(batches: Batches, folder: Path) -> dict[str, Path]:
+    """Write each kind's rows to a file of its own, with their digests and `position` there."""
+    writers, counts = {}, Counter[str]()
+    with ExitStack() as stack:
+        for kind, batch in batches:
+            positions = pa.array(np.arange(len(batch)) + counts[kind])
+            batch = KINDS[kind].with_digests(batch).append_column("position", positions)
+            counts[kind] += len(batch)
+            if kind not in writers:
+                writer = pa.ipc.new_stream(str(folder / kind), batch.schema)
+                writers[kind] = stack.enter_context(writer)
+            writers[kind].write_batch(batch)
+    return {name: folder / name for name in writers}

@@ -1,0 +1,86 @@
+"""Similarities: people's ratings of how close two articles are."""
+
+import json
+from collections.abc import Iterator
+from contextlib import suppress
+
+from evalstore.formats.reading.cells import Record, one_of, take, to_required_key, to_text
+from evalstore.formats.reading.header import Form
+from evalstore.formats.reading.problems import BadValueError, Reading, Row
+from evalstore.formats.reading.table import FileTable
+from evalstore.formats.reading.values import Values
+from evalstore.inputs.merge import Merge
+from evalstore.inputs.ratings import Rating
+from evalstore.store import tables
+
+_to_chosen = one_of({word: word for word in ("imported", "uniform", "pooled")})
+
+
+class Similarities(Rating):
+    name = "similarities"
+    table = tables.similarities
+    form = Form(
+        name,
+        required=(("a",), ("b",), ("value",)),
+        optional=("rater", "chosen", "pool", "text_digest", "superseded", "scale"),
+        unused=("a_text", "b_text"),
+    )
+    label = 'the rating of "{a}" and "{b}"'
+    subject = ("least(a, b)", "greatest(a, b)", "rater")
+    removable = True
+    listed_by = "chosen"
+    counting = """(a, b, text_digest) in (
+        select a, b, text_digest from similarities where dataset = :dataset
+    )"""
+
+    def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        values = Values(table, self.form, None, reading)
+
+        def convert(record: Record, line: int) -> Iterator[Row]:
+            row = {name: take(record, name, to_required_key) for name in "ab"} | self.rated_by(
+                record, reading
+            )
+            row |= {
+                "chosen": take(record, "chosen", _to_chosen),
+                "pool": take(record, "pool", _to_pool),
+            }
+            return (row | {"value": value} for _, value in values.of(record, line))
+
+        return values.rows(convert)
+
+    def present_digests(self, merge: Merge) -> None:
+        merge.refuse_unknown_articles()
+        merge.rewrite(
+            """
+            with known as (select id, text_digest from articles where dataset = :dataset)
+            select incoming.*, pair_digest(one.text_digest, other.text_digest) as present_digest
+            from incoming join known as one on one.id = a join known as other on other.id = b
+            """
+        )
+
+    def before(self, merge: Merge) -> None:
+        super().before(merge)
+        # A correction that does not say how its pair was chosen is of the pair as it was asked.
+        merge.session.execute(
+            f"""
+            update incoming
+            set a = asked.one, b = asked.other, chosen = asked.how, pool = asked.among
+            from (
+                select distinct on (key)
+                    {merge.key} as key, a as one, b as other, chosen as how, pool as among
+                from stored order by all
+            ) as asked
+            where chosen is null and {merge.key} = asked.key
+            """
+        )
+        merge.session.execute("update incoming set chosen = 'imported' where chosen is null")
+
+
+def _to_pool(cell: object) -> str | None:
+    if not (text := to_text(cell)):
+        return None
+    with suppress(ValueError, RecursionError):
+        ids = json.loads(text)
+        if isinstance(ids, list) and all(isinstance(id_, str) for id_ in ids):
+            return text
+    raise BadValueError("is not a JSON list of ids. Leave it as it was exported.")

@@ -1,0 +1,205 @@
+"""Running a command's jobs and saving their outcomes. If one fails, the rest go on."""
+
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pyarrow as pa
+
+from evalstore import registry
+from evalstore.errors import StoreBusyError, StoreError
+from evalstore.jobs.items import ItemLog, Tally, logged
+from evalstore.jobs.job import Attempt, Job, Outcome, attempt, cause
+from evalstore.jobs.progress import Progress
+from evalstore.jobs.workers import Place, Workers
+from evalstore.store import digests, spool
+from evalstore.store.database import Database
+from evalstore.store.reader import Reader
+from evalstore.store.states import DUE, State
+
+T = TypeVar("T")
+ItemCalls = Iterable[tuple[int, Callable[[ItemLog], None]]]
+ItemPlan = Callable[[list[str]], tuple[int, ItemCalls]]
+"""For the items that are in some states: how many steps there are, and calls with their steps."""
+_SECONDS_BETWEEN_WRITES = 5
+_NULL = pa.nulls(1, pa.string())
+
+
+class Runner:
+    def __init__(self, database: Database, progress: Progress, workers: Workers) -> None:
+        self.database, self.progress, self.workers = database, progress, workers
+        self.reading, self.writing = database.reading, database.writing
+        self.temporary = database.workspace.temporary
+        self._command = uuid.uuid4().hex
+        self._open_logs: set[Path] = set()
+        self._write_at = time.monotonic() + _SECONDS_BETWEEN_WRITES
+
+    @contextmanager
+    def reader(self, job: Job) -> Iterator[Reader]:
+        with self.reading(job.dataset) as session:
+            yield Reader(session, job.inputs)
+
+    def record(self, dataset: str, found: Mapping[str, str]) -> None:
+        """Note the digests of methods, tokenizers or files. A change outdates their runs."""
+        with self.reading(dataset) as session:
+            if found.items() <= digests.recorded(session).items():
+                return
+        with self.writing(dataset) as session:
+            digests.record(session, found)
+
+    def use(self, dataset: str, methods: Iterable[registry.Method | None]) -> None:
+        """Call this before asking what is due. A plugin with no version is new in each command,
+        since nothing short of running it shows whether it has changed."""
+        fresh = {
+            method.digests[0]: self._command for method in methods if method and not method.version
+        }
+        if fresh:
+            self.record(dataset, fresh)
+
+    def run(
+        self,
+        label: str,
+        jobs: Iterable[tuple[Job, partial[Outcome]]],
+        total: int,
+        place: Place = "anywhere",
+    ) -> None:
+        """Run each job's call, and return once all the outcomes are in the store."""
+        if not total:
+            return
+        calls = ((job, partial(_attempt, call.func, *call.args)) for job, call in jobs)
+        with self.progress.bar(label, total) as advance:
+            for job, future in self.workers.completed(calls, place):
+                found = _ended(future)
+                outcome = found.value or Outcome(note=found.note, state=found.state)
+                self.finish(job, replace(outcome, seconds=found.seconds))
+                advance(1)
+            self.store()
+
+    def prepare(self, job: Job, function: Callable[[], T]) -> T | None:
+        """A step that a job needs first, in this process. If it fails, the job is finished."""
+        found = attempt(function)
+        if found.state != State.DONE:
+            self.finish(job, Outcome(note=found.note, state=found.state, seconds=found.seconds))
+        return found.value
+
+    def run_items(
+        self, label: str, jobs: Sequence[tuple[Job, Outcome]], plan: ItemPlan, place: Place
+    ) -> None:
+        """Run jobs item by item. Each job's outcome is stored first, for its items to belong to."""
+        for job, outcome in jobs:
+            # It has started, so no earlier run of it stands in the way of its items.
+            cleared = {name: rows.append_column("run_id", _NULL) for name, rows in job.owes.items()}
+            self.finish(replace(job, owes=cleared), outcome)
+        self.store()
+        tallies, states, left = defaultdict[str, Tally](Tally), DUE, None
+        while True:
+            total, calls = plan(states)
+            if not self._run_calls(label, total, calls, place, tallies) or total == left:
+                break
+            # A worker died, and took the rest of its call with it. The item it died of has failed.
+            states, left = [state for state in DUE if state != State.FAILED], total
+            self.store()
+        for job, outcome in jobs:
+            self._conclude(job, outcome, tallies[job.run_id])
+        self.store()
+
+    def _run_calls(
+        self, label: str, total: int, calls: ItemCalls, place: Place, tallies: dict[str, Tally]
+    ) -> bool:
+        """Returns whether a worker died."""
+        died = False
+
+        def logging() -> Iterator[tuple[tuple[int, Path], partial[dict[str, Tally]]]]:
+            for steps, call in calls:
+                self._open_logs.add(path := spool.new_entry(self.database, ".jsonl"))
+                yield (steps, path), partial(logged, call, path)
+
+        with self.progress.bar(label, total) as advance:
+            for (steps, path), future in self.workers.completed(logging(), place):
+                self._open_logs.remove(path)
+                if error := future.exception():
+                    self.progress.fail(f"{label}: {cause(error)}")
+                    died = True
+                for run_id, tally in ({} if error else future.result()).items():
+                    tallies[run_id].add(tally)
+                advance(steps)
+                self._store_if_free()
+        return died
+
+    def _conclude(self, job: Job, outcome: Outcome, tally: Tally) -> None:
+        job = replace(job, owes={})
+        self.finish(
+            job,
+            Outcome(
+                {},
+                {str(s): n for s, n in tally.states.items()},
+                outcome.note,
+                seconds=tally.seconds,
+            ),
+        )
+        if failed := tally.states[State.FAILED]:
+            # A run of its own, since the other items stand.
+            note = f"on {failed:,} of {tally.states.total():,} items, such as {tally.failure}"
+            self.finish(
+                replace(job, run_id=uuid.uuid4().hex), Outcome(note=note, state=State.FAILED)
+            )
+
+    def finish(self, job: Job, outcome: Outcome) -> None:
+        """Spool an outcome, and store what has gathered if the file is free."""
+        rows: dict[str, Any] = job.owes | outcome.rows
+        if outcome.state == State.DONE:
+            rows |= job.files
+        else:
+            tell = self.progress.fail if outcome.state == State.FAILED else self.progress.notify
+            tell(f"{job.dataset}: {job.name} {outcome.state}: {outcome.note}")
+        if job.scratch:
+            job.scratch.unlink(missing_ok=True)
+        spool.add(self.database, job.run(outcome), rows, job.clears)
+        self._store_if_free()
+
+    def store(self, wait: float | None = None) -> None:
+        started = time.monotonic()
+        spool.drain(self.database, busy=self._open_logs, wait=wait)
+        # A write costs more as the store grows. This keeps all of them to a tenth of the time.
+        self._write_at = started + _SECONDS_BETWEEN_WRITES + 10 * (time.monotonic() - started)
+
+    def _store_if_free(self) -> None:
+        if time.monotonic() > self._write_at:
+            with suppress(StoreBusyError):
+                self.store(wait=0)
+
+
+def _attempt(function: Callable[..., Outcome], *arguments: Any) -> Attempt[Outcome]:
+    return attempt(partial(function, *arguments))
+
+
+def _ended(future: Future[Attempt[Outcome]]) -> Attempt[Outcome]:
+    error = future.exception()
+    return Attempt(None, State.FAILED, cause(error), 0) if error else future.result()
+
+
+@contextmanager
+def running(
+    database: Database, progress: Progress, jobs: int | None, scheduler: str | None = None
+) -> Iterator[Runner]:
+    """Wait for any other command's jobs, and first store what an interrupted one left."""
+    with database.reading():
+        pass  # A wrong --db is refused before anything is made beside it.
+    with database.workspace.turn(progress.notify):
+        try:
+            with closing(Workers(jobs, scheduler)) as workers:
+                _ = workers.cluster  # So is a wrong --scheduler, before any job could fail for it.
+                if database.workspace.writable:
+                    spool.drain(database)
+                yield Runner(database, progress, workers)
+        except KeyboardInterrupt:
+            with suppress(StoreError):
+                spool.drain(database, wait=0)
+            raise

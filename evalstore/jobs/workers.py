@@ -1,0 +1,176 @@
+"""Where calls run: in this process, in others on this machine, or on a Dask cluster."""
+
+import os
+import queue
+import signal
+import threading
+import warnings
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cache, cached_property, partial
+from itertools import islice
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+from evalstore.errors import EvalstoreError, UsageError
+
+if TYPE_CHECKING:
+    from evalstore.jobs.cluster import Cluster
+
+K = TypeVar("K")
+T = TypeVar("T")
+Place = Literal["anywhere", "this machine", "all cores", "this process"]
+_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+
+
+class Workers:
+    """Nothing is started until there is something to run."""
+
+    def __init__(self, jobs: int | None, scheduler: str | None) -> None:
+        if jobs is not None and jobs < 1:
+            raise UsageError("--jobs is a number of cores, 1 or more.")
+        self._jobs, self._scheduler = jobs, scheduler
+        self._started = ExitStack()
+
+    def close(self) -> None:
+        self._started.close()
+
+    def completed(
+        self, calls: Iterable[tuple[K, partial[T]]], place: Place = "anywhere"
+    ) -> Iterator[tuple[K, Future[T]]]:
+        """Each call's key and future as it ends. Calls are drawn only as workers fall free.
+
+        A Path among a call's arguments is a file that it reads or, if new, writes.
+        """
+        calls = iter(calls)
+        cluster = self.cluster if place == "anywhere" else None
+        if not cluster and (place == "this process" or self.cores == 1):
+            for key, call in calls:
+                ended: Future[Any] = Future()
+                with self.here():
+                    ended.set_result(call())
+                yield key, ended
+            return
+        executor = cluster or (self._wide_process if place == "all cores" else self._processes)
+        with _threads(executor.slots) as threads:
+            running: dict[Future[Any], K] = {}
+            while True:
+                for key, call in islice(calls, executor.slots + 1 - len(running)):
+                    running[threads.submit(executor.run, call.func, *call.args)] = key
+                if not running:
+                    return
+                for future in wait(running, return_when=FIRST_COMPLETED).done:
+                    yield running.pop(future), future
+
+    def starmap(self, function: Callable[..., Any], blocks: Iterable[Any]) -> Iterator[Any]:
+        """`itertools.starmap` for blocks of array work, which release the GIL and share memory."""
+        slots = self.cluster.slots if self.cluster else self.cores
+        run = partial(self.cluster.run, function) if self.cluster else function
+        with _threads(slots) as threads:
+            running: deque[Future[Any]] = deque()
+            for arguments in blocks:
+                running.append(threads.submit(run, *arguments))
+                if len(running) > slots:
+                    yield running.popleft().result()
+            while running:
+                yield running.popleft().result()
+
+    @contextmanager
+    def here(self) -> Iterator[None]:
+        """Hold BLAS and OpenMP to one thread, as in a worker, so that results are the same."""
+        with _controller().limit(limits=1):
+            yield
+
+    @cached_property
+    def cores(self) -> int:
+        from loky import cpu_count
+
+        return self._jobs or int(cpu_count())
+
+    @cached_property
+    def cluster(self) -> "Cluster | None":
+        if self._scheduler is None:
+            return None
+        from evalstore.jobs.cluster import Cluster
+
+        return self._started.enter_context(closing(Cluster(self._scheduler)))
+
+    @cached_property
+    def _processes(self) -> "_Processes":
+        return self._started.enter_context(closing(_Processes(self.cores, threads=1)))
+
+    @cached_property
+    def _wide_process(self) -> "_Processes":
+        return self._started.enter_context(closing(_Processes(1, threads=self.cores)))
+
+
+class _Processes:
+    """One pool for each process, so that a worker which dies takes no other job with it."""
+
+    def __init__(self, slots: int, threads: int) -> None:
+        self.slots = slots
+        self._environment = dict.fromkeys(_THREAD_LIMITS, str(threads))
+        self._idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._pools: list[Any] = []
+        # loky replaces a worker whose memory has grown, which is as it should be.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+
+    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
+        import loky
+
+        try:
+            pool = self._idle.get_nowait()
+        except queue.Empty:
+            pool = loky.ProcessPoolExecutor(
+                1, initializer=_follow, initargs=(os.getpid(),), env=self._environment
+            )
+            self._pools.append(pool)
+        if hasattr(signal, "pthread_sigmask"):
+            # A worker inherits this, so Ctrl-C cannot reach it even while it starts.
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            result = pool.submit(function, *arguments).result()
+        except loky.BrokenProcessPool as error:
+            if error.__cause__:
+                raise EvalstoreError(f"A worker could not load its job: {error}") from error
+            raise EvalstoreError(
+                "A worker process died, perhaps for lack of memory. Run evalstore score to "
+                "resume, with a lower --jobs if it happens again."
+            ) from error
+        self._idle.put(pool)
+        return result
+
+    def close(self) -> None:
+        for pool in self._pools:
+            pool.shutdown(kill_workers=True)
+
+
+def _follow(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end with it however it ends."""
+    import psutil
+
+    def watch() -> None:
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()
+
+
+@contextmanager
+def _threads(count: int) -> Iterator[ThreadPoolExecutor]:
+    threads = ThreadPoolExecutor(count)
+    try:
+        yield threads
+    finally:
+        threads.shutdown(wait=False, cancel_futures=True)
+
+
+@cache
+def _controller() -> Any:
+    import sklearn.cluster  # noqa: F401  # Only libraries that are loaded can be limited.
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

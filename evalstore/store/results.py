@@ -1,0 +1,187 @@
+"""The rows of the leaderboards: estimates as results and back, and their tiers."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from evalstore.errors import UsageError
+from evalstore.stats.estimate import Estimate
+from evalstore.stats.significance import rounded, tiers
+from evalstore.store import tables
+from evalstore.store.session import Session
+from evalstore.store.states import State
+
+VIEWS = {
+    None: "leaderboard",
+    "vectors": "vector_leaderboard",
+    "scorers": "scorer_leaderboard",
+    "systems": "system_leaderboard",
+    "metrics": "metric_agreement",
+    "raters": "rater_agreement",
+}
+Filters = Mapping[str, Sequence[str] | str | None]
+_PLACE = ", ".join(tables.PLACE)
+
+
+class Key(NamedTuple):
+    """One row of a board. A part is empty where it does not apply."""
+
+    board: str
+    metric: str
+    entrant: str
+    criterion: str = ""
+    level: str = ""
+    sliced_by: str = ""
+    slice: str = ""
+
+
+def result_rows(found: Mapping[Key, Estimate], lower_is_better: Sequence[str] = ()) -> pa.Table:
+    """Estimates as rows of `results`. `lower_is_better` names metrics."""
+    estimates = list(found.values())
+    steps, draws = zip(*map(_packed, found, estimates), strict=True)
+    columns = {name: [getattr(key, name) for key in found] for name in Key._fields}
+    return pa.table(
+        columns
+        | estimate_columns(estimates)
+        | {
+            "higher_is_better": [key.metric not in lower_is_better for key in found],
+            "state": [str(estimate.unranked or State.DONE) for estimate in estimates],
+            "chance": _numbers([estimate.chance for estimate in estimates]),
+            "note": pa.array([estimate.note for estimate in estimates], pa.string()),
+            "draw_step": pa.array(steps, pa.float64()),
+            "draws": pa.array(draws, pa.binary()),
+        }
+    )
+
+
+def estimate_columns(estimates: Sequence[Estimate]) -> dict[str, pa.Array]:
+    return {
+        "value": _numbers([estimate.value for estimate in estimates]),
+        "ci_low": _numbers([estimate.low for estimate in estimates]),
+        "ci_high": _numbers([estimate.high for estimate in estimates]),
+        "n": pa.array([estimate.n for estimate in estimates], pa.int64()),
+    }
+
+
+def _numbers(values: Sequence[float | None]) -> pa.Array:
+    numbers = rounded(np.array(values, float))
+    return pa.array(numbers, mask=np.isnan(numbers))
+
+
+def _packed(key: Key, found: Estimate) -> tuple[float | None, bytes | None]:
+    """The draws' step and their deflated bytes. With no step they are exact.
+
+    The scorers' board has by far the most draws, so it keeps each as one of 1,024 steps above the
+    least, or -1 if undefined. Only their differences' spread is used, which that changes by 0.01%.
+    """
+    if (draws := found.draws) is None:
+        return None, None
+    if key.board != "scorers":
+        return None, zlib.compress(draws.astype("<f8").tobytes(), 1)
+    known = np.isfinite(draws)
+    above = draws - draws.min(where=known, initial=np.inf)
+    step = float(above.max(where=known, initial=0)) / 1023 or 1.0
+    return step, zlib.compress(
+        np.where(known, np.rint(above / step), -1).astype("<i2").tobytes(), 1
+    )
+
+
+def _unpacked(step: float | None, packed: bytes) -> np.ndarray:
+    values = np.frombuffer(zlib.decompress(packed), "<i2" if step else "<f8")
+    return np.where(values < 0, np.nan, values * step) if step else values
+
+
+def read(session: Session, **equal: Any) -> dict[Key, Estimate]:
+    """Stored results, outdated or not."""
+    return {
+        Key(*map(row.get, Key._fields)): Estimate(
+            *(row["value"], row["ci_low"], row["ci_high"], row["chance"], row["n"], row["note"]),
+            _unpacked(row["draw_step"], row["draws"]) if row["draws"] else None,
+            None if row["state"] == State.DONE else row["state"],
+        )
+        for row in session.table(session.select(tables.results, **equal)).to_pylist()
+    }
+
+
+def oriented(found: Estimate, higher_is_better: bool) -> Estimate:
+    """The value and its draws, negated where lower is better."""
+    if higher_is_better or found.value is None:
+        return found
+    return replace(found, value=-found.value, draws=None if found.draws is None else -found.draws)
+
+
+def directions(session: Session) -> dict[str, bool]:
+    """Whether higher is better, for each vector metric that has been measured."""
+    query = session.select(tables.results, "metric", "higher_is_better", board="vectors")
+    return dict(sorted(session.rows(query.distinct())))
+
+
+class States(dict[Key, State]):
+    """The state of each of a board's results. One that was never computed is pending."""
+
+    def __missing__(self, key: Key) -> State:
+        return State.PENDING
+
+
+def states(session: Session, board: str) -> States:
+    rows = session.rows(session.select("result_states", *Key._fields, "state", board=board))
+    return States({Key(*key): State(state) for *key, state in rows})
+
+
+def view(session: Session, name: str, filters: Filters) -> pa.Table:
+    """One of our views, in its own order. A filter keeps rows whose column is among its values."""
+    given: dict[str, Any] = {column: values for column, values in filters.items() if values}
+    return session.table(session.select(name, **given))
+
+
+def leaderboard(session: Session, board: str | None, filters: Filters) -> pa.Table:
+    if board not in VIEWS:
+        choices = ", ".join(filter(None, VIEWS))
+        raise UsageError(f'There is no board "{board}". Choose from {choices}.')
+    columns = session.raw.view(VIEWS[board]).columns
+    if unknown := [name for name, values in filters.items() if values and name not in columns]:
+        raise UsageError(f"The view {VIEWS[board]} has no {unknown[0]} to filter by.")
+    return view(session, VIEWS[board], filters)
+
+
+def untiered(session: Session) -> list[Any]:
+    """The rankings whose entrants have changed since their tiers were set, with those entrants."""
+    ranking = ", ".join(tables.RANKING)
+    return session.rows(
+        f"""
+        select {ranking}, basis, list(entrant order by rank, entrant) as entrants,
+            bool_and(higher_is_better) as higher_is_better
+        from standings anti join tiers using (dataset, {_PLACE}, basis)
+        where dataset = :dataset and rank > 0 and board in ('vectors', 'scorers', 'systems')
+        group by all order by board, metric, level, criterion
+        """
+    )
+
+
+def set_tiers(session: Session) -> None:
+    """Test the `untiered` rankings. Their draws can be many, so a few are read at a time."""
+    rows, found = [], dict[Key, Estimate]()
+    for ranking in untiered(session):
+        names = {name: getattr(ranking, name) for name in tables.RANKING}
+        keys = [Key(entrant=entrant, **names) for entrant in ranking.entrants]
+        if keys[0] not in found:
+            parts = ("board", "metric", "level") if ranking.level else ("board",)
+            found = read(session, **{part: names[part] for part in parts})
+        tested = tiers([oriented(found[key], ranking.higher_is_better) for key in keys])
+        rows += [
+            key._asdict() | {"tier": tier, "basis": ranking.basis}
+            for key, tier in zip(keys, tested, strict=True)
+        ]
+    if rows:
+        session.put(tables.tiers, pa.Table.from_pylist(rows, tables.tiers.arrow))
+
+
+def absentees(session: Session) -> tuple[set[Key], set[Key]]:
+    """The places that await `score`, and those that the rankings go on without."""
+    awaited = session.find("standings", *Key._fields, state=[State.PENDING, State.OUTDATED])
+    excused = session.find(tables.absentees, *Key._fields)
+    return {Key(*row) for row in awaited}, {Key(*row) for row in excused}

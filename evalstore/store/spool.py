@@ -1,0 +1,143 @@
+"""Finished work waits on disk until the store is free, so that a block or a kill loses nothing.
+
+The outcome of a job is a folder: its run, and a file of rows for each table. Work that is done
+item by item, such as scoring, appends each item's rows to a log as they come.
+"""
+
+import json
+import shutil
+import time
+import uuid
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TextIO
+
+import pyarrow as pa
+
+from evalstore.store import catalog, digests, tables
+from evalstore.store.arrow_files import read_arrow, write_arrow
+from evalstore.store.database import Database
+from evalstore.store.session import Session
+from evalstore.store.tables import TABLES, Table
+from evalstore.store.workspace import flush
+
+Rows = Mapping[str, pa.Table | Path]
+"""By the name of their table. Rows too many for memory are the path of an Arrow file."""
+Clears = dict[str, dict[str, Any]]
+"""By the name of their table, stored rows that go whether or not new ones take their places."""
+
+
+def to_json(value: Any) -> str:
+    return json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+
+
+def add(database: Database, run: dict[str, Any], rows: Rows, clears: Clears) -> None:
+    with database.workspace.temporary() as folder:
+        (draft := folder / "outcome").mkdir()
+        (draft / "run.json").write_text(to_json([run, clears]), encoding="utf-8")
+        for name, some in rows.items():
+            if isinstance(some, Path):
+                some.rename(draft / f"{name}.arrow")
+            else:
+                write_arrow(some, draft / f"{name}.arrow")
+        for file in draft.iterdir():
+            flush(file)
+        draft.rename(new_entry(database, ""))
+
+
+def new_entry(database: Database, suffix: str) -> Path:
+    folder = database.workspace.folder(database.workspace.outcomes.name)
+    return folder / f"{time.time_ns()}-{uuid.uuid4().hex}{suffix}"
+
+
+def log(file: TextIO, run_id: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
+    """Add an item's row of each table. A later line wins, and a row that is `gone` is deleted."""
+    file.write(json.dumps([run_id, rows]) + "\n")
+    file.flush()
+
+
+def waiting(database: Database) -> list[Path]:
+    return sorted(database.workspace.outcomes.glob("[0-9]*"))
+
+
+def drain(database: Database, *, busy: Iterable[Path] = (), wait: float | None = None) -> None:
+    """Store all that waits, but for `busy` logs. Only the holder of the turn may call this."""
+    entries = sorted(set(waiting(database)) - set(busy))
+    if not entries:
+        return
+    with database.writing(wait=wait) as session:
+        _store_outcomes(session, [entry for entry in entries if entry.is_dir()])
+        _store_logs(session, [entry for entry in entries if entry.is_file()])
+    with database.workspace.temporary() as bin_:
+        for entry in entries:
+            shutil.move(entry, bin_)  # A rename: an entry is never seen half deleted.
+
+
+def _store_outcomes(session: Session, entries: Sequence[Path]) -> None:
+    """A run may come twice, to conclude its items or after a crash. Its rows are stored once."""
+    present = {
+        dataset: digests.recorded(session.on(dataset)) for dataset in catalog.datasets(session)
+    }
+    stored = session.counts(tables.runs, "run_id")
+    gathered = defaultdict[tuple[str, Table], list[pa.Table]](list)
+    for entry in entries:
+        run, clears = json.loads((entry / "run.json").read_bytes())
+        dataset = session.on(run["dataset"])
+        if dataset.dataset not in present:
+            continue
+        if any(present.get(i["dataset"], {}).get(i["name"]) != i["digest"] for i in run["inputs"]):
+            run |= {"status": "overtaken", "note": "its inputs changed while it ran"}
+        elif run["run_id"] not in stored:
+            for name, picked in clears.items():
+                dataset.delete(TABLES[name], **picked)
+            for path in entry.glob("*.arrow"):
+                table, rows = TABLES[path.stem], read_arrow(path)
+                stamp = {"run_id": run["run_id"]} if "run_id" in table.c else {}
+                if path.stem in clears:
+                    lacking = clears[path.stem].keys() - set(rows.schema.names)
+                    dataset.insert(
+                        table, rows, **stamp, **{n: clears[path.stem][n] for n in lacking}
+                    )
+                else:
+                    gathered[dataset.dataset, table].append(_stamped(rows.read_all(), stamp))
+        run["started_at"] = pa.scalar(run["started_at"]).cast(pa.timestamp("us"))
+        gathered[dataset.dataset, tables.runs].append(
+            pa.Table.from_pylist([run], tables.runs.arrow)
+        )
+    for (name, table), parts in gathered.items():
+        rows = pa.concat_tables(parts, promote_options="permissive")
+        keys = zip(*(rows[column].to_pylist() for column in table.identity), strict=True)
+        latest = sorted({key: number for number, key in enumerate(keys)}.values())
+        session.on(name).put(table, rows if len(latest) == len(rows) else rows.take(latest))
+
+
+def _stamped(rows: pa.Table, stamp: dict[str, str]) -> pa.Table:
+    """A run is the maker of its rows, unless they have that column already."""
+    for name in stamp.keys() - set(rows.column_names):
+        rows = rows.append_column(name, pa.repeat(stamp[name], len(rows)))
+    return rows
+
+
+def _store_logs(session: Session, entries: Sequence[Path]) -> None:
+    """Items whose run is outdated are dropped: they could overwrite what a user has since given."""
+    if not entries:
+        return
+    digests.refresh(session)
+    current = "run_id in (select run_id from run_states where state = 'done')"
+    datasets = dict(session.find(tables.runs, "run_id", "dataset", where=current))
+    latest = defaultdict[tuple[str, Table], dict[tuple[str, ...], dict[str, Any]]](dict)
+    for line in (line for entry in entries for line in entry.read_bytes().splitlines()):
+        with suppress(ValueError):  # A kill may cut the last line short.
+            run_id, rows = json.loads(line)
+            for name, row in rows.items() if run_id in datasets else ():
+                key = tuple(map(row.get, TABLES[name].identity))
+                latest[datasets[run_id], TABLES[name]][key] = row | {"run_id": run_id}
+    for (dataset, table), found in latest.items():
+        kept, gone = (
+            [row for row in found.values() if ("gone" in row) == g] for g in (False, True)
+        )
+        session.on(dataset).put(
+            table, *(pa.Table.from_pylist(r, table.arrow) for r in (kept, gone))
+        )

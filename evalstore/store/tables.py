@@ -1,0 +1,278 @@
+"""The store's tables. migrations/ creates and describes them, and a test holds the two equal.
+
+Besides its columns, a table declares here what the shared code needs to know of it: which columns
+identify a row, where replaced rows go, and which columns name an article, a system and so on.
+"""
+
+from typing import Any
+
+import pyarrow as pa
+import sqlalchemy as sa
+
+METADATA = sa.MetaData()
+TABLES: dict[str, "Table"] = {}
+
+
+class Table(sa.Table):
+    inherit_cache = True
+    identity: tuple[str, ...]
+    """The columns that tell a dataset's rows apart. Empty where rows may repeat."""
+    history: "Table | None"
+    """Where a row goes when it is replaced."""
+    digest: str | None
+    """The name under which the digest of its rows is kept."""
+    member: str | None
+    """The column, if any, whose every value has a digest of its own."""
+    called: str | None
+    """What its rows are called in a message."""
+    computed: bool
+
+    @property
+    def arrow(self) -> pa.Schema:
+        return pa.schema({c.name: c.info["arrow"] for c in self.c if c.name != "dataset"})
+
+    @property
+    def bulky(self) -> list[str]:
+        """Long texts and lists, which stay out of joins and sorts. A digest stands in for each."""
+        return [column.name for column in self.c if column.info.get("bulky")]
+
+    def naming(self, what: str) -> list[sa.Column[Any]]:
+        """The columns that name an `article`, a `system`, a `rater` and so on."""
+        return [column for column in self.c if column.info.get("names", column.name) == what]
+
+
+class _Native(sa.types.UserDefinedType[Any]):
+    """One of DuckDB's own types, such as a list of structs."""
+
+    cache_ok = True
+
+    def __init__(self, sql: str) -> None:
+        self.sql = sql
+
+    def get_col_spec(self, **options: Any) -> str:
+        return self.sql
+
+
+_Type = tuple[sa.types.TypeEngine[Any], pa.DataType]
+TEXT, FLAG = (sa.String(), pa.string()), (sa.Boolean(), pa.bool_())
+INTEGER, BIGINT = (sa.Integer(), pa.int32()), (sa.BigInteger(), pa.int64())
+NUMBER: _Type = sa.Double(), pa.float64()  # sa.Float has 32 bits.
+TIME = sa.DateTime(), pa.timestamp("us")
+_INPUTS = (
+    _Native("struct(dataset varchar, name varchar, digest varchar)[]"),
+    pa.list_(pa.struct(dict.fromkeys(("dataset", "name", "digest"), pa.string()))),
+)
+_WEIGHTS = (
+    _Native("struct(feature varchar, weight double)[]"),
+    pa.list_(pa.struct({"feature": pa.string(), "weight": pa.float64()})),
+)
+
+
+def _of(type_: _Type, *names: str, **info: Any) -> list[sa.Column[Any]]:
+    """Columns of one type. A name that ends in `?` may be NULL."""
+    sql, info = type_[0], info | {"arrow": type_[1]}
+    return [sa.Column(n.rstrip("?"), sql, nullable=n.endswith("?"), info=info) for n in names]
+
+
+def _table(
+    name: str,
+    *columns: list[sa.Column[Any]],
+    identity: tuple[str, ...] = (),
+    history: Table | None = None,
+    digest: str | None = None,
+    member: str | None = None,
+    called: str | None = None,
+    computed: bool = False,
+) -> Table:
+    table = Table(name, METADATA, *_of(TEXT, "dataset"), *(c for some in columns for c in some))
+    table.identity, table.history, table.digest, table.member = identity, history, digest, member
+    table.called, table.computed = called, computed
+    TABLES[name] = table
+    return table
+
+
+datasets = _table(
+    "datasets",
+    _of(TEXT, "language", "note?") + _of(TIME, "split_at?"),
+    _of(INTEGER, "split_seed?", "seed", "resamples"),
+    _of(FLAG, "language_given", "exact", "global_intervals"),
+)
+
+# Inputs
+
+earlier_articles = _table(
+    "earlier_articles",
+    _of(TEXT, "id", names="article") + _of(TEXT, "text_digest"),
+    _of(TEXT, "title?", "body?", bulky=True),
+    identity=("id", "text_digest"),
+)
+articles = _table(
+    "articles",
+    _of(TEXT, "id", names="article") + _of(TEXT, "title?", "body?", bulky=True),
+    _of(TEXT, "category?") + _of(TIME, "published_at?") + _of(TEXT, "split?", "topic"),
+    _of(TEXT, "text_digest") + _of(BIGINT, "copy_key"),
+    identity=("id",),
+    history=earlier_articles,
+    digest="articles",
+    called="articles",
+)
+earlier_summaries = _table(
+    "earlier_summaries",
+    _of(TEXT, "topic", "system", "text_digest") + _of(TEXT, "text", bulky=True),
+    identity=("topic", "system", "text_digest"),
+)
+summaries = _table(
+    "summaries",
+    _of(TEXT, "topic", "system") + _of(TEXT, "text", bulky=True) + _of(TEXT, "text_digest"),
+    identity=("topic", "system"),
+    history=earlier_summaries,
+    digest="summaries",
+    called="summaries",
+)
+references = _table(
+    "reference_summaries", _of(TEXT, "topic", "text"), digest="references", called="references"
+)
+judgments = _table(
+    "stored_judgments",
+    _of(TEXT, "topic", "system", "criterion", "rater?") + _of(NUMBER, "value"),
+    _of(TEXT, "text_digest") + _of(FLAG, "superseded", "blind"),
+    digest="stored judgments",
+    called="judgments",
+)
+imported_scores = _table(
+    "imported_scores",
+    _of(TEXT, "topic", "system", "scorer") + _of(NUMBER, "value") + _of(TEXT, "text_digest"),
+    identity=("topic", "system", "scorer", "text_digest"),
+    member="scorer",
+    called="imported scores",
+)
+similarities = _table(
+    "stored_similarities",
+    _of(TEXT, "a", "b", names="article") + _of(TEXT, "rater?") + _of(NUMBER, "value"),
+    _of(TEXT, "chosen", "pool?", "text_digest") + _of(FLAG, "superseded"),
+    digest="stored similarities",
+    called="similarity ratings",
+)
+vectors = _table(
+    "vectors",
+    _of(TEXT, "vector_set") + _of(TEXT, "article_id", names="article") + _of(BIGINT, "checksum"),
+    _of((_Native("float[]"), pa.list_(pa.float32())), "vector", bulky=True),
+    identity=("vector_set", "article_id"),
+    digest="vectors",
+    member="vector_set",
+    called="vectors",
+)
+
+# Entrants. run_id is the run that last tried to make one as a whole.
+
+vector_sets = _table(
+    "vector_sets",
+    _of(TEXT, "vector_set", "method", "text?", "pos?", "recipe?", "run_id?"),
+    _of(INTEGER, "dim?", "position?"),
+    identity=("vector_set",),
+    called="vector sets",
+)
+summarizers = _table(
+    "summarizers", _of(TEXT, "system", "theta?", "recipe", "run_id?"), identity=("system",)
+)
+scorers = _table(
+    "scorers",
+    _of(TEXT, "scorer", "kind", "run_id?") + _of(FLAG, "lower_is_better"),
+    _of((_Native("varchar[]"), pa.list_(pa.string())), "needs"),
+    identity=("scorer",),
+    member="scorer",
+    called="scorers",
+)
+
+# What jobs compute
+
+digests = _table("digests", _of(TEXT, "name", "digest"), identity=("name",))
+runs = _table(
+    "runs",
+    _of(TEXT, "run_id", "kind", "name", "method", "settings", "versions", "signature"),
+    _of(TEXT, "status", "note?", "details") + _of(BIGINT, "seed?") + _of(_INPUTS, "inputs"),
+    _of(TIME, "started_at") + _of(NUMBER, "seconds"),
+    identity=("run_id",),
+    called="runs",
+)
+splits = _table(
+    "splits",
+    _of(TEXT, "article_id", names="article") + _of(TEXT, "side"),
+    identity=("article_id",),
+    digest="split",
+)
+_ITEM = ("topic", "sources_digest?", "references_digest?", "state", "note?", "run_id")
+written_topics = _table(
+    "written_topics",
+    _of(TEXT, "system", *_ITEM),
+    identity=("system", "topic"),
+    digest="written topics",
+)
+scores = _table(
+    "scores",
+    _of(TEXT, "scorer", "text_digest", *_ITEM, "explanation?") + _of(NUMBER, "value?"),
+    identity=("scorer", "topic", "text_digest"),
+    digest="scores",
+    member="scorer",
+    called="computed scores",
+    computed=True,
+)
+fitted_scores = _table(
+    "fitted_scores",
+    _of(TEXT, "scorer", "topic", "system", "note?", "run_id") + _of(NUMBER, "value?", "held_out?"),
+    identity=("scorer", "topic", "system"),
+    digest="fitted",
+    member="scorer",
+    called="computed scores",
+    computed=True,
+)
+models = _table(
+    "models",
+    _of(TEXT, "scorer", "model", "run_id") + _of(_WEIGHTS, "weights", bulky=True),
+    identity=("scorer",),
+    digest="model",
+    member="scorer",
+    computed=True,
+)
+
+# Boards
+
+RANKING = ("board", "metric", "criterion", "level", "sliced_by", "slice")
+PLACE = (*RANKING, "entrant")
+_ESTIMATE = ("value?", "ci_low?", "ci_high?")
+earlier_results = _table(
+    "earlier_results",
+    _of(TEXT, *PLACE, "run_id") + _of(NUMBER, *_ESTIMATE) + _of(BIGINT, "n"),
+    identity=(*PLACE, "run_id"),
+)
+results = _table(
+    "results",
+    _of(TEXT, *PLACE, "state", "note?", "run_id") + _of(FLAG, "higher_is_better"),
+    _of(NUMBER, *_ESTIMATE, "chance?", "draw_step?") + _of(BIGINT, "n"),
+    _of((_Native("blob"), pa.binary()), "draws?", bulky=True),
+    identity=PLACE,
+    history=earlier_results,
+    digest="results",
+    member="board",
+    called="leaderboard results",
+    computed=True,
+)
+tiers = _table(
+    "tiers",
+    _of(TEXT, *PLACE, "basis") + _of(INTEGER, "tier?"),
+    identity=PLACE,
+    digest="tiers",
+    computed=True,
+)
+absentees = _table("absentees", _of(TEXT, *PLACE), identity=PLACE, computed=True)
+category_results = _table(
+    "category_results",
+    _of(TEXT, "vector_set", "metric", "category", "run_id"),
+    _of(NUMBER, *_ESTIMATE) + _of(BIGINT, "n"),
+    computed=True,
+)
+neighbor_shares = _table(
+    "neighbor_shares",
+    _of(TEXT, "vector_set", "category", "neighbor_category", "run_id") + _of(NUMBER, "share"),
+    computed=True,
+)

@@ -1,0 +1,83 @@
+"""What was computed from things that are gone. It could never be renewed, so it goes too."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from evalstore import registry
+from evalstore.store import catalog, results, tables
+from evalstore.store.session import Session
+from evalstore.store.tables import Table
+from evalstore.workflows.summaries import scorers, system_board, writing
+from evalstore.workflows.summaries.rater_board import RATED_TWICE
+from evalstore.workflows.vectors import items
+
+
+def exist(session: Session) -> bool:
+    return any(
+        session.first(table, where=where, **equal) for table, where, equal in _rules(session)
+    )
+
+
+def remove(session: Session) -> None:
+    for table, where, equal in _rules(session):
+        session.retire(table, where, **equal)
+
+
+def _among(columns: str, *sources: str) -> str:
+    selects = (f"select {columns} from {source} where dataset = :dataset" for source in sources)
+    return f"({columns}) in ({' union all '.join(selects)})"
+
+
+def _rules(session: Session) -> Iterator[tuple[Table, str, dict[str, Any]]]:
+    """Rows to go, each rule worked out once those before it have been applied."""
+    known, has = scorers.catalogue(session), catalog.contents(session)
+    for system, recipe in writing.recipes(session).items():
+        # The recipe stays, so that the system comes back if what its θ lacks does.
+        gone = "true" if recipe.lacks(known, has) else f"not {_among('topic', 'articles')}"
+        yield from (
+            (t, gone, {"system": system}) for t in (tables.summaries, tables.written_topics)
+        )
+
+    has, given = catalog.contents(session), session.counts(tables.imported_scores, "scorer")
+    bereft = [
+        name
+        for name, kind in session.find(tables.scorers, "scorer", "kind")
+        if (
+            name not in given
+            if kind == scorers.Imported.kind
+            else name not in known or known[name].lacks(has) or not has.summaries
+        )
+    ]
+    for table in (tables.scorers, tables.scores, tables.fitted_scores, tables.models):
+        yield from [(table, "true", {"scorer": bereft})] if bereft else []
+    yield tables.scores, f"not {_among('topic, text_digest', 'summaries', 'earlier_summaries')}", {}
+
+    # Only what there is reason to doubt is looked into, since finding rated queries takes a while.
+    measured, metrics = results.directions(session), registry.available(registry.Metric)
+    met = items.present(session, has) if measured else set()
+    kept = [
+        name
+        for name in measured
+        if (metrics[name].needs if name in metrics else "categories") in met
+    ]
+    stored, criteria = list(session.counts(tables.scorers, "scorer")), catalog.criteria(session)
+    valid = {
+        "vectors": {"metric": kept, "entrant": list(catalog.vector_sets(session))},
+        "metrics": {"criterion": kept, "entrant": kept},
+        "scorers": {"criterion": criteria, "entrant": stored},
+        "raters": {"criterion": session.column(RATED_TWICE)},
+        "systems": {
+            "metric": [*stored, *system_board.people(session)],
+            "entrant": list(catalog.systems(session)),
+        },
+    }
+    places = session.rows(
+        session.select(tables.results, "board", "metric", "criterion", "entrant").distinct()
+    )
+    for board, columns in valid.items():
+        for column, names in columns.items():
+            if gone_names := {getattr(p, column) for p in places if p.board == board} - set(names):
+                yield tables.results, "true", {"board": board, column: gone_names}
+    for table in (tables.category_results, tables.neighbor_shares):
+        yield table, f"not {_among('run_id', 'results')}", {}
+    yield tables.tiers, f"not {_among(', '.join(tables.PLACE), 'results')}", {}

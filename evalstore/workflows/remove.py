@@ -1,0 +1,106 @@
+"""`remove`: delete a thing together with what depends on it."""
+
+import shutil
+from collections import Counter
+
+import pyarrow as pa
+
+from evalstore.errors import UsageError
+from evalstore.formats.reading.header import fold_name
+from evalstore.inputs import KINDS
+from evalstore.inputs.ratings import Rating
+from evalstore.jobs.progress import Progress
+from evalstore.store import catalog, digests, results, spool, tables
+from evalstore.store.database import Database
+from evalstore.store.session import Session
+from evalstore.store.tables import TABLES
+from evalstore.workflows import orphans
+from evalstore.workflows.judging import journal
+from evalstore.workflows.vectors import split
+
+RATINGS = {kind.table.called for kind in KINDS.values() if isinstance(kind, Rating)}
+"""What the rows are called that go only with consent."""
+_NAMED = ("dataset", "article", "vector-set", "metric", "system", "scorer", "criterion", "rater")
+_WHOLE = [name for name, kind in KINDS.items() if kind.removable]
+
+
+def remove(
+    database: Database,
+    progress: Progress,
+    dataset: str | None,
+    target: str,
+    name: str | None,
+    *,
+    yes: bool,
+    dry_run: bool,
+) -> pa.Table:
+    """Returns how many rows of each kind go. Ratings go only with `yes`."""
+    if target not in (*_NAMED, *_WHOLE):
+        raise UsageError(f'Cannot remove "{target}". Choose from {", ".join([*_NAMED, *_WHOLE])}.')
+    if (name is None) != (target in _WHOLE):
+        raise UsageError(f"remove {target} takes {'a name' if name is None else 'no name'}.")
+    name = fold_name(name) if target == "criterion" else name
+    with database.reading() as session:
+        dataset = catalog.one_dataset(session, name if target == "dataset" else dataset)
+    journal.drain(database)
+
+    def write(session: Session) -> Counter[str]:
+        before = _sizes(session := session.on(dataset))
+        if not _delete(session, target, name):
+            what = target if name is None else f'{target.replace("-", " ")} "{name}"'
+            raise UsageError(f'The dataset "{dataset}" has no {what}. See evalstore status.')
+        for each in map(session.on, catalog.datasets(session)):
+            split.follow_articles(each)
+            orphans.remove(each)
+            digests.refresh(each)
+            if not dry_run:
+                results.set_tiers(each)
+        gone = before - _sizes(session)
+        if not (yes or dry_run) and (
+            lost := [f"{n:,} {r}" for r, n in gone.items() if r in RATINGS]
+        ):
+            raise UsageError(
+                f"This would delete {' and '.join(lost)}, and the store may be their only copy. "
+                "Export them first, then pass --yes."
+            )
+        return gone
+
+    with database.workspace.turn(progress.notify), progress.bar(f"{dataset}: removing"):
+        spool.drain(database)
+        gone = database.change(write, keep=not dry_run)
+    if target == "dataset" and not dry_run:
+        shutil.rmtree(database.workspace.cache(dataset), ignore_errors=True)
+    return pa.table(
+        [list(gone), list(gone.values())], pa.schema({"rows": pa.string(), "count": pa.int64()})
+    )
+
+
+def _sizes(session: Session) -> Counter[str]:
+    sizes = Counter[str]()
+    for table in TABLES.values():
+        if table.called:
+            sizes[table.called] += session.count(table)
+    return sizes
+
+
+def _delete(session: Session, target: str, name: str | None) -> int:
+    """Delete each row that names the thing. Its results become orphans, and keep a history."""
+    if target in KINDS:
+        return session.delete(KINDS[target].table)
+    if target == "dataset":
+        return sum(map(session.delete, TABLES.values()))
+    for kind in KINDS.values():
+        kind.spare(session, target, str(name))
+    deleted = sum(
+        session.delete(table, column == name)
+        for table in TABLES.values()
+        if table.identity[: len(tables.PLACE)] != tables.PLACE
+        for column in table.naming(target.replace("-", "_"))
+    )
+    if target == "metric":
+        deleted += session.retire(tables.results, board="vectors", metric=name)
+        session.delete(tables.neighbor_shares, where=str(name == "neighbor_precision"))
+    if target == "article":
+        # Were it ingested again, every digest would be as before, with its vectors still gone.
+        session.update(tables.vector_sets, {"run_id": None})
+    return deleted

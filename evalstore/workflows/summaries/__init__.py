@@ -1,0 +1,1 @@
+"""The steps from summaries to their boards: write, score, fit and rank."""

@@ -1,0 +1,73 @@
+"""The rater board: how well the people agree with each other."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from evalstore.jobs.job import Outcome
+from evalstore.jobs.runner import Runner
+from evalstore.stats.agreement import LEVELS
+from evalstore.stats.raters import krippendorff_alpha, rater_agreement
+from evalstore.store import results
+from evalstore.store.reader import Reader
+from evalstore.store.results import Key, result_rows
+from evalstore.workflows.boards import board_job
+from evalstore.workflows.summaries.grid import Grid, of_criterion
+
+RATED_TWICE = """
+    select distinct criterion from judgments where dataset = :dataset
+    group by criterion, topic, system having count(*) > 1 order by 1
+"""
+
+
+def rank_raters(runner: Runner, dataset: str) -> None:
+    with runner.reading(dataset) as session:
+        states, reader = results.states(session, "raters"), Reader(session)
+        due = [c for c in session.column(RATED_TWICE) if any(states[key].due for key in _keys(c))]
+        if not due:
+            return
+        reader.depend("statistics")
+        judgments = reader.judgments()
+    jobs = []
+    for criterion in due:
+        job = board_job(dataset, f"raters of {criterion}", "rater_agreement", _keys(criterion))
+        job.inputs = reader.inputs
+        jobs.append(
+            (job, partial(_agreement, _keys(criterion), of_criterion(judgments, criterion)))
+        )
+    runner.run(f"{dataset}: agreement of raters", jobs, len(jobs))
+
+
+def _keys(criterion: str) -> list[Key]:
+    measures = ("pearson", "spearman", "kendall")
+    keys = [Key("raters", m, "raters", criterion, level) for level in LEVELS for m in measures]
+    return [Key("raters", "krippendorff_alpha", "raters", criterion), *keys]
+
+
+def _agreement(keys: list[Key], ratings: pa.Table) -> Outcome:
+    grid, values = Grid.of(ratings), np.asarray(ratings["value"], float)
+    systems, topics = grid.places(ratings)
+    units = systems * len(grid.topics) + topics
+    raters = _rater_numbers(ratings["rater"].to_pylist(), units)
+    found = {keys[0]: krippendorff_alpha(units, values)}
+    for key in keys[1:]:
+        found[key] = rater_agreement(
+            systems, topics, raters, values, level=key.level, measure=key.metric
+        )
+    return Outcome({"results": result_rows(found)})
+
+
+def _rater_numbers(names: list[str | None], units: np.ndarray) -> np.ndarray:
+    """A number for each rater. The anonymous ratings of a summary get different ones.
+
+    They arrive sorted by value, so they are dealt out in a seeded order: otherwise one "rater"
+    would always be the harshest, and would agree with the rest too well.
+    """
+    numbers: dict[object, int] = {}
+    seen, raters = Counter[int](), np.zeros(len(names), np.int64)
+    for row in np.random.default_rng(0).permutation(len(names)):
+        seen[units[row]] += names[row] is None
+        raters[row] = numbers.setdefault(names[row] or seen[units[row]], len(numbers))
+    return raters

@@ -1,0 +1,84 @@
+"""Reading scorers' values for the boards, with what a board should say of them."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalstore.jobs.runner import Runner
+from evalstore.store import tables
+from evalstore.store.reader import Input, Reader
+from evalstore.store.states import DUE, State
+from evalstore.workflows.summaries.scorers import Fitted
+
+_VALUES_AT_ONCE = 1_000_000
+_READ_OF_TOPICS = {"sources": "summarised sources", "references": "references"}
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Whoever uses it must also have read the summaries or the judgments that it is used with."""
+
+    name: str
+    rows: pa.Table
+    """topic, system, value and held_out, for the values that stand. Higher is better."""
+    inputs: set[Input]
+    note: str | None = None
+    fitted: bool = False
+    needs: Sequence[str] = ()
+    owed: frozenset[str] = frozenset()
+    """The systems that have a summary which it has yet to try."""
+    due: bool = False
+    """Whether any value is missing that `score` would try again."""
+
+
+def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
+    """The stored scorers among the names, each with inputs of its own."""
+    session, found = reader.session, []
+    columns = ("scorer", "topic", "system", "value", "held_out", "state", "note")
+    cells = session.table(session.select("score_states", *columns, scorer=names))
+    made_by = """
+        select scorer, flatten(list(inputs)) as inputs, min(note) filter (status = 'done') as note
+        from (
+            select distinct dataset, scorer, run_id from scores
+            union select dataset, scorer, run_id from scorers
+        )
+        join runs using (dataset, run_id) where dataset = :dataset and list_contains(:names, scorer)
+        group by scorer
+    """
+    runs = {row.scorer: row for row in session.rows(made_by, names=list(names))}
+    for scorer in session.find(tables.scorers, scorer=names):
+        name, own = scorer.scorer, reader.into(set())
+        own.depend(*(f"{digest}:{name}" for digest in ("scores", "fitted", "imported")))
+        own.depend(*(_READ_OF_TOPICS[need] for need in scorer.needs))
+        own.follow(read.values() for read in (runs[name].inputs if name in runs else ()))
+        mine = cells.filter(pc.field("scorer") == name)
+        rows, due = (
+            mine.filter(pc.field("value").is_valid()),
+            mine.filter(pc.field("state").isin(DUE)),
+        )
+        note = (
+            "negated: lower was better"
+            if scorer.lower_is_better
+            else name in runs and runs[name].note
+        )
+        if len(due) or not len(rows):
+            note = pc.min((due if len(due) else mine)["note"]).as_py()
+        owed = frozenset(due.filter(pc.field("state") != State.FAILED.value)["system"].to_pylist())
+        rows = rows.select(["topic", "system", "value", "held_out"])
+        fitted = scorer.kind == Fitted.kind
+        found.append(
+            Scored(name, rows, own.inputs, note or None, fitted, scorer.needs, owed, bool(len(due)))
+        )
+    return found
+
+
+def each(runner: Runner, dataset: str, names: Sequence[str]) -> Iterator[Scored]:
+    """As many at a time as fit in memory, since opening the store costs more than one scorer."""
+    left = list(names)
+    while left:
+        with runner.reading(dataset) as session:
+            size = 1 + _VALUES_AT_ONCE // (1 + session.count(tables.summaries))
+            some, left = read(Reader(session), left[:size]), left[size:]
+        yield from some

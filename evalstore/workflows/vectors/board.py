@@ -1,0 +1,211 @@
+"""The vector board: every set under every metric, and how well the metrics agree with people."""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import starmap
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from evalstore import registry
+from evalstore.jobs.job import Job, Outcome
+from evalstore.jobs.runner import Runner
+from evalstore.registry import Metric
+from evalstore.stats.estimate import Estimate, joined
+from evalstore.stats.ordering import order_agreement
+from evalstore.store import catalog, results, tables
+from evalstore.store.reader import Reader
+from evalstore.store.results import Key, result_rows
+from evalstore.store.session import Session
+from evalstore.vectors.matrix import FileMatrix
+from evalstore.vectors.metrics import Measurement, estimators
+from evalstore.vectors.metrics.estimators import Categories, Items
+from evalstore.vectors.metrics.labelled import BlockMap
+from evalstore.workflows.boards import board_job
+from evalstore.workflows.vectors import items as reading
+
+# A larger set is measured in this process, with its blocks of distances spread over the workers.
+_WHOLE_JOB_ARTICLES = 10_000
+
+
+@dataclass(frozen=True)
+class Group:
+    """Metrics that one job gives, because they share an estimator and so its passes."""
+
+    metrics: tuple[Metric, ...]
+
+    @property
+    def names(self) -> list[str]:
+        return [metric.name for metric in self.metrics]
+
+    @property
+    def lower_is_better(self) -> list[str]:
+        return [metric.name for metric in self.metrics if not metric.higher_is_better]
+
+    def read(self, reader: Reader) -> tuple[Items, dict[str, Any]]:
+        """The items, and the settings to measure them with."""
+        reader.depend(*(name for metric in self.metrics for name in metric.digests))
+        settings, needs = reader.resampling(), self.metrics[0].needs
+        if needs == "categories" and self.metrics[0].estimator:
+            settings["exact"] = reader.setting("exact")
+        return reading.READERS[needs](reader), settings
+
+    def measure(
+        self,
+        items: Items,
+        vectors: FileMatrix,
+        settings: Mapping[str, Any],
+        run: BlockMap = starmap,
+    ) -> Measurement:
+        first = self.metrics[0]
+        estimator: Callable[..., Measurement] = first.estimator or partial(
+            estimators.by_function, first.bound
+        )
+        return estimator(self.names, vectors, items, run=run, **settings)
+
+
+def groups(metrics: Sequence[Metric]) -> list[Group]:
+    together = defaultdict[object, list[Metric]](list)
+    for metric in metrics:
+        together[metric.estimator or metric.name].append(metric)
+    return [Group(tuple(some)) for some in together.values()]
+
+
+def measure_vector_sets(runner: Runner, dataset: str, asked: Sequence[str]) -> None:
+    with runner.reading(dataset) as session:
+        wanted = _wanted(session, asked, runner.progress.notify)
+    runner.use(dataset, wanted)
+    with runner.reading(dataset) as session:
+        states = results.states(session, "vectors")
+        due = [
+            (vector_set, group)
+            for vector_set in catalog.vector_sets(session).values()
+            if vector_set.state.usable
+            for group in groups(
+                [m for m in wanted if states[Key("vectors", m.name, vector_set.name)].due]
+            )
+        ]
+        large = bool(due) and session.count(tables.splits, side="eval") > _WHOLE_JOB_ARTICLES
+
+    def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
+        for vector_set, group in due:
+            name, path = vector_set.name, folder / uuid.uuid4().hex
+            keys = [Key("vectors", metric, name) for metric in group.names]
+            job = board_job(dataset, name, ",".join(group.names), keys, group.lower_is_better)
+            with runner.reader(job) as reader:
+                items, settings = group.read(reader)
+                vectors, lacking = reading.read_vectors(reader, name, items, path)
+            job.settings, job.scratch = group.metrics[0].described | settings, path
+            job.clears = {tables.category_results.name: {"vector_set": name, "metric": group.names}}
+            if "neighbor_precision" in group.names:
+                job.clears[tables.neighbor_shares.name] = {"vector_set": name}
+            blocks = runner.workers.starmap if large else starmap
+            call = partial(
+                _measure, group, vector_set, items, path, vectors.shape, settings, blocks
+            )
+            yield job, partial(_incomplete, group, keys, lacking) if lacking else call
+
+    with runner.temporary() as folder:
+        label = f"{dataset}: measuring vector sets"
+        runner.run(label, jobs(), len(due), "this process" if large else "anywhere")
+
+
+def _wanted(session: Session, asked: Sequence[str], notify: Callable[[str], None]) -> list[Metric]:
+    """The metrics asked for; else the default ones and any that were measured before."""
+    known, stored = registry.available(Metric), results.directions(session)
+    met = reading.present(session, catalog.contents(session))
+    for name in sorted(stored.keys() - known.keys()):
+        notify(f"{session.dataset}: skipped {name}, whose plugin is not installed.")
+    for metric in map(known.__getitem__, asked):
+        if metric.needs not in met:
+            notify(f"{session.dataset}: skipped {metric.name}, which needs {metric.needs}.")
+    names = asked or [name for name, metric in known.items() if metric.default or name in stored]
+    return [metric for name, metric in known.items() if name in names and metric.needs in met]
+
+
+def _incomplete(group: Group, keys: Sequence[Key], note: str) -> Outcome:
+    found = dict.fromkeys(keys, Estimate(None, note=note, unranked="incomplete"))
+    return Outcome({"results": result_rows(found, group.lower_is_better)})
+
+
+def _measure(
+    group: Group,
+    vector_set: catalog.Entrant,
+    items: Items,
+    path: Path,
+    shape: tuple[int, int],
+    settings: Mapping[str, Any],
+    run: BlockMap,
+) -> Outcome:
+    found = group.measure(items, FileMatrix(path, shape), settings, run)
+    noted = {
+        Key("vectors", name, vector_set.name): replace(e, note=joined(e.note, vector_set.note))
+        for name, e in found.estimates.items()
+    }
+    rows = {"results": result_rows(noted, group.lower_is_better)}
+    if isinstance(items, Categories):
+        rows |= _by_category(found, vector_set.name, items.categories.unique())
+    return Outcome(rows)
+
+
+def _by_category(found: Measurement, name: str, categories: pa.Array) -> dict[str, pa.Table]:
+    rows = {}
+    if found.by_category:
+        estimates = [estimate for some in found.by_category.values() for estimate in some]
+        columns = {
+            "vector_set": [name] * len(estimates),
+            "metric": [metric for metric in found.by_category for _ in categories],
+            "category": categories.to_pylist() * len(found.by_category),
+        }
+        rows["category_results"] = pa.table(columns | results.estimate_columns(estimates))
+    if found.confusion is not None:
+        own, other, shares = found.confusion
+        pairs = {"category": categories.take(own), "neighbor_category": categories.take(other)}
+        shared = {"vector_set": [name] * len(own), "share": np.asarray(shares, float)}
+        rows["neighbor_shares"] = pa.table(pairs | shared)
+    return rows
+
+
+def agree_with_people(runner: Runner, dataset: str) -> None:
+    """Kendall's τ between the orders of the sets by each automatic metric and by each human one."""
+    with runner.reading(dataset) as session:
+        directions, states = results.directions(session), results.states(session, "metrics")
+        by_people = {m.name for m in registry.available(Metric).values() if m.needs != "categories"}
+        keys = [
+            Key("metrics", "kendall", automatic, human)
+            for human in sorted(directions.keys() & by_people)
+            for automatic in sorted(directions.keys() - by_people)
+        ]
+        if not any(states[key].due for key in keys):
+            return
+        job = board_job(dataset, "metric_agreement", "order_agreement", keys)
+        reader = Reader(session, job.inputs)
+        job.settings = reader.resampling()
+        reader.depend("results:vectors")
+        board = "select run_id from results where dataset = :dataset and board = 'vectors'"
+        reader.follow(reader.read_by(board))
+        standing = results.states(session, "vectors")
+        by_metric = defaultdict[str, dict[str, Estimate]](dict)
+        for key, found in sorted(results.read(session, board="vectors").items()):
+            if standing[key].usable and found.value is not None:
+                by_metric[key.metric][key.entrant] = results.oriented(found, directions[key.metric])
+    call = partial(_agreement, keys, by_metric, job.settings)
+    runner.run(f"{dataset}: comparing metrics with people", [(job, call)], 1)
+
+
+def _agreement(
+    keys: list[Key], by_metric: dict[str, dict[str, Estimate]], settings: Mapping[str, Any]
+) -> Outcome:
+    found = {}
+    for key in keys:
+        automatic, human = by_metric[key.entrant], by_metric[key.criterion]
+        both = [name for name in automatic if name in human]
+        found[key] = order_agreement(
+            *([side[n] for n in both] for side in (automatic, human)), **settings
+        )
+    return Outcome({"results": result_rows(found)})

@@ -1,0 +1,9 @@
+-- Internal. One row for each stored result, in the state of its run unless that is done.
+create view result_states as
+select
+    dataset, board, metric, criterion, level, sliced_by, slice, entrant, higher_is_better,
+    value, ci_low, ci_high, chance, n, run_id,
+    case when run.state = 'done' then results.state else run.state end as state,
+    case when run.state = 'done' then results.note else run.note end as note
+from results
+join run_states as run using (run_id);

@@ -1,0 +1,80 @@
+-- Internal. One row for each entrant of each ranking: its state, its value if that stands, and its rank and tier unless the ranking awaits score.
+create view standings as
+with entrants as (
+    select dataset, 'vectors' as board, vector_set as entrant, state as unbuilt, note as why
+    from vector_sets
+    left join (from run_states where state in ('failed', 'skipped')) using (run_id)
+    union all
+    select dataset, 'scorers', scorer, null, null from scorers
+    union all
+    select distinct dataset, 'systems', system, null, null from summaries
+),
+
+places as (
+    from (select distinct dataset, board, metric, criterion, level, sliced_by, slice from results)
+    join entrants using (dataset, board)
+),
+
+stated as (
+    select
+        dataset, board, metric, criterion, level, sliced_by, slice, entrant,
+        higher_is_better, value, ci_low, ci_high, chance, n, run_id,
+        coalesce(unbuilt, result_states.state, 'pending') as state,
+        case
+            when unbuilt is not null then why
+            when run_id is null then 'not scored yet; run evalstore score'
+            else note
+        end as note
+    from places
+    full join result_states using (dataset, board, metric, criterion, level, sliced_by, slice, entrant)
+),
+
+-- An entrant that score was told to leave out, or could not renew, is not waited for.
+flagged as (
+    select
+        *,
+        state = 'done' and value is not null as stands,
+        state in ('pending', 'outdated') and excused is null as awaited,
+        state in ('pending', 'outdated', 'failed', 'skipped', 'absent') and not awaited as absent
+    from stated
+    left join (select *, true as excused from absentees)
+        using (dataset, board, metric, criterion, level, sliced_by, slice, entrant)
+),
+
+-- A tier holds only among the very results that were compared: basis names them.
+rankings as (
+    select
+        dataset, board, metric, criterion, level, sliced_by, slice,
+        bool_or(awaited) as waits,
+        md5(array_to_string(list_sort(list(run_id || entrant) filter (stands)), ',')) as basis,
+        list_sort(list(entrant) filter (absent)) as absentees
+    from flagged
+    group by all
+),
+
+ranked as (
+    select
+        *,
+        case when stands and not waits then rank() over (
+            partition by dataset, board, metric, criterion, level, sliced_by, slice, stands
+            order by case when higher_is_better then -value else value end
+        ) end as rank
+    from flagged
+    join rankings using (dataset, board, metric, criterion, level, sliced_by, slice)
+)
+
+select
+    dataset, board, metric, criterion, level, sliced_by, slice, rank, entrant,
+    case when stands then value end as value,
+    case when stands then ci_low end as ci_low,
+    case when stands then ci_high end as ci_high,
+    case when rank is not null then tier end as tier,
+    case when state = 'done' then chance end as chance,
+    case when state not in ('pending', 'outdated') then n end as n,
+    nullif(concat_ws('; ', note, case
+        when stands and waits then 'unranked until evalstore score renews the others'
+        when rank = 1 and len(absentees) > 0 then 'ranked without ' || array_to_string(absentees, ', ')
+    end), '') as note,
+    state, awaited, absent, higher_is_better, basis, run_id
+from ranked
+left join tiers using (dataset, board, metric, criterion, level, sliced_by, slice, entrant, basis);
