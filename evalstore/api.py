@@ -45,12 +45,12 @@ class Verbs(Generic[Rows]):
         """`dataset` is the default for every call. `jobs` is the number of cores to use, and
         `scheduler` a Dask address to use in their place. `wait` is how many seconds to wait for
         another process to release the file. `quiet` drops notices and progress bars."""
-        self.dataset, self.jobs, self.scheduler = dataset, jobs, scheduler
+        self.name, self.dataset, self.jobs, self.scheduler = str(path), dataset, jobs, scheduler
         self.progress = Progress(quiet=quiet)
         self._database = Database(Path(path), wait=wait, notify=self.progress.notify)
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self._database.name!r})"
+        return f"{type(self).__name__}({self.name!r})"
 
     def __enter__(self) -> Self:
         return self

@@ -5,27 +5,11 @@ import shlex
 from enum import StrEnum
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalstore.cli.options import (
-    DEFAULT_DB,
-    DEFAULT_WAIT,
-    Dataset,
-    Db,
-    Format,
-    Jobs,
-    Names,
-    Output,
-    Scheduler,
-    Wait,
-    open_store,
-    option,
-    pairs,
-    split,
-)
+from evalstore.cli.options import Format, Names, Output, option, pairs, split, with_store
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
@@ -38,19 +22,13 @@ class Unit(StrEnum):
     chars = "chars"
 
 
-def demo(
-    format: Output = Format.table,
-    jobs: Jobs = None,
-    dataset: Dataset = None,
-    db: Db = Path("demo.duckdb"),
-    wait: Wait = DEFAULT_WAIT,
-) -> None:
+@with_store("jobs", db="demo.duckdb")
+def demo(store: "ArrowStore", format: Output = Format.table) -> None:
     """Score the bundled examples in a store of their own."""
     from evalstore.cli.printing import print_board, tell
 
-    store = open_store(db, dataset, wait, jobs)
     print_board(store.demo(), format, 5, store.leaderboard("raters"))
-    named = shlex.quote(str(db))
+    named = shlex.quote(store.name)
     tell(
         "\nThe examples' text is model-written and their ratings are model-labelled: they show "
         "how evalstore works, and are no evidence about any method. Entrants of one tier cannot "
@@ -60,7 +38,9 @@ def demo(
     _exit_on_failure(store)
 
 
+@with_store("jobs", "scheduler")
 def score(
+    store: "ArrowStore",
     metric: Annotated[Names, option("Only these vector metrics.", metavar="LIST")] = None,
     scorer: Annotated[Names, option("Only these scorers, and length.", metavar="LIST")] = None,
     level: Annotated[Names, option("Only summary, system or global.", metavar="LIST")] = None,
@@ -73,11 +53,6 @@ def score(
     exact: Annotated[bool | None, option("Never sample, even past 50,000 articles.")] = None,
     global_intervals: Annotated[bool | None, option("Intervals at the global level too.")] = None,
     format: Output = Format.table,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Bring the leaderboards up to date.
 
@@ -86,7 +61,6 @@ def score(
     """
     from evalstore.cli.printing import print_board
 
-    store = open_store(db, dataset, wait, jobs, scheduler)
     rows = store.score(
         metric=split(metric),
         scorer=split(scorer),
@@ -106,7 +80,9 @@ def score(
     _exit_on_failure(store)
 
 
+@with_store("jobs", "scheduler")
 def embed(
+    store: "ArrowStore",
     method: Annotated[
         str,
         typer.Argument(
@@ -134,11 +110,6 @@ def embed(
     dictionary: Annotated[str | None, option("The folder of a MeCab system dictionary.")] = None,
     user_dictionary: Annotated[str | None, option("A MeCab user dictionary, .csv or .dic.")] = None,
     name: Annotated[str | None, option("The set's name; in a grid, the start of each.")] = None,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Build vector sets. Comma lists make a grid.
 
@@ -153,7 +124,6 @@ def embed(
     options: dict[str, Any] = {key: list(map(_value, split(given))) for key, given in lists.items()}
     options |= {"path": path, "format": format, "model": split(model), "prefix": prefix}
     options |= {"dictionary": dictionary, "user_dictionary": user_dictionary}
-    store = open_store(db, dataset, wait, jobs, scheduler)
     print_rows(
         store.embed(method, name=name, drop=drop, drop_pattern=drop_pattern, **options), "table"
     )
@@ -167,7 +137,9 @@ def _value(text: str) -> Any:
         return text
 
 
+@with_store("jobs", "scheduler")
 def summarize(
+    store: "ArrowStore",
     budget: Annotated[int, option("The most that a summary may hold.", min=1)],
     theta: Annotated[str | None, option("The scorer to maximise, such as icsi or js1.")] = None,
     optimizer: Annotated[
@@ -178,16 +150,10 @@ def summarize(
     seed: Annotated[int, option("For genetic and random.")] = 0,
     name: Annotated[str | None, option("The system's name; by default THETA-OPTIMIZER.")] = None,
     format: Output = Format.table,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Write extractive summaries as a new system."""
     from evalstore.cli.printing import print_rows
 
-    store = open_store(db, dataset, wait, jobs, scheduler)
     rows = store.summarize(
         theta=theta,
         optimizer=optimizer,
@@ -201,17 +167,12 @@ def summarize(
     _exit_on_failure(store, "evalstore score ranks it.")
 
 
-def audit(
-    format: Output = Format.table,
-    jobs: Jobs = None,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
-) -> None:
+@with_store("jobs")
+def audit(store: "ArrowStore", format: Output = Format.table) -> None:
     """Find duplicates, leaks and imbalance."""
     from evalstore.cli.printing import print_rows, say
 
-    findings = open_store(db, dataset, wait, jobs).audit()
+    findings = store.audit()
     if format != "table":
         print_rows(findings, format)
         return

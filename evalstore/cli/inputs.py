@@ -1,23 +1,15 @@
 """`ingest`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evalstore.cli import signals
-from evalstore.cli.options import (
-    DEFAULT_DB,
-    DEFAULT_WAIT,
-    Dataset,
-    Db,
-    Names,
-    Wait,
-    open_store,
-    option,
-    pairs,
-    split,
-)
+from evalstore.cli.options import Names, option, pairs, split, with_store
+
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
 
 _KINDS = (
     "articles, summaries, references, judgments, scores, similarities, vectors; or a public "
@@ -25,7 +17,9 @@ _KINDS = (
 )
 
 
+@with_store()
 def ingest(
+    store: "ArrowStore",
     kind: Annotated[str, typer.Argument(help=_KINDS)],
     paths: Annotated[list[str], typer.Argument(help="Files or folders; - is standard input.")],
     replace: Annotated[bool, option("Overwrite rows that have changed.", "--replace")] = False,
@@ -49,14 +43,10 @@ def ingest(
     format: Annotated[
         str | None, option("csv, tsv, json, jsonl, parquet, xlsx or npy, if the name does not say.")
     ] = None,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Check rows and store them, all or nothing."""
     from evalstore.cli.printing import say
 
-    store = open_store(db, dataset, wait)
     store.on_commit(signals.committing)
     counts = store.ingest(
         kind,

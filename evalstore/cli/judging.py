@@ -1,25 +1,19 @@
 """`judge`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalstore.cli.options import (
-    DEFAULT_DB,
-    DEFAULT_WAIT,
-    Dataset,
-    Db,
-    Jobs,
-    Names,
-    Wait,
-    open_store,
-    option,
-    split,
-)
+from evalstore.cli.options import Names, option, split, with_store
+
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
 
 
+@with_store("jobs")
 def judge(
+    store: "ArrowStore",
     task: Annotated[
         str | None, typer.Argument(help="similarity or summaries, if the dataset allows both.")
     ] = None,
@@ -38,13 +32,9 @@ def judge(
     ] = None,
     host: Annotated[str, option("Beyond loopback, the page needs a token.")] = "127.0.0.1",
     port: Annotated[int, option("0 picks a free one.")] = 8741,
-    jobs: Jobs = None,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Collect ratings on a blind local page."""
-    open_store(db, dataset, wait, jobs).judge(
+    store.judge(
         task,
         criteria=split(criteria),
         scale=scale,

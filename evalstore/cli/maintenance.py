@@ -2,22 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from evalstore.cli import signals
-from evalstore.cli.options import (
-    DEFAULT_DB,
-    DEFAULT_WAIT,
-    Dataset,
-    Db,
-    Format,
-    Output,
-    Wait,
-    open_store,
-    option,
-)
+from evalstore.cli.options import Format, Output, option, with_store
+
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
 
 _TARGETS = (
     "dataset, article, vector-set, metric, system, scorer, criterion, rater; or, with no name, "
@@ -25,19 +18,17 @@ _TARGETS = (
 )
 
 
-def status(
-    format: Output = Format.table,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
-) -> None:
+@with_store()
+def status(store: "ArrowStore", format: Output = Format.table) -> None:
     """Show what is stored and what is outdated."""
     from evalstore.cli.printing import print_rows
 
-    print_rows(open_store(db, dataset, wait).status(), format)
+    print_rows(store.status(), format)
 
 
+@with_store()
 def export(
+    store: "ArrowStore",
     what: Annotated[
         str, typer.Argument(help="inputs (all, to a folder), a kind of input, or a view.")
     ],
@@ -47,32 +38,27 @@ def export(
     name: Annotated[str | None, option("The vector set, for vectors.")] = None,
     format: Annotated[str, option("For inputs: parquet or jsonl.")] = "parquet",
     force: Annotated[bool, option("Overwrite files that exist.", "--force")] = False,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Write inputs or a board to files."""
     from evalstore.cli.printing import say
 
-    files = open_store(db, dataset, wait).export(what, path, name=name, format=format, force=force)
+    files = store.export(what, path, name=name, format=format, force=force)
     for file in files.to_pylist():
         say(f"{file['path']}: {file['holds']}" + (f" of {file['name']}" if file["name"] else ""))
 
 
+@with_store()
 def remove(
+    store: "ArrowStore",
     what: Annotated[str, typer.Argument(help=_TARGETS)],
     name: Annotated[str | None, typer.Argument(help="Its name or id.")] = None,
     yes: Annotated[bool, option("Delete ratings without asking.", "--yes", "-y")] = False,
     dry_run: Annotated[bool, option("Only say what would go.", "--dry-run")] = False,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Delete a thing and what depends on it."""
     from evalstore.cli.printing import say, tell
     from evalstore.workflows.remove import RATINGS
 
-    store = open_store(db, dataset, wait)
     counts = {r["rows"]: r["count"] for r in store.remove(what, name, dry_run=True).to_pylist()}
     listing = ", ".join(f"{rows} ({count:,})" for rows, count in counts.items())
     if dry_run:
@@ -91,19 +77,18 @@ def remove(
         tell("Results that depended on them are unranked until evalstore score renews them.")
 
 
+@with_store()
 def check(
+    store: "ArrowStore",
     repair: Annotated[
         bool, option("Accept edited inputs, and forget their results.", "--repair")
     ] = False,
     format: Output = Format.table,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Verify the store's digests and references."""
     from evalstore.cli.printing import print_rows, say, tell
 
-    problems = open_store(db, dataset, wait).check(repair=repair)
+    problems = store.check(repair=repair)
     if problems.num_rows or format != "table":
         print_rows(problems, format)
     else:

@@ -1,14 +1,14 @@
 """The options that commands share."""
 
 import csv
+import functools
+import inspect
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
-
-if TYPE_CHECKING:
-    from evalstore.api import ArrowStore
 
 
 class Format(StrEnum):
@@ -23,33 +23,49 @@ def option(help: str, *flags: str, **settings: Any) -> Any:
     return typer.Option(*flags, help=help, **settings)
 
 
-DEFAULT_DB = Path("evalstore.duckdb")
-DEFAULT_WAIT = 60.0
-
-Db = Annotated[Path, option("The store's file.", envvar="EVALSTORE_DB", metavar="PATH")]
-Dataset = Annotated[str | None, option("The dataset to use.", metavar="NAME")]
 Output = Annotated[Format, option("How to print rows.")]
-Wait = Annotated[
-    float,
-    option(
-        "Seconds to wait while another process holds the store.", envvar="EVALSTORE_WAIT", min=0
-    ),
-]
-Jobs = Annotated[int | None, option("Cores to use; by default all.", min=1)]
-Scheduler = Annotated[str | None, option("Run jobs on this Dask scheduler.", metavar="ADDRESS")]
 Names = list[str] | None
+_WAIT = "Seconds to wait while another process holds the store."
+# name -> (its type, its option, its default)
+_OF_THE_STORE: dict[str, tuple[Any, Any, Any]] = {
+    "jobs": (int | None, option("Cores to use; by default all.", min=1), None),
+    "scheduler": (str | None, option("Run jobs on this Dask scheduler.", metavar="ADDRESS"), None),
+    "dataset": (str | None, option("The dataset to use.", metavar="NAME"), None),
+    "db": (
+        Path,
+        option("The store's file.", envvar="EVALSTORE_DB", metavar="PATH"),
+        "evalstore.duckdb",
+    ),
+    "wait": (float, option(_WAIT, envvar="EVALSTORE_WAIT", min=0), 60.0),
+}
+Command = Callable[..., None]
 
 
-def open_store(
-    db: Path,
-    dataset: str | None,
-    wait: float,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-) -> "ArrowStore":
-    from evalstore.api import ArrowStore
+def with_store(*more: str, **defaults: Any) -> Callable[[Command], Command]:
+    """Give a command --dataset, --db, --wait and any `more`, and pass it the store they name."""
+    names = [*more, "dataset", "db", "wait"]
 
-    return ArrowStore(db, dataset=dataset, wait=wait, jobs=jobs, scheduler=scheduler)
+    def decorate(function: Command) -> Command:
+        @functools.wraps(function)
+        def command(**given: Any) -> None:
+            from evalstore.api import ArrowStore
+
+            shared = {name: given.pop(name) for name in names}
+            function(ArrowStore(shared.pop("db"), **shared), **given)
+
+        parameters = list(inspect.signature(function).parameters.values())[1:]
+        for name in names:
+            type_, flag, default = _OF_THE_STORE[name]
+            declared = {
+                "default": defaults.get(name, default),
+                "annotation": Annotated[type_, flag],
+            }
+            parameters.append(inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, **declared))
+        command.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        command.__annotations__ = {p.name: p.annotation for p in parameters}
+        return command
+
+    return decorate
 
 
 def split(given: Names | str) -> list[str]:

@@ -2,25 +2,15 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalstore.cli.options import (
-    DEFAULT_DB,
-    DEFAULT_WAIT,
-    Dataset,
-    Db,
-    Format,
-    Jobs,
-    Names,
-    Output,
-    Wait,
-    open_store,
-    option,
-    split,
-)
+from evalstore.cli.options import Format, Names, Output, option, split, with_store
 from evalstore.errors import UsageError
+
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
 
 
 class Board(StrEnum):
@@ -31,7 +21,9 @@ class Board(StrEnum):
     raters = "raters"
 
 
+@with_store()
 def leaderboard(
+    store: "ArrowStore",
     board: Annotated[
         Board | None, typer.Argument(help="By default, the headline rankings.")
     ] = None,
@@ -45,9 +37,6 @@ def leaderboard(
         Names, option("spearman (the default), others or all.", metavar="LIST")
     ] = None,
     format: Output = Format.table,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Print a board.
 
@@ -68,7 +57,6 @@ def leaderboard(
             filters[name] = []
         elif board == Board.scorers and not filters[name]:
             filters[name] = [headline]
-    store = open_store(db, dataset, wait)
     rows = store.leaderboard(board, **filters)  # type: ignore[arg-type]
     if not rows.num_rows and (whole := store.leaderboard(board)).num_rows:
         for name, values in filters.items():
@@ -81,30 +69,29 @@ def leaderboard(
     print_board(rows, format, raters=store.leaderboard("raters") if beside else None)
 
 
+@with_store()
 def sql(
+    store: "ArrowStore",
     query: Annotated[str, typer.Argument(help="One query. SHOW TABLES lists what there is.")],
     format: Output = Format.table,
-    dataset: Annotated[
-        str | None, option("Keep this dataset's rows of the result.", metavar="NAME")
-    ] = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
-    """Run a read-only SQL query."""
+    """Run a read-only SQL query. --dataset keeps that dataset's rows of the result."""
     from evalstore.cli.printing import print_rows
 
-    rows = open_store(db, dataset, wait).sql(query)
-    if dataset is not None:
+    rows = store.sql(query)
+    if store.dataset is not None:
         if "dataset" not in rows.column_names:
             raise typer.BadParameter(
                 "the result has no dataset column; filter in the query", param_hint="--dataset"
             )
-        kept = [name == dataset for name in rows["dataset"].to_pylist()]
+        kept = [name == store.dataset for name in rows["dataset"].to_pylist()]
         rows = rows.filter(kept) if kept else rows
     print_rows(rows, format)
 
 
+@with_store()
 def compare(
+    store: "ArrowStore",
     a: Annotated[str, typer.Argument(help="A vector set, scorer or system.")],
     b: Annotated[str, typer.Argument(help="Another of the same kind.")],
     metric: Annotated[
@@ -120,16 +107,11 @@ def compare(
         str | None, option("vectors, scorers or systems, if the names do not say.")
     ] = None,
     format: Output = Format.table,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Test whether two entrants really differ."""
     from evalstore.cli.printing import print_rows, tell
 
-    rows = open_store(db, dataset, wait).compare(
-        a, b, board=board, metric=split(metric), level=level
-    )
+    rows = store.compare(a, b, board=board, metric=split(metric), level=level)
     print_rows(rows, format)
     if format == "table":
         tell(
@@ -138,34 +120,31 @@ def compare(
         )
 
 
+@with_store()
 def neighbors(
+    store: "ArrowStore",
     id: Annotated[str, typer.Argument(help="An article's id.")],
     k: Annotated[int, option("How many neighbours.", "-k", "--k", min=1)] = 5,
     vector_set: Annotated[Names, option("Only these vector sets.", metavar="LIST")] = None,
     format: Output = Format.table,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Show an article's nearest articles, set by set."""
     from evalstore.cli.printing import print_rows, print_side_by_side
 
-    rows = open_store(db, dataset, wait).neighbors(id, k=k, vector_set=split(vector_set))
+    rows = store.neighbors(id, k=k, vector_set=split(vector_set))
     if format == "table":
         print_side_by_side(rows)
     else:
         print_rows(rows, format)
 
 
+@with_store("jobs")
 def report(
+    store: "ArrowStore",
     output: Annotated[Path, option("The file to write.", "--output", "-o")] = Path("report.html"),
     audit: Annotated[bool, option("Include the audit, which reads every article.")] = True,
-    jobs: Jobs = None,
-    dataset: Dataset = None,
-    db: Db = DEFAULT_DB,
-    wait: Wait = DEFAULT_WAIT,
 ) -> None:
     """Write the results as one HTML file."""
     from evalstore.cli.printing import say
 
-    say(str(open_store(db, dataset, wait, jobs).report(output, audit=audit)))
+    say(str(store.report(output, audit=audit)))
