@@ -25,7 +25,9 @@ def test_every_command_and_option_is_documented(name):
 
 def test_every_view_is_documented():
     page = PAGES[ROOT / "docs/views.md"]
-    assert [d.name for d in schema.definitions() if f"`{d.name}" not in page] == []
+    assert [
+        d.name for d in schema.definitions() if not d.internal and f"`{d.name}" not in page
+    ] == []
 
 
 def test_the_example_queries_give_rows(news, briefs):

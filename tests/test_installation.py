@@ -77,10 +77,25 @@ def test_a_wheel_runs_the_demo_and_old_and_new_duckdb_read_its_views(source, tmp
     )
     assert (old_version[:3], new_version[0]) == ("1.4", "2")
     assert len(new["vector_results"]) == 8
-    assert [name for name, rows in new.items() if not rows] == ["outdated_runs"]
+    assert [name for name, rows in new.items() if not rows] == ["writing_states"]
     assert old == new
 
 
 def test_a_git_url_runs_the_demo(source, tmp_path):
     printed = run_demo(f"git+{source.as_uri()}", tmp_path, "--dataset", "briefs-ja", "--jobs", "1")
     assert "briefs-ja · scorers · spearman:relevance" in printed
+
+
+def test_the_lowest_versions_that_are_allowed(source, tmp_path):
+    """Dependencies at their bounds, under the tests that lean on them most."""
+    python = tmp_path / "lowest" / "bin" / "python"
+    uv("venv", python.parents[1], folder=source)
+    install = [sys.executable, "-m", "uv", "pip", "install", "--python", python]
+    output(*install, "--resolution", "lowest-direct", "--editable", ".[dask]", folder=source)
+    output(*install, "pytest", "hypothesis", "polars", "markdown-it-py", folder=source)
+    listed = output(*install[:4], "freeze", "--python", python, folder=source)
+    assert {"duckdb==2.0.1", "python-calamine==0.12.0"} <= set(listed.split())
+    tests = "formats text inputs store cli/test_commands.py vectors/embedders"
+    tests += " vectors/metrics/test_measure.py"
+    tests += " workflows/test_vector_board.py workflows/test_summary_boards.py"
+    output(python, "-m", "pytest", "-m", "not slow", *tests.split(), folder=source / "tests")

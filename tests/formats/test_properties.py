@@ -104,11 +104,11 @@ MOMENT = st.datetimes(datetime(1950, 1, 1), datetime(2100, 1, 1)).map(
     lambda moment: moment.replace(microsecond=0)
 )
 COLUMNS = {
-    **dict.fromkeys(["id", "topic", "system", "a", "b"], KEY),
+    **dict.fromkeys(["id", "article_id", "topic", "system", "a", "b"], KEY),
     **dict.fromkeys(["category", "rater", "text_digest"], st.none() | KEY),
     **dict.fromkeys(["body", "text"], TEXT),
     **dict.fromkeys(["criterion", "scorer"], NAME),
-    **dict.fromkeys(["superseded", "lower_is_better"], st.booleans()),
+    **dict.fromkeys(["superseded", "blind", "lower_is_better"], st.booleans()),
     "title": st.none() | TEXT,
     "published_at": st.none() | MOMENT,
     "split": st.sampled_from([None, "train", "eval"]),
@@ -123,7 +123,10 @@ COLUMNS = {
 @settings(max_examples=15)
 @given(data=st.data())
 def test_writing_then_reading_is_the_identity(load, tmp_path_factory, kind, data):
-    schema = pa.schema(list(KINDS[kind])[:-2])
+    declared = KINDS[kind]
+    types = {field.name: field.type for field in declared.table.arrow} | dict(declared.extra)
+    read = [name for name in types if name in declared.form.names]
+    schema = pa.schema({name: types[name] for name in read})
     rows = [data.draw(st.fixed_dictionaries({name: COLUMNS[name] for name in schema.names}))] * 2
     for suffix in ("parquet", "jsonl", "json", "csv", "xlsx"):
         path = tmp_path_factory.getbasetemp() / f"identity.{suffix}"

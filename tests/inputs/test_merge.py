@@ -152,9 +152,87 @@ def test_new_ratings_that_partly_repeat_those_of_earlier_texts_are_not_halved(st
     assert store.column("select value from judgments") == [3, 5]
 
 
-def test_a_file_of_corrections_cannot_erase_the_bodies(news, news_inputs):
+def test_a_correction_keeps_the_columns_that_it_lacks(store, tmp_path):
+    whole = {
+        "title": "T",
+        "body": "B",
+        "category": "c",
+        "published_at": "2024-01-31",
+        "split": "eval",
+        "topic": "t",
+    }
+    store.ingest("articles", [whole | {"id": id_} for id_ in "1234"])
+    columns = "select title, body, category, published_at, split, topic, text_digest from articles"
+    (before,) = store.rows(f"{columns} where id = '1'")
+    (tmp_path / "fix.csv").write_text("id,title,body\n1,T,B\n2,New,Text\n")
+    labels = [{"id": "3", "category": "d"}, {"id": "4", "title": "New"}, {"id": "5", "body": "B"}]
+    assert counts(store.ingest("articles", tmp_path / "fix.csv", labels, replace=True)) == (1, 3, 1)
+    rows = store.rows(f"{columns} order by id")
+    assert [row[:3] for row in rows[:4]] == [
+        before[:3],
+        ("New", "Text", "c"),
+        ("T", "B", "d"),
+        ("New", "B", "c"),
+    ]
+    assert {row[3:6] for row in rows[:4]} == {before[3:6]}
+    assert rows[4][:6] == (None, "B", None, None, None, "5")
+    assert counts(store.ingest("articles", [{"id": "1", "body": "B"}])) == (0, 0, 1)
+    assert store.check().empty
+
+
+def test_an_empty_cell_clears_a_label_but_an_empty_column_no_text(news, capsys):
+    news.ingest("articles", [{"id": "n000", "category": None}], replace=True)
+    assert "Articles whose category was emptied: 1." in capsys.readouterr().err
     with pytest.raises(InputError, match='"n000" would lose its body'):
-        news.ingest("articles", news_inputs.articles.drop(columns="body"), replace=True)
+        news.ingest("articles", [{"id": "n000", "title": "T", "body": ""}], replace=True)
+    with pytest.raises(InputError, match='"unknown" has no title and no body'):
+        news.ingest("articles", [{"id": "unknown", "category": "c0"}], replace=True)
+
+
+def test_a_corrected_pair_stays_as_it_was_asked(news):
+    pair = {"a": "n100", "b": "n101", "rater": "r", "value": 1}
+    news.ingest("similarities", [pair | {"chosen": "pooled", "pool": '["n101"]'}])
+    news.ingest("similarities", [pair | {"a": "n101", "b": "n100", "value": 2}], replace=True)
+    asked = "select a, value, chosen, pool from similarities where rater = 'r'"
+    assert news.rows(asked) == [("n100", 2, "pooled", '["n101"]')]
+
+
+def test_a_scorer_keeps_its_direction_until_it_is_given_another(store):
+    store.ingest("summaries", [SUMMARY])
+    row, found = {"topic": "t", "system": "s", "loss": 2}, []
+    for rows, options in [
+        ([row], {"lower_is_better": "Loss"}),
+        ([row], {"replace": True}),
+        ([row], {"higher_is_better": "loss"}),
+        ([row | {"lower_is_better": True}], {}),
+        ([row | {"lower_is_better": False}], {}),
+    ]:
+        store.ingest("scores", rows, **options)
+        found += store.column("select value from summary_scores")
+    assert found == [-2, -2, 2, -2, 2]
+
+
+def test_a_blind_rating_is_stored_once_and_corrected_through_any_system(store):
+    store.ingest("summaries", [SUMMARY | {"system": system} for system in "abc"])
+    digest, rated = (
+        store.value("select min(text_digest) from summaries"),
+        "select system, value from judgments",
+    )
+    store.ingest("judgments", [{"topic": "t", "text_digest": digest, "rater": "r", "quality": 2}])
+    store.ingest("judgments", [RATING | {"system": "c", "rater": "r", "value": 5}], replace=True)
+    assert store.rows(rated) == [("a", 5), ("b", 5), ("c", 5)]
+    assert store.column("select status from judgment_history") == ["counts", "superseded"]
+    store.remove("system", "a")
+    assert store.rows(rated) == [("b", 5), ("c", 5)]
+
+
+def test_a_summary_without_ratings_counts_those_of_the_same_text(store):
+    store.ingest("summaries", [SUMMARY | {"system": system} for system in "abc"])
+    store.ingest(
+        "judgments", [RATING | {"system": "a", "value": 1}, RATING | {"system": "b", "value": 2}]
+    )
+    store.ingest("judgments", [RATING | {"system": "a", "value": 3}], replace=True)
+    assert store.rows("select system, value from judgments") == [("a", 3), ("b", 2), ("c", 3)]
 
 
 def test_ratings_on_another_scale_are_told_of(briefs, capsys):

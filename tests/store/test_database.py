@@ -1,4 +1,3 @@
-import gzip
 import shutil
 from pathlib import Path
 
@@ -7,7 +6,6 @@ import pytest
 from evalstore.errors import EvalstoreError, StoreError
 from evalstore.store import schema
 
-FROZEN = Path(__file__).with_name("frozen")
 NEXT_MIGRATION = """
 from alembic import op
 revision, down_revision = "{next}", "{now}"
@@ -30,26 +28,6 @@ def next_release(monkeypatch, tmp_path):
         monkeypatch.setattr(schema, "FORMAT", now + 1)
 
     return release
-
-
-@pytest.mark.parametrize("version", range(1, schema.FORMAT + 1))
-def test_a_frozen_store_of_each_format_opens_whole(store, version):
-    """`frozen/README.md` says what it holds."""
-    store.path.write_bytes(gzip.decompress((FROZEN / f"format{version}.duckdb.gz").read_bytes()))
-    assert store.check().empty
-    assert store.rows("select dataset, count(*) from articles group by 1 order by 1") == [
-        ("briefs-ja", 10),
-        ("news-ja", 120),
-    ]
-    assert store.rows("select status, count(*) from judgment_history group by 1 order by 1") == [
-        ("counts", 30),
-        ("superseded", 1),
-    ]
-    assert store.value("select count(*) from similarities") == 82
-    assert store.value("select count(*) from vectors") == 240
-    assert store.value("select note from my_notes") == "mine"
-    values = "select value from result_history where entrant = ? and metric = ?"
-    assert store.value(values, "keyword-counts", "neighbor_precision") == 0.7111282157
 
 
 def test_an_upgrade_makes_a_backup_and_leaves_users_tables_alone(news, next_release):
@@ -76,6 +54,26 @@ def test_a_migration_that_fails_changes_nothing(news, next_release, monkeypatch)
 def test_views_are_renewed_when_their_files_change(news):
     news.edit("drop view leaderboard; update evalstore_views set fingerprint = 'old'")
     assert len(news.leaderboard()) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    [
+        ("x; drop table articles; --", "view"),
+        ('x"; drop table articles; --', "view"),
+        ("articles", "table"),
+    ],
+)
+def test_the_names_in_a_store_are_never_run(news, name, kind):
+    news.edit(f"insert into evalstore_views values ('{name}', '{kind}', '0')")
+    assert news.value("select count(*) from articles") == 120
+
+
+def test_a_strangers_view_can_read_no_file(news, tmp_path):
+    (tmp_path / "secret.csv").write_text("dataset\ndefault\n")
+    news.edit(f"create or replace view leaderboard as from '{tmp_path}/secret.csv'")
+    with pytest.raises(StoreError, match="disabled by configuration"):
+        news.leaderboard()
 
 
 def test_a_store_from_a_newer_release_is_refused_unchanged(news):
@@ -109,6 +107,7 @@ def test_sql_can_write_nothing_and_read_no_file(news, tmp_path):
         "create table t as select 1",
         f"copy articles to '{tmp_path}/out.csv'",
         f"copy articles to '{news.path}'",
+        f"with c as (copy articles to '{news.path}') select 1",
         f"explain analyze copy articles to '{news.path}.wal'",
         f"attach '{tmp_path}/out.duckdb'",
         f"export database '{tmp_path}/out'",

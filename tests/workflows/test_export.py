@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evalstore.errors import UsageError
+from evalstore.errors import EvalstoreError, UsageError
 from evalstore.inputs import input_digests
 
 awkward = st.sampled_from(["007", "NA", "=1+1", "'=x", "null", "1e5", 'a,"b"', "①が", "\\n"])
@@ -77,6 +77,15 @@ def test_an_export_tells_of_the_cut_and_of_leftovers(news, tmp_path, capsys):
     notices = capsys.readouterr().err
     assert "--seed 0 --resamples 100 --split-at 2024-03-25T00:00:00." in notices
     assert "judgments.parquet was there before" in notices
+
+
+def test_an_outdated_set_is_not_exported_and_gaps_are_told_of(news, tmp_path, capsys):
+    news.ingest("articles", [{"id": "new", "body": "w1x"}])
+    with pytest.raises(EvalstoreError, match=r"cannot be exported. outdated.*evalstore score"):
+        news.export("vectors", tmp_path / "v.parquet", name="tfidf")
+    assert not (tmp_path / "v.parquet").exists()
+    news.export("vectors", tmp_path / "v.parquet", name="given")
+    assert "given has vectors for 120 of the 121 articles" in capsys.readouterr().err
 
 
 def test_an_export_overwrites_neither_inputs_nor_the_store(briefs, tmp_path):

@@ -3,6 +3,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.metrics import silhouette_score
+from sklearn.preprocessing import normalize
 
 import evalstore
 from evalstore import Metric, Scorer, registry
@@ -59,6 +61,12 @@ def test_results_follow_a_plugins_code(news):
     for function, value in ((lambda vectors, labels: 1.0, 1), (lambda vectors, labels: 2.0, 2)):
         news.score(metric=Metric("mine", function))
         assert set(news.leaderboard("vectors", metric="mine")["value"]) == {value}
+
+
+def test_a_built_in_metric_is_called_as_a_plugin_is(news_inputs):
+    unit, labels = normalize(news_inputs.vectors), np.arange(120) % 3
+    found = registry.find(Metric, "silhouette").function(unit, labels)
+    assert found == pytest.approx(silhouette_score(unit, labels), abs=1e-6)
 
 
 def test_a_built_in_name_cannot_be_taken():

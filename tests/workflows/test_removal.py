@@ -42,6 +42,28 @@ def test_rouge_leaves_the_boards_with_the_references(briefs):
     assert "outdated" not in set(briefs.status()["state"])
 
 
+def test_a_system_whose_theta_lost_its_references_goes_with_them(briefs):
+    briefs.summarize(theta="rouge1_r", optimizer="ilp", budget=30)
+    briefs.score(scorer="length", level="summary")
+    assert dict(briefs.remove("references").to_numpy())["summaries"] == 10
+    assert "rouge1_r-ilp" not in repr(briefs.boards())
+
+
+def test_the_agreement_of_raters_goes_with_the_second(briefs):
+    assert not briefs.leaderboard("raters").empty
+    briefs.remove("rater", "model-a", yes=True)
+    assert briefs.leaderboard("raters").empty
+
+
+def test_the_tiers_are_right_at_once(briefs):
+    briefs.remove("scorer", "model_judge")
+    board = briefs.sql("from scorer_leaderboard")
+    assert board["tier"].notna().any()
+    briefs.edit("delete from tiers")
+    briefs.score(scorer=["js1", "rouge1_f", "learned:relevance"], level="summary")
+    assert board.equals(briefs.sql("from scorer_leaderboard"))
+
+
 def test_a_dataset_goes_from_every_table(news):
     news.ingest("articles", [{"body": "x"}], dataset="other")
     news.remove("dataset", "default", yes=True)

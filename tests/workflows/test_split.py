@@ -47,7 +47,7 @@ def test_a_cut_that_leaves_a_side_empty_changes_nothing(news):
 
 
 def test_a_stored_cut_does_not_outlive_the_dates(news, news_inputs):
-    news.ingest("articles", news_inputs.articles.drop(columns="published_at"), replace=True)
+    news.ingest("articles", news_inputs.articles.assign(published_at=None), replace=True)
     assert len(evaluated(news)) == 36
 
 

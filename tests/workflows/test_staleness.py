@@ -73,7 +73,9 @@ def test_vector_inputs(news, news_inputs, open_store, tmp_path, change, standing
 )
 def test_summary_inputs(briefs, open_store, tmp_path, kind, table, columns, change, scorers, means):
     briefs.ingest(kind, changed_row(briefs, table, columns, **change), replace=True)
-    assert briefs.ranked("scorer_leaderboard", "scorer") == ALL_SCORERS - (scorers or ALL_SCORERS)
+    standing = briefs.column("select scorer from scorer_leaderboard where value is not null")
+    assert set(standing) == ALL_SCORERS - (scorers or ALL_SCORERS)
+    assert not briefs.value("select count(coalesce(rank, tier)) from scorer_leaderboard")
     gone = means | (scorers or {"learned:relevance"})
     assert briefs.ranked("system_leaderboard", "scorer") == (ALL_SCORERS | PEOPLE) - gone
     briefs.rescore()
@@ -82,17 +84,25 @@ def test_summary_inputs(briefs, open_store, tmp_path, kind, table, columns, chan
         assert briefs.boards() == rebuilt(briefs, open_store, tmp_path).boards()
 
 
-def test_only_the_replaced_summary_is_scored_again(briefs):
-    row = changed_row(briefs, "summaries", "topic, system", text="New.")
-    briefs.ingest("summaries", row, replace=True)
-    briefs.rescore()
-    by_run = "select count(*) from scores where scorer = 'js1' group by run_id order by 1"
-    assert briefs.column(by_run) == [1, 59]
+def test_a_ranking_goes_on_without_what_score_leaves_out_and_says_so(briefs, run):
+    briefs.ingest("articles", changed_row(briefs, "articles", "id", body="New."), replace=True)
+    briefs.score(metric="silhouette")
+    assert not briefs.ranked("scorer_leaderboard", "scorer")
+    briefs.score(scorer="rouge1_f", level="summary")
+    assert briefs.ranked("scorer_leaderboard", "scorer") == {"length", "rouge1_f", "model_judge"}
+    leaders = briefs.leaderboard().query("board == 'scorers' and rank == 1")
+    assert set(leaders["note"]) == {"ranked without js1, learned:relevance"}
+    assert "ranked without js1" in run("leaderboard", "--db", briefs.path).out
+
+
+def with_values(store):
+    assert not store.ranked("vector_leaderboard", "vector_set")
+    return set(store.column("select vector_set from vector_leaderboard where value is not null"))
 
 
 def test_a_new_language_outdates_what_was_tokenised(news, news_inputs):
     news.ingest("articles", news_inputs.articles[:1], language="de")
-    assert news.ranked("vector_leaderboard", "vector_set") == {"given"}
+    assert with_values(news) == {"given"}
 
 
 def test_a_new_seed_or_cut_renews_every_entrant(news):
@@ -133,7 +143,7 @@ def test_an_article_that_is_removed_and_ingested_again_is_evaluated_again(news, 
 def test_a_moved_article_outdates_what_was_trained_at_once(news, news_inputs):
     moved = news_inputs.articles[:1].assign(published_at="2030-01-01")
     news.ingest("articles", moved, replace=True)
-    assert news.ranked("vector_leaderboard", "vector_set") == {"given"}
+    assert with_values(news) == {"given"}
 
 
 def test_a_system_that_is_removed_and_written_again_is_scored_again(briefs):

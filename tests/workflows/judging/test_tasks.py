@@ -90,6 +90,7 @@ def test_a_text_that_two_systems_wrote_is_rated_once_for_both(briefs):
         briefs.rows("select system, value from system_leaderboard where scorer = 'human:relevance'")
     )
     assert means["twin"] == means["lead-2"]
+    assert "twin" not in briefs.column("select system from judgment_history")
 
 
 def test_ratings_on_another_scale_are_not_mixed_in(briefs):

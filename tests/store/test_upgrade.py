@@ -1,0 +1,67 @@
+"""Stores as a release wrote them. `frozen/README.md` says what they hold."""
+
+import gzip
+import tarfile
+from pathlib import Path
+
+import duckdb
+import pytest
+
+FROZEN = Path(__file__).with_name("frozen")
+PUBLIC = """
+    articles summaries reference_summaries vectors splits judgments judgment_history similarities
+    leaderboard vector_leaderboard vector_results scorer_leaderboard system_leaderboard
+    metric_agreement rater_agreement vector_categories category_confusion summary_scores
+    disagreements learned_weights result_history my_notes
+"""
+
+
+def as_written(path, names):
+    """Each view's query and rows, read by DuckDB alone through the views that the file holds."""
+    with duckdb.connect(path, read_only=True) as old:
+        queries = [f"select {', '.join(old.sql(f'from {n}').columns)} from {n}" for n in names]
+        return {query: old.sql(f"{query} order by all").fetchall() for query in queries}
+
+
+@pytest.fixture
+def frozen(store):
+    store.path.write_bytes(gzip.decompress((FROZEN / "format1.duckdb.gz").read_bytes()))
+    return store
+
+
+def test_format_1_keeps_every_row_of_every_view(frozen):
+    before = as_written(frozen.path, PUBLIC.split())
+    assert sum(map(len, before.values())) > 1000
+    assert {query: frozen.rows(f"{query} order by all") for query in before} == before
+    assert frozen.check().empty
+
+
+def test_what_format_1_computed_is_not_computed_again_and_still_goes_out_of_date(frozen):
+    items = "select count(*) from runs where kind in ('score', 'summarize', 'embed')"
+    runs, options = frozen.value(items), {"scorer": "js1", "level": "summary"}
+    frozen.score(dataset="briefs-ja", **options)
+    frozen.score(dataset="news-ja", metric="silhouette")
+    assert frozen.value(items) == runs
+    assert frozen.compare("js1", "length", dataset="briefs-ja")["p"].notna().all()
+
+    edited = frozen.sql(
+        "select id, 'まったく別の本文。' as body from articles order by dataset, id limit 1"
+    )
+    frozen.ingest("articles", edited, dataset="briefs-ja", replace=True)
+    assert not frozen.ranked("leaderboard", "entrant", "dataset = 'briefs-ja'")
+    assert frozen.value("select count(value) from summary_scores where scorer = 'js1'") == 30
+
+
+def test_results_and_ratings_that_wait_beside_a_store_of_format_1_arrive(open_store, tmp_path):
+    with tarfile.open(FROZEN / "format1-waiting.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    store = open_store(tmp_path / "format1.duckdb")
+    store.export("judgments", tmp_path / "judgments.csv", dataset="briefs-ja")
+    assert store.rows("select system, value from judgments where rater = 'r9'") == [("one-line", 4)]
+    assert store.value("select count(*) from vectors where vector_set ^@ 'tfidf'") == 121
+    assert store.value("select count(*) from summaries where contains(text, '書き直した')") == 1
+    assert store.value("select count(value) from summary_scores where scorer = 'icsi'") == 35
+    measured = "select count(*) from result_history where entrant = ? and metric = ?"
+    assert store.value(measured, "keyword-counts", "neighbor_precision") == 2
+    assert store.value("select count(*) from category_confusion") == 16
+    assert store.check().empty
