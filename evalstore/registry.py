@@ -24,7 +24,7 @@ class Method:
     function: Callable[..., Any]
     _: KW_ONLY
     version: str | None = None
-    """Its results are kept until this changes. With none, every command computes them afresh."""
+    """Its results are kept until this changes. With none, they are made afresh when asked for."""
     settings: Any = None
     """A dataclass of JSON values, which the function gets as `settings`. Results follow it too."""
 
@@ -43,8 +43,11 @@ class Method:
     @property
     def described(self) -> dict[str, Any]:
         """What a run records of it."""
-        settings = asdict(self.settings) if is_dataclass(type(self.settings)) else {}
-        return settings if is_built_in(self) else settings | {"version": self.version}
+        return self.values if is_built_in(self) else self.values | {"version": self.version}
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return asdict(self.settings) if is_dataclass(type(self.settings)) else {}
 
 
 @dataclass(frozen=True)
@@ -156,15 +159,19 @@ def is_reserved_scorer(name: str) -> bool:
     return family or any(isinstance(m, Scorer) and m.name == name for m in built_in())
 
 
-def digests(methods: Iterable[Method]) -> dict[str, str]:
-    """Of each method's version, if it has one, and of all else that decides its results."""
-    found = dict(SHARED_VERSIONS)
+def digests(methods: Iterable[Method]) -> dict[str, str | None]:
+    """Of each method's version, and of any departure from the defaults that decides its results."""
+    found = dict[str, str | None](SHARED_VERSIONS)
     for method in methods:
         version, settings = method.digests
-        declared = [getattr(method, name, None) for name in ("needs", "higher_is_better", "reads")]
-        text = repr([declared, method.described | {"version": None}])
-        found[settings] = hashlib.sha256(text.encode()).hexdigest()[:16]
-        found |= {version: str(method.version)} if method.version else {}
+        traits = {
+            name: value
+            for name in ("needs", "higher_is_better", "reads")
+            if (value := getattr(method, name, None)) != getattr(type(method), name, None)
+        }
+        digest = hashlib.sha256(repr([traits, method.values]).encode()).hexdigest()[:16]
+        found[settings] = digest if (traits or method.values) and not is_built_in(method) else None
+        found[version] = str(method.version or "unversioned")
     return found
 
 

@@ -4,9 +4,9 @@ select
     dataset, topic, system, criterion, rater, value,
     case
         when superseded then 'superseded'
-        when (dataset, topic, criterion, text_digest) in (
-            select dataset, topic, criterion, text_digest from judgments
-        ) and (blind or summaries.text is not null) then 'counts'
+        when (dataset, topic, system, criterion, text_digest, blind) in (
+            select dataset, topic, rated_system, criterion, text_digest, blind from counted_judgments
+        ) then 'counts'
         else 'text replaced'
     end as status,
     coalesce(summaries.text, earlier_summaries.text) as text,

@@ -1,21 +1,5 @@
 -- One row for each rating that counts for a summary: not superseded, and given to the summary's present text.
 create view judgments as
-with candidates as (
-    select
-        dataset, topic, summaries.system, criterion, rater, value, text_digest, blind,
-        stored_judgments.system as rated_system
-    from stored_judgments
-    join summaries using (dataset, topic, text_digest)
-    where not superseded
-)
-
--- A blind rating counts for every system that wrote the text. Of the ratings that name a system,
--- a summary has its own or, failing those, the ones of the first system that wrote the same.
 select dataset, topic, system, criterion, rater, value, text_digest
-from candidates
-window summary as (partition by dataset, topic, system, criterion, blind)
-qualify blind or rated_system = coalesce(
-    max(case when rated_system = system then system end) over summary,
-    min(rated_system) over summary
-)
+from counted_judgments
 order by dataset, topic, system, criterion, rater, value;

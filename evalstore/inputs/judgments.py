@@ -43,8 +43,9 @@ class Judgments(Rating):
     label = 'the {criterion} rating of topic "{topic}", system "{system}"'
     subject = ("topic", "system", "criterion", "rater")
     listed_by = "criterion"
-    counting = """(topic, text_digest, if(blind, '', system)) in (
-        select topic, text_digest, unnest(['', system]) from summaries where dataset = :dataset
+    counting = """(topic, system, criterion, text_digest, blind) in (
+        select topic, rated_system, criterion, text_digest, blind from counted_judgments
+        where dataset = :dataset
     )"""
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
@@ -76,7 +77,8 @@ class Judgments(Rating):
 
     def before(self, merge: Merge) -> None:
         super().before(merge)
-        # Where either is blind, a rater's ratings of one text are the same rating.
+        # Where either is blind, a rater's ratings of one text are the same rating. It may be
+        # stored under several systems, if it was first given with their names.
         merge.rewrite(
             """
             select new.* replace (
@@ -84,10 +86,7 @@ class Judgments(Rating):
             )
             from incoming as new
             left join (
-                select
-                    topic, text_digest, criterion, rater,
-                    min(system) as system, bool_or(blind) as blind
-                from stored group by all
+                select distinct topic, text_digest, criterion, rater, system, blind from stored
             ) as old
                 on [old.topic, old.text_digest, old.criterion, old.rater]
                     = [new.topic, new.text_digest, new.criterion, new.rater]

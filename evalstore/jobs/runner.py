@@ -13,7 +13,6 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
-from evalstore import registry
 from evalstore.errors import StoreBusyError, StoreError
 from evalstore.jobs.items import ItemLog, Tally, logged
 from evalstore.jobs.job import Attempt, Job, Outcome, attempt, cause
@@ -37,7 +36,6 @@ class Runner:
         self.database, self.progress, self.workers = database, progress, workers
         self.reading, self.writing = database.reading, database.writing
         self.temporary = database.workspace.temporary
-        self._command = uuid.uuid4().hex
         self._open_logs: set[Path] = set()
         self._write_at = time.monotonic() + _SECONDS_BETWEEN_WRITES
 
@@ -46,22 +44,13 @@ class Runner:
         with self.reading(job.dataset) as session:
             yield Reader(session, job.inputs)
 
-    def record(self, dataset: str, found: Mapping[str, str]) -> None:
+    def record(self, dataset: str, found: Mapping[str, str | None]) -> None:
         """Note the digests of methods, tokenizers or files. A change outdates their runs."""
         with self.reading(dataset) as session:
-            if found.items() <= digests.recorded(session).items():
-                return
-        with self.writing(dataset) as session:
-            digests.record(session, found)
-
-    def use(self, dataset: str, methods: Iterable[registry.Method | None]) -> None:
-        """Call this before asking what is due. A plugin with no version is new in each command,
-        since nothing short of running it shows whether it has changed."""
-        fresh = {
-            method.digests[0]: self._command for method in methods if method and not method.version
-        }
-        if fresh:
-            self.record(dataset, fresh)
+            known = digests.recorded(session)
+        if any(known.get(name) != digest for name, digest in found.items()):
+            with self.writing(dataset) as session:
+                digests.record(session, found)
 
     def run(
         self,
@@ -73,7 +62,7 @@ class Runner:
         """Run each job's call, and return once all the outcomes are in the store."""
         if not total:
             return
-        calls = ((job, partial(_attempt, call.func, *call.args)) for job, call in jobs)
+        calls = ((job, partial(attempt, call)) for job, call in jobs)
         with self.progress.bar(label, total) as advance:
             for job, future in self.workers.completed(calls, place):
                 found = _ended(future)
@@ -174,10 +163,6 @@ class Runner:
         if time.monotonic() > self._write_at:
             with suppress(StoreBusyError):
                 self.store(wait=0)
-
-
-def _attempt(function: Callable[..., Outcome], *arguments: Any) -> Attempt[Outcome]:
-    return attempt(partial(function, *arguments))
 
 
 def _ended(future: Future[Attempt[Outcome]]) -> Attempt[Outcome]:

@@ -29,8 +29,12 @@ class Digest:
 
     @classmethod
     def of(cls, table: Table) -> "Digest":
-        columns = [c for c in table.arrow.names if c not in (*table.bulky, "run_id")]
-        return cls(table.digest or table.name, columns, table.name, (table,), table.member)
+        """A computed row's digest covers how it was made, so renewing it counts as a change."""
+        columns, source = [c for c in table.arrow.names if c not in table.bulky], table.name
+        if "run_id" in columns:
+            columns[columns.index("run_id")] = "signature"
+            source += " left join (select run_id, signature from runs) using (run_id)"
+        return cls(table.digest or table.name, columns, source, (table,), table.member)
 
     def covers(self, name: str) -> bool:
         return name.startswith(f"{self.name}:") if self.member else name == self.name

@@ -17,7 +17,7 @@ _BLOCK = 2048
 
 
 @dataclass(frozen=True)
-class Articles:
+class Rows:
     """What decides whether an article may be a query or a neighbour."""
 
     rows: Integers
@@ -54,18 +54,16 @@ def nearest(
     found = Shortlist(len(unit), k)
     for block in blocks(vectors.shape[0], _BLOCK):
         others = unit_length(vectors[block].astype(np.float64))
-        targets = Articles(np.arange(block.start, block.stop), copies[block], is_zero(others))
+        targets = Rows(np.arange(block.start, block.stop), copies[block], is_zero(others))
         for part in blocks(len(unit), _BLOCK):
-            asking = Articles(np.arange(len(unit))[part], query_copies[part], is_zero(unit[part]))
+            asking = Rows(np.arange(len(unit))[part], query_copies[part], is_zero(unit[part]))
             squares = np.abs(2 - 2 * unit[part] @ others.T).round(12).astype(np.float32)
             found.add(part, candidates(squares, asking, targets, found.bounds(part), k))
     rows, distances = unpack(found.keys)
     return rows, np.where(rows < 0, np.nan, 1 - distances.astype(np.float64) / 2)
 
 
-def candidates(
-    squares: Floats, queries: Articles, targets: Articles, bounds: Floats, depth: int
-) -> Keys:
+def candidates(squares: Floats, queries: Rows, targets: Rows, bounds: Floats, depth: int) -> Keys:
     """The keys of each query's nearest `depth` targets within its bound, in no order.
 
     `squares` holds float32 squared distances, queries by targets. Once the bounds are tight, all

@@ -55,11 +55,7 @@ def _rules(session: Session) -> Iterator[tuple[Table, str, dict[str, Any]]]:
     # Only what there is reason to doubt is looked into, since finding rated queries takes a while.
     measured, metrics = results.directions(session), registry.available(registry.Metric)
     met = items.present(session, has) if measured else set()
-    kept = [
-        name
-        for name in measured
-        if (metrics[name].needs if name in metrics else "categories") in met
-    ]
+    kept = [name for name in measured if (metrics[name].needs in met if name in metrics else met)]
     stored, criteria = list(session.counts(tables.scorers, "scorer")), catalog.criteria(session)
     valid = {
         "vectors": {"metric": kept, "entrant": list(catalog.vector_sets(session))},

@@ -76,13 +76,14 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
             catalog.one_dataset(session, only)
     for dataset in datasets:
         _prepare(runner, dataset, options)
-        if options.of_vectors:
-            _vectors(runner, dataset, options)
+        unbuilt = _vectors(runner, dataset, options) if options.of_vectors else []
         ranked = _summaries(runner, dataset, options) if options.of_summaries else None
-        boards.settle(runner, dataset, partial(_left_out, options, ranked))
+        boards.settle(runner, dataset, partial(_left_out, options, ranked, unbuilt))
 
 
-def _left_out(options: ScoreOptions, scorers: list[str] | None, key: Key) -> bool:
+def _left_out(
+    options: ScoreOptions, scorers: list[str] | None, unbuilt: list[str], key: Key
+) -> bool:
     """Whether a `score` of these scorers worked on the key's ranking, but not on its entrant."""
     if key.board == "scorers":
         return (
@@ -90,8 +91,8 @@ def _left_out(options: ScoreOptions, scorers: list[str] | None, key: Key) -> boo
             and key.entrant not in scorers
             and key.level in (options.levels or LEVELS)
         )
-    uninstalled = key.board == "vectors" and key.metric not in registry.available(registry.Metric)
-    return uninstalled and options.of_vectors
+    installed = key.metric in registry.available(registry.Metric) and key.entrant not in unbuilt
+    return key.board == "vectors" and not installed and options.of_vectors
 
 
 def _prepare(runner: Runner, dataset: str, options: ScoreOptions) -> None:
@@ -108,11 +109,12 @@ def _prepare(runner: Runner, dataset: str, options: ScoreOptions) -> None:
         split.renew_if_due(runner, dataset, options.split_at)
 
 
-def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> None:
+def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
+    """Returns the vector sets that it could not build."""
     with runner.reading(dataset) as session:
         has, any_set = catalog.contents(session), bool(session.first(tables.vector_sets))
     if not has.articles:
-        return
+        return []
     if not any_set and (any_set := has.categories > 1 or has.similarities > 0):
         building.record(runner, dataset, default_grid(has))
     if not (has.categories or has.similarities) if any_set else not has.summaries:
@@ -124,6 +126,8 @@ def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> None:
         building.build(runner, dataset)
         board.measure_vector_sets(runner, dataset, options.metrics)
         board.agree_with_people(runner, dataset)
+    with runner.reading(dataset) as session:
+        return [name for name, each in catalog.vector_sets(session).items() if each.state.due]
 
 
 def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:

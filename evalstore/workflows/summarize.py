@@ -92,6 +92,11 @@ def _record(runner: Runner, dataset: str, name: str, recipe: Summarizer) -> None
     with runner.writing(dataset) as session:
         taken = writing.recipes(session).get(name)
         if taken and replace(taken, model=recipe.model) == recipe:
+            # Only here, and not in `score`: new texts would cost the old ones their ratings.
+            theta = recipe.scorer(scorers.catalogue(session))
+            methods = [registry.find(registry.Optimizer, recipe.optimizer), theta and theta.method]
+            if any(method and not method.version for method in methods):
+                session.delete(tables.written_topics, system=name)
             return
         if taken or name in catalog.systems(session):
             raise UsageError(

@@ -246,8 +246,12 @@ where (name = 'judgments' and dataset in (
 );
 
 -- Methods and files had the dataset ''.
+-- A plugin with no version had a digest of its code in that place.
+create temp macro is_method(name) as regexp_matches(name, '^(scorer|metric|embedder|optimizer):');
+create temp macro present(name, digest) as
+    if(is_method(name) and regexp_full_match(digest, '[0-9a-f]{{16}}'), 'unversioned', digest);
 insert into digests
-select datasets.dataset, name, digest
+select datasets.dataset, name, present(name, digest)
 from old_artifacts join datasets on old_artifacts.dataset in (datasets.dataset, '');
 
 create temp table new_inputs as
@@ -260,9 +264,13 @@ with writers as (
 select
     run_id,
     [
-        {{'dataset': if(i.dataset = '', dataset, i.dataset), 'name': i.name, 'digest': i.digest}}
+        {{'dataset': if(i.dataset = '', dataset, i.dataset), 'name': i.name,
+            'digest': present(i.name, i.digest)}}
         for i in inputs || if(ranks_systems, coalesce(read, []), [])
         if not (by_item and i.name in ('sources', 'references'))
+    ] || [
+        {{'dataset': dataset, 'name': 'settings of ' || i.name, 'digest': null}}
+        for i in inputs if is_method(i.name)
     ] as inputs
 from (
     select
@@ -274,6 +282,8 @@ from (
 left join writers using (dataset);
 update runs set inputs = new_inputs.inputs from new_inputs where runs.run_id = new_inputs.run_id;
 update summarizers set run_id = null;
+drop macro present;
+drop macro is_method;
 """
 
 # For each kind of job: what its outcome replaces, and the digests that this changes.

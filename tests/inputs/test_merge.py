@@ -226,6 +226,14 @@ def test_a_blind_rating_is_stored_once_and_corrected_through_any_system(store):
     assert store.rows(rated) == [("b", 5), ("c", 5)]
 
 
+def test_a_blind_correction_reaches_all_of_a_raters_ratings_of_the_text(store):
+    store.ingest("summaries", [SUMMARY | {"system": system} for system in "ab"])
+    store.ingest("judgments", [RATING | {"system": s, "value": 5} for s in "ab"], rater="r")
+    blind = store.sql("select distinct topic, text_digest, 1 as quality from summaries")
+    store.ingest("judgments", blind, rater="r", replace=True)
+    assert store.rows("select system, value from judgments") == [("a", 1), ("b", 1)]
+
+
 def test_a_summary_without_ratings_counts_those_of_the_same_text(store):
     store.ingest("summaries", [SUMMARY | {"system": system} for system in "abc"])
     store.ingest(
@@ -233,6 +241,10 @@ def test_a_summary_without_ratings_counts_those_of_the_same_text(store):
     )
     store.ingest("judgments", [RATING | {"system": "a", "value": 3}], replace=True)
     assert store.rows("select system, value from judgments") == [("a", 3), ("b", 2), ("c", 3)]
+    store.ingest("summaries", [SUMMARY | {"system": s, "text": "New."} for s in "ab"], replace=True)
+    history = "select system, status from judgment_history where status != 'superseded'"
+    assert store.rows(history) == [("a", "counts"), ("b", "text replaced")]
+    assert store.status().query("kind == 'judgments'")["count"].item() == 1
 
 
 def test_ratings_on_another_scale_are_told_of(briefs, capsys):

@@ -2,10 +2,13 @@
 
 import gzip
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import duckdb
 import pytest
+
+from evalstore import Scorer, register
 
 FROZEN = Path(__file__).with_name("frozen")
 PUBLIC = """
@@ -65,3 +68,25 @@ def test_results_and_ratings_that_wait_beside_a_store_of_format_1_arrive(open_st
     assert store.value(measured, "keyword-counts", "neighbor_precision") == 2
     assert store.value("select count(*) from category_confusion") == 16
     assert store.check().empty
+
+
+@pytest.mark.parametrize("version", ["1", "0123456789abcdef"])
+def test_a_plugins_results_are_kept_until_its_direction_changes(frozen, version):
+    """The built-in js1 stands in for a plugin that ran in format 1, with or without a version."""
+    frozen.edit(
+        f"""
+        update runs set inputs = [
+            if(i.name != 'scorer:js1', i,
+                struct_update(i, name := 'scorer:mine', digest := '{version}'))
+            for i in inputs
+        ];
+        insert into artifacts values ('', 'scorer:mine', '{version}');
+        """
+    )
+    plugin = Scorer("mine", len, version="1" if version == "1" else None)
+    for change, left in (({}, True), ({"higher_is_better": False}, False)):
+        register(replace(plugin, **change))
+        frozen.score(dataset="briefs-ja", metric="silhouette")
+        assert (
+            frozen.value("select count(value) > 0 from summary_scores where scorer = 'js1'") == left
+        )

@@ -2,11 +2,11 @@
 
 import os
 import signal
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, make_dataclass, replace
 
 import pytest
 
-from evalstore import Optimizer, Score, Scorer, Selection, register
+from evalstore import Optimizer, Score, Scorer, Selection, register, registry
 from evalstore.errors import UsageError
 
 
@@ -186,3 +186,61 @@ def test_only_the_topics_that_changed_are_summarised_again(briefs):
     briefs.score(scorer="length", level="summary")
     assert len(calls) == 13
     assert briefs.value("select count(*) from judgments where criterion = 'tone'") == 9
+
+
+def test_only_summarize_runs_an_unversioned_optimiser_on_unchanged_topics(briefs):
+    calls = []
+
+    def fickle(theta, topic, budget, *, seed, time_limit):
+        return calls.append(topic) or Selection((), f"Text {len(calls)}.")
+
+    briefs.summarize(optimizer=fickle, budget=30)
+    briefs.summarize(optimizer=fickle, budget=40, name="longer")
+    briefs.score(scorer="length", level="summary")
+    assert len(calls) == 20
+    assert {"fickle", "longer"} <= briefs.ranked("system_leaderboard", "system")
+    briefs.summarize(optimizer=fickle, budget=30)
+    assert len(calls) == 30
+
+
+def test_an_absentee_returns_when_its_renewed_scores_equal_the_old(briefs, monkeypatch):
+    score(briefs, Counting())
+    register(Scorer("mine", Counting(), version="2"))
+    briefs.score(scorer="js1", level="summary")
+    monkeypatch.setattr(registry, "_registered", {})
+    briefs.score(scorer="mine", level="summary")
+    assert "mine" not in briefs.ranked("scorer_leaderboard", "scorer")
+    assert score(briefs, Counting(), version="2") == 60
+    assert "mine" in briefs.ranked("scorer_leaderboard", "scorer")
+    assert "mine" in briefs.ranked("system_leaderboard", "scorer")
+
+
+def test_a_setting_may_be_called_version(briefs):
+    prompt = make_dataclass("Prompt", ["version"])
+    for version in (1, 2):
+        function = lambda summary, topic, settings: settings.version  # noqa: E731
+        briefs.score(scorer=Scorer("mine", function, version="1", settings=prompt(version)))
+    assert briefs.column("select distinct value from summary_scores where scorer = 'mine'") == [2]
+
+
+def test_imported_scores_cannot_stand_in_for_a_theta_of_their_name(briefs, capsys):
+    briefs.summarize(theta=Scorer("mine", lambda s, t: len(s.text), version="1"), budget=30)
+    briefs.ingest("scores", briefs.sql("select topic, system, 1 as mine from summaries"))
+    briefs.ingest("articles", [{"id": "new", "body": "New."}])
+    briefs.score(scorer="length", level="summary")
+    assert "its θ, mine, is not available" in capsys.readouterr().err
+
+
+def test_vectors_outlive_their_plugin(news, monkeypatch):
+    def lengths(corpus, settings):
+        return lambda texts: [[len(text), text.count("1"), 1] for text in texts]
+
+    news.embed(lengths, name="one")
+    news.embed(lengths, name="other", text="title")
+    monkeypatch.setattr(registry, "_registered", {})
+    news.rescore()
+    assert {"one", "other"} <= news.ranked("vector_leaderboard", "vector_set")
+    news.ingest("articles", [{"id": "n000", "body": "w1x"}], replace=True)
+    news.rescore()
+    assert news.ranked("vector_leaderboard", "vector_set") == {"given", "tfidf"}
+    assert news.value("select count(*) from vectors where vector_set = 'one'") == 120

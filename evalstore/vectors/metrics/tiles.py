@@ -10,7 +10,7 @@ from evalstore.vectors.matrix import Flags, Floats, Integers, blocks, squared_no
 from evalstore.vectors.metrics.labelled import NOISE, Labelled, centred, squared_distances
 from evalstore.vectors.metrics.sampling import segments
 from evalstore.vectors.metrics.silhouette import CATEGORIES_AT_ONCE, category_means
-from evalstore.vectors.neighbors import Articles, Keys, candidates
+from evalstore.vectors.neighbors import Keys, Rows, candidates
 
 # The neighbours kept for each query: enough that nearly every half holds the ones it needs.
 DEPTH = 24
@@ -24,7 +24,7 @@ class Block:
     """Some articles in row order, as a task receives them."""
 
     raw: NDArray[Any]
-    articles: Articles
+    articles: Rows
     labels: Integers
     sides: Flags
 
@@ -53,7 +53,7 @@ def read_block(labelled: Labelled, zero: Flags, rows: Integers, *, halves: bool)
     where = slice(int(rows[0]), int(rows[-1]) + 1) if consecutive else rows
     return Block(
         labelled.vectors[where],
-        Articles(rows, labelled.copies[where], zero[where]),
+        Rows(rows, labelled.copies[where], zero[where]),
         labelled.labels[where],
         labelled.sides[where] if halves else np.empty((len(rows), 0), bool),
     )

@@ -86,7 +86,9 @@ def scorer_job(dataset: str, kind: ScorerKind, method: str) -> Job:
 
 
 def score_summaries(runner: Runner, dataset: str, kinds: Sequence[ScorerKind]) -> None:
-    runner.use(dataset, (kind.method for kind in kinds))
+    if unversioned := [kind.name for kind in kinds if kind.method and not kind.method.version]:
+        with runner.writing(dataset) as session:
+            session.delete(tables.scores, scorer=unversioned)
     with runner.reading(dataset) as session:
         due = due_scorers(session, [k for k in kinds if not isinstance(k, Imported | Fitted)])
     if not due:

@@ -41,7 +41,12 @@ class Summarizer:
             return None
         if self.model:
             return scorers.Frozen(self.theta, ("sources",), self.model)
-        return known.get(self.theta) or scorers.Gone(self.theta, ())
+        kind = known.get(self.theta)
+        return (
+            kind
+            if kind and not isinstance(kind, scorers.Imported)
+            else scorers.Gone(self.theta, ())
+        )
 
     def lacks(self, known: dict[str, ScorerKind], has: catalog.Contents) -> str | None:
         """Its sources are all the articles, also while no summary has any."""
@@ -62,7 +67,6 @@ def write_systems(runner: Runner, dataset: str, only: Collection[str] | None = N
     optimizers = registry.available(registry.Optimizer)
     for name, recipe in wanted.items():
         scorer, optimizer = recipe.scorer(known), optimizers.get(recipe.optimizer)
-        runner.use(dataset, [optimizer, scorer.method if scorer else None])
         with runner.reading(dataset) as session:
             due = catalog.summarizers(session)[name].state.due
             reason = recipe.lacks(known, catalog.contents(session)) or (

@@ -79,15 +79,17 @@ def groups(metrics: Sequence[Metric]) -> list[Group]:
 def measure_vector_sets(runner: Runner, dataset: str, asked: Sequence[str]) -> None:
     with runner.reading(dataset) as session:
         wanted = _wanted(session, asked, runner.progress.notify)
-    runner.use(dataset, wanted)
-    with runner.reading(dataset) as session:
         states = results.states(session, "vectors")
         due = [
             (vector_set, group)
             for vector_set in catalog.vector_sets(session).values()
             if vector_set.state.usable
             for group in groups(
-                [m for m in wanted if states[Key("vectors", m.name, vector_set.name)].due]
+                [
+                    m
+                    for m in wanted
+                    if states[Key("vectors", m.name, vector_set.name)].due or not m.version
+                ]
             )
         ]
         large = bool(due) and session.count(tables.splits, side="eval") > _WHOLE_JOB_ARTICLES

@@ -59,15 +59,18 @@ def build(runner: Runner, dataset: str, only: Collection[str] | None = None) -> 
         rows = session.table(
             session.select(tables.vector_sets, where="recipe is not null", **picked)
         )
-    runner.use(dataset, map(registry.available(registry.Embedder).get, rows["method"].to_pylist()))
-    rows = rows.drop_columns(["dataset", "run_id"])
-    with runner.reading(dataset) as session:
         sets = catalog.vector_sets(session)
-    due = {
-        name: rows[n : n + 1]
-        for n, name in enumerate(rows["vector_set"].to_pylist())
-        if sets[name].state.due
-    }
+    rows, embedders, due = (
+        rows.drop_columns(["dataset", "run_id"]),
+        registry.available(registry.Embedder),
+        {},
+    )
+    for number, name in enumerate(rows["vector_set"].to_pylist()):
+        embedder, owed = embedders.get(sets[name].method), sets[name].state.due
+        if embedder and (owed or not embedder.version):
+            due[name] = rows[number : number + 1]
+        elif owed:
+            runner.progress.notify(f"{dataset}: skipped {name}: its plugin is not installed.")
     if not due:
         return
     runner.progress.notify(f"{dataset}: building {', '.join(sorted(due))}.")
