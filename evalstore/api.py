@@ -70,21 +70,21 @@ class Verbs(Generic[Rows]):
         name: str | None = None,
         replace: bool = False,
         dry_run: bool = False,
-        language: str | None = None,
         lower_is_better: Names = None,
         higher_is_better: Names = None,
         **options: Any,
     ) -> Rows:
         """Check and store paths, data frames, Arrow tables, lists of dicts or arrays, all or
-        nothing. `options` are the fields of `ReadOptions`, such as `column`, `encoding`, `ids`
-        and `rater`. Returns how many rows were added, replaced and unchanged."""
+        nothing. `options` are the fields of `ReadOptions`, such as `column`, `judgment`, `where`
+        and `ids`. Returns how many rows were added, replaced and unchanged."""
         from evalstore.formats.reading.options import ReadOptions
         from evalstore.inputs.kind import StoreOptions
         from evalstore.workflows.ingest import ingest
 
-        directions = _list(lower_is_better), _list(higher_is_better)
-        request = StoreOptions(self._named(dataset), replace, dry_run, language, name, *directions)
-        read = ReadOptions(**options)
+        read, directions = ReadOptions(**options), (_list(lower_is_better), _list(higher_is_better))
+        request = StoreOptions(
+            self._named(dataset), replace, dry_run, name, *directions, read.skip_bad_rows
+        )
         return self._rows(ingest(self._database, self.progress, kind, sources, read, request))
 
     def score(

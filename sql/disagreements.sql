@@ -10,7 +10,7 @@ paired as (
     select dataset, criterion, scorer, topic, system, human, round(value, 10) as score
     from human
     join score_states using (dataset, topic, system)
-    where value is not null
+    where value is not null and not is_cost
 ),
 
 -- Tied summaries share the middle of the places that they span.

@@ -1,6 +1,7 @@
 -- Internal. What has changed of the topic since an item was computed from it; NULL if nothing that it read.
-create macro item_changes(sources_then, references_then, sources_now, references_now) as
+create macro item_changes(item, now) as
 'outdated: ' || case
-    when sources_then != coalesce(sources_now, '') then 'sources'
-    when references_then != coalesce(references_now, '') then 'references'
+    when item.sources_digest != coalesce(now.sources_digest, '') then 'sources'
+    when item.references_digest != coalesce(now.references_digest, '') then 'references'
+    when item.tokens != now.tokens then 'language'
 end || ' changed; run evalstore score';

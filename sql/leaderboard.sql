@@ -7,7 +7,7 @@ with candidates as (
         case
             when board != 'systems' or scorers.kind is null then 1
             when metric = 'rouge2_f' then 2
-            when scorers.kind = 'imported' then 3
+            when scorers.kind = 'imported' and not is_cost then 3
             when metric = 'js1' then 4
         end as preference
     from standings

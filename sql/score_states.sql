@@ -1,12 +1,10 @@
--- Internal. One row for each summary and scorer: the value that stands, higher being better, or the state that explains why none does.
+-- Internal. One row for each summary and scorer: the value that stands, higher being better unless it is a cost, or the state that explains why none does.
 create view score_states as
 with stored as (
     select
         dataset, topic, system, scorer, value, null::double as held_out, explanation, run_id,
         state, note,
-        item_changes(
-            scores.sources_digest, scores.references_digest, now.sources_digest, now.references_digest
-        ) as changes
+        item_changes(scores, now) as changes
     from scores
     join summaries using (dataset, topic, text_digest)
     left join topic_digests as now using (dataset, topic)
@@ -39,7 +37,12 @@ stopped as (
 
 cells as (
     select
-        dataset, topic, system, scorer, text_digest, kind, lower_is_better,
+        dataset, topic, system, scorer, text_digest, is_cost,
+        lower_is_better and not is_cost as negated,
+        case
+            when kind = 'imported' then 'no score was imported for this text'
+            when summaries.text is null then 'the summary has no text'
+        end as out_of_reach,
         checked.value, held_out, explanation, checked.run_id, outdated,
         checked.state, checked.note, stopped.state as stopped_state, stopped.note as stopped_note,
         checked.state is not null and outdated is null as stands
@@ -50,13 +53,13 @@ cells as (
 )
 
 select
-    dataset, topic, system, scorer, text_digest,
-    case when stands and lower_is_better then -value when stands then value end as value,
+    dataset, topic, system, scorer, text_digest, is_cost,
+    case when stands and negated then -value when stands then value end as value,
     case when stands then held_out end as held_out,
     case when stands then explanation end as explanation,
     case
         when stands then state
-        when kind = 'imported' then 'skipped'
+        when out_of_reach is not null then 'skipped'
         when stopped_state is not null then stopped_state
         when outdated is not null then 'outdated'
         else 'pending'
@@ -64,8 +67,7 @@ select
     case
         when stands and state = 'failed' then 'failed: ' || note
         when stands then note
-        when kind = 'imported' then 'no score was imported for this text'
-        else coalesce(stopped_note, outdated, 'not scored yet; run evalstore score')
+        else coalesce(out_of_reach, stopped_note, outdated, 'not scored yet; run evalstore score')
     end as note,
     run_id
 from cells;

@@ -5,7 +5,7 @@ with entrants as (
     from vector_sets
     left join (from run_states where state in ('failed', 'skipped')) using (run_id)
     union all
-    select dataset, 'scorers', scorer, null, null from scorers
+    select dataset, 'scorers', scorer, null, null from scorers where not is_cost
     union all
     select distinct dataset, 'systems', system, null, null from summaries
 ),

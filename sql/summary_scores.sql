@@ -1,4 +1,4 @@
--- One row for each summary and scorer. Higher is always better: a lower-is-better scorer is negated.
+-- One row for each summary and scorer. Higher is better, so a lower-is-better scorer is negated. A cost has its own sign.
 create view summary_scores as
 select dataset, topic, system, scorer, value, note, explanation
 from score_states

@@ -1,19 +1,28 @@
--- Internal. One row for each topic that has a summary or is to get one: the digests of its sources and of its references, empty where it has none.
+-- Internal. One row for each topic that has a summary or is to get one: its language, and the digests of its tokenizer, sources and references, the last two empty where it has none.
 create view topic_digests as
 with parts as (
-    select dataset, topic, short_hash(id || text_digest) as source, null as reference
+    select dataset, topic, short_hash(id || text_digest) as source, language as of_article
     from articles
     where (dataset, topic) in (select dataset, topic from summaries)
         or dataset in (select dataset from summarizers)
-    union all
-    select dataset, topic, null, short_hash(text)
-    from reference_summaries
+    union all by name
+    select dataset, topic, short_hash(text) as reference from reference_summaries
+    union all by name
+    select dataset, topic, language as own from topic_languages
+),
+
+topics as (
+    select
+        dataset,
+        topic,
+        coalesce(min(own), min(of_article), min(datasets.language)) as language,
+        coalesce(sum(source)::varchar, '') as sources_digest,
+        coalesce(sum(reference)::varchar, '') as references_digest
+    from parts
+    join datasets using (dataset)
+    group by dataset, topic
 )
 
-select
-    dataset,
-    topic,
-    coalesce(sum(source)::varchar, '') as sources_digest,
-    coalesce(sum(reference)::varchar, '') as references_digest
-from parts
-group by dataset, topic;
+select topics.*, coalesce(digest, language) as tokens
+from topics
+left join digests on digests.dataset = topics.dataset and name = 'tokens:' || language;

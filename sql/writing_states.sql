@@ -6,10 +6,7 @@ with cells as (
         stopped.state as stopped_state, stopped.note as stopped_note,
         coalesce(
             case when run.state = 'outdated' then run.note end,
-            item_changes(
-                written.sources_digest, written.references_digest,
-                now.sources_digest, now.references_digest
-            )
+            item_changes(written, now)
         ) as outdated,
         written.state is not null and outdated is null as stands
     from summarizers

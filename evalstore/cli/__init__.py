@@ -1,5 +1,6 @@
 """The command line: parse, call the API, print. Nothing heavy is imported before a command runs."""
 
+import io
 import os
 import sys
 
@@ -57,6 +58,12 @@ def main() -> None:
     signals.listen()
     # Arrow's allocator would reserve 1 GB of addresses at once, which breaks under `ulimit -v`.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
+    # Apple's BLAS ignores threadpoolctl, and reads this only as it loads.
+    os.environ.setdefault("VECLIB_MAXIMUM_THREADS", "1")
+    # Redirected on Windows, these would be in a code page that lacks many characters.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         app(prog_name="evalstore")
     except (EvalstoreError, OSError, MemoryError, UnicodeError) as error:

@@ -1,7 +1,7 @@
 """`ingest`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,9 +12,21 @@ if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 _KINDS = (
-    "articles, summaries, references, judgments, scores, similarities, vectors; or a public "
-    "layout: livedoor, summeval, tac."
+    "articles, summaries, references, judgments, criteria, scores, labels, similarities, vectors; "
+    "or a public layout: livedoor, summeval, tac."
 )
+
+
+def _role(help: str) -> Any:
+    return option(help, metavar="[NAME=]COLUMN,…", rich_help_panel="What the columns are")
+
+
+def _meaning(help: str, *flags: str, metavar: str | None = None) -> Any:
+    return option(help, *flags, metavar=metavar, rich_help_panel="What the values mean")
+
+
+def _file(help: str, metavar: str | None = None) -> Any:
+    return option(help, metavar=metavar, rich_help_panel="How the file is written")
 
 
 @with_store()
@@ -24,24 +36,54 @@ def ingest(
     paths: Annotated[list[str], typer.Argument(help="Files or folders; - is standard input.")],
     replace: Annotated[bool, option("Overwrite rows that have changed.", "--replace")] = False,
     dry_run: Annotated[bool, option("Check and count, but store nothing.", "--dry-run")] = False,
-    language: Annotated[str | None, option("Such as ja or en; by default from the script.")] = None,
+    where: Annotated[Names, option("Take only such rows.", metavar="COLUMN=VALUE")] = None,
+    skip_bad_rows: Annotated[
+        bool, option("Store the good rows, and count the rest.", "--skip-bad-rows")
+    ] = False,
     name: Annotated[str | None, option("The vector set that these vectors form.")] = None,
     ids: Annotated[Path | None, option("The article id of each row of a .npy, one a line.")] = None,
-    rater: Annotated[str | None, option("Who gave the ratings that name no rater.")] = None,
-    lower_is_better: Annotated[
-        Names, option("A scorer where less is better.", metavar="NAME")
+    column: Annotated[
+        Names,
+        option(
+            "Map a column, as in body=本文.",
+            metavar="OURS=YOURS",
+            rich_help_panel="What the columns are",
+        ),
     ] = None,
-    higher_is_better: Annotated[Names, option("Undo --lower-is-better.", metavar="NAME")] = None,
-    column: Annotated[Names, option("Map a column, as in body=本文.", metavar="OURS=YOURS")] = None,
-    columns: Annotated[str | None, option("The columns of a file with no header: a,b,c.")] = None,
-    encoding: Annotated[str | None, option("Such as cp932 or utf-16; by default UTF-8.")] = None,
-    delimiter: Annotated[str | None, option("One character, or tab.")] = None,
-    quotechar: Annotated[str | None, option("One character, or none.")] = None,
-    sheet: Annotated[str | None, option("The sheet of a workbook.")] = None,
-    date_format: Annotated[str | None, option("Such as %d/%m/%Y; or unix, unix-ms, excel.")] = None,
-    decimal: Annotated[str | None, option("The decimal mark: . or ,")] = None,
+    source: Annotated[Names, _role("The article that was summarised.")] = None,
+    reference: Annotated[Names, _role("Reference summaries.")] = None,
+    judgment: Annotated[Names, _role("Ratings by people.")] = None,
+    score: Annotated[Names, _role("Values of an automatic scorer.")] = None,
+    cost: Annotated[Names, _role("Money, time or size.")] = None,
+    keep: Annotated[Names, _role("Labels of an article or topic.")] = None,
+    system: Annotated[str | None, _meaning("The system of the rows that name none.")] = None,
+    rater: Annotated[str | None, _meaning("Who gave the ratings that name no rater.")] = None,
+    scale: Annotated[
+        Names, _meaning("The scale of the ratings.", metavar="[CRITERION=]1-5")
+    ] = None,
+    lower_is_better: Annotated[
+        Names, _meaning("A scorer where less is better.", metavar="NAME")
+    ] = None,
+    higher_is_better: Annotated[Names, _meaning("Undo --lower-is-better.", metavar="NAME")] = None,
+    language: Annotated[
+        str | None, _meaning("Such as ja or en; by default from each text.")
+    ] = None,
+    markup: Annotated[
+        str | None, _meaning("Of HTML and reasoning blocks.", metavar="strip|keep")
+    ] = None,
+    separator: Annotated[str | None, _meaning("What stands between tags, or none.")] = None,
+    missing: Annotated[
+        Names, _meaning("A word for no category or label, such as NA.", metavar="WORD")
+    ] = None,
+    columns: Annotated[str | None, _file("The columns of a file with no header: a,b,c.")] = None,
+    encoding: Annotated[str | None, _file("Such as cp932 or utf-16; by default UTF-8.")] = None,
+    delimiter: Annotated[str | None, _file("One character, or tab.")] = None,
+    quotechar: Annotated[str | None, _file("One character, or none.")] = None,
+    sheet: Annotated[str | None, _file("The sheet of a workbook.")] = None,
+    date_format: Annotated[str | None, _file("Such as %d/%m/%Y; or unix, unix-ms, excel.")] = None,
+    decimal: Annotated[str | None, _file("The decimal mark: . or ,")] = None,
     format: Annotated[
-        str | None, option("csv, tsv, json, jsonl, parquet, xlsx or npy, if the name does not say.")
+        str | None, _file("csv, tsv, json, jsonl, parquet, xlsx or npy, if the name does not say.")
     ] = None,
 ) -> None:
     """Check rows and store them, all or nothing."""
@@ -54,7 +96,20 @@ def ingest(
         name=name,
         replace=replace,
         dry_run=dry_run,
+        where=where,
+        skip_bad_rows=skip_bad_rows,
+        source=split(source),
+        reference=split(reference),
+        judgment=split(judgment),
+        score=split(score),
+        cost=split(cost),
+        keep=split(keep),
+        system=system,
+        scale=split(scale),
         language=language,
+        markup=markup,
+        separator=separator,
+        missing=split(missing) or None,
         lower_is_better=split(lower_is_better),
         higher_is_better=split(higher_is_better),
         column=pairs(column, "--column"),

@@ -5,7 +5,9 @@ kind is such a file, its table in `store/tables.py` and the migration, and its e
 """
 
 from evalstore.inputs.articles import Articles
+from evalstore.inputs.criteria import Criteria
 from evalstore.inputs.judgments import Judgments
+from evalstore.inputs.labels import Labels
 from evalstore.inputs.references import References
 from evalstore.inputs.scores import Scores
 from evalstore.inputs.similarities import Similarities
@@ -14,7 +16,17 @@ from evalstore.inputs.vectors import Vectors
 from evalstore.store import digests
 from evalstore.store.session import Session
 
-_IN_ORDER = (Articles, Summaries, References, Judgments, Scores, Similarities, Vectors)
+_IN_ORDER = (
+    Articles,
+    Summaries,
+    References,
+    Judgments,
+    Criteria,
+    Scores,
+    Labels,
+    Similarities,
+    Vectors,
+)
 KINDS = {kind.name: kind() for kind in _IN_ORDER}
 """In an order in which each finds what it refers to."""
 

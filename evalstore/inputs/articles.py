@@ -13,22 +13,26 @@ import pyarrow.compute as pc
 
 from evalstore.errors import InputError
 from evalstore.formats.reading.cells import Record, one_of, take, to_key, to_prose, to_required_key
-from evalstore.formats.reading.dates import to_moment
+from evalstore.formats.reading.dates import DateColumn
 from evalstore.formats.reading.folders import base_of, text_files
 from evalstore.formats.reading.header import Form
-from evalstore.formats.reading.problems import BadValueError, Reading, Row, plural
-from evalstore.formats.reading.sources import Source, open_table, path_of
+from evalstore.formats.reading.problems import BadValueError, Reading, Row, plural, quote
+from evalstore.formats.reading.sources import Source, path_of
 from evalstore.formats.reading.streams import display_name
 from evalstore.formats.reading.table import FileTable
+from evalstore.formats.reading.tags import categories_of
 from evalstore.inputs.kind import InputKind, StatusLine
+from evalstore.inputs.labels import LANGUAGE, kept_labels
 from evalstore.inputs.merge import Merge
-from evalstore.store import catalog, tables
+from evalstore.inputs.texts import about_text
+from evalstore.store import tables
 from evalstore.store.arrow_files import read_arrow
 from evalstore.store.digests import checksums, text_digest
 from evalstore.store.session import Session
 from evalstore.text.normalize import copy_key
 
 _LABELS = ("category", "published_at", "split", "topic")
+_ORIGINALS = ("original_title", "original_body")
 _NO_TEXT = "has no title and no body. Fill one in, or delete it."
 _to_split = one_of(
     dict.fromkeys(["train", "training"], "train")
@@ -42,26 +46,42 @@ class Articles(InputKind):
     name = "articles"
     table = tables.articles
     form = Form(
-        name, required=(("body", "title"),), optional=("id", *_LABELS), unused=("text_digest",)
+        name,
+        required=(("body", "title"),),
+        optional=("id", *_LABELS, "tags", LANGUAGE, *_ORIGINALS),
+        unused=("text_digest",),
     )
     label = 'article "{id}"'
-    kept = ("title", "body", *_LABELS)
+    prose = ("title", "body")
+    kept = (*prose, *_ORIGINALS, *_LABELS, "tags")
+    takes = ("keep", "separator")
     digests = ("text_digest", "copy_key")
+    founds = True
 
-    def read(self, sources: Sequence[Source], reading: Reading) -> Iterator[Row]:
-        form = replace(self.form, required=(("body", "title", *_LABELS),), optional=("id",))
+    def read(self, sources: Sequence[Source], reading: Reading) -> Iterator[Row | pa.RecordBatch]:
         for source in sources:
-            if (path := path_of(source)) and path.is_dir():
-                yield from _folder(path, reading)
-                continue
-            with open_table(source, form if reading.corrections else self.form, reading) as table:
-                yield from self.rows(table, reading)
+            path = path_of(source)
+            yield from (
+                _folder(path, reading)
+                if path and path.is_dir()
+                else super().read([source], reading)
+            )
+
+    def form_for(self, reading: Reading) -> Form:
+        """A file that only corrects or labels articles needs no text."""
+        if not _may_lack_text(reading):
+            return self.form
+        changes = ("body", "title", *_LABELS, "tags", LANGUAGE)
+        return (
+            self.form.without("body")
+            if reading.options.keep
+            else replace(self.form, required=(changes,), optional=("id", *_ORIGINALS))
+        )
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
         cells: dict[str, Callable[[Any], Any]] = {
-            **dict.fromkeys(("title", "body"), lambda cell: to_prose(cell) or None),
-            "category": to_key,
-            "published_at": partial(to_moment, date_format=reading.options.date_format),
+            **dict.fromkeys(self.prose, lambda cell: to_prose(cell) or None),
+            "published_at": DateColumn(reading.options.date_format),
             "split": _to_split,
             "topic": to_key,
         }
@@ -70,22 +90,25 @@ class Articles(InputKind):
         def convert(record: Record, line: int) -> Iterator[Row]:
             nonlocal derived
             row = {name: take(record, name, read) for name, read in cells.items() if name in record}
-            if not (row.get("title") or row.get("body") or reading.corrections):
+            row |= categories_of(record, table, reading)
+            has_text = row.get("title") or row.get("body")
+            if not has_text and (
+                set(self.prose) <= row.keys() or not _may_lack_text(reading) or "id" not in record
+            ):
                 raise BadValueError(f"the article {_NO_TEXT}")
-            reading.check_spelling("category", row.get("category"))
             if "id" in table.columns:
                 row["id"] = take(record, "id", to_required_key)
             else:
-                content = json.dumps(list(map(row.get, cells)), default=str)
-                # The leading letter stops a spreadsheet from taking the id for a number.
-                row["id"] = "a" + hashlib.sha256(content.encode()).hexdigest()[:16]
-                derived += 1
+                row["id"], derived = _derived_id(row), derived + 1
             if row.get("topic") != row["id"]:
                 reading.check_spelling("topic", row.get("topic"))
-            yield row
+            yield row | about_text(record, *self.prose)
+            yield from (r | {"article_id": row["id"]} for r in kept_labels(record, table, reading))
 
         yield from table.rows(reading, convert)
         table.report_ignored(self.form, reading)
+        if {"category", "tags"} <= set(table.columns) and "text_digest" not in table.columns:
+            reading.notify(f"{table.file}: ignored tags; --column category=tags would use them.")
         if derived:
             reading.notify(
                 f"{table.file} has no id column, so ids were derived from the content: "
@@ -102,13 +125,14 @@ class Articles(InputKind):
         }
 
     def before(self, merge: Merge) -> None:
-        merge.refuse(
+        merge.refuse_rows(
             f"{self.label} {_NO_TEXT}", f"incoming where text_digest = '{_digest('', '')}'"
         )
+        merge.refuse_decimal_topics()
         merge.refuse_other_case("category")
         if not merge.options.replace:
             return
-        for column in self.table.bulky:
+        for column in self.prose:
             if all(batch[column].null_count == len(batch) for batch in read_arrow(merge.staged)):
                 merge.refuse(
                     f"{self.label} would lose its {column}, since that column is empty throughout. "
@@ -132,15 +156,32 @@ class Articles(InputKind):
         merge.tell(
             merge.session.value(copies), "Articles that copy another's text (see evalstore audit)"
         )
-        if (has := catalog.contents(merge.session)).categories:
-            name = merge.session.dataset
-            merge.notify(
-                f'"{name}" holds {has.articles:,} articles in {has.categories:,} categories.'
-            )
+        if summary := _categories(merge.session):
+            count = merge.session.count(self.table)
+            merge.notify(f'"{merge.session.dataset}" holds {count:,} articles in {summary}.')
 
     def status(self, session: Session) -> Iterator[StatusLine]:
-        if (has := catalog.contents(session)).articles:
-            yield None, has.articles, f"{has.categories:,} categories"
+        if count := session.count(self.table):
+            yield None, count, _categories(session) or "0 categories"
+
+
+def _categories(session: Session) -> str | None:
+    mine = "from articles where dataset = :dataset"
+    tags = session.value(f"select count(distinct tag) from (select unnest(tags) as tag {mine})")
+    several = session.count(tables.articles, where="len(tags) > 1")
+    note = f"; {several:,} have several, and category metrics leave those out" if several else ""
+    return f"{tags:,} categories{note}" if tags else None
+
+
+def _may_lack_text(reading: Reading) -> bool:
+    return reading.context.corrections or bool(reading.options.keep)
+
+
+def _derived_id(row: Row) -> str:
+    """The leading letter stops a spreadsheet from taking it for a number."""
+    content = [row.get(name) for name in ("title", "body", *_LABELS)]
+    content += row["tags"] if len(row.get("tags") or ()) > 1 else []
+    return "a" + hashlib.sha256(json.dumps(content, default=str).encode()).hexdigest()[:16]
 
 
 def _digest(title: str, body: str) -> str:
@@ -148,40 +189,48 @@ def _digest(title: str, body: str) -> str:
 
 
 def file_as_article(file: str, record: Record, reading: Reading) -> Iterator[Row]:
-    rows = Articles().rows(FileTable(file, ["id"], iter([(1, record)]), "line"), reading)
-    return (row | {"kind": Articles.name} for row in rows)
+    rows = Articles().rows(FileTable(file, list(record), iter([(1, record)]), "line"), reading)
+    return ({"kind": Articles.name} | row for row in rows)
 
 
-def is_article_file(path: PurePath) -> bool:
-    return path.suffix.lower() == ".txt" and path.stem not in ("LICENSE", "README", "CHANGES")
+def is_article_file(path: PurePath, suffix: str = ".txt") -> bool:
+    return path.suffix.lower() == suffix and path.stem not in ("LICENSE", "README", "CHANGES")
 
 
 def _folder(root: Path, reading: Reading) -> Iterator[Row]:
-    """`<category>/<file>.txt`, or a flat folder of `<file>.txt`. The id is that path, less .txt."""
-    base, found, skipped = base_of(root), 0, 0
+    """`<category>/<file>.txt`, or a flat folder of `<file>.txt`. The id is that path, less .txt.
 
-    def wanted(path: PurePath) -> bool:
-        nonlocal skipped
-        skipped += not is_article_file(path)
-        return is_article_file(path)
+    Where no file ends in .txt, those with no ending are read.
+    """
+    base, found, skipped = base_of(root), 0, list[PurePath]()
 
-    for path, file, text in text_files(root, wanted, reading):
-        inner = path.relative_to(base)
-        if len(inner.parts) > 2:
-            raise InputError(
-                f"{file} lies in a folder within a folder, and either may be its category. "
-                "Name the folder that holds <category>/<file>.txt."
-            )
-        record = {"id": inner.with_suffix("").as_posix(), "body": text}
-        record |= {"category": inner.parent.name} if inner.parent.name else {}
-        yield from file_as_article(file, record, reading)
-        found += 1
-    if not found:
+    def wanted(suffix: str, path: PurePath) -> bool:
+        if not (is_article := is_article_file(path, suffix)):
+            skipped.append(path)
+        return is_article
+
+    for suffix in (".txt", ""):
+        skipped.clear()
+        for path, file, text in text_files(root, partial(wanted, suffix), reading):
+            inner = path.relative_to(base)
+            if len(inner.parts) > 2:
+                raise InputError(
+                    f"{file} lies in a folder within a folder, and either may be its category. "
+                    "Name the folder that holds <category>/<file>.txt."
+                )
+            record = {"id": inner.with_suffix("").as_posix(), "body": text}
+            record |= {"category": inner.parent.name} if inner.parent.name else {}
+            yield from file_as_article(file, record, reading)
+            found += 1
+        if found:
+            break
+    else:
+        cause = f": no file ends in .txt, as {quote(skipped[0].name)} does not" if skipped else ""
         raise InputError(
-            f"{display_name(root)} holds no articles. Lay them out as <category>/<file>.txt, "
-            "or name the table files in it."
+            f"{display_name(root)} holds no articles{cause}. Lay them out as "
+            "<category>/<file>.txt, or name the table files in it."
         )
     if skipped:
         reading.notify(
-            f"{display_name(root)}: skipped {plural(skipped, 'file')} other than articles."
+            f"{display_name(root)}: skipped {plural(len(skipped), 'file')} other than articles."
         )

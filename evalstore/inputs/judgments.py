@@ -2,20 +2,15 @@
 
 from collections.abc import Iterator
 
-from evalstore.formats.reading.cells import (
-    Record,
-    take,
-    take_name,
-    to_flag,
-    to_key,
-    to_required_key,
-)
+import pyarrow as pa
+
+from evalstore.errors import InputError
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
-from evalstore.formats.reading.values import Values
+from evalstore.inputs.criteria import Scale
 from evalstore.inputs.merge import Merge
-from evalstore.inputs.ratings import TEXTS, Rating
+from evalstore.inputs.ratings import TAKES, TEXTS, Rating, about_summaries
 from evalstore.store import tables
 from evalstore.store.session import Query, Session
 
@@ -43,32 +38,22 @@ class Judgments(Rating):
     label = 'the {criterion} rating of topic "{topic}", system "{system}"'
     subject = ("topic", "system", "criterion", "rater")
     listed_by = "criterion"
+    takes = TAKES
+    extra = (("scaled", pa.bool_()),)
     counting = """(topic, system, criterion, text_digest, blind) in (
         select topic, rated_system, criterion, text_digest, blind from counted_judgments
         where dataset = :dataset
     )"""
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
-        values = Values(table, self.form, "criterion", reading)
-
-        def convert(record: Record, line: int) -> Iterator[Row]:
-            row = {"topic": take_name(record, "topic", reading)} | self.rated_by(record, reading)
-            row["system"] = take(
-                record, "system", to_key if row["text_digest"] else to_required_key
-            )
-            reading.check_spelling("system", row["system"])
-            row["blind"] = row["system"] is None or bool(take(record, "blind", to_flag))
-            for criterion, value in values.of(record, line):
-                yield row | {"criterion": criterion, "value": value}
-
-        return values.rows(convert)
+        return about_summaries(self, "judgment", table, reading)
 
     def present_digests(self, merge: Merge) -> None:
         merge.rewrite(
             "select incoming.* replace (coalesce(system, holder) as system) "
             f"from incoming left join {HOLDERS} using (topic, text_digest)"
         )
-        merge.refuse(
+        merge.refuse_rows(
             'no summary of topic "{topic}" has the text_digest "{text_digest}". If its system was '
             "removed, delete the row; else check --dataset.",
             "incoming where system is null",
@@ -93,7 +78,13 @@ class Judgments(Rating):
                 and (old.blind and new.rater is not null or new.blind) and not new.superseded
             """
         )
-        _tell_of_other_scales(merge)
+        merge.refuse_rows(
+            "{criterion} {value:g} is off its scale, {low:g} to {high:g}. Correct it, or give "
+            "ratings on another scale another criterion.",
+            """incoming join (from stored_criteria where dataset = :dataset) using (criterion)
+            where scaled is not true and not superseded and value not between low and high""",
+        )
+        _refuse_other_scales(merge)
 
     def spare(self, session: Session, what: str, name: str) -> None:
         """Another system that wrote the text takes over its blind ratings."""
@@ -120,19 +111,44 @@ class Judgments(Rating):
         """
 
 
-def _tell_of_other_scales(merge: Merge) -> None:
-    ranges = "select criterion, min(value) as low, max(value) as high"
-    for criterion, *ends in merge.session.rows(
+def _refuse_other_scales(merge: Merge) -> None:
+    """Ratings on two scales would be averaged into nonsense. Where the user has not said that
+    the scale is one, the values must show it."""
+    for row in merge.session.rows(
         f"""
-        select criterion, new.low, new.high, old.low, old.high
-        from ({ranges} from incoming group by all) as new
-        join ({ranges} from judgments where dataset = :dataset group by all) as old
-            using (criterion)
-        where old.high > old.low
-            and greatest(new.high - old.high, old.low - new.low) > old.high - old.low
+        with new as (
+            select criterion, min(value) as least, max(value) as most, count(*) as ratings,
+                bool_or(scaled) as stated
+            from incoming where not superseded group by all
+        ),
+        old as (
+            select criterion, min(value) as low, max(value) as high, median(value) as middle
+            from stored where {merge.key} not in (select {merge.key} from incoming) group by all
+        )
+        select *, criterion in (select criterion from stored_criteria where dataset = :dataset)
+            as declared
+        from new join old using (criterion) order by criterion
         """
     ):
-        merge.notify(
-            "These {} ratings run from {:g} to {:g}, and the stored ones from {:g} to {:g}. All "
-            "are averaged: if the scales differ, rename the criterion.".format(criterion, *ends)
-        )
+        if row.stated and (row.declared or merge.options.replace):
+            continue
+        new, old = Scale(row.least, row.most), Scale(row.low, row.high)
+        if (not row.declared and _is_beyond(new, old)) or _is_finer(new, row.ratings, row.middle):
+            raise InputError(
+                f"These {row.criterion} ratings run from {new}, and the stored ones from {old}. If "
+                f"the scales differ, rename the criterion: --judgment NAME={row.criterion}. If "
+                f"they are one, state it: --scale {row.criterion}=LOW-HIGH"
+                + ("." if row.declared else " --replace.")
+            )
+
+
+def _is_beyond(new: Scale, old: Scale) -> bool:
+    reach = old.high - old.low
+    usual = (s for s in (Scale(0, 1), Scale(1, 5)) if s.low <= old.low and old.high <= s.high)
+    fitting = list(usual) or [Scale(old.low - reach, old.high + reach)] * bool(reach)
+    return bool(fitting) and not any(s.low <= new.low and new.high <= s.high for s in fitting)
+
+
+def _is_finer(new: Scale, ratings: int, stored_median: float) -> bool:
+    """Many ratings that all fit a usual scale, which most stored ones lie above."""
+    return ratings >= 10 and any(new.low < new.high <= top < stored_median for top in (1, 5))

@@ -1,12 +1,11 @@
 """What a kind of input declares: its columns, its key, and any rules of its own."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import pyarrow as pa
 
-from evalstore.formats.reading.cells import Record, take, take_name
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.sources import Source, open_table
@@ -28,21 +27,19 @@ class StoreOptions:
     dataset: str | None = None
     replace: bool = False
     dry_run: bool = False
-    language: str | None = None
     name: str | None = None
     lower_is_better: Sequence[str] = ()
     higher_is_better: Sequence[str] = ()
+    skip_bad_rows: bool = False
 
 
 class InputKind:
-    """A kind with no rules of its own sets only `name`, `table`, `form`, `cells` and `label`."""
+    """A kind with no rules of its own sets only `name`, `table`, `form`, `label` and `rows`."""
 
     name: ClassVar[str]
     table: ClassVar[Table]
     form: ClassVar[Form]
     """The columns of a user's file."""
-    cells: ClassVar[tuple[tuple[str, Callable[[Any], Any] | None], ...]] = ()
-    """How each cell is read. None is for a name that all rows must spell alike."""
     label: ClassVar[str]
     """Names a row in a message, from its columns."""
     key: ClassVar[tuple[str, ...]] = ()
@@ -53,10 +50,16 @@ class InputKind:
     """SQL for the rows of which one key may have several. Those are compared as one set."""
     kept: ClassVar[tuple[str, ...]] = ()
     """Columns that keep their stored values where a file does not have them."""
+    prose: ClassVar[tuple[str, ...]] = ()
+    """Columns of text, which have a language and may hold markup. Each has an `original_` twin."""
+    takes: ClassVar[tuple[str, ...]] = ()
+    """The options that only some kinds take, such as `keep`."""
     digests: ClassVar[tuple[str, ...]] = ()
     """The columns that `digested` works out."""
     extra: ClassVar[tuple[tuple[str, pa.DataType], ...]] = ()
     """Columns that a row brings along, and that are not stored in the table."""
+    founds: ClassVar[bool] = False
+    """Whether it can start a dataset. Other kinds go to the store's only one, if none is named."""
     listed: ClassVar[bool] = True
     """False where `status` lists its rows as entrants instead."""
     removable: ClassVar[bool] = False
@@ -65,18 +68,16 @@ class InputKind:
 
     def read(self, sources: Sequence[Source], reading: Reading) -> Iterator[Row | pa.RecordBatch]:
         for source in sources:
-            with open_table(source, self.form, reading) as table:
+            with open_table(source, self.form_for(reading), reading) as table:
                 yield from self.rows(table, reading)
 
-    def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
-        def convert(record: Record, line: int) -> Iterator[Row]:
-            yield {
-                name: take(record, name, read) if read else take_name(record, name, reading)
-                for name, read in self.cells
-            }
+    def form_for(self, reading: Reading) -> Form:
+        """Its form, less any column that the options make needless."""
+        return self.form.without("system") if reading.options.system else self.form
 
-        yield from table.rows(reading, convert)
-        table.report_ignored(self.form, reading)
+    def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        """A row is of this kind, unless its `kind` names another."""
+        raise NotImplementedError
 
     def digested(self, batch: pa.RecordBatch) -> dict[str, pa.Array]:
         """Columns that identify each row's long text or vector, so that SQL need not read it."""
@@ -104,7 +105,7 @@ class InputKind:
         names = [
             name for name in self.table.arrow.names if name in self.form.names + self.form.unused
         ]
-        return session.select(self.table, *names)
+        return session.select(self.table, *(n for n in names if n not in self.table.derived))
 
     def parts(self, session: Session) -> list[str | None]:
         """The `--name` of each file that a full export writes of it."""

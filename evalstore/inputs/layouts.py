@@ -41,6 +41,7 @@ def livedoor(source: Source, reading: Reading) -> Iterator[Row]:
             )
             continue
         record = dict(zip(("url", "published_at", "title", "body"), lines, strict=False))
+        del record["url"]
         record |= {"id": path.stem, "category": path.parent.name}
         yield from file_as_article(file, record, reading)
     if not found:

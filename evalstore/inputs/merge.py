@@ -3,18 +3,16 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from string import Formatter
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.errors import InputError
+from evalstore.formats.reading.problems import LISTED, Cause
 from evalstore.inputs.kind import InputKind, StoreOptions
 from evalstore.store.arrow_files import ROWS_PER_BATCH, Cursor, in_order, read_arrow, write_arrow
 from evalstore.store.session import Session
-
-_SHOWN_PROBLEMS = 5
 
 
 @dataclass
@@ -41,7 +39,12 @@ class Merge:
         self.scope = kind.scope(options)
         self._keeps_superseded = "superseded" in self.table.c
         key = kind.key or [name for name in self.table.identity if name not in self.scope]
-        others = {*self.table.arrow.names} - {*key, *self.scope, *self.table.bulky}
+        others = {*self.table.arrow.names} - {
+            *key,
+            *self.scope,
+            *self.table.bulky,
+            *self.table.derived,
+        }
         self.key = f"[{', '.join(key)}]::varchar"
         self.content = (
             f"hash([{', '.join(f'{c}::varchar' for c in kind.content or sorted(others))}]::varchar)"
@@ -76,41 +79,67 @@ class Merge:
 
     def refuse(self, problem: str, source: str) -> None:
         """Raise if `source` (SQL after FROM) has rows. Their columns fill in the `problem`."""
-        fields = sorted({name for _, name, _, _ in Formatter().parse(problem) if name})
-        rows = self.session.rows(
-            f"""
-            select
-                arg_min(file || ', line ' || line, position) as place, count(*) as rows,
-                sum(count(*)) over () as total, {"".join(f'"{name}", ' for name in fields)}
-            from {source} group by {", ".join([*(f'"{name}"' for name in fields), "()"])}
-            having count(*) > 0 order by min(position) limit {_SHOWN_PROBLEMS}
-            """
-        )
-        lines = [
-            f"{row.place}{f' and {row.rows - 1:,} more' if row.rows > 1 else ''}: "
-            + problem.format_map(row._mapping)
-            for row in rows
-        ]
-        if rows and (more := rows[0].total - sum(row.rows for row in rows)):
-            lines.append(f"… and {more:,} more rows like these.")
-        if lines:
-            raise InputError("\n".join(lines))
+        if message := self._described(problem, source):
+            raise InputError(message)
 
-    def refuse_other_case(self, column: str) -> None:
+    def refuse_rows(self, problem: str, source: str) -> None:
+        """The same, for a problem of single rows, which --skip-bad-rows leaves out instead."""
+        if not self.options.skip_bad_rows:
+            self.refuse(problem, source)
+        elif message := self._described(problem, source):
+            self.discard(f"position in (select position from {source})")
+            self.notify(f"Skipped: {message}")
+
+    def _described(self, problem: str, source: str) -> str | None:
+        """One line of a file may have given several rows, and counts once."""
+        rows = self.session.table(
+            f"""
+            with lines as (
+                from (select * from {source})
+                qualify position = min(position) over (partition by file, line)
+            )
+            select *, count(*) over () as total from lines order by position limit {LISTED}
+            """
+        ).to_pylist()
+        if not rows:
+            return None
+        cause = Cause(f"{rows[0]['file']}, line {rows[0]['line']}", problem.format_map(rows[0]))
+        cause.others, cause.rows = (
+            [f"{r['file']}, line {r['line']}" for r in rows[1:]],
+            rows[0]["total"],
+        )
+        return str(cause)
+
+    def refuse_other_case(self, column: str, within: str = "1") -> None:
         """`Sports` in one file and `sports` in the next would silently be two categories."""
         self.refuse(
             f'{column} "{{{column}}}" is stored as "{{spelling}}". Use one spelling.',
             f"""incoming join (
-                select distinct {column} as spelling from stored
+                select distinct {column} as spelling, {within} as scope from stored
                 where {self.key} not in (select {self.key} from incoming)
-            ) on lower(spelling) = lower({column}) and spelling != {column}""",
+            ) on lower(spelling) = lower({column}) and spelling != {column} and scope = {within}""",
+        )
+
+    def refuse_decimal_topics(self) -> None:
+        """A data frame with a gap writes the topic 1 as 1.0, and the two would never meet."""
+        parts = (
+            f"select topic from {t} where dataset = :dataset"
+            for t in ("articles", "summaries", "reference_summaries")
+        )
+        known = f"select topic as known from ({' union all '.join(parts)})"
+        whole = r"regexp_extract({}, '^(\d+)(\.0+)?$', 1)"
+        self.refuse(
+            'topic "{topic}" is stored as "{known}". Write it one way.',
+            f"""incoming join (select distinct * from ({known}) where {whole.format("known")} != '')
+                on {whole.format("topic")} = {whole.format("known")}
+            where topic not in ({known})""",
         )
 
     def refuse_unknown_articles(self) -> None:
         for column in self.table.naming("article"):
-            self.refuse(
+            self.refuse_rows(
                 f'no article has the id "{{{column.name}}}". Ingest the articles first.',
-                f"incoming where {column.name} not in "
+                f"incoming where {column.name} is not null and {column.name} not in "
                 "(select id from articles where dataset = :dataset)",
             )
 

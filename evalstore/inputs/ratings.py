@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from evalstore.formats.reading.cells import Record, take, to_flag, to_key
+from evalstore.formats.reading.cells import Record, is_blank, take, take_name, to_flag, to_key
 from evalstore.formats.reading.problems import Reading, Row
+from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.kind import InputKind, StatusLine
+from evalstore.inputs.measures import Measures
 from evalstore.inputs.merge import Merge
+from evalstore.inputs.summaries import system_of
+from evalstore.inputs.topics import TopicColumns
 from evalstore.store.session import Session
 
+TAKES = ("judgment", "score", "cost", "keep", "scale", "system")
 TEXTS = ("source", "summary", "text")
 """Columns of exports and rating sheets that are only there to be read."""
 
@@ -31,8 +36,9 @@ class AboutText(InputKind):
             """
         )
         # A row with a digest says which text it rates, so it can outlive its summary.
-        merge.refuse(
-            'system "{system}" has no summary of topic "{topic}". Ingest the summaries first.',
+        merge.refuse_rows(
+            'system "{system}" has no summary of topic "{topic}". Ingest the summaries first. If '
+            "there are no texts, load this file by `ingest summaries` with --judgment or --score.",
             """incoming where present_digest is null and (
                 text_digest is null or not exists (from summaries where dataset = :dataset)
             )""",
@@ -82,6 +88,28 @@ class AboutText(InputKind):
         )
 
 
+def about_summaries(
+    kind: InputKind, role: str, table: FileTable, reading: Reading
+) -> Iterator[Row]:
+    """The rows of a table of judgments or scores. Only a blind rating may name no system."""
+    measures, topics = Measures(table, kind.form, reading, role), TopicColumns(table, reading)
+
+    def convert(record: Record, line: int) -> Iterator[Row]:
+        row: Row = {
+            "topic": take_name(record, "topic", reading),
+            "text_digest": take(record, "text_digest", to_key),
+        }
+        named = not is_blank(record.get("system")) or role != "judgment" or not row["text_digest"]
+        row["system"] = system_of(record, reading) if named else None
+        row["blind"] = not named or bool(take(record, "blind", to_flag))
+        yield from list(measures.of(record, line, row))
+        yield from topics.of(record, line, row["topic"])
+
+    yield from table.rows(reading, convert)
+    yield from topics.cleared()
+    yield from measures.finish()
+
+
 class Rating(AboutText):
     """A person's. One that is replaced is kept, as superseded."""
 
@@ -91,12 +119,6 @@ class Rating(AboutText):
     """The column by whose values `status` counts them."""
     counting: ClassVar[str]
     """SQL for whether a stored rating's text is still there."""
-
-    def rated_by(self, record: Record, reading: Reading) -> Row:
-        rater = take(record, "rater", to_key) or to_key(reading.options.rater)
-        reading.check_spelling("rater", rater)
-        row: Row = {"rater": rater, "text_digest": take(record, "text_digest", to_key)}
-        return row | {"superseded": bool(take(record, "superseded", to_flag))}
 
     def status(self, session: Session) -> Iterator[StatusLine]:
         counting = session.counts(self.table, self.listed_by, where=self.counting, superseded=False)

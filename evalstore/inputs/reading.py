@@ -13,12 +13,13 @@ import pyarrow as pa
 
 from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.options import ReadOptions
-from evalstore.formats.reading.problems import Reading, Row, quote
+from evalstore.formats.reading.problems import Context, Reading, Row, quote
 from evalstore.formats.reading.sources import Source, path_of
 from evalstore.formats.reading.streams import STDIN
 from evalstore.inputs import KINDS
 from evalstore.inputs.kind import InputKind
 from evalstore.inputs.layouts import LAYOUTS
+from evalstore.inputs.texts import Texts
 
 _BATCH_ROWS = 16_384
 _BATCH_CHARACTERS = 8_000_000
@@ -31,8 +32,7 @@ def read(
     sources: Sequence[Source],
     options: ReadOptions,
     notify: Callable[[str], None],
-    *,
-    corrections: bool = False,
+    context: Context | None = None,
 ) -> Batches:
     """Bad rows are raised together once everything has been read, so a caller must keep no batch
     until the iterator has ended."""
@@ -42,7 +42,8 @@ def read(
         )
     if not sources:
         raise UsageError("There is nothing to ingest. Name a file.")
-    reading = Reading(options, notify, corrections)
+    _check_options(kind, options)
+    reading = Reading(options, notify, context or Context())
     if kind in KINDS:
         rows = KINDS[kind].read(sources, reading)
     else:
@@ -55,11 +56,23 @@ def read(
         raise reading.refusal(str(error), *hint) from None
     if reading.problem_count:
         raise reading.refusal()
+    if (options.roles or options.where) and not reading.named_columns:
+        raise UsageError("--where and --keep name the columns of a table, and this is none.")
+    reading.tell_of_skipped()
+
+
+def _check_options(kind: str, options: ReadOptions) -> None:
+    for flag in dict.fromkeys(flag for each in KINDS.values() for flag in each.takes):
+        takers = [name for name, each in KINDS.items() if flag in each.takes]
+        if getattr(options, flag) and kind not in takers:
+            raise UsageError(f"--{flag} is for `ingest {'`, `'.join(takers)}`, not {kind}.")
+    if options.scale and kind != "judgments" and not options.judgment:
+        raise UsageError("--scale is that of ratings. Name their columns with --judgment.")
 
 
 def _batched(rows: Iterable[Row | pa.RecordBatch], usual: str, reading: Reading) -> Batches:
     """A row is of the `usual` kind, unless it names another."""
-    pending, characters = defaultdict[str, list[Row]](list), 0
+    pending, characters, texts = defaultdict[str, list[Row]](list), 0, Texts(reading)
 
     def flush() -> Batches:
         while pending:
@@ -71,11 +84,13 @@ def _batched(rows: Iterable[Row | pa.RecordBatch], usual: str, reading: Reading)
         if isinstance(row, pa.RecordBatch):
             yield from [] if reading.problem_count else [(usual, row)]
             continue
-        pending[name := row.get("kind", usual)].append(row)
+        for each in texts.prepare(KINDS[name := row.get("kind", usual)], row):
+            pending[each.get("kind", usual)].append(each)
         characters += sum(len(cell) for cell in row.values() if isinstance(cell, str))
         if len(pending[name]) >= _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
             yield from flush()
             characters = 0
+    texts.finish()
     yield from flush()
 
 

@@ -4,11 +4,21 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 
-from evalstore.formats.reading.cells import Record, one_of, take, to_required_key, to_text
+from evalstore.errors import InputError
+from evalstore.formats.reading.cells import (
+    Record,
+    one_of,
+    take,
+    to_flag,
+    to_key,
+    to_required_key,
+    to_text,
+)
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import BadValueError, Reading, Row
 from evalstore.formats.reading.table import FileTable
-from evalstore.formats.reading.values import Values
+from evalstore.formats.reading.values import ValueReader
+from evalstore.inputs.criteria import Scale
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import Rating
 from evalstore.store import tables
@@ -34,19 +44,30 @@ class Similarities(Rating):
     )"""
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
-        values = Values(table, self.form, None, reading)
+        values = ValueReader(table, reading)
 
         def convert(record: Record, line: int) -> Iterator[Row]:
-            row = {name: take(record, name, to_required_key) for name in "ab"} | self.rated_by(
-                record, reading
-            )
+            row: Row = {name: take(record, name, to_required_key) for name in "ab"}
             row |= {
+                "rater": take(record, "rater", to_key) or to_key(reading.options.rater),
+                "text_digest": take(record, "text_digest", to_key),
+                "superseded": bool(take(record, "superseded", to_flag)),
                 "chosen": take(record, "chosen", _to_chosen),
                 "pool": take(record, "pool", _to_pool),
             }
-            return (row | {"value": value} for _, value in values.of(record, line))
+            reading.check_spelling("rater", row["rater"])
+            for value in values.read(record, "value", "value"):
+                if value is not None:
+                    if scale := Scale.on_sheet(record):
+                        scale.check("value", value)
+                    yield row | {"value": value}
 
-        return values.rows(convert)
+        yield from table.rows(reading, convert)
+        values.check_settled()
+        if not (values.counts.total() or reading.problem_count):
+            raise InputError(f"{table.file} holds no {self.name}: every value is empty.")
+        table.report_ignored(self.form, reading)
+        values.tell_of_gaps()
 
     def present_digests(self, merge: Merge) -> None:
         merge.refuse_unknown_articles()

@@ -1,15 +1,21 @@
-"""Summaries: one text by each system for each topic."""
+"""Summaries: one text by each system for each topic. Their table may hold all else about them."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pyarrow as pa
 
-from evalstore.formats.reading.cells import Record, take, take_name, to_prose
+from evalstore.formats.reading.cells import Record, is_blank, take, take_name, to_prose
 from evalstore.formats.reading.header import Form
+from evalstore.formats.reading.options import ROLES
 from evalstore.formats.reading.problems import BadValueError, Reading, Row, plural
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.kind import InputKind
+from evalstore.inputs.labels import LANGUAGE
+from evalstore.inputs.measures import MEASURES, Measures
 from evalstore.inputs.merge import Merge
+from evalstore.inputs.texts import about_text
+from evalstore.inputs.topics import TopicColumns
 from evalstore.store import tables
 from evalstore.store.digests import text_digest
 
@@ -20,37 +26,76 @@ UNNAMED = "unnamed-"
 class Summaries(InputKind):
     name = "summaries"
     table = tables.summaries
-    form = Form(name, required=(("topic",), ("system",), ("text",)), unused=("text_digest",))
+    form = Form(
+        name,
+        required=(("topic",), ("system",), ("text",)),
+        optional=(LANGUAGE, "original_text"),
+        unused=("text_digest",),
+    )
     label = 'the summary of topic "{topic}" by system "{system}"'
+    prose = ("text",)
+    kept = ("text", "original_text")
+    takes = (*ROLES, "scale", "system")
     listed = False
     digests = ("text_digest",)
+    founds = True
+
+    def form_for(self, reading: Reading) -> Form:
+        roles, form = reading.options.roles, super().form_for(reading)
+        if "judgment" in roles:
+            form = replace(form, optional=(*form.optional, "rater"))
+        return form.without(
+            *["topic"] * ("source" in roles), *["text"] * any(r in roles for r in MEASURES)
+        )
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
-        empty = 0
+        form = self.form_for(reading)
+        measures, topics = Measures(table, form, reading), TopicColumns(table, reading)
+        empty, rated = 0, set[tuple[object, ...]]()
 
         def convert(record: Record, line: int) -> Iterator[Row]:
             nonlocal empty
-            row = {name: take_name(record, name, reading) for name in ("topic", "system")}
-            if "text" not in record:
-                raise BadValueError(
-                    'the record has no text. Write "text": "" for an empty summary.'
-                )
-            row["text"] = take(record, "text", to_prose)
-            empty += not row["text"]
-            yield row
+            if "topic" not in table.columns:
+                record["topic"] = topics.derived_topic(record)
+            key = {
+                "topic": take_name(record, "topic", reading),
+                "system": system_of(record, reading),
+            }
+            row = key | about_text(record, "text") | _text(record, table, key["system"])
+            rows = [
+                *measures.of(record, line, key | {"blind": False}),
+                *topics.of(record, line, key["topic"]),
+            ]
+            # A table with a row for each rater repeats the summary.
+            if (same := (*key.values(), hash(row.get("text")))) not in rated:
+                rated.update([same] if "judgment" in reading.options.roles else [])
+                empty += row.get("text") == ""
+                yield row
+            yield from rows
 
         yield from table.rows(reading, convert)
-        table.report_ignored(self.form, reading)
+        yield from topics.cleared()
+        yield from measures.finish()
+        if "topic" not in table.columns:
+            reading.notify(f"{table.file} has no topic column, so each distinct source is a topic.")
+        if "text" not in table.columns:
+            reading.notify(f"{table.file} has no text column; --column text=NAME would map one.")
         if empty:
             reading.notify(
                 f"{table.file}: {plural(empty, 'row')} with an empty summary, kept as such."
             )
 
     def digested(self, batch: pa.RecordBatch) -> dict[str, pa.Array]:
-        return {"text_digest": pa.array(map(text_digest, batch["text"].to_pylist()), pa.string())}
+        pairs = zip(batch["text"].to_pylist(), batch["system"].to_pylist(), strict=True)
+        digests = (
+            _no_text(system) if text is None else text_digest(text) for text, system in pairs
+        )
+        return {"text_digest": pa.array(digests, pa.string())}
 
     def before(self, merge: Merge) -> None:
         merge.refuse_other_case("system")
+        merge.refuse_decimal_topics()
+        _fill_in_texts(merge)
 
     def after(self, merge: Merge) -> None:
         session, given = merge.session, "system in (select system from incoming)"
@@ -59,8 +104,52 @@ class Summaries(InputKind):
             for table in (tables.summarizers, tables.written_topics):
                 session.delete(table, system=system)
             merge.notify(f'System "{system}" now holds your text, so score will not rewrite it.')
-        sourceless = session.value(
-            "select count(distinct topic) from incoming "
+        count, first = session.rows(
+            "select count(distinct topic), min(topic) from incoming "
             "anti join (from articles where dataset = :dataset) using (topic)"
-        )
-        merge.tell(sourceless, "Topics with no source article so far")
+        )[0]
+        other = session.value("select min(topic) from articles where dataset = :dataset")
+        both = f', such as "{first}" (those of articles are like "{other}")' if other else ""
+        merge.tell(count, f"Topics with no source article so far{both}")
+
+
+def system_of(record: Record, reading: Reading) -> str:
+    if is_blank(record.get("system")):
+        record = {"system": reading.options.system}
+    return take_name(record, "system", reading)
+
+
+def _no_text(system: str) -> str:
+    """The digest of a summary without a text, which shares its ratings with no other."""
+    return "n" + text_digest(system)[1:]
+
+
+def _text(record: Record, table: FileTable, system: str) -> Row:
+    if "text" not in table.columns or (
+        record.get("text_digest") == _no_text(system) and is_blank(record.get("text"))
+    ):
+        return {}
+    if "text" not in record:
+        raise BadValueError('the record has no text. Write "text": "" for an empty summary.')
+    return {"text": take(record, "text", to_prose)}
+
+
+def _fill_in_texts(merge: Merge) -> None:
+    """A text that arrives late replaces nothing, and is the one that was rated and scored."""
+    session = merge.session
+    session.hold(
+        "arrived",
+        """
+        select topic, system, old.text_digest as lacking, min(new.text_digest) as digest
+        from incoming as new join stored as old using (topic, system)
+        where old.text_digest ^@ 'n' and new.text_digest ^@ 't' group by all
+        """,
+    )
+    if not session.value("from arrived"):
+        return
+    arrived = "(topic, system, text_digest) in (select topic, system, lacking from arrived)"
+    same = "old.topic = new.topic and old.system = new.system and old.text_digest = new.lacking"
+    for table in (tables.judgments, tables.imported_scores):
+        session.update_from(table, "arrived", {"text_digest": "new.digest"}, same)
+    session.delete(tables.summaries, arrived)
+    session.execute(f"delete from stored where {arrived}")

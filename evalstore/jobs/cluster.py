@@ -69,7 +69,9 @@ class Cluster:
             if isinstance(path, Path) and place not in outputs
         }
         # As bytes, so that Dask does not look for tasks and keys among the arguments.
-        call = self._send(cloudpickle.dumps((function, arguments)))
+        # No Path travels: one from Windows cannot be unpickled elsewhere.
+        plain = {n: a for n, a in enumerate(arguments) if not isinstance(a, Path)}
+        call = self._send(cloudpickle.dumps((function, len(arguments), plain)))
         done = submit(_call_with_files, call, inputs)
         result, chunks = submit(operator.getitem, done, 0).result()
         for path in outputs.values():
@@ -87,13 +89,13 @@ def _call_with_files(call: bytes, inputs: dict[int, list[bytes]]) -> list[Any]:
     """On a worker: the result and the argument that each output chunk belongs to, then those."""
     import cloudpickle
 
-    function, arguments = cloudpickle.loads(call)
+    function, count, plain = cloudpickle.loads(call)
     with tempfile.TemporaryDirectory() as folder:
-        paths = {n: Path(folder, str(n)) for n, a in enumerate(arguments) if isinstance(a, Path)}
+        paths = {n: Path(folder, str(n)) for n in range(count) if n not in plain}
         for place, chunks in inputs.items():
             with paths[place].open("wb") as file:
                 file.writelines(chunks)
-        result = function(*(paths.get(n, argument) for n, argument in enumerate(arguments)))
+        result = function(*map((plain | paths).get, range(count)))
         written = [
             (place, chunk)
             for place, path in paths.items()

@@ -21,7 +21,12 @@ if TYPE_CHECKING:
 K = TypeVar("K")
 T = TypeVar("T")
 Place = Literal["anywhere", "this machine", "all cores", "this process"]
-_THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+_THREAD_LIMITS = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+)
 
 
 class Workers:

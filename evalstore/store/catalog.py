@@ -45,6 +45,8 @@ class Contents:
     similarities: int
     pooled: int
     summaries: int
+    texts: int
+    """Summaries that have one."""
     sources: int
     """Articles whose topic has a summary."""
     references: int
@@ -58,12 +60,23 @@ def contents(session: Session) -> Contents:
             (select count(*), count(title), count(body), count(distinct category)
                 from articles {mine}),
             (select count(*), count(*) filter (chosen = 'pooled') from stored_similarities {mine}),
-            (select count(*) from summaries {mine}),
+            (select count(*), count(text) from summaries {mine}),
             (select count(*) from articles semi join summaries using (dataset, topic) {mine}),
             (select count(*) from reference_summaries {mine})
         """
     )
     return Contents(*row)
+
+
+def languages(session: Session) -> list[str]:
+    """The dataset's own, then any others that its articles and topics are in."""
+    usual = settings(session)["language"]
+    found = {
+        code
+        for t in (tables.articles, tables.topic_languages)
+        for code in session.counts(t, "language")
+    }
+    return [usual, *sorted(found - {usual, None})]
 
 
 def criteria(session: Session) -> list[str]:

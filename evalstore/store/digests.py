@@ -30,7 +30,10 @@ class Digest:
     @classmethod
     def of(cls, table: Table) -> "Digest":
         """A computed row's digest covers how it was made, so renewing it counts as a change."""
-        columns, source = [c for c in table.arrow.names if c not in table.bulky], table.name
+        columns, source = (
+            [c for c in table.arrow.names if c not in (*table.bulky, *table.derived)],
+            table.name,
+        )
         if "run_id" in columns:
             columns[columns.index("run_id")] = "signature"
             source += " left join (select run_id, signature from runs) using (run_id)"
@@ -70,7 +73,18 @@ DIGESTS = [
     # Jobs that read only a part of the rows should not go out of date with the rest.
     *(
         _view(setting, setting, "datasets", tables.datasets)
-        for setting in ("language", "seed", "resamples", "exact", "global_intervals")
+        for setting in ("seed", "resamples", "exact", "global_intervals")
+    ),
+    _view(
+        "language",
+        "id topic language",
+        """(
+            select dataset, language from datasets
+            union all by name select dataset, id, language from articles
+                anti join datasets using (dataset, language) where language is not null
+            union all by name from topic_languages anti join datasets using (dataset, language)
+        )""",
+        *(tables.datasets, tables.articles, tables.topic_languages),
     ),
     _view("texts", "id text_digest", "articles", tables.articles),
     _view("sources", _SOURCE, "articles", tables.articles),
@@ -109,7 +123,7 @@ DIGESTS = [
     _view("summarizer", "recipe", "summarizers", tables.summarizers, per="system"),
     _view(
         "imported",
-        "topic system text_digest value lower_is_better",
+        "topic system text_digest value lower_is_better is_cost",
         "imported_scores join scorers using (dataset, scorer)",
         *(tables.imported_scores, tables.scorers),
         per="scorer",

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evalstore.store import digests, tables
+from evalstore.store import catalog, digests, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH, in_order, write_parquet
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
@@ -23,6 +23,9 @@ _SIDED = """(
     join splits on splits.dataset = articles.dataset and splits.article_id = articles.id
     where articles.dataset = :dataset
 )"""
+_LANGUAGE = "(select language from datasets where dataset = :dataset)"
+# Tokens are kept by this, since one text may be read in two languages.
+_TOKENS_KEY = f"concat(text_digest, nullif(language, {_LANGUAGE}))"
 ARTICLE_TEXT = {
     "title": "coalesce(title, '')",
     "body": "coalesce(body, '')",
@@ -37,7 +40,8 @@ _DUE = """
 _ITEMS = {
     "scores": _DUE.format("text_digest", owner="scorer", view="score_states"),
     "summaries": _DUE.format("null::varchar", owner="system", view="writing_states"),
-    "texts": "select distinct topic, text_digest, 0 as due from summaries where dataset = :dataset",
+    "texts": """select distinct topic, text_digest, 0 as due from summaries
+        where dataset = :dataset and text is not null""",
 }
 
 
@@ -83,28 +87,33 @@ class Reader:
         self.depend("statistics")
         return {name: self.setting(name) for name in ("seed", "resamples")}
 
-    def language(self) -> str:
-        language = str(self.setting("language"))
-        self.depend(f"tokens:{language}")
-        return language
+    def languages(self) -> list[str]:
+        """All that texts are in, the dataset's first. Items record their own topic's instead."""
+        codes = catalog.languages(self.session)
+        self.depend("language", *(f"tokens:{code}" for code in codes))
+        return codes
 
     # Articles and vectors
 
     def articles(self, *columns: str) -> pa.Table:
-        """id, train and text_digest of every article, and any labels that are asked for."""
+        """id, train, the key of its tokens as text_digest, and any labels, of every article."""
         self.depend("articles" if columns else "texts", "split")
-        names = ", ".join(["id", "train", "text_digest", *columns])
+        names = ", ".join(["id", "train", f"{_TOKENS_KEY} as text_digest", *columns])
         return self.session.table(f"select {names} from {_SIDED}")
 
     def texts_other_than(self, known: pa.Table, path: Path) -> Path:
-        """Write text_digest, title, body of each distinct text whose digest is not known."""
+        """Write that key, language, title and body of each distinct text whose key is not known."""
         self.depend("texts")
         with self.session.viewing("known", known):
             new = self.session.table(
-                "select min(id) as id from articles anti join known using (text_digest) "
-                "where dataset = :dataset group by text_digest"
+                f"select min(id) as id from articles where dataset = :dataset and {_TOKENS_KEY} "
+                f"not in (select text_digest from known) group by {_TOKENS_KEY}"
             )
-        query = "select text_digest, title, body from articles semi join new using (id) "
+        query = f"""
+            select {_TOKENS_KEY} as text_digest, title, body,
+                coalesce(language, {_LANGUAGE}) as language
+            from articles semi join new using (id)
+        """
         with (
             self.session.viewing("new", new),
             self.session.batches(f"{query} where dataset = :dataset", ROWS_PER_BATCH) as batches,
@@ -218,7 +227,7 @@ class Reader:
                 from summaries semi join due using (topic, text_digest) {mine} group by all
             )
             select
-                parts.topic, role, row, due.due,
+                parts.topic, role, row, due.due, language, tokens,
                 case role
                     when 'sources' then sources_digest when 'references' then references_digest
                     else name

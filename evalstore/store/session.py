@@ -126,6 +126,15 @@ class Session:
         statement = table.update().values(values).where(self._picked(table, where, equal))
         return self._written(statement)
 
+    def update_from(self, table: Table, source: str, values: Mapping[str, str], on: str) -> None:
+        """Set columns to SQL `values` of the rows of `source`, called `new`, that join `on`."""
+        self._note(table, None)
+        sets = ", ".join(f"{name} = {value}" for name, value in values.items())
+        self.execute(
+            f"update {table.name} as old set {sets} from {source} as new "
+            f"where old.dataset = :dataset and {on}"
+        )
+
     def delete(self, table: Table, where: Condition = "true", **equal: Any) -> int:
         self._note(table, equal.get(table.member or ""))
         return self._written(table.delete().where(self._picked(table, where, equal)))
@@ -142,7 +151,8 @@ class Session:
         kept = sa.exists().where(
             *(history.c[n] == table.c[n] for n in (*history.identity, "dataset"))
         )
-        rows = self.select(table, *names, where=where, **equal).where(~kept)
+        whole = (table.c[c.name].is_not(None) for c in history.c if not c.nullable)
+        rows = self.select(table, *names, where=where, **equal).where(~kept, *whole)
         return self._written(history.insert().from_select(names, rows))
 
     def put(self, table: Table, rows: pa.Table, gone: pa.Table | None = None) -> None:

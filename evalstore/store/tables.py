@@ -36,6 +36,11 @@ class Table(sa.Table):
         """Long texts and lists, which stay out of joins and sorts. A digest stands in for each."""
         return [column.name for column in self.c if column.info.get("bulky")]
 
+    @property
+    def derived(self) -> list[str]:
+        """Columns that evalstore fills in later. They are no part of what the user gave."""
+        return [column.name for column in self.c if column.info.get("derived")]
+
     def naming(self, what: str) -> list[sa.Column[Any]]:
         """The columns that name an `article`, a `system`, a `rater` and so on."""
         return [column for column in self.c if column.info.get("names", column.name) == what]
@@ -58,6 +63,7 @@ TEXT, FLAG = (sa.String(), pa.string()), (sa.Boolean(), pa.bool_())
 INTEGER, BIGINT = (sa.Integer(), pa.int32()), (sa.BigInteger(), pa.int64())
 NUMBER: _Type = sa.Double(), pa.float64()  # sa.Float has 32 bits.
 TIME = sa.DateTime(), pa.timestamp("us")
+_TEXTS = _Native("varchar[]"), pa.list_(pa.string())
 _INPUTS = (
     _Native("struct(dataset varchar, name varchar, digest varchar)[]"),
     pa.list_(pa.struct(dict.fromkeys(("dataset", "name", "digest"), pa.string()))),
@@ -93,7 +99,7 @@ def _table(
 
 datasets = _table(
     "datasets",
-    _of(TEXT, "language", "note?") + _of(TIME, "split_at?"),
+    _of(TEXT, "language", "note?", "markup?") + _of(TIME, "split_at?"),
     _of(INTEGER, "split_seed?", "seed", "resamples"),
     _of(FLAG, "language_given", "exact", "global_intervals"),
 )
@@ -110,7 +116,9 @@ articles = _table(
     "articles",
     _of(TEXT, "id", names="article") + _of(TEXT, "title?", "body?", bulky=True),
     _of(TEXT, "category?") + _of(TIME, "published_at?") + _of(TEXT, "split?", "topic"),
-    _of(TEXT, "text_digest") + _of(BIGINT, "copy_key"),
+    _of(TEXT, "text_digest") + _of(BIGINT, "copy_key") + _of(_TEXTS, "tags?"),
+    _of(TEXT, "original_title?", "original_body?", bulky=True),
+    _of(TEXT, "language?", "detected?", derived=True),
     identity=("id",),
     history=earlier_articles,
     digest="articles",
@@ -123,14 +131,18 @@ earlier_summaries = _table(
 )
 summaries = _table(
     "summaries",
-    _of(TEXT, "topic", "system") + _of(TEXT, "text", bulky=True) + _of(TEXT, "text_digest"),
+    _of(TEXT, "topic", "system") + _of(TEXT, "text?", bulky=True) + _of(TEXT, "text_digest"),
+    _of(TEXT, "original_text?", bulky=True),
     identity=("topic", "system"),
     history=earlier_summaries,
     digest="summaries",
     called="summaries",
 )
 references = _table(
-    "reference_summaries", _of(TEXT, "topic", "text"), digest="references", called="references"
+    "reference_summaries",
+    _of(TEXT, "topic", "text") + _of(TEXT, "original_text?", bulky=True),
+    digest="references",
+    called="references",
 )
 judgments = _table(
     "stored_judgments",
@@ -138,6 +150,19 @@ judgments = _table(
     _of(TEXT, "text_digest") + _of(FLAG, "superseded", "blind"),
     digest="stored judgments",
     called="judgments",
+)
+criteria = _table(
+    "stored_criteria",
+    _of(TEXT, "criterion") + _of(NUMBER, "low", "high") + _of(TEXT, "question?", "labels?"),
+    identity=("criterion",),
+    digest="criteria",
+    called="scales",
+)
+labels = _table(
+    "labels",
+    _of(TEXT, "article_id?", names="article") + _of(TEXT, "topic?", "label", "value?"),
+    digest="labels",
+    called="labels",
 )
 imported_scores = _table(
     "imported_scores",
@@ -177,8 +202,8 @@ summarizers = _table(
 )
 scorers = _table(
     "scorers",
-    _of(TEXT, "scorer", "kind", "run_id?") + _of(FLAG, "lower_is_better"),
-    _of((_Native("varchar[]"), pa.list_(pa.string())), "needs"),
+    _of(TEXT, "scorer", "kind", "run_id?") + _of(FLAG, "lower_is_better", "is_cost"),
+    _of(_TEXTS, "needs"),
     identity=("scorer",),
     member="scorer",
     called="scorers",
@@ -201,7 +226,8 @@ splits = _table(
     identity=("article_id",),
     digest="split",
 )
-_ITEM = ("topic", "sources_digest?", "references_digest?", "state", "note?", "run_id")
+topic_languages = _table("topic_languages", _of(TEXT, "topic", "language"), identity=("topic",))
+_ITEM = ("topic", "sources_digest?", "references_digest?", "tokens?", "state", "note?", "run_id")
 written_topics = _table(
     "written_topics",
     _of(TEXT, "system", *_ITEM),

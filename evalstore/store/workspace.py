@@ -49,7 +49,9 @@ class Workspace:
     def digest(self, path: Path) -> str:
         """The digest of a file or folder, which is read again only when a size or date changes."""
         files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
-        state = [(str(file), file.stat().st_size, file.stat().st_ctime_ns) for file in files]
+        # On Windows, ctime is when the file was made.
+        stats = {str(file): file.stat() for file in files}
+        state = [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for name, s in stats.items()]
         memo = self.scratch("cache", "digests") / file_name(repr(state))
         if not (memo.exists() and memo.stat().st_size):
             whole = hashlib.sha256()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,9 @@ class EmbeddingScorer:
     A summary that is empty, or whose vector is zero, gets −1.
     """
 
-    encode: Callable[[Sequence[str]], NDArray[Any]]
+    encode: Callable[[list[str]], NDArray[Any]]
+    as_read: Callable[[Text], str] = attrgetter("text")
+    """What `encode` is given of a text, such as its tokens."""
 
     def __call__(self, summary: Text, topic: Topic) -> float:
         source = topic.derive(self._source_vector)
@@ -38,6 +41,6 @@ class EmbeddingScorer:
         return total / float(np.linalg.norm(total))
 
     def _unit_vectors(self, texts: Sequence[Text]) -> Floats:
-        vectors = np.asarray(self.encode([text.text for text in texts]), np.float64)
+        vectors = np.asarray(self.encode(list(map(self.as_read, texts))), np.float64)
         norms = np.linalg.norm(vectors, axis=1, keepdims=True)
         return vectors / np.where(norms > 0, norms, 1)

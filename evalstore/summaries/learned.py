@@ -1,8 +1,11 @@
 """A scorer fitted to people's ratings: ridge regression on `FEATURES`."""
 
 import json
+from contextlib import suppress
+from copy import copy
 from dataclasses import asdict, dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -133,6 +136,23 @@ def fit_learned(
     enough_systems = len(np.unique(systems[rated])) >= MIN_SYSTEMS
     by_both = out_of_fold(topic_folds, system_folds) if enough_systems else None
     return Learned(fit(rated), by_topic, by_both)
+
+
+def refit_in_groups(
+    whole: Learned, groups: NDArray[Any], *rows: NDArray[Any], seed: int
+) -> Learned:
+    """Score each group, such as a language, as `fit_learned` would score its `rows` alone.
+
+    A group with too few ratings keeps its scores from the whole.
+    """
+    by_topic, by_both = whole.by_topic.copy(), copy(whole.by_topic_and_system)
+    for group in (groups == name for name in np.unique(groups)):
+        with suppress(TooLittleDataError):
+            own = fit_learned(*(column[group] for column in rows), seed=seed)
+            by_topic[group] = own.by_topic
+            if by_both is not None and own.by_topic_and_system is not None:
+                by_both[group] = own.by_topic_and_system
+    return Learned(whole.model, by_topic, by_both)
 
 
 def _model(table: Floats, floor: float) -> LinearModel:

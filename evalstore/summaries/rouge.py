@@ -13,6 +13,7 @@ from evalstore.errors import TooLittleDataError
 from evalstore.summaries.counts import Counts, numbered
 from evalstore.summaries.objectives import Coverage
 from evalstore.summaries.topic import Text, Theta, Topic
+from evalstore.text.language import LANGUAGES_OF_SCRIPT, SAMPLE_CHARACTERS, detect_language
 
 _VARIANTS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 _NAMES = tuple(f"{variant}_{part}" for variant in _VARIANTS for part in "prf")
@@ -47,7 +48,8 @@ class _References:
     def __init__(self, topic: Topic) -> None:
         if not topic.references:
             raise TooLittleDataError("The topic has no reference. Ingest references for ROUGE.")
-        self.words = [_words(reference) for reference in topic.references]
+        self.language = _language(topic)
+        self.words = [_words(reference, self.language) for reference in topic.references]
         distinct = numbered([sentence for reference in self.words for sentence in reference])
         self._numbers = {word: str(number) for word, number in distinct.items()}
         self.encoded = list(map(self.encode, self.words))
@@ -58,9 +60,20 @@ class _References:
         return "\n".join([" ".join([number(word, "x") for word in words]) for words in sentences])
 
 
-def _words(text: Text) -> list[list[str]]:
-    """Each sentence's words: rouge-score's stems in English, else the dataset's tokens."""
-    if text.language != "en":
+def _language(topic: Topic) -> str:
+    """English sources may have references in another language, whose letters must all count."""
+    sample = " ".join(reference.text for reference in topic.references)[:SAMPLE_CHARACTERS]
+    if topic.language != "en" or sample.isascii():
+        return topic.language
+    found = detect_language(sample)
+    return found.language or LANGUAGES_OF_SCRIPT[found.script][0]
+
+
+def _words(text: Text, language: str) -> list[list[str]]:
+    """Each sentence's words: rouge-score's stems in English, else the language's tokens."""
+    if language != text.language:
+        return [Text(sentence, language).words for sentence in text.sentences]
+    if language != "en":
         return text.sentence_ngrams(1, keep_stop=True)
     from rouge_score_rs.tokenizers import DefaultTokenizer
 
@@ -78,7 +91,7 @@ def _engine() -> Any:
 
 def _all_values(summary: Text, topic: Topic) -> dict[str, float]:
     references = topic.derive(_References)
-    words = _words(summary)
+    words = _words(summary, references.language)
     if (size := sum(map(len, words))) * references.longest > _MAX_WORD_PAIRS:
         raise TooLittleDataError(
             f"A summary of {size:,} words and a reference of {references.longest:,} are too long "
@@ -109,7 +122,7 @@ def _recall_coverage(topic: Topic, n: int) -> Coverage:
         share = 1 / (max(reference.total(), 1) * len(counts))
         for ngram, count in reference.items():
             payoff[index[ngram]] += np.minimum(uses, count) * share
-    sentences = _words(topic.source)
+    sentences = _words(topic.source, topic.derive(_References).language)
     held = [[ngram for ngram in ngrams(words) if ngram in index] for words in sentences]
     return Coverage(Counts.of(held, index), payoff, _joins(sentences, index) if n == 2 else {})
 

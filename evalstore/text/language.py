@@ -1,31 +1,35 @@
-"""A dataset's language, as an ISO 639-1 code."""
+"""The language of a text, as an ISO 639-1 code."""
 
 import re
-from collections.abc import Iterable
-from itertools import islice
+from collections import Counter, defaultdict
+from functools import cache, lru_cache
+from itertools import chain
+from typing import Any, NamedTuple
 
 from evalstore.errors import UsageError
 from evalstore.text.normalize import fold
+from evalstore.text.stop_words import stop_words
 
-_SAMPLE_TEXTS = 1000
-_SAMPLE_CHARACTERS = 300
+SAMPLE_CHARACTERS = 600
 
-_LANGUAGE_OF_SCRIPT = {
-    "Latin": "en",
-    "Han": "zh",
+# Each script's languages that are told apart, the commonest first.
+_LANGUAGES = {
+    "Latin": "en ca cs da de es et eu fi fr ga hr hu id it lt lv ms nl no pl pt ro sk sl sv sw "
+    "tl tr vi",
+    "Han": "zh ja",
+    "Cyrillic": "ru bg uk",
+    "Arabic": "ar fa ur",
+    "Devanagari": "hi mr",
     "Hangul": "ko",
     "Thai": "th",
     "Lao": "lo",
     "Khmer": "km",
     "Myanmar": "my",
-    "Cyrillic": "ru",
     "Greek": "el",
     "Armenian": "hy",
     "Georgian": "ka",
-    "Arabic": "ar",
     "Hebrew": "he",
     "Ethiopic": "am",
-    "Devanagari": "hi",
     "Bengali": "bn",
     "Gujarati": "gu",
     "Gurmukhi": "pa",
@@ -35,33 +39,89 @@ _LANGUAGE_OF_SCRIPT = {
     "Tamil": "ta",
     "Telugu": "te",
 }
+LANGUAGES_OF_SCRIPT = {script: codes.split() for script, codes in _LANGUAGES.items()}
+_WORD = re.compile(r"[^\s\d.,:;!?\"'’()«»„“”]+")
+_SURE = 0.8
+_HAN_WITHOUT_KANA = 20
 
 # Everyday names that ISO 639 spells otherwise, and codes whose resources are filed under another.
-_ALIASES = {"greek": "el", "farsi": "fa", "mandarin": "zh", "日本語": "ja", "nb": "no", "nn": "no"}
+_ALIASES = {
+    "greek": "el",
+    "farsi": "fa",
+    "mandarin": "zh",
+    "日本語": "ja",
+    "英語": "en",
+    "nb": "no",
+    "nn": "no",
+}
 
 
-def detect_language(texts: Iterable[str]) -> str:
-    """The commonest language of the script that most of a sample is written in.
+class Detected(NamedTuple):
+    script: str
+    language: str | None
+    """None where the text is too short to choose among the languages of its script."""
 
-    The sample is the start of each of the first 1,000 texts. Latin gives "en".
-    """
+
+def detect_language(text: str) -> Detected:
+    """By the script that most of the text is in. Where several languages share that, the text must
+    both look like one to py3langid and hold its stop words, since names alone mislead."""
+    sample = fold(text)
+    letters = Counter({"Latin": 0})
+    for run in () if sample.isascii() else _scripts().finditer(sample):
+        letters[run.lastgroup] += len(run[0])
+    # Latin names and addresses turn up in every language, and take many letters to say little.
+    letters["Latin"] //= 3
+    kana = letters.pop("Kana", 0)
+    letters["Han"] += kana
+    script = max(letters, key=letters.__getitem__)
+    if script == "Han":
+        # Even Japanese headlines are over a tenth kana; Chinese that quotes a Japanese name is not.
+        is_chinese = letters["Han"] >= _HAN_WITHOUT_KANA
+        return Detected(
+            script, "ja" if 11 * kana > letters["Han"] else "zh" if is_chinese else None
+        )
+    if len(codes := LANGUAGES_OF_SCRIPT[script]) == 1:
+        return Detected(script, codes[0])
+    words, spoken_in = _WORD.findall(sample), _stop_word_languages(script)
+    votes = Counter(chain.from_iterable(spoken_in[word] for word in spoken_in.keys() & words))
+    fewest = max(1 + sample.isascii(), min(len(words) / 12, 5))
+    possible = [code for code, count in votes.items() if count >= fewest]
+    # py3langid takes a second to load, and is slow, so it is not asked where it need not be.
+    if possible == ["en"] and sample.isascii():
+        return Detected(script, "en")
+    code, confidence = _identifier(script).classify(sample) if possible else (None, 0)
+    return Detected(script, code if code in possible and confidence >= _SURE else None)
+
+
+@cache
+def _stop_word_languages(script: str) -> dict[str, list[str]]:
+    """The languages of each stop word. An English one speaks for English alone."""
+    found = defaultdict[str, list[str]](list)
+    for code in LANGUAGES_OF_SCRIPT[script]:
+        for word in stop_words(code):
+            if len(word) > word.isascii() and found[word] != ["en"]:
+                found[word].append(code)
+    return {word: codes for word, codes in found.items() if codes}
+
+
+@cache
+def _scripts() -> Any:
     import regex
 
-    sample = fold(" ".join(text[:_SAMPLE_CHARACTERS] for text in islice(texts, _SAMPLE_TEXTS)))
-
-    def count(script: str) -> int:
-        return sum(map(len, regex.findall(rf"\p{{{script}}}+", sample)))
-
-    letters = {language: count(script) for script, language in _LANGUAGE_OF_SCRIPT.items()}
-    # Latin names and addresses turn up in every language, and take many letters to say little.
-    letters["en"] //= 3
-    kana = count("Hiragana") + count("Katakana")
-    # Even Japanese headlines are over a tenth kana; Chinese that quotes a Japanese name is not.
-    if 10 * kana > letters["zh"]:
-        letters["ja"] = kana + letters.pop("zh")
-    return max(letters, key=letters.__getitem__)
+    runs = [rf"(?P<{script}>\p{{{script}}}+)" for script in _LANGUAGES]
+    return regex.compile("|".join([*runs, r"(?P<Kana>[\p{Hiragana}\p{Katakana}]+)"]))
 
 
+@cache
+def _identifier(script: str) -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    identifier = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    identifier.set_languages(LANGUAGES_OF_SCRIPT[script])
+    return identifier
+
+
+@lru_cache(256)
 def language_code(name: str) -> str:
     """The ISO 639-1 code for a code, a locale or an English name: `JA`, `ja-JP`, `Japanese`."""
     from iso639 import Lang, is_language

@@ -22,6 +22,8 @@ _ENGLISH = """
     then there therefore thus too very
     d ll m re s ve
 """
+# Some of the commonest words that the lists of stopwords-iso lack.
+_LACKING = {"uk": "і й в у на не що а за це по о"}
 
 
 @cache
@@ -29,8 +31,9 @@ def stop_words(language: str) -> frozenset[str]:
     """The folded stop words of a language; none if there is no list for it."""
     if language == "en":
         return frozenset(_ENGLISH.split())
-    from stop_words import LANGUAGE_MAPPING, get_stop_words
+    import stopwordsiso
 
-    # The library files Norwegian under its written standard, Bokmål.
-    key = "nb" if language == "no" else language
-    return frozenset(map(fold, get_stop_words(key) if key in LANGUAGE_MAPPING else ()))
+    words = [*stopwordsiso.stopwords(language), *_LACKING.get(language, "").split()]
+    if language == "ro":  # The list has cedillas where Romanian is now written with commas.
+        words += [word.replace("ş", "ș").replace("ţ", "ț") for word in words]
+    return frozenset(map(fold, words))

@@ -82,7 +82,7 @@ class Tokenizer:
             if self.stem and _stemmer(self.language):
                 parts.append(f"snowball-{_installed('pystemmer')}")
             if self.language != "en" and stop_words(self.language):
-                parts.append(f"stop-{_installed('stop-words')}")
+                parts.append(f"stop-{_installed('stopwordsiso')}")
             return ":".join(parts)
         parts = ["ja", f"mecab-v{_VERSION}"]
         if self.dictionary:
@@ -160,6 +160,8 @@ def _unicode_words(tokenizer: Tokenizer) -> Callable[[str], list[_Entry]]:
     word_pattern = regex.compile(_WORD, regex.VERSION1)
     unspaced_letter = regex.compile(_UNSPACED_LETTER, regex.VERSION1)
     stops = stop_words(tokenizer.language)
+    # Chinese function words are one character, so they are found only within bigrams.
+    particles = set("的了是在和" if tokenizer.language == "zh" else "")
     stem = _stemmer(tokenizer.language) if tokenizer.stem else None
 
     @lru_cache(_REMEMBERED_WORDS)
@@ -170,7 +172,7 @@ def _unicode_words(tokenizer: Tokenizer) -> Callable[[str], list[_Entry]]:
         for word in word_pattern.findall(chunk):
             if letters := unspaced_letter.findall(word):
                 bigrams = [first + second for first, second in pairwise(letters)] or letters
-                entries += [_entry(bigram, bigram in stops) for bigram in bigrams]
+                entries += [_entry(b, b in stops or not particles.isdisjoint(b)) for b in bigrams]
             else:
                 term = stem(word) if stem and "." not in word else word
                 entries.append(_entry(term or word, word in stops))

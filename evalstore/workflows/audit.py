@@ -16,15 +16,15 @@ from evalstore.workflows.vectors.recipes import Wording
 
 def audit(runner: Runner, dataset: str) -> pa.Table:
     with runner.reading(dataset) as session:
-        has = catalog.contents(session)
+        has, languages = catalog.contents(session), catalog.languages(session)
     if not has.articles:
         raise UsageError(f'The dataset "{dataset}" has no articles to audit.')
     split.renew_if_due(runner, dataset)
-    tokenizer, columns = (
-        Wording().tokenizer(has.language),
+    tokenizers, columns = (
+        Wording().tokenizers(languages),
         {"title": ["title_raw"], "body": ["body_raw"]},
     )
-    cache, articles = corpora.tokenised(runner, dataset, tokenizer, set(), "category", "copy_key")
+    cache, articles = corpora.tokenised(runner, dataset, tokenizers, set(), "category", "copy_key")
     with runner.temporary() as folder, runner.progress.bar(f"{dataset}: auditing"):
         path = write_parquet(cache.joined(articles, columns, folder), folder / "articles")
 

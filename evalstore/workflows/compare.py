@@ -62,7 +62,7 @@ def compare(database: Database, dataset: str | None, asked: Comparison) -> pa.Ta
 def _board(session: Session, asked: Comparison) -> str:
     entrants = {
         "vectors": catalog.vector_sets(session).keys(),
-        "scorers": session.counts(tables.scorers, "scorer").keys(),
+        "scorers": session.counts(tables.scorers, "scorer", is_cost=False).keys(),
         "systems": catalog.systems(session).keys(),
     }
     a, b = asked.names
@@ -215,5 +215,9 @@ def _systems(
         found = systems.estimates(scored, only=names)
         remarks = [f"{name}: {note}" for name in names if (note := systems.remark(name, scored))]
         yield Pair(
-            scored.name, None, [found[name] for name in names], remark="; ".join(remarks) or None
+            scored.name,
+            None,
+            [found[name] for name in names],
+            not scored.is_cost,
+            "; ".join(remarks) or None,
         )

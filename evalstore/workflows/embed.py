@@ -19,12 +19,12 @@ def embed(
 ) -> pa.Table:
     """With several recipes, `name` is the prefix of their names."""
     with runner.reading(dataset) as session:
-        has = catalog.contents(session)
+        has, languages = catalog.contents(session), catalog.languages(session)
     if not has.articles:
         raise UsageError(f'The dataset "{dataset}" has no articles. Ingest them first.')
-    recipes = list(grid(method, has.language, options))
+    recipes = list(grid(method, "ja" if "ja" in languages else has.language, options))
     for recipe in recipes:
-        _check(recipe, has)
+        _check(recipe, has, languages)
     named = {name if name and len(recipes) == 1 else r.name(name): r for r in recipes}
     if len(named) < len({to_json(recipe.to_json()) for recipe in recipes}):
         raise UsageError("Two of these recipes would share a name. Embed them one at a time.")
@@ -42,12 +42,13 @@ def embed(
         )
 
 
-def _check(recipe: Recipe, has: catalog.Contents) -> None:
+def _check(recipe: Recipe, has: catalog.Contents, languages: list[str]) -> None:
     """Refuse what is sure to fail, before it takes a name."""
     wording = recipe.wording
     if not {"title": has.titles, "body": has.bodies, "full": has.articles}[wording.text]:
         raise UsageError(f"No article has a {wording.text}. Use another --text.")
     if wording.pos:
-        tokenizer = wording.tokenizer(has.language)
-        tokenizer.words("a")
-        corpora.dropper(wording, tokenizer)
+        tokenizers = wording.tokenizers(languages)
+        for tokenizer in tokenizers.values():
+            tokenizer.words("a")
+        corpora.dropper(wording, tokenizers)

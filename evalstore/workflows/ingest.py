@@ -1,33 +1,33 @@
 """`ingest`: check a user's rows and store them, all or nothing."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 
 import pyarrow as pa
 
 from evalstore.errors import InputError, UsageError
-from evalstore.formats.reading.options import ReadOptions
-from evalstore.formats.reading.sources import Source
+from evalstore.formats.reading.options import ReadOptions, pairs
+from evalstore.formats.reading.problems import Context
+from evalstore.formats.reading.sources import Source, path_of
 from evalstore.inputs import KINDS
+from evalstore.inputs.criteria import Scale
+from evalstore.inputs.judgments import Judgments
 from evalstore.inputs.kind import StoreOptions
+from evalstore.inputs.labels import Labels
 from evalstore.inputs.layouts import LAYOUTS
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.reading import Batches, read, stage
 from evalstore.jobs.progress import Progress
 from evalstore.store import catalog, tables
+from evalstore.store.arrow_files import read_arrow
 from evalstore.store.database import Database
 from evalstore.store.session import Session
-from evalstore.text.language import detect_language, language_code
+from evalstore.text.language import language_code
+from evalstore.workflows import languages
 from evalstore.workflows.judging import journal
 from evalstore.workflows.vectors import split
-
-_TEXTS = {
-    "articles": ("articles", "concat_ws(' ', left(title, 300), left(body, 300))", "text_digest"),
-    "summaries": ("summaries", "text", "text_digest"),
-    "references": ("reference_summaries", "text", "md5(text)"),
-}
 
 
 def ingest(
@@ -39,23 +39,26 @@ def ingest(
     options: StoreOptions,
 ) -> pa.Table:
     """Returns how many rows of each kind were added, replaced and already there."""
-    _check(kind, options)
+    _check(kind, how, options)
     database.check_usable()
     journal.drain(database, quiet=True)
-    dataset = options.dataset or (kind if kind in LAYOUTS else "default")
+    dataset, context = _destination(database, kind, options)
+    context = replace(context, command=_command(database, kind, sources, how, options))
     about_files: list[str] = []
     notices: list[str] = []
 
     def write(session: Session) -> pa.Table:
         notices.clear()
         with progress.bar("Storing rows"):
-            return _write(session.on(dataset), staged, options, notices)
+            return _write(session.on(dataset), staged, how, options, notices)
 
     try:
         with database.workspace.temporary() as folder:
-            batches = read(kind, sources, how, about_files.append, corrections=options.replace)
+            batches = read(kind, sources, how, about_files.append, context)
             if not (staged := stage(_counted(batches, progress), folder)):
-                raise InputError(f"There are no {kind} in what was given.")
+                raise InputError(
+                    "\n".join([*about_files, f"There are no {kind} in what was given."])
+                )
             counts = database.change(write, keep=not options.dry_run)
     except InputError as error:
         separator = "\n" if "\n" in str(error) else " "
@@ -72,15 +75,67 @@ def ingest(
     return counts
 
 
-def _check(kind: str, options: StoreOptions) -> None:
+def _check(kind: str, how: ReadOptions, options: StoreOptions) -> None:
     if (kind == "vectors") != bool(options.name):
         raise UsageError("--name names a vector set: `ingest vectors` needs it, and no other kind.")
-    if (options.lower_is_better or options.higher_is_better) and kind != "scores":
-        raise UsageError("--lower-is-better and --higher-is-better are for `ingest scores`.")
+    if (options.lower_is_better or options.higher_is_better) and kind != "scores" and not how.score:
+        raise UsageError(
+            "--lower-is-better and --higher-is-better are for `ingest scores` and --score."
+        )
     if options.dataset is not None and not options.dataset.strip():
         raise UsageError("--dataset needs a name.")
-    if options.language:
-        language_code(options.language)
+    if how.language:
+        language_code(how.language)
+
+
+def _destination(database: Database, kind: str, options: StoreOptions) -> tuple[str, Context]:
+    """The dataset that the rows go to, and what reading them needs to know of it."""
+    dataset = options.dataset or (kind if kind in LAYOUTS else "default")
+    if not database.exists():
+        return dataset, Context(options.replace)
+    with database.reading() as session:
+        names = catalog.datasets(session)
+        if (
+            not options.dataset
+            and kind in KINDS
+            and not KINDS[kind].founds
+            and names
+            and dataset not in names
+        ):
+            dataset = catalog.one_dataset(session, None)
+        session = session.on(dataset)
+        known = {
+            "criterion": list(session.counts("criteria", "criterion")),
+            "scorer": list(session.counts(tables.scorers, "scorer", kind="imported")),
+        }
+        return dataset, Context(options.replace, known, session.first(tables.datasets, "markup"))
+
+
+def _command(
+    database: Database,
+    kind: str,
+    sources: Sequence[Source],
+    how: ReadOptions,
+    options: StoreOptions,
+) -> list[str]:
+    """The ingest as it would be typed."""
+    words = ["evalstore", "ingest", kind, *(str(path_of(source) or "FILE") for source in sources)]
+    given = {
+        field.name: getattr(each, field.name) for each in (how, options) for field in fields(each)
+    }
+    given |= {
+        "db": database.name != "evalstore.duckdb" and database.name,
+        "columns": ",".join(how.columns or ()),
+    }
+    for name, value in given.items():
+        flag = f"--{name.replace('_', '-')}"
+        if value is True:
+            words.append(flag)
+        elif isinstance(value, str) and value:
+            words += [flag, value]
+        elif isinstance(value, Mapping | list | tuple):
+            words += (w for n, v in pairs(value) for w in (flag, v if n is None else f"{n}={v}"))
+    return words
 
 
 def _counted(batches: Batches, progress: Progress) -> Iterator[tuple[str, pa.RecordBatch]]:
@@ -91,7 +146,11 @@ def _counted(batches: Batches, progress: Progress) -> Iterator[tuple[str, pa.Rec
 
 
 def _write(
-    session: Session, staged: dict[str, Path], options: StoreOptions, notices: list[str]
+    session: Session,
+    staged: dict[str, Path],
+    how: ReadOptions,
+    options: StoreOptions,
+    notices: list[str],
 ) -> pa.Table:
     if not session.first(tables.datasets):
         session.insert(tables.datasets, "select 'en' as language")
@@ -101,29 +160,25 @@ def _write(
         for name, kind in KINDS.items()
         if name in staged
     ]
-    if options.language:
-        given = {"language": language_code(options.language), "language_given": True}
-        session.update(tables.datasets, given)
-        notices.append(f"Language: {given['language']}.")
-    elif staged.keys() & _TEXTS:
-        session.update(
-            tables.datasets, {"language": detect_language(_sample(session))}, language_given=False
-        )
-        notices.append(
-            f"Language: {catalog.settings(session)['language']} (--language sets another)."
-        )
+    settings: dict[str, object] = {"markup": how.markup} if how.markup else {}
+    if how.language:
+        settings |= {"language": language_code(how.language), "language_given": True}
+    if settings:
+        session.update(tables.datasets, settings)
+    if how.language or any(KINDS[name].prose or name == Labels.name for name in staged):
+        languages.settle(session)
+        hint = "" if how.language else " (--language sets another)"
+        notices.append(f"Language: {', '.join(catalog.languages(session))}{hint}.")
+    if Judgments.name in staged:
+        given = {
+            name
+            for batch in read_arrow(staged[Judgments.name])
+            for name in batch["criterion"].unique().to_pylist()
+        }
+        for row in session.find("criteria", criterion=given):
+            hint = "" if row.declared else ", judging by the ratings (--scale declares one)"
+            notices.append(f"The scale of {row.criterion} is {Scale(row.low, row.high)}{hint}.")
     # At once, so that whatever was trained on the old split stops being ranked.
     if note := split.follow_articles(session):
         notices.append(f"{note}.")
     return pa.Table.from_pylist(rows)
-
-
-def _sample(session: Session) -> list[str]:
-    """The same texts in whatever order they arrived."""
-    for table, text, order in _TEXTS.values():
-        first = f"select rowid from {table} where dataset = :dataset order by {order} limit 1000"
-        if sample := session.column(
-            f"select left({text}, 300) from {table} where rowid in ({first})"
-        ):
-            return sample
-    return []

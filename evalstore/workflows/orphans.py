@@ -60,7 +60,10 @@ def _rules(session: Session) -> Iterator[tuple[Table, str, dict[str, Any]]]:
     valid = {
         "vectors": {"metric": kept, "entrant": list(catalog.vector_sets(session))},
         "metrics": {"criterion": kept, "entrant": kept},
-        "scorers": {"criterion": criteria, "entrant": stored},
+        "scorers": {
+            "criterion": criteria,
+            "entrant": list(session.counts(tables.scorers, "scorer", is_cost=False)),
+        },
         "raters": {"criterion": session.column(RATED_TWICE)},
         "systems": {
             "metric": [*stored, *system_board.people(session)],

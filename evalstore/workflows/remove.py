@@ -14,13 +14,23 @@ from evalstore.store import catalog, digests, results, spool, tables
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.tables import TABLES
-from evalstore.workflows import orphans
+from evalstore.workflows import languages, orphans
 from evalstore.workflows.judging import journal
 from evalstore.workflows.vectors import split
 
 RATINGS = {kind.table.called for kind in KINDS.values() if isinstance(kind, Rating)}
 """What the rows are called that go only with consent."""
-_NAMED = ("dataset", "article", "vector-set", "metric", "system", "scorer", "criterion", "rater")
+_NAMED = (
+    "dataset",
+    "article",
+    "vector-set",
+    "metric",
+    "system",
+    "scorer",
+    "criterion",
+    "rater",
+    "label",
+)
 _WHOLE = [name for name, kind in KINDS.items() if kind.removable]
 
 
@@ -39,7 +49,7 @@ def remove(
         raise UsageError(f'Cannot remove "{target}". Choose from {", ".join([*_NAMED, *_WHOLE])}.')
     if (name is None) != (target in _WHOLE):
         raise UsageError(f"remove {target} takes {'a name' if name is None else 'no name'}.")
-    name = fold_name(name) if target == "criterion" else name
+    name = fold_name(name) if target in ("criterion", "label") else name
     with database.reading() as session:
         dataset = catalog.one_dataset(session, name if target == "dataset" else dataset)
     journal.drain(database)
@@ -52,6 +62,8 @@ def remove(
         for each in map(session.on, catalog.datasets(session)):
             split.follow_articles(each)
             orphans.remove(each)
+            if each.dataset == dataset:
+                languages.settle(each)
             digests.refresh(each)
             if not dry_run:
                 results.set_tiers(each)

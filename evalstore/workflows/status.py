@@ -29,7 +29,7 @@ def status(database: Database, progress: Progress, dataset: str | None) -> pa.Ta
 
 
 def _lines(session: Session) -> Iterator[tuple[str, str | None, int | None, str, str | None]]:
-    yield "language", catalog.settings(session)["language"], None, "set", None
+    yield from (("language", code, None, "set", None) for code in catalog.languages(session))
     for kind in KINDS.values():
         yield from (
             (kind.name, name, n, State.IMPORTED, note) for name, n, note in kind.status(session)

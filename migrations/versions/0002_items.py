@@ -31,6 +31,7 @@ _ITEM = """
     topic varchar not null,
     sources_digest varchar,
     references_digest varchar,
+    tokens varchar,
     state varchar not null,
     note varchar,
     run_id varchar not null
@@ -38,6 +39,31 @@ _ITEM = """
 
 # name -> (comment, columns)
 TABLES = {
+    "stored_criteria": (
+        "The scale and rubric of each criterion that has them declared. See criteria.",
+        """
+        dataset varchar not null,
+        criterion varchar not null,
+        low double not null,
+        high double not null check (high > low),
+        question varchar,
+        labels varchar
+        """,
+    ),
+    "labels": (
+        "One row for each kept column, or given language, of an article or of a topic.",
+        """
+        dataset varchar not null,
+        article_id varchar,
+        topic varchar,
+        label varchar not null,
+        value varchar
+        """,
+    ),
+    "topic_languages": (
+        "The language of each topic that does not simply have that of its articles.",
+        "dataset varchar not null, topic varchar not null, language varchar not null",
+    ),
     "digests": (
         "The present digest of everything that a run can read, methods and files included.",
         "dataset varchar not null, name varchar not null, digest varchar not null",
@@ -50,6 +76,7 @@ TABLES = {
         kind varchar not null,
         needs varchar[] not null,
         lower_is_better boolean not null,
+        is_cost boolean not null default false,
         run_id varchar
         """,
     ),
@@ -114,6 +141,14 @@ TABLES = {
         _PLACE,
     ),
 }
+_COLUMNS = {
+    "datasets": "markup varchar",
+    "articles": "tags varchar[], original_title varchar, original_body varchar, "
+    "language varchar, detected varchar",
+    "summaries": "original_text varchar",
+    "reference_summaries": "original_text varchar",
+    "stored_judgments": "blind boolean default false",
+}
 _REPLACED = ("artifacts", "scorers", "scores", "results", "earlier_results", "tiers")
 _OUTDATED = """(
     select run_id from (select run_id, unnest(inputs) as input from runs)
@@ -129,7 +164,10 @@ def upgrade() -> None:
     for name, (comment, columns) in TABLES.items():
         quoted = comment.replace("'", "''")
         _run(f"create table {name} ({columns}); comment on table {name} is '{quoted}'")
-    _run("alter table stored_judgments add column blind boolean default false")
+    for name, columns in _COLUMNS.items():
+        for column in columns.split(", "):
+            _run(f"alter table {name} add column {column}")
+    _run("alter table summaries alter column text drop not null")
     _run("alter table stored_judgments alter column blind set not null")
     if workspace := context.config.attributes["workspace"]:
         for entry in sorted(workspace.glob("spool/*")):
@@ -169,9 +207,28 @@ def _packed_draws() -> pa.Table:
 
 
 _CONVERT = f"""
+update articles set tags = [category] where category is not null;
+
+-- A language that was given held for the whole dataset.
+insert into labels by name
+select dataset, article_id, topic, 'language' as label, language as value
+from (
+    select dataset, id as article_id, null as topic from articles
+    union select dataset, null, topic from summaries anti join articles using (dataset, topic)
+)
+join datasets using (dataset) where language_given;
+
+-- English ROUGE dropped the letters of references that are in another language.
+update old_artifacts set digest = 'spoilt' where name = 'references' and dataset in (
+    select dataset from reference_summaries join datasets using (dataset) where language = 'en'
+    group by dataset, topic
+    having sum(len(regexp_extract_all(text, '[^\\PL[:ascii:]]'))) > sum(length(text)) / 200
+);
+
 create temp table standing_runs as
 select
     run_id, kind, method, details,
+    [input.digest for input in inputs if input.name ^@ 'tokens:'][1] as tokens,
     list_contains([input.name for input in inputs], 'sources') as read_sources,
     list_contains([input.name for input in inputs], 'references') as read_references
 from runs where status = 'done' and run_id not in {_OUTDATED};
@@ -204,7 +261,7 @@ from old_scorers left join runs using (run_id);
 -- A missing value is tried again, since format 1 let one summary void its whole topic.
 insert into scores by name
 select
-    dataset, scorer, topic, text_digest, value, run_id, 'done' as state,
+    dataset, scorer, topic, text_digest, value, run_id, tokens, 'done' as state,
     if(read_sources, sources_digest, null) as sources_digest,
     if(read_references, references_digest, null) as references_digest
 from old_scores join standing_runs using (run_id) join topics_now using (dataset, topic)
@@ -217,7 +274,7 @@ from old_scores join runs using (run_id) where method = 'learned';
 
 insert into written_topics by name
 select
-    dataset, system, topic, run_id, sources_digest,
+    dataset, system, topic, run_id, sources_digest, tokens,
     if(read_references, references_digest, null) as references_digest,
     if(text is null, 'skipped', 'done') as state
 from summarizers join standing_runs using (run_id) join topics_now using (dataset)
@@ -268,6 +325,7 @@ select
             'digest': present(i.name, i.digest)}}
         for i in inputs || if(ranks_systems, coalesce(read, []), [])
         if not (by_item and i.name in ('sources', 'references'))
+            and not (by_item and not embeds and regexp_matches(i.name, '^(language$|tokens:)'))
     ] || [
         {{'dataset': dataset, 'name': 'settings of ' || i.name, 'digest': null}}
         for i in inputs if is_method(i.name)
@@ -276,7 +334,8 @@ from (
     select
         *,
         run_id in (select run_id from results where board = 'systems') as ranks_systems,
-        run_id in (select run_id from scores union select run_id from written_topics) as by_item
+        run_id in (select run_id from scores union select run_id from written_topics) as by_item,
+        list_contains([i.name for i in inputs], 'scorer:embedding') as embeds
     from runs
 )
 left join writers using (dataset);
@@ -298,7 +357,7 @@ _WRITTEN = {
     ),
     "summarize": (
         f"update summarizers set run_id = $run_id {_MINE} and system = $name",
-        f"""insert into earlier_summaries by name select * from summaries
+        f"""insert into earlier_summaries by name select * exclude (original_text) from summaries
         anti join new_summaries using (topic, text_digest)
         anti join earlier_summaries using (dataset, topic, system, text_digest)
         {_MINE} and system = $name""",

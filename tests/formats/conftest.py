@@ -8,6 +8,8 @@ from evalstore.errors import InputError
 from evalstore.formats.reading.options import ReadOptions
 from evalstore.inputs.reading import read
 
+ASIDES = ("file", "line", "absent", "scaled", "language", "detected")
+
 
 @dataclass
 class Loaded:
@@ -16,11 +18,13 @@ class Loaded:
 
     @property
     def rows(self):
-        """The rows of the only table, without their places."""
-        (rows,) = self.tables.values()
-        return [
-            {n: v for n, v in row.items() if n not in ("file", "line", "absent")} for row in rows
-        ]
+        """The rows of the only table, apart from scales, without their places."""
+        (rows,) = (
+            rows
+            for name, rows in self.tables.items()
+            if name != "criteria" or len(self.tables) == 1
+        )
+        return [{n: v for n, v in row.items() if n not in ASIDES} for row in rows]
 
     def values(self, *names):
         return [tuple(map(row.get, names)) if names[1:] else row[names[0]] for row in self.rows]

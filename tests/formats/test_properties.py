@@ -23,6 +23,7 @@ PIECES = [
 FULL_ROW = {
     **dict.fromkeys(["id", "body", "topic", "system", "text", "a", "b", "decoded"], "x"),
     **dict.fromkeys(["criterion", "scorer", "model_id"], "y"),
+    **{"low": 1, "high": 5, "label": "y"},
     **{"value": 1.5, "published_at": datetime(2024, 1, 31), "vector": [1.0, 2.0]},
 }
 
@@ -119,19 +120,21 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"criteria", "labels"}))
 @settings(max_examples=15)
 @given(data=st.data())
 def test_writing_then_reading_is_the_identity(load, tmp_path_factory, kind, data):
     declared = KINDS[kind]
     types = {field.name: field.type for field in declared.table.arrow} | dict(declared.extra)
-    read = [name for name in types if name in declared.form.names]
-    schema = pa.schema({name: types[name] for name in read})
-    rows = [data.draw(st.fixed_dictionaries({name: COLUMNS[name] for name in schema.names}))] * 2
+    read = [name for name in types if name in declared.form.names and name in COLUMNS]
+    row = data.draw(st.fixed_dictionaries({name: COLUMNS[name] for name in read}))
+    # An export's text_digest says that its cells are as they were stored.
+    written = row | ({"text_digest": None} if declared.prose else {})
+    schema = pa.schema({name: types.get(name, pa.string()) for name in written})
     for suffix in ("parquet", "jsonl", "json", "csv", "xlsx"):
         path = tmp_path_factory.getbasetemp() / f"identity.{suffix}"
-        write(pa.Table.from_pylist(rows, schema), path)
-        assert load(kind, path).rows == rows, suffix
+        write(pa.Table.from_pylist([written] * 2, schema), path)
+        assert load(kind, path).values(*row) == [tuple(row.values())] * 2, suffix
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "jsonl", "csv"])

@@ -73,8 +73,9 @@ def test_a_doubtful_number_is_refused(refusal, ratings, cells, delimiter, cause,
 
 def test_ids_and_row_numbers_are_not_scorers(load, refusal):
     rows = [{"topic": n, "system": "s", "doc_id": n, "index": n, "bleu": 0.5} for n in range(20)]
-    assert set(load("scores", rows).values("scorer")) == {"bleu"}
-    assert '"n" only numbers the rows' in refusal("scores", [r | {"n": r["topic"]} for r in rows])
+    assert '"doc_id" only numbers the rows' in refusal("scores", rows)
+    assert refusal("scores", rows).endswith("--score bleu")
+    assert set(load("scores", rows, score="bleu").values("scorer")) == {"bleu"}
 
 
 @pytest.mark.parametrize(
@@ -85,7 +86,6 @@ def test_ids_and_row_numbers_are_not_scorers(load, refusal):
         ("topic,system,aspect,score\nt,s,c,3", "--column criterion=aspect --column value=score"),
         ("topic,system,Rater 1,Rater 2\nt,s,3,4", "seem to be raters"),
         ("topic,system,fluency\nt,s,", "holds no judgments"),
-        ("topic,system,label\nt,s,3", "a name other than label"),
         ("topic,system,criterion,value\nt,s,c,", "every value is empty"),
         ("topic,system,criterion,value\nt,s,c,1\nu,s,c.,2", 'criterion "c." is spelled "c"'),
         ("topic,system,fluency\nt,s,3\nAverage,,3", "totals row"),

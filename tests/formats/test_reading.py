@@ -13,7 +13,7 @@ from evalstore.inputs.reading import read
 
 def test_ids_and_categories_stay_as_typed(load, save):
     path = save("id,category,body\n007,NA,a\n#2,null,b\n1e3,None,c\n")
-    assert load("articles", path).values("id", "category") == [
+    assert load("articles", path, missing="nothing").values("id", "category") == [
         ("007", "NA"),
         ("#2", "null"),
         ("1e3", "None"),
@@ -38,10 +38,11 @@ def test_a_spreadsheets_whole_number_is_an_id_without_a_point(load, refusal, wor
     assert "kept its digits" in refusal("articles", workbook(s=[["id", "body"], [1.2e18, "a"]]))
 
 
-def test_a_refusal_lists_the_first_bad_rows_and_counts_the_rest(refusal, save):
-    lines = refusal("references", save("topic,text\n" + "t,\n" * 20)).splitlines()
-    assert [f"line {n}: text is empty" in line for n, line in enumerate(lines[:8], 2)] == [True] * 8
-    assert lines[8:] == ["... and 12 more, 20 problems in all."]
+def test_a_refusal_gives_each_cause_once_and_counts_its_rows(refusal, save):
+    text, topic = refusal("references", save("topic,text\n" + "t,\n" * 20 + ",x\n")).splitlines()
+    assert "line 2: text is empty" in text
+    assert "holds for 19 more rows: line 3, line 4," in text
+    assert "line 22: topic is empty" in topic
 
 
 def test_lines_count_the_line_breaks_inside_cells(load, save):
@@ -168,6 +169,6 @@ def test_merged_cells_fill_down_and_error_cells_are_not_empty(load, refusal, tmp
 
 
 def test_a_frames_column_of_mixed_types(load, refusal):
-    frame = pd.DataFrame({"id": [7.0, "b"], "body": ["a", "b"], "tags": [["x"], "y"]})
+    frame = pd.DataFrame({"id": [7.0, "b"], "body": ["a", "b"], "notes": [["x"], "y"]})
     assert load("articles", frame).values("id") == ["7", "b"]
-    assert "mixes lists and single values" in refusal("articles", frame.assign(body=frame.tags))
+    assert "mixes lists and single values" in refusal("articles", frame.assign(body=frame.notes))

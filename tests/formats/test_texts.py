@@ -12,7 +12,7 @@ def test_an_article_is_stored_as_nfc(load, save):
             "category": None,
             "published_at": None,
             "split": "eval",
-            "topic": None,
+            **dict.fromkeys(["topic", "tags", "original_title", "original_body"]),
         }
     ]
 

@@ -245,9 +245,3 @@ def test_a_summary_without_ratings_counts_those_of_the_same_text(store):
     history = "select system, status from judgment_history where status != 'superseded'"
     assert store.rows(history) == [("a", "counts"), ("b", "text replaced")]
     assert store.status().query("kind == 'judgments'")["count"].item() == 1
-
-
-def test_ratings_on_another_scale_are_told_of(briefs, capsys):
-    ratings = briefs.sql("select topic, system, 80 as relevance from summaries limit 1")
-    briefs.ingest("judgments", ratings, rater="new", dry_run=True)
-    assert "from 80 to 80, and the stored ones from 1 to 5" in capsys.readouterr().err

@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from evalstore.errors import UsageError
-from evalstore.formats.reading import read
 from evalstore.formats.reading.options import ReadOptions
+from evalstore.inputs.reading import read
 from evalstore.summaries.features import features
 from evalstore.summaries.learned import fit_learned
 from evalstore.summaries.objectives import objective_of

@@ -1,5 +1,3 @@
-from itertools import repeat
-
 import pytest
 
 from evalstore.errors import UsageError
@@ -12,23 +10,26 @@ from evalstore.text.language import detect_language, language_code
         ("日銀が利上げ決定", "ja"),
         ("ｶﾒﾗ", "ja"),
         ("Android Tablet Pro の新機能を発表", "ja"),
-        ("中央银行今天宣布提高利率，市场反应平稳", "zh"),
+        ("中央银行今天宣布提高利率，市场反应平稳，投资者表示欢迎", "zh"),
         ("중앙은행이 금리를 올렸다", "ko"),
         ("ธนาคารขึ้นดอกเบี้ย", "th"),
-        ("Банк повысил ставку", "ru"),
+        ("Банк повысил ставку, и это было неожиданно для всех", "ru"),
         ("Η τράπεζα", "el"),
-        ("رفع البنك الفائدة", "ar"),
-        ("बैंक ने दर बढ़ाई", "hi"),
         ("The shop, whose sign reads すし, opened on Monday.", "en"),
-        ("2024", "en"),
+        ("Die Brücke über den Fluss wurde am Montag wieder geöffnet.", "de"),
+        ("Le pont a été rouvert lundi après des travaux dans la ville.", "fr"),
     ],
 )
-def test_language_follows_the_script(text, language):
-    assert detect_language([text]) == language
+def test_a_text_tells_its_language(text, language):
+    assert detect_language(text).language == language
 
 
-def test_only_a_sample_is_read():
-    assert detect_language(repeat("雨が降る")) == "ja"
+@pytest.mark.parametrize(
+    ("text", "script"),
+    [("2024", "Latin"), ("Real Madrid 2, La Coruna 1", "Latin"), ("首相辞任", "Han")],
+)
+def test_names_and_numbers_tell_only_their_script(text, script):
+    assert detect_language(text) == (script, None)
 
 
 @pytest.mark.parametrize("name", ["ja", "JA", "ja-JP", "ja_JP.UTF-8", " Japanese", "jpn", "日本語"])

@@ -103,7 +103,7 @@ def test_tokenised_english_gives_the_tokens_of_plain_english():
         ("de", "Die Häuser und das Haus", "haus haus"),
         ("no", "katten og hunden", "katt hund"),
         ("bn", "বাংলা ভাষা", "বাংলা ভাষা"),
-        ("zh", "北京大学，2024年GDP", "北京 京大 大学 2024 年 gdp"),
+        ("zh", "北京大学，2024年GDP", "北京 京大 大学 2024 gdp"),
         ("th", "ที่นี่ดี", "ที่นี่ นี่ดี"),
     ],
 )
@@ -145,3 +145,31 @@ def test_different_tokenizers_have_different_signatures():
 def test_a_dictionary_needs_japanese():
     with pytest.raises(UsageError, match="for Japanese"):
         Tokenizer("en", user_dictionary="user.dic")
+
+
+FUNCTION_WORDS = {
+    **{"ar": "في من", "bg": "и на", "ca": "el amb", "cs": "je na", "da": "og på", "de": "für daß"},
+    **{"el": "της και Η", "es": "más el", "fa": "از که", "fi": "että ja", "fr": "été le"},
+    **{"gu": "અને છે", "he": "של את", "hi": "और के", "hu": "és az", "id": "yang dan", "it": "è che"},
+    **{"ko": "그리고", "ms": "yang dan", "nl": "het een", "no": "på og", "pl": "się że"},
+    **{
+        "pt": "não os",
+        "ro": "și în",
+        "ru": "И что",
+        "sk": "že sa",
+        "sv": "och är",
+        "tr": "ve için",
+    },
+    **{"uk": "і що", "vi": "và của", "zh": "我们"},
+}
+
+
+@pytest.mark.parametrize(("language", "text"), FUNCTION_WORDS.items())
+def test_stop_words_are_found_as_they_are_written(language, text):
+    words = Tokenizer(language).words(text)
+    assert words.raw
+    assert not words.content
+
+
+def test_greek_has_two_content_words():
+    assert len(Tokenizer("el").words("Η κυβέρνηση και το κόμμα της").content.split()) == 2

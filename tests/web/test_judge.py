@@ -31,7 +31,12 @@ def test_pairs_rated_by_keyboard_survive_a_held_store_and_a_kill(
     page, serve, hold, news, news_inputs
 ):
     articles, trouble = news_inputs.articles, []
-    news.ingest("articles", articles.assign(title=MARKUP + " " + articles["id"]), replace=True)
+    news.ingest(
+        "articles",
+        articles.assign(title=MARKUP + " " + articles["id"]),
+        replace=True,
+        markup="keep",
+    )
     page.on("console", lambda message: trouble.append(message.text))
     server = serve(news, "--limit", 2)
     notebook = hold(news.path)

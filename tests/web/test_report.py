@@ -25,7 +25,7 @@ def test_vector_sets_are_drawn_offline_and_text_stays_text(page, news, news_inpu
     marked = articles.assign(
         title=MARKUP + articles["title"], category=MARKUP + articles["category"]
     )
-    news.ingest("articles", marked, replace=True)
+    news.ingest("articles", marked, replace=True, markup="keep", separator="none")
     news.ingest("vectors", news_inputs.vectors, ids=news_inputs.ids, name=MARKUP)
     news.ingest("vectors", np.zeros((120, 2)), ids=news_inputs.ids, name="zeros")
     news.embed("tfidf", text="body", dim=8)

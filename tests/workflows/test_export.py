@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
 from evalstore.errors import EvalstoreError, UsageError
-from evalstore.inputs import input_digests
+from evalstore.inputs import KINDS, input_digests
 
 awkward = st.sampled_from(["007", "NA", "=1+1", "'=x", "null", "1e5", 'a,"b"', "①が", "\\n"])
 prose = (awkward | st.text(st.characters(codec="utf-8"), max_size=20)).map(lambda t: f"{t}.")
@@ -28,7 +28,7 @@ def copied(store, open_store, folder, format):
     return copy
 
 
-@settings(max_examples=2)
+@settings(max_examples=2, phases=[Phase.generate])
 @given(data=st.data())
 def test_export_then_ingest_is_the_identity(open_store, data):
     draw = data.draw
@@ -41,19 +41,28 @@ def test_export_then_ingest_is_the_identity(open_store, data):
             | {"published_at": draw(moments)}
             for i in ids
         ]
-        store.ingest("articles", articles)
+        articles[0] |= {"category": ["=a", "b|c"], "body": "<p>Text.</p>", "desk": draw(awkward)}
+        store.ingest("articles", articles, keep="desk", markup="strip", separator="none")
+        scale = {"criterion": "tone", "low": -2e9, "high": 2e9, "question": draw(prose)}
+        store.ingest("criteria", [scale | {"labels": ["=low", "high"]}])
         store.ingest("summaries", [cell | {"text": draw(prose)} for cell in cells])
         store.ingest("references", [{"topic": id_, "text": draw(prose)} for id_ in ids * 2])
-        store.ingest("judgments", [cell | {"tone": draw(numbers)} for cell in cells * 2])
+        store.ingest(
+            "judgments", [cell | {"tone": draw(numbers)} for cell in cells * 2], judgment="tone"
+        )
         store.ingest("scores", [c | {"loss": draw(numbers)} for c in cells], lower_is_better="loss")
+        store.ingest("summaries", [{"topic": ids[0], "usd": 1}], system="textless", cost="usd")
         store.ingest("similarities", [{"a": ids[1], "b": ids[0], "value": draw(numbers)}])
         vectors = np.array([[draw(numbers), draw(numbers)] for _ in ids])
         store.ingest("vectors", vectors, ids=ids, name="given")
-        store.ingest("judgments", [cells[0] | {"tone": 2e9}], replace=True)
+        store.ingest("judgments", [cells[0] | {"tone": 2e9}], replace=True, judgment="tone")
         store.ingest("summaries", [cells[1] | {"text": "Rewritten"}], replace=True)
-        assert len(digests(store)) == 7
+        assert len(digests(store)) == len(KINDS) + 1
         for format in ("parquet", "jsonl"):
-            assert digests(copied(store, open_store, Path(folder), format)) == digests(store)
+            copy = copied(store, open_store, Path(folder), format)
+            assert digests(copy) == digests(store)
+            for query in ("select original_body from articles", "from summary_scores"):
+                assert copy.rows(f"{query} order by all") == store.rows(f"{query} order by all")
 
 
 @pytest.mark.parametrize(("fixture", "seed"), [("news", 0), ("briefs", 1)])

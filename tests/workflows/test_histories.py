@@ -1,5 +1,6 @@
 """After any changes a store ends as a fresh one would, and ranks nothing outdated meanwhile."""
 
+import os
 import random
 from datetime import datetime, timedelta
 
@@ -11,6 +12,7 @@ VIEWS = ("vector_leaderboard", "scorer_leaderboard", "system_leaderboard", "metr
 OTHERS = ("rater_agreement", "summary_scores", "vector_categories", "summaries", "judgments")
 WORDS = ["river", "bridge", "council", "storm", "market", "school", "harbour", "engine", "garden"]
 RECIPES = {"lead": {"optimizer": "lead"}, "bound": {"theta": "rouge1_r", "optimizer": "ilp"}}
+SEEDS = int(os.environ.get("EVALSTORE_TEST_HISTORIES", "4"))
 SCORERS = ["js1", "rouge1_f", "learned"]
 
 
@@ -123,6 +125,7 @@ class History:
             ),
             lambda: summarize(pick(list(RECIPES))),
             lambda: summarize(pick(list(RECIPES))),
+            ingest("articles", lambda: [self.article(topic)], language=pick(["de", "en"])),
             lambda: remove("article", topic),
             lambda: remove("system", pick([system, *RECIPES])),
             lambda: remove(*pick([("rater", "r2"), ("criterion", "style"), ("scorer", "judge")])),
@@ -177,7 +180,7 @@ def fresh_copy(history, open_store, folder):
 
 
 @pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, 4))]
+    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, SEEDS))]
 )
 def test_any_history_ends_as_a_fresh_store(seed, open_store, tmp_path):
     history = History(store := open_store(tmp_path / "store.duckdb", quiet=True), seed)
@@ -185,9 +188,12 @@ def test_any_history_ends_as_a_fresh_store(seed, open_store, tmp_path):
     for _ in range(5):
         for _ in range(history.random.randint(1, 3)):
             history.change()
-        shown = values(store)
+        shown, rated = values(store), store.rows("from judgments")
         score(store)
         right = values(store)
+        if store.rows("from judgments") != rated:
+            # It rewrote generated summaries that were rated, and so changed an input itself.
+            shown = {place: row for place, row in shown.items() if place[0] != "scorer_leaderboard"}
         for place, (*estimate, rank, tier) in shown.items():
             assert estimate == list(right[place][:3]), place
             assert rank is None or (rank, tier) == right[place][3:], place

@@ -67,7 +67,7 @@ def test_vector_inputs(news, news_inputs, open_store, tmp_path, change, standing
         ("references", "reference_summaries", "topic", {"text": "New."}, {"rouge1_f"}, set()),
         ("summaries", "summaries", "topic, system", {"text": "New."}, ALL_SCORERS, PEOPLE),
         ("scores", "summaries", "topic, system", {"model_judge": 1}, {"model_judge"}, set()),
-        ("judgments", "judgments", "topic, system, criterion, rater", {"value": 0}, None, PEOPLE),
+        ("judgments", "judgments", "topic, system, criterion, rater", {"value": 1.5}, None, PEOPLE),
     ],
     ids=lambda value: value if isinstance(value, str) and "," not in value else "",
 )
@@ -160,7 +160,7 @@ def test_a_borrowed_model_goes_out_of_date_with_its_own_judgments(briefs, exampl
         briefs.ingest(kind, examples / "briefs-en" / f"{kind}.csv", dataset="other")
     briefs.score(scorer="learned:relevance", dataset="other")
     assert len(briefs.ranked("system_leaderboard", "scorer", "dataset = 'other'")) == 2
-    row = changed_row(briefs, "judgments", "topic, system, criterion, rater", value=0)
+    row = changed_row(briefs, "judgments", "topic, system, criterion, rater", value=1.5)
     briefs.ingest("judgments", row, replace=True)
     assert briefs.ranked("system_leaderboard", "scorer", "dataset = 'other'") == {"length"}
 

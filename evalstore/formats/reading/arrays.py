@@ -15,7 +15,7 @@ from evalstore.formats.reading.cells import Record, take, to_required_key
 from evalstore.formats.reading.columnar import decoded
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.limits import check_dimension
-from evalstore.formats.reading.problems import Reading, Row, plural
+from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, Row, plural
 from evalstore.formats.reading.records import plain_value
 from evalstore.formats.reading.sources import format_of, open_table, path_of
 from evalstore.formats.reading.streams import (
@@ -54,6 +54,8 @@ def read_ids(file: str, reading: Reading) -> pa.Array:
         cells = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
         ids = _clean_ids(cells, "the ids", "row", reading)
     elif format := format_of(path):
+        if reading.options.where:
+            raise UsageError("--where cannot pick rows of an array.")
         with open_table(path, _IDS, reading, format) as table:
             ids = _table_ids(table, reading)
     else:
@@ -81,7 +83,10 @@ def _clean_ids(cells: list[Any], file: str, unit: str, reading: Reading) -> pa.A
 
 def _table_ids(table: FileTable, reading: Reading) -> pa.Array:
     def convert(record: Record, line: int) -> Iterator[Row]:
-        yield {"id": take(record, "id", to_required_key)}
+        try:
+            yield {"id": take(record, "id", to_required_key)}
+        except BadValueError as error:  # Skipping it would shift all later rows.
+            raise AmbiguousError(error) from None
 
     return pa.array([row["id"] for row in table.rows(reading, convert)], pa.string())
 

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from datetime import date, time, timedelta
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -10,13 +11,15 @@ from uuid import UUID
 
 from evalstore.errors import InputError
 from evalstore.formats.reading.limits import MAX_CELL
-from evalstore.formats.reading.problems import BadValueError, Reading, quote
+from evalstore.formats.reading.nested import unpacked
+from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, quote
 
 T = TypeVar("T")
 Record = dict[str, Any]
 """A row as the file holds it, under our column names."""
 
 _MISSING = frozenset(["", "n/a", "na", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "none", "-"])
+_NO_LABEL = ("NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None", "\\N", "-")
 _PADDING = "\0\ufeff\u200b \t\n\u3000"
 _FORMULA = re.compile(r"'*[=+\-@＝＋－＠\t\r\n]")
 
@@ -29,6 +32,16 @@ class CellTooLargeError(InputError):
             f"{place} holds a cell of more than {MAX_CELL:,} characters, which is the limit. "
             "Shorten it, or look for a quote that is never closed."
         )
+
+
+@dataclass(frozen=True)
+class Uncalculated:
+    """A spreadsheet's formula that no program has worked out."""
+
+    formula: str
+
+    def __str__(self) -> str:
+        return f"={self.formula}"
 
 
 def is_blank(cell: object) -> bool:
@@ -60,13 +73,15 @@ def _spell(cell: object) -> str:
         return str(int(cell)) if cell.is_integer() else repr(cell)
     if isinstance(cell, int | Decimal | UUID | date | time | timedelta):
         return str(cell)
+    if isinstance(cell, Uncalculated):
+        raise AmbiguousError("is a formula that was never calculated. Save it from a spreadsheet.")
     raise BadValueError(f"is of type {type(cell).__name__}, not text. Give one string.")
 
 
 def to_prose(cell: object) -> str:
     """Text, which may also be given as a list of sentences."""
-    if isinstance(cell, list) and all(isinstance(sentence, str) for sentence in cell):
-        cell = "\n".join(filter(None, map(str.strip, cell)))
+    if isinstance(items := unpacked(cell), list) and all(isinstance(item, str) for item in items):
+        cell = "\n".join(filter(None, map(str.strip, items)))
     return to_text(cell)
 
 
@@ -120,7 +135,7 @@ def take(record: Record, column: str, convert: Callable[[Any], T]) -> T:
         return convert(cell)
     except BadValueError as error:
         shown = "" if is_blank(cell) else f" {quote(cell)}"
-        raise type(error)(f"{column}{shown} {error}") from None
+        raise type(error)(f"{column.strip()}{shown} {error}") from None
 
 
 def take_name(record: Record, column: str, reading: Reading) -> str:
@@ -128,6 +143,21 @@ def take_name(record: Record, column: str, reading: Reading) -> str:
     name = take(record, column, to_required_key)
     reading.check_spelling(column, name)
     return name
+
+
+def to_label(cell: object, missing: str | Sequence[str] | None, typed: bool) -> str | None:
+    """A category or the like. `NA` may be one, or mean that there is none: --missing says.
+
+    `typed` is for a format such as JSON, which has a way of its own to say that.
+    """
+    label = to_key(cell)
+    if missing is not None:
+        return None if label in ([missing] if isinstance(missing, str) else missing) else label
+    if label == "-1" or (not typed and label in _NO_LABEL):
+        raise AmbiguousError(
+            f"may mean that there is none. Pass --missing={label} if so, or else --missing=nothing."
+        )
+    return label
 
 
 def escape_formula(text: str) -> str:

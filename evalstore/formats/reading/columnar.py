@@ -153,12 +153,7 @@ def _table(
     theirs: Sequence[str], source: Iterator[pa.RecordBatch], header: Header, file: str
 ) -> FileTable:
     names = header.checked_names(theirs)
-    form = header.form
-    kept = [
-        position
-        for position, name in enumerate(names)
-        if name in form.names or (form.wide and form.may_hold_numbers(name))
-    ]
+    kept = [position for position, name in enumerate(names) if header.reads(name)]
 
     def batches() -> Iterator[pa.RecordBatch]:
         with _explained(file):

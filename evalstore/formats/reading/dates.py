@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime, timedelta, timezone
 
 from evalstore.formats.reading.cells import to_plain
-from evalstore.formats.reading.problems import BadValueError
+from evalstore.formats.reading.problems import AmbiguousError, BadValueError
 
 _MONTHS = (
     *("January", "February", "March", "April", "May", "June", "July"),
@@ -63,6 +63,23 @@ def to_moment(cell: object, date_format: str | None = None) -> datetime | None:
         ) from None
 
 
+class DateColumn:
+    """Reads one column's dates, which must all put the day and the month in one order."""
+
+    def __init__(self, date_format: str | None) -> None:
+        self._format, self._firsts = date_format, dict[bool, str]()
+
+    def __call__(self, cell: object) -> datetime | None:
+        moment = to_moment(cell, self._format)
+        lead = re.match(r"(\d\d?)([-/.])(\d\d?)\2\d{4}", to_plain(cell) or "") if moment else None
+        if lead and not self._format and int(lead[1]) != int(lead[3]):
+            day_first = int(lead[1]) > 12
+            self._firsts.setdefault(day_first, lead[0])
+            if other := self._firsts.get(not day_first):
+                raise AmbiguousError(f'has day and month in another order than "{other}". Use one.')
+        return moment
+
+
 def _parse_as(text: str, date_format: str) -> datetime:
     if date_format in _COUNTS:
         origin, unit = _COUNTS[date_format]
@@ -77,7 +94,7 @@ def _parse(text: str) -> datetime:
         if match := form.fullmatch(" ".join(text.split())):
             return _assemble(match.groupdict(""))
     if text.replace(".", "", 1).isdecimal():
-        raise BadValueError(
+        raise AmbiguousError(
             "is a number. Write it as 2024-01-31, or say what it counts with "
             "--date-format unix, unix-ms or excel."
         )
@@ -94,7 +111,7 @@ def _assemble(parts: dict[str, str]) -> datetime:
     elif parts["zone"].upper() in _ZONES:
         offset = timedelta(hours=_ZONES[parts["zone"].upper()])
     else:
-        raise BadValueError("names a zone that is not known. Write its offset, such as -05:00.")
+        raise AmbiguousError("names a zone that is not known. Write its offset, such as -05:00.")
     zone = timezone(-offset if parts["sign"] == "-" else offset)
     microsecond = int(parts["fraction"][:6].ljust(6, "0"))
     return datetime(int(parts["year"]), month, day, hour, minute, second, microsecond, zone)
@@ -104,7 +121,7 @@ def _month_and_day(parts: dict[str, str]) -> tuple[int, int]:
     if "first" in parts:
         first, other, mark = int(parts["first"]), int(parts["other"]), parts["mark"]
         if first != other and 1 <= first <= 12 and 1 <= other <= 12:
-            raise BadValueError(
+            raise AmbiguousError(
                 f"may be {_MONTHS[first - 1]} {other} or {_MONTHS[other - 1]} {first}. "
                 f"Pass --date-format %m{mark}%d{mark}%Y or --date-format %d{mark}%m{mark}%Y"
                 + (", followed by the time's pattern, such as %H:%M." if parts["hour"] else ".")

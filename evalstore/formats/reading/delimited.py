@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import chain, islice
@@ -12,7 +13,7 @@ from evalstore.formats.reading.cells import CellTooLargeError, Record, is_blank,
 from evalstore.formats.reading.header import Header
 from evalstore.formats.reading.limits import MAX_CELL, MAX_COLUMNS
 from evalstore.formats.reading.options import DELIMITERS
-from evalstore.formats.reading.problems import Reading, plural
+from evalstore.formats.reading.problems import Reading, listing, plural
 from evalstore.formats.reading.streams import lines_of
 from evalstore.formats.reading.table import (
     HEAD_ROWS,
@@ -44,8 +45,35 @@ def read_delimited(
     width = len(cells)
     while width > 1 and is_blank(cells[width - 1]):
         width -= 1
-    records = _records(rows, names[:width], len(cells), file, reading)
-    return FileTable(file, names[:width], records, "line", semicolons=delimiter == ";")
+    head_rows = list(islice(rows, HEAD_ROWS))
+    lengths = Counter(len(cells) for _, cells in head_rows)
+    # A separator may end every row. One row that alone is longer has had its cells shifted.
+    widest, usual_length = (
+        max(len(cells), min(lengths, default=0)),
+        max(lengths, key=lengths.__getitem__, default=width),
+    )
+    # Some tools leave out the last fields of most rows, where those are for someone to fill in.
+    needed = [
+        name
+        for name in names[usual_length:width]
+        if name in header.form.names or header.is_named(name)
+    ]
+    narrowest = usual_length if usual_length < width and not needed else width
+    table = FileTable(
+        file,
+        names[:width],
+        iter(()),
+        "line",
+        semicolons=delimiter == ";",
+        typed=False,
+        short=narrowest < width,
+    )
+    if table.short:
+        reading.notify(
+            f"{file}: rows that end before {listing(cells[narrowest:width])} are empty there."
+        )
+    table.records = _records(chain(head_rows, rows), table, (narrowest, widest), reading)
+    return table
 
 
 def _head(lines: Iterator[str]) -> list[str]:
@@ -102,7 +130,7 @@ def _grid(lines: Iterable[str], delimiter: str, file: str, reading: Reading) -> 
                     f"a quoted cell runs to line {reader.line_num}, and its lines look like rows. "
                     """Pass --quotechar none if they are, or --quotechar '"' if they are not.""",
                 )
-            yield line, [unescape_formula(cell) if "'" in cell else cell for cell in cells]
+            yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
@@ -123,17 +151,21 @@ def _holds_rows(cells: list[str], delimiter: str) -> bool:
 
 
 def _records(
-    rows: Lines, names: list[str], header_width: int, file: str, reading: Reading
+    rows: Lines, table: FileTable, lengths: tuple[int, int], reading: Reading
 ) -> Iterator[tuple[int, Record]]:
-    head = list(islice(rows, HEAD_ROWS))
-    # A separator may end every row. One row that alone is longer has had its cells shifted.
-    widest = max(header_width, min((len(cells) for _, cells in head), default=0))
-    width = len(names)
-    for line, cells in chain(head, rows):
-        if len(cells) == width or (
+    names, (narrowest, widest) = list(table.columns), lengths
+    # Only in an export is an apostrophe before a formula's first character not the user's. Exports
+    # have a text_digest, but for those of vectors, labels and criteria.
+    marks = ({"text_digest"}, {"vector"}, {"article_id", "label"}, {"low", "high", "labels"})
+    width, ours = len(names), any(mark <= set(names) for mark in marks)
+    for line, cells in rows:
+        if len(cells) in (width, narrowest) or (
             width < len(cells) <= widest and all(map(is_blank, cells[width:]))
         ):
-            yield line, dict(zip(names, cells, strict=False))
+            yield (
+                line,
+                dict(zip(names, map(unescape_formula, cells) if ours else cells, strict=False)),
+            )
         else:
             remedy = (
                 "Quote a cell that holds the delimiter, or name or delete the extra column."
@@ -141,4 +173,4 @@ def _records(
                 else "Add the missing fields, or delete the line if it is not a row."
             )
             problem = f"the row has {plural(len(cells), 'field')}, not {width}. {remedy}"
-            reading.refuse(f"{file}, line {line}", problem)
+            reading.bad_row(table.place(line), problem)

@@ -1,22 +1,16 @@
 """A file's column names to ours."""
 
-import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.cells import is_blank
+from evalstore.formats.reading.nested import splits
 from evalstore.formats.reading.options import ReadOptions
 from evalstore.formats.reading.problems import listing, quote
-
-# Row numbers, ids and the like: numbers, but never a criterion, a scorer or a dimension.
-_BOOKKEEPING = re.compile(
-    r"(.*_)?id|unnamed:?_\d+|_*index(_level_\d+__)?|level_\d|idx|#|no\.?|番号"
-    r"|row(_?(no|num|number))?|line|rater|annotator|worker|timestamp|date|.*_at"
-    r"|comments?|memo|備考|dataset|category|label|split|topic|.* \(overridden\)"
-)
 
 
 def fold_name(name: object) -> str:
@@ -46,11 +40,14 @@ class Form:
     def names(self) -> tuple[str, ...]:
         return (*(name for group in self.required for name in group), *self.optional)
 
+    def without(self, *names: str) -> "Form":
+        """The same form, in which those columns are optional."""
+        loose = [group for group in self.required if not set(group).isdisjoint(names)]
+        required = tuple(group for group in self.required if group not in loose)
+        return replace(self, required=required, optional=(*self.optional, *chain(*loose)))
+
     def is_extra(self, name: str) -> bool:
         return name not in (*self.names, *self.unused)
-
-    def may_hold_numbers(self, name: str) -> bool:
-        return self.is_extra(name) and not _BOOKKEEPING.fullmatch(name)
 
 
 class Header:
@@ -61,6 +58,17 @@ class Header:
         self._file = file
         self._known = {_bare(name): name for name in (*form.names, *form.unused)}
         self._mapped: dict[str, str] = {}
+        self.mapped = {fold_name(ours): theirs for ours, theirs in options.column.items()}
+        roles = options.roles
+        self.named = [
+            *(column for some in roles.values() for _, column in some),
+            *options.conditions,
+        ]
+        """The columns that options other than --column name."""
+        # A column called `text` that is named as the source is not the summary too.
+        self._taken = {
+            fold_name(c) for role, some in roles.items() if role != "keep" for _, c in some
+        }
         for ours, theirs in options.column.items():
             if fold_name(ours) not in form.names and not form.wide:
                 raise UsageError(
@@ -74,14 +82,44 @@ class Header:
         name = f"unnamed_{position}" if is_blank(cell) else fold_name(cell)
         if name in self._mapped:
             return self._mapped[name]
-        name = self._known.get(_bare(name), name)
-        return f"{name} (overridden)" if name in self._mapped.values() else name
+        ours = self._known.get(_bare(name), name)
+        taken = ours in self.mapped or (name in self._taken and ours in self.form.names)
+        return f"{ours} (overridden)" if taken else ours
+
+    def places(self, column: str) -> list[tuple[str, str | None]]:
+        """Where a named column may be: our name for a column, and the path within its cells."""
+        return [(self._ours(name, 0), path) for name, path in splits(column)]
+
+    def is_named(self, name: str) -> bool:
+        return any(self._holds(column, [name]) for column in (*self.named, *self.mapped.values()))
+
+    def reads(self, name: str) -> bool:
+        """Whether a column's cells may be needed."""
+        form = self.form
+        return (
+            name in (*form.names, "text_digest")
+            or self.is_named(name)
+            or (form.wide and form.is_extra(name))
+        )
+
+    def _holds(self, column: str, names: Sequence[str]) -> bool:
+        return any(name in names for name, _ in self.places(column))
+
+    def no_column(self, column: str, cells: Iterable[object]) -> InputError:
+        return InputError(
+            f"{self._file} has no column {quote(column)}, which an option names. "
+            f"Its columns are {listing(cells)}."
+        )
 
     def names(self, cells: Iterable[object]) -> list[str]:
         return [self._ours(cell, position) for position, cell in enumerate(cells, 1)]
 
     def _lacks(self, names: Sequence[str]) -> list[tuple[str, ...]]:
-        return [group for group in self.form.required if not set(group) & set(names)]
+        found = {
+            *names,
+            *(ours for ours, theirs in self.mapped.items() if self._holds(theirs, names)),
+        }
+        return [group for group in self.form.required if found.isdisjoint(group)]
 
     def fit(self, cells: Sequence[object]) -> tuple[bool, int]:
         """How much a row looks like the header: whether it would do, and how many names it has."""
@@ -91,21 +129,21 @@ class Header:
     def distinct_names(self, cells: Sequence[object]) -> list[str]:
         names = self.names(cells)
         for name, count in Counter(names).items():
-            if count > 1 and (self.form.wide or name in self.form.names):
+            if count > 1 and (self.form.wide or self.reads(name)):
                 raise InputError(
                     f"{self._file} has {count} columns named {quote(name)}. Rename or delete one."
                 )
         return names
 
-    def checked_names(self, cells: Sequence[object], advice: str = "") -> list[str]:
-        """Our names for the header's cells. Refuses a header that lacks a required one."""
+    def checked_names(
+        self, cells: Sequence[object], advice: str = "", *, all_known: bool = True
+    ) -> list[str]:
+        """Our names for the header's cells. Refuses a header that lacks a required or named one."""
         names = self.names(cells)
         found = f"Its columns are {listing(cells)}."
-        for theirs, ours in self._mapped.items():
-            if ours not in names:
-                raise InputError(
-                    f"{self._file} has no column {quote(theirs)}, which --column names. {found}"
-                )
+        for column in (*self.mapped.values(), *(self.named if all_known else ())):
+            if not self._holds(column, names):
+                raise self.no_column(column, cells)
         if lacking := self._lacks(names):
             wanted = " and no ".join(" or ".join(group) + " column" for group in lacking)
             raise InputError(

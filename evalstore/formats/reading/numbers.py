@@ -4,8 +4,8 @@ import math
 import re
 from decimal import Decimal
 
-from evalstore.formats.reading.cells import to_plain
-from evalstore.formats.reading.problems import BadValueError, quote
+from evalstore.formats.reading.cells import Uncalculated, to_plain
+from evalstore.formats.reading.problems import AmbiguousError, BadValueError, quote
 
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?")
 _NUMBER_LIKE = re.compile(r"[-+(]?[.,]?\d[\d.,' ]*(?:[eE][+-]?\d+)?[-)%]?")
@@ -40,7 +40,7 @@ class NumberReader:
         """The cell's finite value, or None where it is empty or says n/a."""
         if isinstance(cell, float | int | Decimal) and not isinstance(cell, bool):
             value = float(cell if isinstance(cell, float) else Decimal(cell))
-        elif cell is None or isinstance(cell, str):
+        elif cell is None or isinstance(cell, str | Uncalculated):
             text = to_plain(cell)
             value = math.nan if text is None else self._parse(text.replace("−", "-"))
         else:
@@ -63,11 +63,13 @@ class NumberReader:
         if other not in text and _NUMBER.fullmatch(pointed := text.replace(",", ".")):
             return float(pointed)
         if self._stated and other in text:
-            raise BadValueError(f'does not fit --decimal "{mark}". Use one decimal mark.')
+            raise AmbiguousError(f'does not fit --decimal "{mark}". Use one decimal mark.')
         if other in text and self._inferred and not _GROUPED[mark].fullmatch(text):
-            raise BadValueError(f'has "{other}" where earlier numbers have "{mark}". Use one mark.')
+            raise AmbiguousError(
+                f'has "{other}" where earlier numbers have "{mark}". Use one mark.'
+            )
         if other in text or (not self._stated and _GROUPED[mark].fullmatch(text)):
-            raise BadValueError(f"may hold a decimal comma or a thousands separator. {_ADVICE}")
+            raise AmbiguousError(f"may hold a decimal comma or a thousands separator. {_ADVICE}")
         raise BadValueError("is not a plain number. Write it as in -1234.5.")
 
     def _infer_mark(self, text: str) -> None:
@@ -81,6 +83,6 @@ class NumberReader:
     def check_settled(self) -> None:
         """Refuse a semicolon file whose only points are like 1.500, which may be 1500."""
         if self.mark == "." and self._doubtful and not self._settled:
-            raise BadValueError(
+            raise AmbiguousError(
                 f"the point in {quote(self._doubtful)} may group thousands. {_ADVICE}"
             )

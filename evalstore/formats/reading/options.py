@@ -4,19 +4,52 @@ import io
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from evalstore.errors import UsageError
 
 FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "npy")
 DELIMITERS = ",;\t|"
+ROLES = ("source", "reference", "judgment", "score", "cost", "keep")
+Named = str | Sequence[str] | Mapping[str, object] | None
+"""One item or several, each `VALUE` or `NAME=VALUE`; or a mapping of names to values."""
+
+
+def pairs(given: Named) -> list[tuple[str | None, str]]:
+    if isinstance(given, Mapping):
+        lists = {name: v if isinstance(v, list | tuple) else [v] for name, v in given.items()}
+        return [(name, str(value)) for name, values in lists.items() for value in values]
+    items = (item.partition("=") for item in ([given] if isinstance(given, str) else given or ()))
+    return [(a.strip(), b.strip()) if named else (None, a.strip()) for a, named, b in items]
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is the `ingest` flag of the same name."""
+    """Each field is the `ingest` flag of the same name. A column may be a dotted path."""
 
     column: Mapping[str, str] = field(default_factory=dict)
     """Our column names mapped to the file's, such as `{"body": "本文"}`."""
+    source: Named = None
+    reference: Named = None
+    judgment: Named = None
+    score: Named = None
+    cost: Named = None
+    keep: Named = None
+    where: Named = None
+    """`COLUMN=VALUE`. A row must have one of the values of each column."""
+    skip_bad_rows: bool = False
+    scale: Named = None
+    """`1-5` for every criterion in the file, or `CRITERION=1-5`."""
+    language: str | None = None
+    markup: str | None = None
+    separator: str | None = None
+    """What stands between the tags of a category, or `none`."""
+    missing: str | Sequence[str] | None = None
+    """The words that stand for no category or label, or `nothing`."""
+    system: str | None = None
+    """The system of a table that has no such column."""
+    rater: str | None = None
+    """The rater of the ratings that name none."""
     columns: Sequence[str] | None = None
     """The names of the columns of a file that has no header."""
     encoding: str | None = None
@@ -30,17 +63,33 @@ class ReadOptions:
     decimal: str | None = None
     """The decimal mark, `.` or `,`. The other one may then group thousands."""
     format: str | None = None
-    """csv, tsv, json, jsonl, parquet, xlsx or npy, where the file's name does not say."""
+    """One of `FORMATS`, where the file's name does not say."""
     ids: str | os.PathLike[str] | Sequence[object] | None = None
     """The article of each row of an array: a file of ids, or the ids themselves."""
-    rater: str | None = None
-    """The rater of the ratings that name none."""
+
+    @cached_property
+    def roles(self) -> dict[str, list[tuple[str, str]]]:
+        """The name and the column of each that has a role. A nested one is named by its path."""
+        named = {role: pairs(getattr(self, role)) for role in ROLES}
+        return {role: [(n or c, c) for n, c in some] for role, some in named.items() if some}
+
+    @property
+    def conditions(self) -> dict[str, set[str]]:
+        found: dict[str, set[str]] = {}
+        for column, value in pairs(self.where):
+            if not column:
+                raise UsageError(f'--where is COLUMN=VALUE, and "{value}" names no column.')
+            found.setdefault(column, set()).add(value)
+        return found
 
     def __post_init__(self) -> None:
-        if self.format not in (None, *FORMATS):
-            raise UsageError(f"--format {self.format} is not known. Use {', '.join(FORMATS)}.")
-        if self.decimal not in (None, ".", ","):
-            raise UsageError('--decimal is "." or ",".')
+        for flag, given, choices in (
+            ("format", self.format, FORMATS),
+            ("decimal", self.decimal, (".", ",")),
+            ("markup", self.markup, ("strip", "keep")),
+        ):
+            if given not in (None, *choices):
+                raise UsageError(f"--{flag} {given} is not known. Use {' or '.join(choices)}.")
         for flag, mark, words in (
             ("--delimiter", self.delimiter, ("tab", "\\t")),
             ("--quotechar", self.quotechar, ("none",)),
@@ -51,6 +100,8 @@ class ReadOptions:
             raise UsageError(
                 "--quotechar cannot be a space, or a mark that may be the --delimiter."
             )
+        if self.separator == "":
+            raise UsageError("--separator is what stands between tags, or the word none.")
         try:
             io.TextIOWrapper(io.BytesIO(), self.encoding or "utf-8")
         except LookupError:

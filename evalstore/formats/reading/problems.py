@@ -1,15 +1,16 @@
 """One reading of a user's files: its options, and the bad rows found so far."""
 
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from evalstore.errors import InputError
 from evalstore.formats.reading.options import ReadOptions
 
-_LISTED = 8
+LISTED = 8
 _COUNTED = 100_000
 
 Row = dict[str, Any]
@@ -18,6 +19,10 @@ Row = dict[str, Any]
 
 class BadValueError(Exception):
     """A cell or row cannot be taken. The message says why and what to do, but not where."""
+
+
+class AmbiguousError(BadValueError):
+    """The cell can be read in two ways. Such rows are never skipped: an option would settle all."""
 
 
 def quote(value: object) -> str:
@@ -38,29 +43,67 @@ def plural(count: int, noun: str) -> str:
 
 
 @dataclass
+class Cause:
+    """A problem, as its first row has it, and the places of the next few that have it too."""
+
+    place: str
+    problem: str
+    rows: int = 1
+    others: list[str] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        file = f"{self.place.rpartition(', ')[0]}, "
+        places = [place.removeprefix(file) for place in self.others]
+        places += ["…"] * (self.rows > len(places) + 1)
+        more = f" The same holds for {plural(self.rows - 1, 'more row')}: {', '.join(places)}."
+        return f"{self.place}: {self.problem}{more if places else ''}"
+
+
+@dataclass(frozen=True)
+class Context:
+    """What reading needs to know of the command, and of the dataset that the rows are for."""
+
+    corrections: bool = False
+    """Whether rows may hold only the columns that are to change."""
+    known: Mapping[str, Collection[str]] = field(default_factory=dict)
+    """Its names of each `criterion` and `scorer`."""
+    markup: str | None = None
+    command: Sequence[str] = ()
+    """The command that was given, for a message to show with an option more."""
+
+
+@dataclass
 class Reading:
     options: ReadOptions
     notify: Callable[[str], None]
-    corrections: bool = False
-    """Whether rows may hold only the columns that are to change."""
+    context: Context = field(default_factory=Context)
     problem_count: int = 0
-    _problems: list[str] = field(default_factory=list)
+    named_columns: bool = False
+    """Whether a table was read, in which options can name columns."""
+    _problems: dict[str, Cause] = field(default_factory=dict)
+    _skipped: dict[str, Cause] = field(default_factory=dict)
     _spellings: defaultdict[str, dict[str, str]] = field(default_factory=lambda: defaultdict(dict))
 
     def refuse(self, place: str, problem: object) -> None:
-        """Note a bad row. Reading goes on, so that the user can mend them all at once."""
+        """Note a problem. Reading goes on, so that the user can mend them all at once."""
         self.problem_count += 1
-        if len(self._problems) < _LISTED:
-            self._problems.append(f"{place}: {problem}")
+        _note(self._problems, place, str(problem))
         if self.problem_count >= _COUNTED:
             raise InputError("Reading stopped there.")
 
+    def bad_row(self, place: str, problem: object) -> None:
+        """Note a row that is left out, which is a problem unless the user allows it."""
+        if self.options.skip_bad_rows and not isinstance(problem, AmbiguousError):
+            _note(self._skipped, place, str(problem))
+        else:
+            self.refuse(place, problem)
+
     def refusal(self, *last: str) -> InputError:
-        lines = list(self._problems)
-        if self.problem_count > len(lines):
-            more = self.problem_count - len(lines)
-            lines.append(f"... and {more:,} more, {self.problem_count:,} problems in all.")
-        return InputError("\n".join([*lines, *last]))
+        return InputError("\n".join([*_lines(self._problems), *last]))
+
+    def tell_of_skipped(self) -> None:
+        if rows := sum(cause.rows for cause in self._skipped.values()):
+            self.notify("\n".join([f"Skipped {plural(rows, 'bad row')}:", *_lines(self._skipped)]))
 
     def check_spelling(self, column: str, name: str | None) -> None:
         """Refuse `Sport` after `sport`, which would silently make two categories of one."""
@@ -69,7 +112,23 @@ class Reading:
         plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".。")
         first = self._spellings[column].setdefault(plain, name)
         if first != name:
-            raise BadValueError(
+            raise AmbiguousError(
                 f"{column} {quote(name)} is spelled {quote(first)} in an earlier row. "
                 "Spell it one way, or rename one if they are two."
             )
+
+
+def _note(causes: dict[str, Cause], place: str, problem: str) -> None:
+    """Problems that differ only in the values that they quote have one cause."""
+    kind = re.sub(r'"[^"]*"|-?\d[\d.,e+]*|may be .*?\.', "", problem)
+    if (cause := causes.get(kind)) is None:
+        causes[kind] = Cause(place, problem)
+        return
+    cause.rows += 1
+    cause.others += [place] * (cause.rows <= LISTED)
+
+
+def _lines(causes: dict[str, Cause]) -> list[str]:
+    listed, rest = list(causes.values())[:LISTED], list(causes.values())[LISTED:]
+    more = sum(cause.rows for cause in rest)
+    return [*map(str, listed), *[f"… and {plural(more, 'row')} for other causes."] * bool(more)]

@@ -110,7 +110,7 @@ def read_records(
     def objects() -> Iterator[tuple[int, Mapping[Any, Any]]]:
         for line, value in values:
             if not isinstance(value, Mapping):
-                reading.refuse(
+                reading.bad_row(
                     f"{file}, {unit} {line}",
                     f'{quote(value)} is not a record. Write each row as {{"column": value, ...}}.',
                 )
@@ -121,7 +121,11 @@ def read_records(
     head = list(islice(rest, _HEAD_RECORDS))
     if not head:
         raise InputError("No row is a record.") if reading.problem_count else no_rows(file)
-    if len(head) == 1 and all(isinstance(cell, dict | list) for cell in head[0][1].values()):
+    if (
+        len(head) == 1
+        and not header.mapped
+        and all(isinstance(cell, dict | list) for cell in head[0][1].values())
+    ):
         raise InputError(
             f"{file} holds one object of lists or objects, not one record for each row. "
             'Give an array of records, as pandas does with orient="records".'
@@ -129,7 +133,7 @@ def read_records(
     first_keys = list(dict.fromkeys(key for _, value in head for key in value))
     # Two records may spell one key in two cases.
     spellings = dict(zip(header.names(first_keys), first_keys, strict=True))
-    columns = header.checked_names(list(spellings.values()))
+    columns = header.checked_names(list(spellings.values()), all_known=False)
 
     def records() -> Iterator[tuple[int, Record]]:
         keys: list[Any] = []

@@ -1,16 +1,24 @@
-"""Measures a workbook before calamine loads it, since calamine aborts when memory runs out."""
+"""What calamine cannot be asked: a workbook's size, since it aborts when memory runs out, and its
+formulas, for which it gives whatever value was cached."""
 
 import re
 import zipfile
 from collections.abc import Iterator
 from typing import IO
+from xml.etree.ElementTree import ParseError, fromstring
 
 from evalstore.errors import InputError
+from evalstore.formats.reading.cells import Uncalculated
 from evalstore.formats.reading.limits import MAX_SHEET_CELLS, MAX_WORKBOOK, check_expansion
 
 _FILLED_CELL = re.compile(rb""" r=["']([A-Za-z]{1,8})(\d{1,12})["'][^<>/]*>""")
 _SHARED_STRING_USE = re.compile(rb""" t=["']s["'][^<]*<(?:\w+:)?v>\s*(\d{1,12})""")
 _SHARED_STRING_END = re.compile(rb"</(?:\w+:)?si>|<(?:\w+:)?si/>")
+_FORMULA = re.compile(
+    rb""" r=["'](?P<column>[A-Z]{1,3})(?P<row>\d{1,7})["'](?P<rest>[^<>]*)>"""
+    rb"""\s*<(?:\w+:)?f\b[^<>]*?"""
+    rb"""(?:/>|>(?P<formula>[^<]*)</(?:\w+:)?f>)\s*(?:<(?:\w+:)?v>(?P<value>[^<]*))?"""
+)
 _REMEDY = "which is the limit for a workbook. Delete stray cells, or save the sheet as CSV."
 
 
@@ -45,6 +53,40 @@ def check_workbook(stream: IO[bytes], file: str) -> None:
                     raise InputError(
                         f"{file} has a sheet that spans over {MAX_SHEET_CELLS:,} cells, {_REMEDY}"
                     )
+
+
+def uncalculated(stream: IO[bytes], sheet: str) -> dict[tuple[int, int], Uncalculated]:
+    """A sheet's formulas that have no result, by row and column from 0.
+
+    A program that only writes workbooks caches nothing or 0, and asks for all to be calculated.
+    """
+    with zipfile.ZipFile(stream) as archive:
+        try:
+            book, links = (
+                fromstring(archive.read(f"xl/{n}"))
+                for n in ("workbook.xml", "_rels/workbook.xml.rels")
+            )
+            (entry,) = (e for e in book.iterfind(".//{*}sheet") if e.get("name") == sheet)
+            (target,) = (
+                link.attrib["Target"]
+                for link in links
+                if link.get("Id") in [v for k, v in entry.items() if k.endswith("}id")]
+            )
+            part = archive.open(target[1:] if target.startswith("/") else f"xl/{target}")
+        except (KeyError, ParseError) as error:
+            raise ValueError(error) from None
+        distrusted = any(
+            e.get("fullCalcOnLoad") in ("1", "true") for e in book.iterfind("{*}calcPr")
+        )
+        return {
+            (int(cell["row"]) - 1, _column_number(cell["column"]) - 1): Uncalculated(
+                (cell["formula"] or b"").decode(errors="replace")
+            )
+            for xml in _pieces(part)
+            for cell in _FORMULA.finditer(xml)
+            if (cell["value"] or b"") in ((b"", b"0") if distrusted else (b"",))
+            and (distrusted or b"str" not in cell["rest"])
+        }
 
 
 def _check_unpacked(file: str, unpacked: int) -> None:

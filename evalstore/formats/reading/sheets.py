@@ -8,10 +8,10 @@ from typing import IO, Any
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetVisibleEnum
 
 from evalstore.errors import InputError
-from evalstore.formats.reading.cells import is_blank
+from evalstore.formats.reading.cells import Uncalculated, is_blank
 from evalstore.formats.reading.header import Header
 from evalstore.formats.reading.problems import Reading, listing, quote
-from evalstore.formats.reading.sheet_limits import check_workbook
+from evalstore.formats.reading.sheet_limits import check_workbook, uncalculated
 from evalstore.formats.reading.table import (
     HEAD_ROWS,
     FileTable,
@@ -28,7 +28,8 @@ def read_workbook(stream: IO[bytes], header: Header, file: str, reading: Reading
         stream.seek(0)
         workbook = CalamineWorkbook.from_filelike(stream)
         name = _choose_sheet(workbook, header, file, reading)
-        grid = filled(_grid(workbook.get_sheet_by_name(name, load_merged_cells=True)))
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
+        grid = filled(_grid(sheet, uncalculated(stream, name)))
     except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError, ValueError) as error:
         raise InputError(
             f"{file} cannot be read as a workbook ({error}). Save it again as .xlsx with no "
@@ -47,7 +48,10 @@ def read_workbook(stream: IO[bytes], header: Header, file: str, reading: Reading
         or any(_holds(row[position : position + 1]) for _, row in body)
     ]
     return FileTable(
-        file, columns, ((line, dict(zip(names, row, strict=False))) for line, row in body)
+        file,
+        columns,
+        ((line, dict(zip(names, row, strict=False))) for line, row in body),
+        typed=False,
     )
 
 
@@ -68,7 +72,7 @@ def _choose_sheet(workbook: CalamineWorkbook, header: Header, file: str, reading
     fits = {}
     for name in visible:
         sheet = workbook.get_sheet_by_name(name, load_merged_cells=True)
-        if head := list(islice(filled(_grid(sheet)), HEAD_ROWS)):
+        if head := list(islice(filled(_grid(sheet, {})), HEAD_ROWS)):
             fits[name] = best_fit(head, header)[0]
     fitting = [name for name, (fit, _) in fits.items() if fit or reading.options.columns]
     if len(fitting) > 1:
@@ -86,9 +90,12 @@ def _choose_sheet(workbook: CalamineWorkbook, header: Header, file: str, reading
     return chosen
 
 
-def _grid(sheet: Any) -> Lines:
+def _grid(sheet: Any, formulas: dict[tuple[int, int], Uncalculated]) -> Lines:
     rows = sheet.to_python(skip_empty_area=True, preserve_errors=True)
     top, left = sheet.start or (0, 0)
+    for (row, column), formula in formulas.items():
+        if 0 <= row - top < len(rows) and 0 <= column - left < sheet.width:
+            rows[row - top][column - left] = formula
     # A cell that is merged downwards shows its value beside every row that it spans.
     for (first, column), (last, _) in sheet.merged_cell_ranges:
         if 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:

@@ -3,7 +3,7 @@
 import io
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.columnar import read_arrow, read_pandas, read_parquet
 from evalstore.formats.reading.delimited import read_delimited
 from evalstore.formats.reading.header import Form, Header
+from evalstore.formats.reading.named import with_named
 from evalstore.formats.reading.options import FORMATS
 from evalstore.formats.reading.problems import Reading
 from evalstore.formats.reading.records import JsonScanner, python_records, read_records
@@ -38,11 +39,22 @@ def open_table(
     source: Source, form: Form, reading: Reading, format: str | None = None
 ) -> Iterator[FileTable]:
     path = path_of(source)
-    if path is None:
-        yield _object_table(source, form, reading)
-        return
-    options, file = reading.options, display_name(path)
-    header = Header(form, options, file)
+    file = display_name(path) if path else f"the {type(source).__name__}"
+    header = Header(form, reading.options, file)
+    with (
+        _opened(path, header, file, reading, format)
+        if path
+        else nullcontext(_object_table(source, header, file, reading)) as table
+    ):
+        table.mapped = set(header.mapped)
+        yield with_named(table, header, reading)
+
+
+@contextmanager
+def _opened(
+    path: Path, header: Header, file: str, reading: Reading, format: str | None
+) -> Iterator[FileTable]:
+    options, form = reading.options, header.form
     format = format or options.format or ("csv" if path == STDIN else format_of(path))
     with explained(file, options.encoding):
         if path != STDIN and path.is_dir():
@@ -70,9 +82,7 @@ def open_table(
             )
 
 
-def _object_table(source: Source, form: Form, reading: Reading) -> FileTable:
-    file = f"the {type(source).__name__}"
-    header = Header(form, reading.options, file)
+def _object_table(source: Source, header: Header, file: str, reading: Reading) -> FileTable:
     if hasattr(source, "iloc") and hasattr(source, "columns"):
         return read_pandas(source, header, file)
     if hasattr(source, "__arrow_c_stream__"):
@@ -80,6 +90,6 @@ def _object_table(source: Source, form: Form, reading: Reading) -> FileTable:
     if isinstance(source, Iterable) and not isinstance(source, Mapping | bytes | io.IOBase):
         return read_records(python_records(source), header, file, "row", reading)
     raise UsageError(
-        f"Cannot read {form.kind} from {file}. "
+        f"Cannot read {header.form.kind} from {file}. "
         "Give a path, a data frame, an Arrow table or a list of dicts."
     )

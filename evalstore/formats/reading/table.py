@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Any
 
@@ -33,6 +33,14 @@ class FileTable:
     semicolons: bool = False
     batches: Iterator[pa.RecordBatch] | None = None
     """The same rows as `records`, where the source is columnar. Read only one of the two."""
+    typed: bool = True
+    """Whether its format can say that a value is missing, as a table of text cannot."""
+    short: bool = False
+    """Whether its rows lack the header's last fields."""
+    mapped: set[str] = field(default_factory=set)
+    """The columns that --column names."""
+    used: set[str] = field(default_factory=set)
+    """Those that other options name."""
 
     def place(self, line: int) -> str:
         return f"{self.file}, {self.unit} {line}"
@@ -40,26 +48,27 @@ class FileTable:
     def rows(
         self, reading: Reading, convert: Callable[[Record, int], Iterable[Row]]
     ) -> Iterator[Row]:
-        """Convert each record, noting the bad ones."""
+        """Convert each record, noting the bad ones. A bad one gives no row at all."""
         record: Record = {}
         line, refused = 0, False
         for line, record in self.records:
             refused = False
             try:
-                for row in convert(record, line):
-                    yield row | {"file": self.file, "line": line}
+                rows = [row | {"file": self.file, "line": line} for row in convert(record, line)]
             except BadValueError as error:
                 refused = True
-                reading.refuse(self.place(line), _totals_row(record) or error)
+                reading.bad_row(self.place(line), _totals_row(record) or error)
             except CellTooLargeError:
                 raise CellTooLargeError(self.place(line)) from None
+            else:
+                yield from rows
         if not line and not reading.problem_count:
             raise no_rows(self.file)
         if not refused and (problem := _totals_row(record)):
             reading.refuse(self.place(line), problem)
 
     def report_ignored(self, form: Form, reading: Reading, used: Iterable[str] = ()) -> None:
-        used = set(used)
+        used = {*used, *self.used}
         if ignored := [name for name in self.columns if form.is_extra(name) and name not in used]:
             reading.notify(
                 f"{self.file}: ignored {plural(len(ignored), 'column')}: {listing(ignored)}."
@@ -74,10 +83,14 @@ def no_rows(file: str) -> InputError:
 
 def _totals_row(record: Record) -> str | None:
     """A row of a word such as Total, then only numbers. `Mean` may be an id, so needs a gap too."""
-    cells = [str(cell).strip() for cell in record.values() if not is_blank(cell)]
+    cells = [
+        str(cell).strip()
+        for name, cell in record.items()
+        if not (is_blank(cell) or name.endswith(" "))
+    ]
     if not cells or len(record) == 1:
         return None
-    has_gap = len(cells) < len(record)
+    has_gap = any(map(is_blank, record.values()))
     if not (_TOTAL.fullmatch(cells[0]) or (has_gap and _AGGREGATE.fullmatch(cells[0]))):
         return None
     if not all(re.fullmatch(r"[-+\d.,e]+", cell) for cell in cells[1:]):

@@ -18,13 +18,27 @@ from evalstore.formats.reading.columnar import python_values
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.limits import MAX_DIMENSION, check_dimension
 from evalstore.formats.reading.numbers import NumberReader
-from evalstore.formats.reading.problems import BadValueError, Reading, Row, listing, quote
+from evalstore.formats.reading.problems import (
+    AmbiguousError,
+    BadValueError,
+    Reading,
+    Row,
+    listing,
+    quote,
+)
 from evalstore.formats.reading.sources import Source, format_of, open_table, path_of
 from evalstore.formats.reading.streams import display_name
 from evalstore.formats.reading.table import FileTable
 
 VECTORS = Form("vectors", (("id", "article_id"),), ("vector",), ("vector_set",), wide=True)
 
+# Row numbers, ids and labels that stand beside a table's dimensions.
+_NO_DIMENSION = re.compile(
+    r"(.*_)?id|unnamed:?_\d+|_*index(_level_\d+__)?|level_\d|idx|#|no\.?|番号|row(_?(no|num|number))?"
+    r"|line|timestamp|date|.*_at|comments?|memo|備考"
+    r"|dataset|category|label|split|topic|.* \(overridden\)"
+)
+_WRAPPED = re.compile(r"(?:np|numpy)\.\w+(?=\()|^\w+(?=\(\[)|,\s*(?:dtype|device)=[^,)]*|[()]")
 _BLOCK_VALUES = 2**20
 
 
@@ -105,7 +119,7 @@ class VectorReader:
                 vector = _to_vector([record.get(name) for name in names], names, numbers, id)
             self._dimension = self._dimension or len(vector)
             if len(vector) != self._dimension:
-                raise BadValueError(self._wrong_dimension(id, len(vector)))
+                raise AmbiguousError(self._wrong_dimension(id, len(vector)))
             yield {"id": id, "vector": vector}
 
         rows: list[Row] = []
@@ -135,18 +149,19 @@ class VectorReader:
             return
         with np.errstate(over="ignore", invalid="ignore"):
             values = np.ascontiguousarray(block, dtype=np.float32)
-        for index in np.flatnonzero(~np.isfinite(values).all(axis=1)):
+        for index in np.flatnonzero(bad := ~np.isfinite(values).all(axis=1)):
             fault = "NaN, infinity or an empty value"
             if np.isfinite(block[index]).all():
                 fault = "a number too large for 32 bits"
-            self._reading.refuse(
+            self._reading.bad_row(
                 table.place(lines[index]),
                 f"the vector of {quote(ids[index].as_py())} holds {fault}. Mend or drop it.",
             )
         offsets = np.arange(count + 1, dtype=np.int32) * dimension
         vectors = pa.ListArray.from_arrays(offsets, values.ravel())
         columns = [ids, vectors, pa.repeat(table.file, count), pa.array(lines, pa.int64())]
-        yield pa.record_batch(columns, names=["id", "vector", "file", "line"])
+        batch = pa.record_batch(columns, names=["id", "vector", "file", "line"])
+        yield from filter(len, [batch.filter(~bad) if bad.any() else batch])
 
 
 def _is_list_of_lists(source: Source) -> bool:
@@ -162,7 +177,11 @@ def _to_array(rows: list[Any]) -> NDArray[Any]:
 
 def _dimension_columns(table: FileTable) -> list[str]:
     """The columns of a wide table: its series such as d0, d1, ..., or else all that may be."""
-    names = list(filter(VECTORS.may_hold_numbers, table.columns))
+    names = [
+        n
+        for n in table.columns
+        if VECTORS.is_extra(n) and not (_NO_DIMENSION.fullmatch(n) or n in table.used)
+    ]
     series: dict[str, list[tuple[str, int, str]]] = {}
     for name in names:
         if match := re.fullmatch(r"(\D*)(\d{1,9})(?:\.0)?", name):
@@ -202,7 +221,12 @@ def _block(batch: pa.RecordBatch) -> NDArray[Any] | None:
 def _listed(cell: object, id: str) -> Sequence[Any]:
     """A vector's values, from a list or from text such as `[0.1, 0.2]`."""
     if isinstance(cell, str):
-        inner = cell.strip().strip("[](){}").strip()
+        if "..." in cell or "…" in cell:
+            raise AmbiguousError(
+                f"the vector of {quote(id)} was cut short with ... when it was printed. Save the "
+                "vectors as Parquet or .npy, or write each with tolist()."
+            )
+        inner = _WRAPPED.sub("", cell.strip()).strip("[]{} \n")
         cell = inner.split("," if "," in inner else None, MAX_DIMENSION)
     if is_blank(cell) or not isinstance(cell, list | tuple) or not cell:
         raise BadValueError(f"the vector of {quote(id)} is not a list of numbers. Give one.")

@@ -1,6 +1,7 @@
 """Training that suits the corpus's size, shared by word2vec and fastText."""
 
 import math
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -101,7 +102,11 @@ def train(
     with TemporaryDirectory(dir=corpus.folder) as folder:
         path = Path(folder, "tokens.txt")
         written = write_tokens(corpus, path)
-        model.train(corpus_file=str(path), total_words=written, epochs=planned.epochs)
+        # On Windows gensim spins forever on a path that is not ASCII, so it gets only the name.
+        plain = str(path).isascii()
+        with nullcontext() if plain else chdir(folder):
+            file = str(path) if plain else path.name
+            model.train(corpus_file=file, total_words=written, epochs=planned.epochs)
     return model.wv
 
 

@@ -1,6 +1,7 @@
 """`judge`: serve the rating page, or write its tasks as a sheet."""
 
 import shlex
+import socket
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -81,10 +82,12 @@ def serve(task: Task, database: Database, options: JudgeOptions, progress: Progr
     access = Access.to(options.host)
     dispatcher = Dispatcher(task, partial(journal.record, database), options.overlap)
     try:
+        # Waitress would bind with SO_REUSEADDR, which on Windows lets two servers share a port.
+        family = socket.AF_INET6 if ":" in access.address else socket.AF_INET
+        listening = socket.create_server((access.address, options.port), family=family)
         server = create_server(
             create_app(dispatcher, access, options.rater),
-            host=access.address,
-            port=options.port,
+            sockets=[listening],
             max_request_body_size=_LARGEST_REQUEST,
         )
     except (OSError, ValueError) as error:
@@ -98,7 +101,7 @@ def serve(task: Task, database: Database, options: JudgeOptions, progress: Progr
             with suppress(StoreError, OSError):
                 journal.drain(database, wait=0, quiet=True)
 
-    print(access.url(getattr(server, "effective_port", options.port)), flush=True)
+    print(access.url(listening.getsockname()[1]), flush=True)
     progress.notify(
         "Open that address to rate. Ctrl-C stops; evalstore score then uses the ratings."
     )

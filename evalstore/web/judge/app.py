@@ -17,6 +17,8 @@ _HEADERS = {
     "Referrer-Policy": "same-origin",
     "Cache-Control": "no-store",
 }
+# Flask would ask the system, and a Windows registry may call a script text/plain.
+_TYPES = {"js": "text/javascript", "css": "text/css"}
 
 
 def create_app(dispatcher: Dispatcher, access: Access, rater: str | None = None) -> Flask:
@@ -33,6 +35,8 @@ def create_app(dispatcher: Dispatcher, access: Access, rater: str | None = None)
     @app.after_request
     def secure(response: Response) -> Response:
         response.headers.update(_HEADERS)
+        if request.endpoint in ("page", "static") and response.status_code == 200:
+            response.mimetype = _TYPES.get(request.path.rpartition(".")[2], "text/html")
         return response
 
     @app.get("/")

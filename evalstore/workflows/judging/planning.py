@@ -32,8 +32,8 @@ def plan(
     task = task or ("summaries" if has.summaries or criteria else "similarity")
     if task not in TASKS:
         raise UsageError(f'There is no task "{task}". Choose from {", ".join(TASKS)}.')
-    if not (has.summaries if task == "summaries" else has.articles):
-        what = "summaries" if task == "summaries" else "articles"
+    if not (has.texts if task == "summaries" else has.articles):
+        what = "summaries with texts" if task == "summaries" else "articles"
         raise UsageError(f'The dataset "{dataset}" has no {what} to rate. Ingest them first.')
     if task == "summaries":
         return SummaryTask.read(runner, dataset, limit, criteria, scale)

@@ -29,7 +29,7 @@ def queries(session: Session, limit: int) -> list[str]:
 def topics(session: Session, limit: int) -> list[str]:
     """Only topics that have something to read a summary against, unless none has."""
     readable = f"from articles select topic {_MINE} union from reference_summaries select topic"
-    source = f"""summaries {_MINE} and (
+    source = f"""summaries {_MINE} and text is not null and (
         topic in ({readable} {_MINE}) or not exists ({readable} {_MINE})
     )"""
     begun = f"select topic from judgments {_MINE}"

@@ -33,20 +33,21 @@ class SummaryTask(Task):
     def read(
         cls, runner: Runner, dataset: str, limit: int, criteria: Sequence[str], scale: str | None
     ) -> Self:
-        criteria, points = (
-            list(dict.fromkeys(map(_criterion, criteria))),
-            Scale.parse(scale or "1-5"),
-        )
+        criteria = list(dict.fromkeys(map(_criterion, criteria)))
         record_methods(runner, dataset)
         write_systems(runner, dataset)
         with runner.reading(dataset) as session:
+            criteria = criteria or list(session.counts("criteria", "criterion")) or DEFAULT_CRITERIA
+            points = _scale(session, criteria, scale)
             task = cls(catalog.contents(session).language, points, selection.raters(session))
-            criteria = criteria or catalog.criteria(session) or DEFAULT_CRITERIA
             task._ask(session, selection.topics(session, limit), criteria)
         return task
 
     def _ask(self, session: Session, topics: list[str], criteria: Sequence[str]) -> None:
-        self._criteria, summaries = criteria, session.find(tables.summaries, topic=topics)
+        self._criteria, summaries = (
+            criteria,
+            session.find(tables.summaries, where="text is not null", topic=topics),
+        )
         self._lay_out([row for row in summaries if not row.system.startswith(UNNAMED)], topics)
         self._count(session.find("judgments", topic=topics))
         sources, references = (defaultdict[str, list[Passage]](list) for _ in range(2))
@@ -99,6 +100,21 @@ class SummaryTask(Task):
 
 
 def _criterion(name: str) -> str:
-    if not (folded := fold_name(name)) or not Judgments.form.may_hold_numbers(folded):
+    if not (folded := fold_name(name)) or not Judgments.form.is_extra(folded):
         raise UsageError(f'"{name}" cannot name a criterion: ingest reads it as something else.')
     return folded
+
+
+def _scale(session: Session, criteria: Sequence[str], given: str | None) -> Scale:
+    """The one that all the criteria are asked on. A declared one cannot be overruled."""
+    declared = {
+        r.criterion: f"{r.low:g}-{r.high:g}"
+        for r in session.find(tables.criteria, criterion=criteria)
+    }
+    scales = {Scale.parse(text) for text in (*declared.values(), given) if text}
+    if len(scales) > 1:
+        listed = ", ".join(f"{name} is {text}" for name, text in declared.items())
+        raise UsageError(
+            f"One task has one scale, and {listed}. Choose with --criteria, and leave --scale out."
+        )
+    return scales.pop() if scales else Scale(1, 5)

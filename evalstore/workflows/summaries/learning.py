@@ -12,7 +12,7 @@ from evalstore.jobs.job import Outcome
 from evalstore.jobs.runner import Runner
 from evalstore.store.reader import Reader
 from evalstore.summaries.features import FEATURES, features
-from evalstore.summaries.learned import fit_learned
+from evalstore.summaries.learned import fit_learned, refit_in_groups
 from evalstore.workflows.summaries import topics
 from evalstore.workflows.summaries.grid import Grid
 from evalstore.workflows.summaries.scorers import Fitted, ScorerKind
@@ -27,11 +27,15 @@ def fit_criteria(runner: Runner, dataset: str, kinds: Sequence[ScorerKind]) -> N
                 return
             reader = Reader(session)
             reader.depend("scorer:learned", "summarised sources")
-            language, seed = reader.language(), reader.setting("seed")
+            reader.languages()
+            seed, spoken = (
+                reader.setting("seed"),
+                dict(session.find("topic_digests", "topic", "language")),
+            )
             judgments, cells = reader.judgments(), reader.summaries()
             path = reader.topics(folder / "topics", "texts")
         found: dict[tuple[str, str], np.ndarray] = {}
-        calls = ((len(some), partial(_features, some, language)) for some in topics.chunks(path))
+        calls = ((len(some), partial(_features, some)) for some in topics.chunks(path))
         with runner.progress.bar(
             f"{dataset}: features of summaries", topics.count(path)
         ) as advance:
@@ -41,20 +45,21 @@ def fit_criteria(runner: Runner, dataset: str, kinds: Sequence[ScorerKind]) -> N
     keys = list(zip(cells["topic"].to_pylist(), cells["text_digest"].to_pylist(), strict=True))
     known = np.array([key in found for key in keys])
     matrix = np.array([found[key] for key in keys if key in found]).reshape(-1, len(FEATURES))
+    languages = np.array([spoken[key[0]] for key in keys if key in found], str)
     jobs = []
     for kind in due:
         job = scorer_job(dataset, kind, "learned")
         job.inputs, job.settings = reader.inputs, {"seed": seed}
         job.clears = {table: {"scorer": kind.name} for table in ("fitted_scores", "models")}
-        jobs.append((job, partial(_fit, kind, cells, known, matrix, judgments, seed)))
+        jobs.append((job, partial(_fit, kind, cells, known, matrix, languages, judgments, seed)))
     runner.run(f"{dataset}: learning from judgments", jobs, len(jobs))
 
 
-def _features(chunk: list[topics.TopicTexts], language: str) -> dict[tuple[str, str], np.ndarray]:
+def _features(chunk: list[topics.TopicTexts]) -> dict[tuple[str, str], np.ndarray]:
     """By topic and digest. A summary has none if its topic has no sources."""
     found = {}
     for texts in chunk:
-        topic = texts.topic(["sources"], language)
+        topic = texts.topic(["sources"])
         for summary in texts.summaries:
             with suppress(TooLittleDataError):
                 found[texts.name, summary.digest] = features(topic.summary(summary.text), topic)
@@ -66,6 +71,7 @@ def _fit(
     cells: pa.Table,
     known: np.ndarray,
     matrix: np.ndarray,
+    languages: np.ndarray,
     judgments: pa.Table,
     seed: int,
 ) -> Outcome:
@@ -73,6 +79,10 @@ def _fit(
     places = grid.places(cells.filter(known))
     ratings = grid.human(judgments, kind.criterion)[places]
     learned = fit_learned(matrix, ratings, places[1], places[0], seed=seed)
+    if len(set(languages)) > 1:
+        learned = refit_in_groups(
+            learned, languages, matrix, ratings, places[1], places[0], seed=seed
+        )
 
     def column(values: np.ndarray | None) -> pa.Array:
         full = np.full(len(known), np.nan)

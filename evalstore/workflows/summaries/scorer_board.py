@@ -88,7 +88,7 @@ def rank_scorers(
             if level != "global" or measure not in DISCOUNTS
         ]
         due = {}
-        for name in session.counts(tables.scorers, "scorer", scorer=names):
+        for name in session.counts(tables.scorers, "scorer", scorer=names, is_cost=False):
             keys = (Key("scorers", measure, name, c, level) for c, level, measure in cells)
             if missing := [key for key in keys if states[key].due]:
                 due[name] = missing

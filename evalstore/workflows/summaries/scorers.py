@@ -7,8 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
-import numpy as np
-
 from evalstore import registry
 from evalstore.errors import TooLittleDataError, UsageError
 from evalstore.jobs.job import Job, storable
@@ -83,6 +81,8 @@ class ScorerKind:
 
     def lacks(self, has: catalog.Contents) -> str | None:
         """What it cannot do without, and the dataset does not have."""
+        if not has.texts:
+            return "no summary has a text"
         what = {"sources": "source articles", "references": "references"}
         return next((f"no summary has {what[n]}" for n in self.needs if not getattr(has, n)), None)
 
@@ -106,6 +106,9 @@ class Gone(ScorerKind):
 @dataclass(frozen=True)
 class Imported(ScorerKind):
     kind = "imported"
+
+    def lacks(self, has: catalog.Contents) -> str | None:
+        return None
 
 
 @dataclass(frozen=True)
@@ -193,19 +196,21 @@ class Embedding(ScorerKind):
         with runner.reader(job) as reader:
             building.depend_on(reader, name, recipe)
             reader.depend("scorer:embedding", "training texts")
-            wording, tokenizer = recipe.wording, recipe.wording.tokenizer(reader.language())
+            wording, tokenizers = recipe.wording, recipe.wording.tokenizers(reader.languages())
         corpora.write_corpus(runner, job.dataset, wording, folder / "corpus")
         with runner.workers.here():
             encoder = building.fit(recipe.embedder, recipe.settings, folder / "corpus")
-        drop = corpora.dropper(wording, tokenizer)
+        drop = corpora.dropper(wording, tokenizers)
 
-        def encode(texts: Sequence[str]) -> np.ndarray:
-            if wording.pos:
-                texts = [drop(getattr(tokenizer.words(text), wording.pos)) for text in texts]
-            return np.asarray(encoder(list(texts)))
+        def as_read(text: Text) -> str:
+            if not wording.pos:
+                return text.text
+            return drop(
+                getattr(corpora.words_of(text.text, tokenizers[text.language]), wording.pos)
+            )
 
         job.settings = {**job.settings, "vector_set": name}
-        return Loaded(EmbeddingScorer(encode), note=f"under {name}", place="this process")
+        return Loaded(EmbeddingScorer(encoder, as_read), note=f"under {name}", place="this process")
 
 
 def load(
@@ -215,10 +220,9 @@ def load(
     read = {}
     with runner.reader(jobs[0]) as reader:
         for job, kind in zip(jobs, kinds, strict=True):
-            (own := reader.into(job.inputs)).language()
             if not isinstance(kind, Embedding):
                 job.settings = {**(kind.method.described if kind.method else {}), **job.settings}
-                read[job.run_id] = kind.read(own)
+                read[job.run_id] = kind.read(reader.into(job.inputs))
     return [
         runner.prepare(job, partial(kind.fit, runner, job, folder))
         if isinstance(kind, Embedding)

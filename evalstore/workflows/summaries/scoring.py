@@ -78,7 +78,12 @@ def due_scorers(session: Session, kinds: Sequence[ScorerKind]) -> list[ScorerKin
 
 def scorer_job(dataset: str, kind: ScorerKind, method: str) -> Job:
     """Its run is the scorer's own, until its items have theirs."""
-    row = {"scorer": [kind.name], "kind": [kind.kind], "lower_is_better": [False]}
+    row = {
+        "scorer": [kind.name],
+        "kind": [kind.kind],
+        "lower_is_better": [False],
+        "is_cost": [False],
+    }
     needs = pa.array([kind.needs], pa.list_(pa.string()))
     return Job(
         dataset, "score", kind.name, method, owes={"scorers": pa.table(row | {"needs": needs})}
@@ -112,11 +117,8 @@ def _score(
     def calls(states: list[str]) -> tuple[int, ItemCalls]:
         with runner.reading(dataset) as session:
             Reader(session).topics(path, "scores", list(by_name), states)
-            language = catalog.settings(session)["language"]
         chunks = topics.chunks(path)
-        return topics.count(path), (
-            (len(c), partial(_score_topics, c, by_name, language)) for c in chunks
-        )
+        return topics.count(path), ((len(c), partial(_score_topics, c, by_name)) for c in chunks)
 
     started = [(job, Outcome(note=loaded.note)) for job, loaded in jobs]
     runner.run_items(f"{dataset}: scoring summaries", started, calls, place)
@@ -125,16 +127,13 @@ def _score(
 def _score_topics(
     chunk: list[topics.TopicTexts],
     by_name: dict[str, tuple[str, Loaded]],
-    language: str,
     log: ItemLog,
 ) -> None:
     """A topic's sources and each summary are analysed once, for all scorers."""
     for texts in chunk:
-        views = {
-            needs: texts.topic(needs, language) for needs in {s.needs for _, s in by_name.values()}
-        }
+        views = {needs: texts.topic(needs) for needs in {s.needs for _, s in by_name.values()}}
         for summary in texts.summaries:
-            text = Text(summary.text, language)
+            text = Text(summary.text, texts.language)
             for name in sorted(summary.scorers):
                 run_id, scorer = by_name[name]
                 key = texts.read(scorer.needs) | {"scorer": name, "text_digest": summary.digest}

@@ -61,6 +61,8 @@ class Systems:
             session.counts(tables.written_topics, "system", where="references_digest not null")
         )
         reader.depend("written topics", *["sources"] * bool(thetas), *["references"] * bool(bounds))
+        if thetas:
+            reader.languages()
         written_by = (
             f"select run_id from {t} where dataset = :dataset"
             for t in ("written_topics", "summarizers")
@@ -129,9 +131,8 @@ def rank_systems(runner: Runner, dataset: str, scorers: Sequence[str]) -> None:
 
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
         for scored in chain(rated, values.each(runner, dataset, due[len(rated) :])):
-            job = board_job(
-                dataset, scored.name, "mean", [Key("systems", scored.name, n) for n in names]
-            )
+            keys = [Key("systems", scored.name, name) for name in names]
+            job = board_job(dataset, scored.name, "mean", keys, [scored.name] * scored.is_cost)
             job.inputs, job.settings = shared.inputs | scored.inputs, systems.settings
             yield job, partial(_means, systems, scored)
 
@@ -145,4 +146,4 @@ def _means(systems: Systems, scored: Scored) -> Outcome:
         )
         for name, e in systems.estimates(scored).items()
     }
-    return Outcome({"results": result_rows(found)})
+    return Outcome({"results": result_rows(found, [scored.name] * scored.is_cost)})

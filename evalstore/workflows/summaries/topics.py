@@ -25,18 +25,21 @@ class DueSummary(NamedTuple):
 @dataclass
 class TopicTexts:
     name: str
+    language: str
+    tokens: str
+    """The signature of that language's tokenizer."""
     texts: dict[str, list[str]] = field(default_factory=lambda: {"sources": [], "references": []})
     digests: dict[str, str] = field(default_factory=dict)
     summaries: list[DueSummary] = field(default_factory=list)
 
-    def topic(self, needs: Sequence[str], language: str) -> Topic:
+    def topic(self, needs: Sequence[str]) -> Topic:
         """Only what a method says that it reads: a change to the rest would not outdate it."""
         sources, references = (some if role in needs else [] for role, some in self.texts.items())
-        return Topic(sources, references, language)
+        return Topic(sources, references, self.language)
 
     def read(self, needs: Sequence[str]) -> dict[str, str]:
         """The columns by which an item says what it was computed from."""
-        return {"topic": self.name} | {
+        return {"topic": self.name, "tokens": self.tokens} | {
             f"{need}_digest": self.digests.get(need, "") for need in needs
         }
 
@@ -50,8 +53,8 @@ def count(path: Path) -> int:
 def chunks(path: Path) -> Iterator[list[TopicTexts]]:
     rows = (row for group in read_parquet(path) for row in group.to_pylist())
     chunk, characters = [], 0
-    for name, parts in groupby(rows, key=itemgetter("topic")):
-        chunk.append(topic := TopicTexts(name))
+    for key, parts in groupby(rows, key=itemgetter("topic", "language", "tokens")):
+        chunk.append(topic := TopicTexts(*key))
         for part in parts:
             characters += len(part["text"]) + 1
             if part["role"] == "summary":

@@ -10,7 +10,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.store import tables
 from evalstore.store.reader import Input, Reader
 from evalstore.store.states import DUE, State
-from evalstore.workflows.summaries.scorers import Fitted
+from evalstore.workflows.summaries.scorers import Fitted, Imported
 
 _VALUES_AT_ONCE = 1_000_000
 _READ_OF_TOPICS = {"sources": "summarised sources", "references": "references"}
@@ -22,7 +22,7 @@ class Scored:
 
     name: str
     rows: pa.Table
-    """topic, system, value and held_out, for the values that stand. Higher is better."""
+    """topic, system, value and held_out, where values stand. Higher is better, but for a cost."""
     inputs: set[Input]
     note: str | None = None
     fitted: bool = False
@@ -31,6 +31,7 @@ class Scored:
     """The systems that have a summary which it has yet to try."""
     due: bool = False
     """Whether any value is missing that `score` would try again."""
+    is_cost: bool = False
 
 
 def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
@@ -48,8 +49,10 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
         group by scorer
     """
     runs = {row.scorer: row for row in session.rows(made_by, names=list(names))}
+    (tokens := reader.into(set())).languages()
     for scorer in session.find(tables.scorers, scorer=names):
         name, own = scorer.scorer, reader.into(set())
+        own.inputs |= set() if scorer.kind == Imported.kind else tokens.inputs
         own.depend(*(f"{digest}:{name}" for digest in ("scores", "fitted", "imported")))
         own.depend(*(_READ_OF_TOPICS[need] for need in scorer.needs))
         own.follow(read.values() for read in (runs[name].inputs if name in runs else ()))
@@ -59,7 +62,7 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
             mine.filter(pc.field("state").isin(DUE)),
         )
         note = (
-            "negated: lower was better"
+            ("a cost: lower is better" if scorer.is_cost else "negated: lower was better")
             if scorer.lower_is_better
             else name in runs and runs[name].note
         )
@@ -69,7 +72,17 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
         rows = rows.select(["topic", "system", "value", "held_out"])
         fitted = scorer.kind == Fitted.kind
         found.append(
-            Scored(name, rows, own.inputs, note or None, fitted, scorer.needs, owed, bool(len(due)))
+            Scored(
+                name,
+                rows,
+                own.inputs,
+                note or None,
+                fitted,
+                scorer.needs,
+                owed,
+                bool(len(due)),
+                scorer.is_cost,
+            )
         )
     return found
 

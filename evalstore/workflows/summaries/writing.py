@@ -51,7 +51,9 @@ class Summarizer:
     def lacks(self, known: dict[str, ScorerKind], has: catalog.Contents) -> str | None:
         """Its sources are all the articles, also while no summary has any."""
         scorer = self.scorer(known)
-        return scorer.lacks(replace(has, sources=has.articles)) if scorer else None
+        return (
+            scorer.lacks(replace(has, sources=has.articles, texts=has.articles)) if scorer else None
+        )
 
 
 def recipes(session: Session) -> dict[str, Summarizer]:
@@ -98,12 +100,11 @@ def _write(
     job = Job(dataset, "summarize", name, recipe.optimizer, settings, owes={"summarizers": row})
     with runner.reader(job) as reader:
         reader.depend(f"summarizer:{name}", *optimizer.digests)
-        language = reader.language()
     theta = scorers.load(runner, [job], [scorer], folder)[0] if scorer else None
     if scorer and not theta:
         runner.store()
         return
-    write = partial(_write_topics, job.run_id, name, theta, optimizer, recipe, language)
+    write = partial(_write_topics, job.run_id, name, theta, optimizer, recipe)
 
     def calls(states: list[str]) -> tuple[int, ItemCalls]:
         with runner.reading(dataset) as session:
@@ -120,7 +121,6 @@ def _write_topics(
     theta: Loaded | None,
     optimizer: registry.Optimizer,
     recipe: Summarizer,
-    language: str,
     chunk: list[topics.TopicTexts],
     log: ItemLog,
 ) -> None:
@@ -131,13 +131,13 @@ def _write_topics(
         chosen: Selection = optimizer.bound(theta and theta.theta, topic, budget, **limits)
         if (
             not registry.is_built_in(optimizer)
-            and budget.measure(chosen.text, language) > budget.size
+            and budget.measure(chosen.text, topic.language) > budget.size
         ):
             raise EvalstoreError("its summary exceeds the budget")
         return chosen
 
     for texts in chunk:
-        call, key = partial(select, texts.topic(list(needs), language)), texts.read(list(needs))
+        call, key = partial(select, texts.topic(list(needs))), texts.read(list(needs))
         log.compute(run_id, f'"{texts.name}"', call, partial(_rows, key | {"system": system}))
 
 

@@ -1,6 +1,6 @@
 """From stored articles to the corpus files that embedders read. Each text is tokenised once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -15,12 +15,16 @@ from evalstore.text.tokens import Tokenizer, Words
 from evalstore.vectors.corpus import dropping
 from evalstore.workflows.vectors.recipes import TEXTS, Wording
 
+Tokenizers = Mapping[str, Tokenizer]
+"""By language, the dataset's first."""
+
 
 def tokenised(
-    runner: Runner, dataset: str, tokenizer: Tokenizer, inputs: set[Input], *labels: str
+    runner: Runner, dataset: str, tokenizers: Tokenizers, inputs: set[Input], *labels: str
 ) -> tuple[TokenCache, pa.Table]:
     """A cache of every article's tokens, and the articles with those labels."""
-    cache = TokenCache(runner.database.workspace, dataset, tokenizer.signature)
+    signature = "+".join(tokenizer.signature for tokenizer in tokenizers.values())
+    cache = TokenCache(runner.database.workspace, dataset, signature)
     with runner.temporary() as folder:
         with (
             runner.reading(dataset) as session,
@@ -29,8 +33,8 @@ def tokenised(
             reader = Reader(session, inputs)
             articles = reader.articles(*labels)
             new = reader.texts_other_than(cache.digests(), folder / "texts")
-        local = tokenizer.dictionary or tokenizer.user_dictionary
-        calls = ((None, partial(_tokenise, texts, tokenizer)) for texts in read_parquet(new))
+        local = any(each.dictionary or each.user_dictionary for each in tokenizers.values())
+        calls = ((None, partial(_tokenise, texts, tokenizers)) for texts in read_parquet(new))
         with runner.progress.bar(
             f"{dataset}: tokenising", pq.read_metadata(new).num_rows
         ) as advance:
@@ -40,12 +44,20 @@ def tokenised(
     return cache, articles
 
 
-def _tokenise(texts: pa.Table, tokenizer: Tokenizer) -> pa.Table:
+def words_of(text: str, tokenizer: Tokenizer) -> Words:
+    """Only Japanese has parts of speech. In other languages, content words stand in for nouns."""
+    words = tokenizer.words(text)
+    return words if tokenizer.language == "ja" else words._replace(noun=words.content)
+
+
+def _tokenise(texts: pa.Table, tokenizers: Tokenizers) -> pa.Table:
     columns = {"text_digest": texts["text_digest"]}
+    readers = [tokenizers[language] for language in texts["language"].to_pylist()]
     for part in ("title", "body"):
-        words = [tokenizer.words(text or "") for text in texts[part].to_pylist()]
+        words = list(map(words_of, texts[part].fill_null("").to_pylist(), readers))
         for index, pos in enumerate(Words._fields):
-            columns[f"{part}_{pos}"] = pa.array([w[index] for w in words], pa.string())
+            if pos != "noun" or "ja" in tokenizers:
+                columns[f"{part}_{pos}"] = pa.array([w[index] for w in words], pa.string())
     return pa.table(columns)
 
 
@@ -57,24 +69,27 @@ def write_corpus(runner: Runner, dataset: str, wording: Wording, path: Path) -> 
             with runner.progress.bar(label):
                 Reader(session, inputs).untokenised_corpus(wording.text, path)
             return inputs
-        tokenizer = wording.tokenizer(Reader(session, inputs).language())
-    cache, articles = tokenised(runner, dataset, tokenizer, inputs)
-    columns = [f"{part}_{wording.pos}" for part in TEXTS[wording.text]]
-    batches = cache.joined(articles, {"text": columns}, path.parent)
+        tokenizers = wording.tokenizers(Reader(session, inputs).languages())
+    cache, articles = tokenised(runner, dataset, tokenizers, inputs)
+    pos = "content" if wording.pos == "noun" and "ja" not in tokenizers else wording.pos
+    batches = cache.joined(
+        articles, {"text": [f"{part}_{pos}" for part in TEXTS[wording.text]]}, path.parent
+    )
     if wording.drop or wording.drop_pattern:
-        kept = _changed(batches, dropper(wording, tokenizer))
+        kept = _changed(batches, dropper(wording, tokenizers))
         batches = pa.RecordBatchReader.from_batches(batches.schema, kept)
     with runner.progress.bar(label):
         write_parquet(batches, path)
     return inputs
 
 
-def dropper(wording: Wording, tokenizer: Tokenizer) -> Callable[[str], str]:
+def dropper(wording: Wording, tokenizers: Tokenizers) -> Callable[[str], str]:
     """A phrase goes both as it is tokenised and as typed: `audit` prints tokens, not words."""
     phrases = {
         tuple(tokens.split())
         for phrase in wording.drop
-        for tokens in (phrase, getattr(tokenizer.words(phrase), str(wording.pos)))
+        for tokenizer in tokenizers.values()
+        for tokens in (phrase, getattr(words_of(phrase, tokenizer), str(wording.pos)))
     }
     return dropping(sorted(phrases - {()}), wording.drop_pattern)
 

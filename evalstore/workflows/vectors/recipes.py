@@ -37,10 +37,15 @@ class Wording:
     drop: tuple[str, ...] = ()
     drop_pattern: tuple[str, ...] = ()
 
-    def tokenizer(self, language: str) -> Tokenizer:
+    def tokenizers(self, languages: Sequence[str]) -> dict[str, Tokenizer]:
+        """Dictionaries are for the Japanese among the languages, and refused if there is none."""
+        files = self.dictionary, self.user_dictionary
+        found = {
+            code: Tokenizer(code, *((None, None) if "ja" in languages else files), self.stem)
+            for code in languages
+        }
         # Japanese is never stemmed, so all its recipes share one cache of tokens.
-        stem = self.stem or language == "ja"
-        return Tokenizer(language, self.dictionary, self.user_dictionary, stem)
+        return found | ({"ja": Tokenizer("ja", *files)} if "ja" in found else {})
 
     @property
     def files(self) -> list[str]:

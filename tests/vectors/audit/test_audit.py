@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evalstore.formats.reading import read
 from evalstore.formats.reading.options import ReadOptions
+from evalstore.inputs.reading import read
 from evalstore.text.normalize import copy_key
 from evalstore.text.tokens import Tokenizer
 from evalstore.vectors.audit import audit, survey

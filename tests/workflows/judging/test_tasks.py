@@ -122,9 +122,7 @@ def test_a_sheet_of_pairs_comes_back(news, tmp_path):
     news.judge(export=tmp_path / "pairs.xlsx", limit=4)
     with pytest.raises(UsageError, match="may hold ratings"):
         news.judge(export=tmp_path / "pairs.xlsx")
-    with pytest.raises(
-        InputError, match=r"line 2: value 44 is off the scale, 0 \(unrelated\) to 4"
-    ):
+    with pytest.raises(InputError, match=r"line 2: value 44 is off the scale, 0 to 4"):
         news.ingest("similarities", filled(tmp_path / "pairs.xlsx", "value", lambda row: 44))
     sheet = filled(tmp_path / "pairs.xlsx", "value", lambda row: similarity(row["a"], row["b"]))
     news.ingest("similarities", sheet, rater="r")

@@ -1,0 +1,199 @@
+"""Which columns hold ratings or scores, when the user has named none, and whether that is in doubt.
+
+A doubt only ever leads to a refusal. No column is taken or left out for its name.
+"""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from evalstore.formats.reading.cells import Record, is_blank
+from evalstore.formats.reading.header import Form
+from evalstore.formats.reading.nested import unpacked
+from evalstore.formats.reading.numbers import NotANumberError
+from evalstore.formats.reading.problems import BadValueError, listing, quote
+from evalstore.formats.reading.values import ValueReader
+
+_KEYS = "id|idx|index|no|number|row|line|timestamp|date|at|#|番号"
+_NO_SCORER = re.compile(
+    rf"(.*[_.:-])?({_KEYS})[_.]*|(.*[_.-])?(cost|usd|price|latency|ms|seconds)([_.-].*)?"
+)
+_NO_CRITERION = re.compile(
+    rf"{_NO_SCORER.pattern}|(.*[_.-])?(time|duration|tokens|count|rater|annotator|worker|評価者|judge|llm|gpt)\d*([_.-].*)?"
+)
+_RATER = re.compile(r"(rater|annotator|worker|評価者)_?(\d+|[a-d])")
+# Passing over such a column would pool the ratings of all criteria as one.
+_NAME_COLUMNS = ("criteria", "aspect", "dimension", "metric", "measure", "question")
+_LIKE_A_RATING = re.compile(
+    r"[\[{].*(\d|true|false).*|\d+ ?(/|of|out of) ?\d+|\d ?(stars?|points?|点)"
+    r"|[★☆⭐ ]+|[a-f][+-]?|[◎△]|良い?|悪い?|普通"
+    r"|(very |strongly |somewhat )?(good|bad|poor|fair|excellent|(dis)?agree|(in)?correct|neutral)",
+    re.IGNORECASE | re.DOTALL,
+)
+_MOST_POINTS = 7
+_LONGEST_LABEL = 30
+
+
+@dataclass
+class _Column:
+    """What one column has held so far. Only its end tells whether it is a column of numbers."""
+
+    numbers: int = 0
+    low: float = float("inf")
+    high: float = float("-inf")
+    uneven: int = 0
+    """How many numbers are neither whole nor halves."""
+    counts_rows: bool = True
+    words: int = 0
+    first_word: tuple[int, BadValueError] | None = None
+    like_ratings: int = 0
+    labels: set[str] = field(default_factory=set)
+    by_key: dict[tuple[str, object], object] = field(default_factory=dict)
+    repeated: set[str] = field(default_factory=set)
+    varies: set[str] = field(default_factory=set)
+    """Of topic, system and rater: those with several rows, and those within which it varies."""
+
+    def add(self, value: float) -> None:
+        self.counts_rows &= value in ((0, 1) if not self.numbers else (self.high + 1,))
+        self.numbers, self.uneven = self.numbers + 1, self.uneven + bool(value * 2 % 1)
+        self.low, self.high = min(self.low, value), max(self.high, value)
+
+    def add_word(self, text: str) -> None:
+        self.words += 1
+        self.like_ratings += bool(_LIKE_A_RATING.fullmatch(text))
+        if len(self.labels) <= _MOST_POINTS:
+            self.labels.add(text)
+
+    def compare(self, value: object, record: Record) -> None:
+        for key in {"topic", "system", "rater"} & record.keys() - self.varies:
+            if (group := (key, str(record[key]))) in self.by_key:
+                self.repeated.add(key)
+            if self.by_key.setdefault(group, value) != value:
+                self.varies.add(key)
+
+    @property
+    def describes(self) -> set[str]:
+        """What it is a property of."""
+        return self.repeated - self.varies
+
+    def might_rate(self, rows: int) -> bool:
+        few = 1 < len(self.labels) <= min(_MOST_POINTS, self.words / 2)
+        short = all(
+            len(label) <= _LONGEST_LABEL and not label[:4].isdecimal() for label in self.labels
+        )
+        labels = few and short and self.words >= 0.8 * rows and not self.describes
+        return 2 * self.like_ratings > self.words or labels
+
+
+class Guess:
+    """Reads every other column that holds numbers, and finds the reasons to doubt that."""
+
+    def __init__(self, values: ValueReader, form: Form, known: Collection[str], what: str) -> None:
+        self._values, self._form, self._known, self._what = values, form, known, what
+        self._columns: dict[str, _Column] = {}
+        self._rows = 0
+
+    def read(self, record: Record, line: int) -> Iterator[tuple[str, list[float | None]]]:
+        table, self._rows = self._values.table, self._rows + 1
+        for name, cell in record.items():
+            if not self._form.is_extra(name) or name in table.used or name.endswith(" "):
+                continue
+            column = self._columns.setdefault(name, _Column())
+            stated = name in self._known or name in table.mapped
+            try:
+                if not (stated or is_blank(cell)) and isinstance(unpacked(cell), list | dict):
+                    raise NotANumberError(f"{name} {quote(cell)} is not one number. Name its role.")
+                values = self._values.read(record, name, name)
+            except NotANumberError as error:
+                if stated or column.numbers:
+                    raise
+                column.first_word = column.first_word or (line, error)
+                column.add_word(str(cell).strip())
+                if len(column.labels) <= _MOST_POINTS:
+                    column.compare(cell, record)
+                continue
+            for value in (value for value in values if value is not None):
+                if column.first_word and not column.numbers:
+                    self._values.reading.refuse(
+                        table.place(column.first_word[0]), column.first_word[1]
+                    )
+                column.add(value)
+                column.compare(value, record)
+            if not name.startswith("unnamed"):
+                yield name, values
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that were read. One with no name can be no criterion or scorer."""
+        return [n for n, c in self._columns.items() if c.numbers and not n.startswith("unnamed")]
+
+    @property
+    def likely(self) -> list[str]:
+        """The best guess, to be shown as a command and never acted on."""
+        rated = [n for n, c in self._columns.items() if 2 * c.like_ratings > c.words]
+        sound = [name for name in self.names if not self._not_a_value(name)]
+        small = [n for n in sound if self._columns[n].high <= 10 and not self._columns[n].uneven]
+        return rated + ((small or sound) if self._what == "criterion" else sound)
+
+    def misshapen(self) -> str | None:
+        """Why no choice of columns would do."""
+        if self._what == "criterion" and (raters := list(filter(_RATER.fullmatch, self.names))):
+            return (
+                f"the columns {listing(raters)} seem to be raters, not criteria. Name each as the "
+                f"same criterion, as in --judgment {','.join(f'quality={r}' for r in raters)}."
+            )
+        labels = [n for n in _NAME_COLUMNS if n in self._columns and self._columns[n].words]
+        if labels and len(self.names) == 1:
+            return (
+                f"the column {quote(labels[0])} seems to name the {self._what}. Pass --column "
+                f"{self._what}={labels[0]} --column value={self.names[0]}, or delete the column."
+            )
+        return None
+
+    def doubt(self) -> str | None:
+        names, table = self.names, self._values.table
+        if table.short:
+            return "its rows lack the header's last fields"
+        if names and set(names) <= set(self._known):
+            return None
+        for name, column in self._columns.items():
+            if name.startswith("unnamed") and column.numbers and not column.counts_rows:
+                return f"the column {quote(name)} has numbers but no name"
+            if not column.numbers and column.might_rate(self._rows):
+                return f"the column {quote(name)} would be left out, and might hold ratings"
+        for name in names:
+            if reason := self._not_a_value(name):
+                return f"the column {quote(name)} {reason}"
+        if self._what == "criterion" and not _share_a_scale([self._columns[n] for n in names]):
+            ranges = (f"{n} {self._columns[n].low:g} to {self._columns[n].high:g}" for n in names)
+            return f"its columns do not share one scale: {listing(ranges)}"
+        return None
+
+    def _not_a_value(self, name: str) -> str | None:
+        column = self._columns[name]
+        if name in self._known or name in self._values.table.mapped:
+            return None
+        # Twenty, because a few ratings may well run 1, 2, 3, or be alike within each topic.
+        if column.numbers >= 20 and column.counts_rows:
+            return "only numbers the rows"
+        if column.numbers >= 20 and "topic" in column.describes and column.low < column.high:
+            return "is the same throughout each topic"
+        pattern = _NO_CRITERION if self._what == "criterion" else _NO_SCORER
+        return f"may be no {self._what}" if pattern.fullmatch(name) else None
+
+
+def _share_a_scale(columns: list[_Column]) -> bool:
+    """Points, shares and measurements are unlike, and so are ranges of very different size."""
+    measured = {
+        2 * column.uneven > column.numbers
+        for column in columns
+        if column.low < column.high or column.uneven
+    }
+    if len(measured) > 1 or (measured == {True} and any(not column.uneven for column in columns)):
+        return False
+    five = [column.low >= 1 and column.high <= 5 for column in columns]
+    if all(five):
+        return True
+    settled = any(fits and column.numbers >= 20 for fits, column in zip(five, columns, strict=True))
+    sizes = [max(-column.low, column.high, 1) for column in columns]
+    return max(sizes) <= 2 * min(sizes) and not (settled and max(sizes) > 5)

@@ -1,0 +1,129 @@
+"""Criteria: the scale and the rubric on which people rate."""
+
+import json
+import re
+import unicodedata
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from evalstore.errors import InputError, UsageError
+from evalstore.formats.reading.cells import Record, take, to_required_key, to_text
+from evalstore.formats.reading.header import Form, fold_name
+from evalstore.formats.reading.nested import unpacked
+from evalstore.formats.reading.numbers import NumberReader
+from evalstore.formats.reading.problems import BadValueError, Reading, Row
+from evalstore.formats.reading.table import FileTable
+from evalstore.inputs.kind import InputKind, StatusLine
+from evalstore.inputs.merge import Merge
+from evalstore.store import tables
+from evalstore.store.session import Session
+
+_NUMBER = r"(-?\d+(?:\.\d+)?)"
+_TYPED = re.compile(rf"{_NUMBER}\s*(?:[-–~〜]|\.\.|to)\s*{_NUMBER}")
+_ON_A_SHEET = re.compile(r"(\d+) \(.+\) to (\d+) \(.+\)")
+_POINT = re.compile(rf"(?:^|[;|\n,])\s*{_NUMBER}\s*[=:]")
+
+
+class Scale(NamedTuple):
+    low: float
+    high: float
+
+    def __str__(self) -> str:
+        return f"{self.low:g} to {self.high:g}"
+
+    @classmethod
+    def parse(cls, typed: str) -> "Scale":
+        text = unicodedata.normalize("NFKC", typed).strip().lower().replace("pass/fail", "0-1")
+        if (ends := _TYPED.fullmatch(text)) and float(ends[1]) < float(ends[2]):
+            return cls(float(ends[1]), float(ends[2]))
+        raise UsageError(f'--scale cannot be "{typed}". Write it as 1-5, or pass/fail.')
+
+    @classmethod
+    def on_sheet(cls, record: Record) -> "Scale | None":
+        """As a rating sheet states it: 1 (poor) to 5 (excellent)."""
+        ends = _ON_A_SHEET.fullmatch(str(record.get("scale")).strip())
+        return cls(int(ends[1]), int(ends[2])) if ends else None
+
+    def check(self, name: str, value: float) -> None:
+        if not self.low <= value <= self.high:
+            raise BadValueError(f"{name} {value:g} is off the scale, {self}. Correct it.")
+
+
+class Criteria(InputKind):
+    name = "criteria"
+    table = tables.criteria
+    form = Form(
+        name, required=(("criterion",), ("low",), ("high",)), optional=("question", "labels")
+    )
+    label = "the scale or rubric of {criterion}"
+    kept = ("question", "labels")
+    remedy = "Ratings on another scale need another criterion. To change it, pass --replace."
+
+    def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        number = NumberReader(reading.options.decimal, table.semicolons)
+
+        def convert(record: Record, line: int) -> Iterator[Row]:
+            low, high = take(record, "low", number), take(record, "high", number)
+            if low is None or high is None or not low < high:
+                raise BadValueError("a scale needs two numbers, with low below high.")
+            row: Row = {"criterion": fold_name(take(record, "criterion", to_required_key))}
+            if "question" in record:
+                row["question"] = take(record, "question", to_text) or None
+            if "labels" in record:
+                row["labels"] = take(record, "labels", lambda c: _labels(c, Scale(low, high)))
+            yield row | {"low": low, "high": high}
+
+        yield from table.rows(reading, convert)
+        table.report_ignored(self.form, reading)
+
+    def before(self, merge: Merge) -> None:
+        """A rubric may join a scale that came with ratings, since nothing is overwritten."""
+        bare = """question is null and labels is null and (criterion, low, high) in (
+            select criterion, low, high from incoming where coalesce(question, labels) is not null
+        )"""
+        merge.session.delete(self.table, bare)
+        merge.session.execute(f"delete from stored where {bare}")
+
+    def after(self, merge: Merge) -> None:
+        for row in merge.session.rows(
+            """
+            select criterion, low, high, count(*) as ratings, min(value) as value
+            from incoming join stored_judgments using (criterion)
+            where dataset = :dataset and not superseded and value not between low and high
+            group by all order by all
+            """
+        ):
+            raise InputError(
+                f"{row.criterion} cannot have the scale {Scale(row.low, row.high)}: "
+                f"{row.ratings:,} of its stored ratings are off it, such as {row.value:g}."
+            )
+
+    def status(self, session: Session) -> Iterator[StatusLine]:
+        for row in session.find("criteria", declared=True):
+            yield row.criterion, 1, str(Scale(row.low, row.high))
+
+
+def _labels(cell: object, scale: Scale) -> str | None:
+    """JSON from points to words. A plain list names every point, or the two ends."""
+    given = unpacked(cell)
+    if not isinstance(given, list | Mapping):
+        if not (text := to_text(given)):
+            return None
+        before, *parts = _POINT.split(text)
+        numbered = parts and not before
+        given = (
+            dict(zip(parts[::2], parts[1::2], strict=True))
+            if numbered
+            else re.split("[;|\n]", text)
+        )
+    if isinstance(given, list):
+        points = list(scale) if len(given) == 2 else [scale.low + n for n in range(len(given))]
+        if points[-1:] != [scale.high]:
+            raise BadValueError("do not fit the scale. Number them, as in 1=poor; 5=excellent.")
+        given = dict(zip(points, given, strict=True))
+    words = {NumberReader(None)(point): to_text(word) for point, word in given.items()}
+    if any(point is None or not scale.low <= point <= scale.high for point in words):
+        raise BadValueError(f"name a point that is off the scale, {scale}.")
+    return json.dumps(
+        {f"{p:g}": word for p, word in sorted(words.items()) if word}, ensure_ascii=False
+    )

@@ -1,0 +1,210 @@
+"""The ratings, scores and costs in a table with a row for each summary.
+
+They are the columns that options name. Failing that, a table of judgments or scores has them in a
+`value` column, or in its columns of numbers where there is no doubt.
+"""
+
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from evalstore.errors import InputError, UsageError
+from evalstore.formats.reading.cells import Record, take, to_flag, to_key, to_required_key
+from evalstore.formats.reading.guessing import Guess
+from evalstore.formats.reading.header import Form, fold_name
+from evalstore.formats.reading.named import key_of
+from evalstore.formats.reading.nested import unpacked
+from evalstore.formats.reading.options import pairs
+from evalstore.formats.reading.problems import AmbiguousError, Reading, Row, listing, quote
+from evalstore.formats.reading.table import FileTable
+from evalstore.formats.reading.values import ValueReader
+from evalstore.inputs.criteria import Scale
+
+MEASURES = ("judgment", "score", "cost")
+_NAMED_BY = {"judgment": "criterion", "score": "scorer"}
+_Cell = tuple[str, str, list[float | None], str | None]
+"""A role, a name, the values, and the rater that the column stands for."""
+
+
+class Measures:
+    def __init__(self, table: FileTable, form: Form, reading: Reading, role: str | None = None):
+        """`role` is that of the values which no option names."""
+        self._table, self._form, self._reading, self._role = table, form, reading, role or ""
+        self._values = ValueReader(table, reading)
+        self._named = [
+            (role, fold_name(name), column)
+            for role in MEASURES
+            for name, column in reading.options.roles.get(role, ())
+        ]
+        self._columns_of = Counter((role, name) for role, name, _ in self._named)
+        self._names = defaultdict[str, dict[str, None]](dict)
+        for role, name, _ in self._named:
+            self._names[role][name] = None
+        self._given = {n and fold_name(n): Scale.parse(s) for n, s in pairs(reading.options.scale)}
+        self._scales: dict[str, tuple[Scale, int]] = {}
+        self._what = _NAMED_BY.get(self._role, "")
+        self._long = {self._what, "value"} <= set(table.columns)
+        self._guess = None
+        if self._what and not (self._named or self._long):
+            self._check_neither_long_column()
+            self._guess = Guess(
+                self._values, form, reading.context.known.get(self._what, ()), self._what
+            )
+        self._check_names()
+
+    def of(self, record: Record, line: int, summary: Row) -> Iterator[Row]:
+        """`summary` holds the columns that say which summary the record is about."""
+        for role, name, values, rater in self._cells(record, line):
+            self._names[role][name] = None
+            if role == "judgment":
+                yield from (
+                    summary | row for row in self._ratings(record, line, name, values, rater)
+                )
+            elif len(values) > 1:
+                raise AmbiguousError(f"{name} has {len(values)} values. Name one, as in {name}.0.")
+            elif values and values[0] is not None:
+                if summary["system"] is None:
+                    raise AmbiguousError(f"{name} is a {role}, which needs a system. Fill it in.")
+                row = {"kind": "scores", "scorer": name, "value": values[0]}
+                row |= {
+                    flag: take(record, flag, to_flag) for flag in ("lower_is_better", "is_cost")
+                }
+                yield (
+                    summary
+                    | row
+                    | ({"is_cost": role == "cost"} if (role, name) in self._columns_of else {})
+                )
+
+    def finish(self) -> Iterator[Row]:
+        """Refuse what only the whole table shows. Yields the scales that it has declared."""
+        table, reading, values = self._table, self._reading, self._values
+        if self._guess:
+            self._refuse_doubt(self._guess)
+            self._names = defaultdict(dict, {self._role: dict.fromkeys(self._guess.names)})
+        values.check_settled()
+        if reading.problem_count:
+            return
+        if (self._what or self._named) and not values.counts.total():
+            raise InputError(
+                f"{table.file} holds no {self._role or self._named[0][0]}s: "
+                + (
+                    f"none of its columns has one: {listing(table.columns)}."
+                    if self._guess
+                    else "every value is empty."
+                )
+            )
+        if unknown := self._given.keys() - {None, *self._names["judgment"]}:
+            raise UsageError(
+                f"--scale names {quote(min(map(str, unknown)))}, which is no criterion here."
+            )
+        for role, names in self._names.items():
+            if names and (self._guess or self._named):
+                reading.notify(f"{table.file}: {role}s of {listing(names)}.")
+        table.report_ignored(self._form, reading, self._guess.names if self._guess else ())
+        values.tell_of_gaps([name for _, name in self._columns_of])
+        for name, (scale, line) in self._scales.items():
+            yield {
+                "kind": "criteria",
+                "criterion": name,
+                "file": table.file,
+                "line": line,
+            } | scale._asdict()
+
+    def _cells(self, record: Record, line: int) -> Iterator[_Cell]:
+        for role, name, column in self._named:
+            rater = column if self._columns_of[role, name] > 1 else None
+            yield role, name, self._values.read(record, key_of(column), name), rater
+        if self._guess:
+            yield from ((self._role, *cell, None) for cell in self._guess.read(record, line))
+        elif self._long:
+            name = fold_name(take(record, self._what, to_key) or "")
+            values = self._values.read(record, "value", name)
+            if values.count(None) < len(values):
+                take(record, self._what, to_required_key)
+                self._reading.check_spelling(self._what, name)
+                yield self._role, name, values, None
+
+    def _ratings(
+        self, record: Record, line: int, name: str, values: list[float | None], column: str | None
+    ) -> Iterator[Row]:
+        if values.count(None) == len(values):
+            return
+        scale = self._scale(record, name)
+        row = {"kind": "judgments", "criterion": name, "scaled": bool(scale)}
+        row["superseded"] = bool(take(record, "superseded", to_flag))
+        for value, rater in zip(
+            values, self._raters(record, name, len(values), column), strict=True
+        ):
+            if value is None:
+                continue
+            if scale and not row["superseded"]:
+                scale.check(name, value)
+                self._scales.setdefault(name, (scale, line))
+            yield row | {"value": value, "rater": rater}
+
+    def _scale(self, record: Record, name: str) -> Scale | None:
+        """As --scale, a rating sheet or the words pass and fail declare it."""
+        usual = Scale(0, 1) if "verdicts" in self._values.kinds[name] else self._given.get(None)
+        earlier, _ = self._scales.get(name, (None, 0))
+        scales = sorted(
+            filter(None, {self._given.get(name, usual), Scale.on_sheet(record), earlier})
+        )
+        if len(scales) > 1:
+            raise AmbiguousError(f"{name} is on two scales, {scales[0]} and {scales[1]}. Use one.")
+        return next(iter(scales), None)
+
+    def _raters(
+        self, record: Record, name: str, count: int, column: str | None
+    ) -> list[str | None]:
+        cell = unpacked(record.get("rater"))
+        raters = [
+            take({"rater": r}, "rater", to_key)
+            for r in (cell if isinstance(cell, list) else [cell])
+        ]
+        if not any(raters):
+            raters = [to_key(column or self._reading.options.rater)]
+        elif column:
+            raise AmbiguousError(
+                f"{name} has a column for each rater, and a rater column too. Use one."
+            )
+        if len(raters) != count and any(raters):
+            raise AmbiguousError(
+                f"{name} has {count} ratings, and the row names {len(raters)} raters. "
+                "Give one rater for each, or none."
+            )
+        for rater in raters:
+            self._reading.check_spelling("rater", rater)
+        return raters if any(raters) else [None] * count
+
+    def _check_names(self) -> None:
+        for (role, name), count in self._columns_of.items():
+            if (count > 1 and role != "judgment") or (
+                role == "cost" and name in self._names["score"]
+            ):
+                raise UsageError(
+                    f"Two columns are named as {quote(name)}. Rename one, as in NAME=COLUMN."
+                )
+        roles = {(role, fold_name(column)) for role, _, column in self._named}
+        for column, count in Counter(column for _, column in roles).items():
+            if count > 1:
+                raise UsageError(f"The column {quote(column)} is given two roles. Choose one.")
+
+    def _check_neither_long_column(self) -> None:
+        for has, lacks in (("value", self._what), (self._what, "value")):
+            if has in self._table.columns:
+                raise InputError(
+                    f"{self._table.file} has a {has} column but no {lacks} column. Map one with "
+                    f"--column {lacks}=NAME, or name the columns with --{self._role} NAME=COLUMN."
+                )
+
+    def _refuse_doubt(self, guess: Guess) -> None:
+        if problem := guess.misshapen():
+            self._reading.refuse(self._table.file, problem)
+        elif doubt := guess.doubt():
+            likely = ",".join(guess.likely) or "COLUMN"
+            command = shlex.join([*self._reading.context.command, f"--{self._role}", likely])
+            self._reading.refuse(
+                self._table.file,
+                f"{doubt}. Name each column's role: --judgment for ratings by people, --score for "
+                f"a scorer's, --cost or --keep. Check this guess, and copy it:\n  {command}",
+            )
