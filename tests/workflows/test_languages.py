@@ -17,6 +17,8 @@ def test_a_mixed_file_scores_as_its_parts_do_alone(store, examples):
         parts = {}
         for code in ("en", "ja"):
             rows = pd.read_csv(examples / f"briefs-{code}" / f"{kind}.csv", keep_default_na=False)
+            if "relevance" in rows:
+                rows = rows.melt(["topic", "system", "rater"], var_name="criterion")
             parts[code] = rows.assign(
                 **{key: code + rows[key] for key in {"id", "topic"} & {*rows}}
             )
