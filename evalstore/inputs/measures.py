@@ -13,12 +13,10 @@ from evalstore.formats.reading.cells import Record, take, to_flag, to_key, to_re
 from evalstore.formats.reading.guessing import Guess
 from evalstore.formats.reading.header import Form, fold_name
 from evalstore.formats.reading.named import key_of
-from evalstore.formats.reading.nested import unpacked
-from evalstore.formats.reading.options import pairs
 from evalstore.formats.reading.problems import AmbiguousError, Reading, Row, listing, quote
 from evalstore.formats.reading.table import FileTable
 from evalstore.formats.reading.values import ValueReader
-from evalstore.inputs.criteria import Scale
+from evalstore.inputs.rating_cells import RatingCells
 
 MEASURES = ("judgment", "score", "cost")
 _NAMED_BY = {"judgment": "criterion", "score": "scorer"}
@@ -40,8 +38,7 @@ class Measures:
         self._names = defaultdict[str, dict[str, None]](dict)
         for role, name, _ in self._named:
             self._names[role][name] = None
-        self._given = {n and fold_name(n): Scale.parse(s) for n, s in pairs(reading.options.scale)}
-        self._scales: dict[str, tuple[Scale, int]] = {}
+        self._ratings = RatingCells(self._values)
         self._what = _NAMED_BY.get(self._role, "")
         self._long = {self._what, "value"} <= set(table.columns)
         self._guess = None
@@ -56,24 +53,19 @@ class Measures:
         """`summary` holds the columns that say which summary the record is about."""
         for role, name, values, rater in self._cells(record, line):
             self._names[role][name] = None
+            if values.count(None) == len(values):
+                continue
             if role == "judgment":
-                yield from (
-                    summary | row for row in self._ratings(record, line, name, values, rater)
-                )
+                rows = self._ratings.rows(record, line, name, values, rater)
+                yield from (summary | row for row in rows)
             elif len(values) > 1:
                 raise AmbiguousError(f"{name} has {len(values)} values. Name one, as in {name}.0.")
-            elif values and values[0] is not None:
-                if summary["system"] is None:
-                    raise AmbiguousError(f"{name} is a {role}, which needs a system. Fill it in.")
-                row = {"kind": "scores", "scorer": name, "value": values[0]}
-                row |= {
-                    flag: take(record, flag, to_flag) for flag in ("lower_is_better", "is_cost")
-                }
-                yield (
-                    summary
-                    | row
-                    | ({"is_cost": role == "cost"} if (role, name) in self._columns_of else {})
-                )
+            elif summary["system"] is None:
+                raise AmbiguousError(f"{name} is a {role}, which needs a system. Fill it in.")
+            else:
+                flags = {f: take(record, f, to_flag) for f in ("lower_is_better", "is_cost")}
+                flags |= {"is_cost": role == "cost"} if (role, name) in self._columns_of else {}
+                yield summary | flags | {"kind": "scores", "scorer": name, "value": values[0]}
 
     def finish(self) -> Iterator[Row]:
         """Refuse what only the whole table shows. Yields the scales that it has declared."""
@@ -85,30 +77,17 @@ class Measures:
         if reading.problem_count:
             return
         if (self._what or self._named) and not values.counts.total():
+            cause = f"none of its columns has one: {listing(table.columns)}" if self._guess else ""
             raise InputError(
                 f"{table.file} holds no {self._role or self._named[0][0]}s: "
-                + (
-                    f"none of its columns has one: {listing(table.columns)}."
-                    if self._guess
-                    else "every value is empty."
-                )
-            )
-        if unknown := self._given.keys() - {None, *self._names["judgment"]}:
-            raise UsageError(
-                f"--scale names {quote(min(map(str, unknown)))}, which is no criterion here."
+                f"{cause or 'every value is empty'}."
             )
         for role, names in self._names.items():
             if names and (self._guess or self._named):
                 reading.notify(f"{table.file}: {role}s of {listing(names)}.")
         table.report_ignored(self._form, reading, self._guess.names if self._guess else ())
         values.tell_of_gaps([name for _, name in self._columns_of])
-        for name, (scale, line) in self._scales.items():
-            yield {
-                "kind": "criteria",
-                "criterion": name,
-                "file": table.file,
-                "line": line,
-            } | scale._asdict()
+        yield from self._ratings.scales(self._names["judgment"])
 
     def _cells(self, record: Record, line: int) -> Iterator[_Cell]:
         for role, name, column in self._named:
@@ -123,58 +102,6 @@ class Measures:
                 take(record, self._what, to_required_key)
                 self._reading.check_spelling(self._what, name)
                 yield self._role, name, values, None
-
-    def _ratings(
-        self, record: Record, line: int, name: str, values: list[float | None], column: str | None
-    ) -> Iterator[Row]:
-        if values.count(None) == len(values):
-            return
-        scale = self._scale(record, name)
-        row = {"kind": "judgments", "criterion": name, "scaled": bool(scale)}
-        row["superseded"] = bool(take(record, "superseded", to_flag))
-        for value, rater in zip(
-            values, self._raters(record, name, len(values), column), strict=True
-        ):
-            if value is None:
-                continue
-            if scale and not row["superseded"]:
-                scale.check(name, value)
-                self._scales.setdefault(name, (scale, line))
-            yield row | {"value": value, "rater": rater}
-
-    def _scale(self, record: Record, name: str) -> Scale | None:
-        """As --scale, a rating sheet or the words pass and fail declare it."""
-        usual = Scale(0, 1) if "verdicts" in self._values.kinds[name] else self._given.get(None)
-        earlier, _ = self._scales.get(name, (None, 0))
-        scales = sorted(
-            filter(None, {self._given.get(name, usual), Scale.on_sheet(record), earlier})
-        )
-        if len(scales) > 1:
-            raise AmbiguousError(f"{name} is on two scales, {scales[0]} and {scales[1]}. Use one.")
-        return next(iter(scales), None)
-
-    def _raters(
-        self, record: Record, name: str, count: int, column: str | None
-    ) -> list[str | None]:
-        cell = unpacked(record.get("rater"))
-        raters = [
-            take({"rater": r}, "rater", to_key)
-            for r in (cell if isinstance(cell, list) else [cell])
-        ]
-        if not any(raters):
-            raters = [to_key(column or self._reading.options.rater)]
-        elif column:
-            raise AmbiguousError(
-                f"{name} has a column for each rater, and a rater column too. Use one."
-            )
-        if len(raters) != count and any(raters):
-            raise AmbiguousError(
-                f"{name} has {count} ratings, and the row names {len(raters)} raters. "
-                "Give one rater for each, or none."
-            )
-        for rater in raters:
-            self._reading.check_spelling("rater", rater)
-        return raters if any(raters) else [None] * count
 
     def _check_names(self) -> None:
         for (role, name), count in self._columns_of.items():

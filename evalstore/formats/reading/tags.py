@@ -8,31 +8,22 @@ from evalstore.formats.reading.table import FileTable
 
 def categories_of(record: Record, table: FileTable, reading: Reading) -> Row:
     """Its `tags`, and its `category` if it has just one. Nothing, if the record does not say."""
-    options, exported = reading.options, "text_digest" in record
+    exported = "text_digest" in record
+    # An export has both columns, and its category is empty where there are several tags.
+    several = exported and _has_several(record.get("tags")) and not record.get("category")
+    column = "tags" if several or "category" not in table.columns else "category"
+    if column not in record:
+        return {}
 
     def to_tags(cell: object) -> list[str | None]:
-        if isinstance(items := unpacked(cell), list):
-            return [
-                to_label(item, options.missing, typed=True) if not exported else to_key(item)
-                for item in items
-            ]
-        if exported or not (text := to_key(cell)):
-            return [to_key(cell)]
-        mark = options.separator or _likely_separator(text, column)
-        if mark and not options.separator:
-            raise AmbiguousError(
-                f"may be several tags. Pass --separator '{mark}' if so, or else --separator none."
-            )
-        parts = text.split(mark) if mark and mark != "none" else [text]
-        return [to_label(part, options.missing, table.typed) for part in parts]
+        items, options = unpacked(cell), reading.options
+        listed = isinstance(items, list)
+        if exported:
+            return list(map(to_key, items if listed else [cell]))
+        parts = items if listed else _split(to_key(cell) or "", options.separator, column)
+        return [to_label(part, options.missing, listed or table.typed) for part in parts]
 
-    # An export has both columns, and its category is empty where there are several tags.
-    by_tags = "category" not in table.columns or (
-        exported and _has_several(record.get("tags")) and not record.get("category")
-    )
-    if (column := "tags" if by_tags else "category") not in record:
-        return {}
-    tags = sorted({tag for tag in take(record, column, to_tags) if tag})
+    tags = sorted(set(filter(None, take(record, column, to_tags))))
     for tag in tags:
         reading.check_spelling("category", tag)
     return {"tags": tags or None, "category": tags[0] if len(tags) == 1 else None}
@@ -42,9 +33,13 @@ def _has_several(cell: object) -> bool:
     return isinstance(tags := unpacked(cell), list) and len(tags) > 1
 
 
-def _likely_separator(text: str, column: str) -> str | None:
-    """A category's name may well hold a comma, but then a space follows it."""
+def _split(text: str, separator: str | None, column: str) -> list[str]:
+    if separator:
+        return [text] if separator == "none" else text.split(separator)
     for mark in "|;,":
+        # A category's name may well hold a comma, but then a space follows it.
         if mark in text and (mark != "," or column == "tags" or ", " not in text):
-            return mark
-    return None
+            raise AmbiguousError(
+                f"may be several tags. Pass --separator '{mark}' if so, or else --separator none."
+            )
+    return [text]
