@@ -20,7 +20,7 @@ from evalstore.formats.reading.problems import BadValueError, Reading, Row, plur
 from evalstore.formats.reading.sources import Source, path_of
 from evalstore.formats.reading.streams import display_name
 from evalstore.formats.reading.table import FileTable
-from evalstore.formats.reading.tags import categories_of
+from evalstore.formats.reading.tags import CategoryColumn
 from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.labels import LANGUAGE, kept_labels
 from evalstore.inputs.merge import Merge
@@ -56,6 +56,7 @@ class Articles(InputKind):
     kept = (*prose, *_ORIGINALS, *_LABELS, "tags")
     takes = ("keep", "separator")
     digests = ("text_digest", "copy_key")
+    extra = (("is_source", pa.bool_()),)
     founds = True
 
     def read(self, sources: Sequence[Source], reading: Reading) -> Iterator[Row | pa.RecordBatch]:
@@ -85,12 +86,12 @@ class Articles(InputKind):
             "split": _to_split,
             "topic": to_key,
         }
-        derived = 0
+        categories, derived = CategoryColumn(table, reading), 0
 
         def convert(record: Record, line: int) -> Iterator[Row]:
             nonlocal derived
             row = {name: take(record, name, read) for name, read in cells.items() if name in record}
-            row |= categories_of(record, table, reading)
+            row |= categories.of(record, line)
             has_text = row.get("title") or row.get("body")
             if not has_text and (
                 set(self.prose) <= row.keys() or not _may_lack_text(reading) or "id" not in record
@@ -106,6 +107,7 @@ class Articles(InputKind):
             yield from (r | {"article_id": row["id"]} for r in kept_labels(record, table, reading))
 
         yield from table.rows(reading, convert)
+        categories.finish()
         table.report_ignored(self.form, reading)
         if {"category", "tags"} <= set(table.columns) and "text_digest" not in table.columns:
             reading.notify(f"{table.file}: ignored tags; --column category=tags would use them.")
@@ -129,6 +131,7 @@ class Articles(InputKind):
             f"{self.label} {_NO_TEXT}", f"incoming where text_digest = '{_digest('', '')}'"
         )
         merge.refuse_decimal_topics()
+        _match_sources(merge)
         merge.refuse_other_case("category")
         if not merge.options.replace:
             return
@@ -163,6 +166,20 @@ class Articles(InputKind):
     def status(self, session: Session) -> Iterator[StatusLine]:
         if count := session.count(self.table):
             yield None, count, _categories(session) or "0 categories"
+
+
+def _match_sources(merge: Merge) -> None:
+    """--source must not add a second copy to a topic whose article is stored under another id."""
+    unknown = "is_source and id not in (select id from stored)"
+    merge.changes.unchanged += merge.discard(
+        f"{unknown} and (topic, text_digest) in (select topic, text_digest from stored)"
+    )
+    merge.refuse(
+        'topic "{topic}" already has the article "{other}". Leave --source out, or remove that.',
+        f"""incoming join (
+            select topic, min(id) as other from stored anti join incoming using (id) group by topic
+        ) using (topic) where {unknown}""",
+    )
 
 
 def _categories(session: Session) -> str | None:

@@ -44,6 +44,9 @@ class Scale(NamedTuple):
         ends = _ON_A_SHEET.fullmatch(str(record.get("scale")).strip())
         return cls(int(ends[1]), int(ends[2])) if ends else None
 
+    def fits(self, other: "Scale") -> bool:
+        return other.low <= self.low and self.high <= other.high
+
     def check(self, name: str, value: float) -> None:
         if not self.low <= value <= self.high:
             raise BadValueError(f"{name} {value:g} is off the scale, {self}. Correct it.")

@@ -14,6 +14,8 @@ from evalstore.inputs.ratings import TAKES, TEXTS, Rating, about_summaries
 from evalstore.store import tables
 from evalstore.store.session import Query, Session
 
+_USUAL = (Scale(0, 1), Scale(1, 5))
+_MANY = 10
 HOLDERS = """(
     select topic, text_digest, arg_min(system, (earlier, system)) as holder
     from (
@@ -122,7 +124,7 @@ def _refuse_other_scales(merge: Merge) -> None:
             from incoming where not superseded group by all
         ),
         old as (
-            select criterion, min(value) as low, max(value) as high, median(value) as middle
+            select criterion, list(value) as others
             from stored where {merge.key} not in (select {merge.key} from incoming) group by all
         )
         select *, criterion in (select criterion from stored_criteria where dataset = :dataset)
@@ -132,8 +134,9 @@ def _refuse_other_scales(merge: Merge) -> None:
     ):
         if row.stated and (row.declared or merge.options.replace):
             continue
-        new, old = Scale(row.least, row.most), Scale(row.low, row.high)
-        if (not row.declared and _is_beyond(new, old)) or _is_finer(new, row.ratings, row.middle):
+        new, old = Scale(row.least, row.most), Scale(min(row.others), max(row.others))
+        beyond = not row.declared and _is_beyond(new, old, row.others)
+        if beyond or (row.ratings >= _MANY and _is_finer(new, old, row.others)):
             raise InputError(
                 f"These {row.criterion} ratings run from {new}, and the stored ones from {old}. If "
                 f"the scales differ, rename the criterion: --judgment NAME={row.criterion}. If "
@@ -142,13 +145,17 @@ def _refuse_other_scales(merge: Merge) -> None:
             )
 
 
-def _is_beyond(new: Scale, old: Scale) -> bool:
+def _is_beyond(new: Scale, old: Scale, stored: list[float]) -> bool:
+    """Off a usual scale that the stored ratings fit, far off their range, or over their top."""
+    if usual := [scale for scale in _USUAL if old.fits(scale)]:
+        return not any(map(new.fits, usual))
     reach = old.high - old.low
-    usual = (s for s in (Scale(0, 1), Scale(1, 5)) if s.low <= old.low and old.high <= s.high)
-    fitting = list(usual) or [Scale(old.low - reach, old.high + reach)] * bool(reach)
-    return bool(fitting) and not any(s.low <= new.low and new.high <= s.high for s in fitting)
+    is_top = len(stored) >= 2 * _MANY and stored.count(old.high) > max(1, len(stored) / 20)
+    return bool(reach) and not new.fits(Scale(old.low - reach, old.high + reach * (not is_top)))
 
 
-def _is_finer(new: Scale, ratings: int, stored_median: float) -> bool:
-    """Many ratings that all fit a usual scale, which most stored ones lie above."""
-    return ratings >= 10 and any(new.low < new.high <= top < stored_median for top in (1, 5))
+def _is_finer(new: Scale, old: Scale, stored: list[float]) -> bool:
+    """A few points, all in the lower half of a range that the stored ratings make use of."""
+    if any(old.fits(scale) for scale in _USUAL) or not new.low < new.high <= min(10, old.high / 2):
+        return False
+    return 4 * sum(value > new.high for value in stored) >= len(stored)

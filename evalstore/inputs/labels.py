@@ -23,6 +23,7 @@ from evalstore.store.session import Session
 from evalstore.text.language import language_code
 
 LANGUAGE = "language"
+_UNDETERMINED = ("und", "mul", "zxx", "unknown")
 
 
 class Labels(InputKind):
@@ -60,7 +61,8 @@ class Labels(InputKind):
 
 def to_language(cell: object) -> str | None:
     try:
-        return (name := to_plain(cell)) and language_code(name)
+        name = to_plain(cell) or "und"
+        return None if name.lower() in _UNDETERMINED else language_code(name)
     except UsageError:
         raise AmbiguousError(
             "is not a known language. Write its code, such as ja or en, or rename the column."

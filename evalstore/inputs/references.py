@@ -42,6 +42,9 @@ class References(InputKind):
         table.report_ignored(self.form, reading)
 
     def before(self, merge: Merge) -> None:
+        merge.refuse_rows(
+            "the reference is nothing but markup. Delete it.", "incoming where text = ''"
+        )
         merge.refuse_decimal_topics()
 
     def exported(self, session: Session, name: str | None) -> Query:

@@ -72,7 +72,7 @@ def _record_scorers(merge: Merge) -> None:
         if name in lower | higher:
             negated = name in lower
         elif negated is None:
-            negated = bool(old and old.lower_is_better and not old.is_cost)
+            negated = bool(old and old.lower_is_better)
         row = {"scorer": name, "kind": "imported", "needs": [], "is_cost": cost}
         rows.append(row | {"lower_is_better": negated or cost})
         if old and old.lower_is_better != (negated or cost):

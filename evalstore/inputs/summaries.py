@@ -38,6 +38,7 @@ class Summaries(InputKind):
     takes = (*ROLES, "scale", "system")
     listed = False
     digests = ("text_digest",)
+    extra = (("original_digest", pa.string()),)
     founds = True
 
     def form_for(self, reading: Reading) -> Form:
@@ -104,6 +105,13 @@ class Summaries(InputKind):
             for table in (tables.summarizers, tables.written_topics):
                 session.delete(table, system=system)
             merge.notify(f'System "{system}" now holds your text, so score will not rewrite it.')
+        lost = """(topic, system, text_digest) in (
+            select topic, system, text_digest from stored semi join incoming using (topic, system)
+        )"""
+        merge.tell(
+            session.count(tables.judgments, where=lost, superseded=False),
+            "Ratings of the replaced texts, which are kept but do not count for the new ones",
+        )
         count, first = session.rows(
             "select count(distinct topic), min(topic) from incoming "
             "anti join (from articles where dataset = :dataset) using (topic)"
@@ -135,14 +143,16 @@ def _text(record: Record, table: FileTable, system: str) -> Row:
 
 
 def _fill_in_texts(merge: Merge) -> None:
-    """A text that arrives late replaces nothing, and is the one that was rated and scored."""
+    """A text that arrives late, or that only loses its markup, keeps its ratings and scores."""
     session = merge.session
     session.hold(
         "arrived",
-        """
+        f"""
         select topic, system, old.text_digest as lacking, min(new.text_digest) as digest
         from incoming as new join stored as old using (topic, system)
-        where old.text_digest ^@ 'n' and new.text_digest ^@ 't' group by all
+        where old.text_digest ^@ 'n' and new.text_digest ^@ 't'
+            or {merge.options.replace} and old.text_digest = new.original_digest
+        group by all
         """,
     )
     if not session.value("from arrived"):

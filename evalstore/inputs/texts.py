@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 from evalstore.formats.reading.cells import Record, take, to_text
+from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.problems import Reading, Row, plural, quote
 from evalstore.inputs.kind import InputKind
 from evalstore.inputs.labels import LANGUAGE, Labels, to_language
+from evalstore.store.digests import text_digest
 from evalstore.text.language import language_code
 from evalstore.text.markup import find_markup, strip_markup
 
 _COMMON = 0.05
+_RECORD = "a record with the names of its fields"
 _Group = tuple[str, str, str | None]
 """A kind, its column, and for summaries the system."""
 
@@ -54,23 +57,32 @@ class Texts:
         if decided or not (text := row[column]):
             return
         self._all[group := (kind.name, column, row.get("system"))] += 1
-        if found := find_markup(text):
+        is_record = _is_record(text)
+        if found := _RECORD if is_record else find_markup(text):
             self._marked[group] += 1
             self._firsts.setdefault(group, (f"{row['file']}, line {row['line']}", found))
-            if self._markup:
+            if self._markup and not is_record:
                 row[original], row[column] = text, strip_markup(text)
+                row["original_digest"] = text_digest(text)
 
     def finish(self) -> None:
         """Markup counts as words, so where it is common the user must decide."""
         common = [g for g, count in self._marked.items() if count >= _COMMON * self._all[g]]
-        for group in () if self._markup else common:
+        for group in common:
             (kind, column, system), (place, found) = group, self._firsts[group]
             whose = f"{kind} by {quote(system)}" if system else kind
-            self._reading.refuse(
-                place,
-                f"the {column} of {self._marked[group]:,} of {self._all[group]:,} {whose} holds "
-                f"{found}, which would count as words. Pass --markup strip, or --markup keep.",
-            )
+            remedy = "Name a field by a dotted path" if found == _RECORD else "Pass --markup strip"
+            if found == _RECORD or not self._markup:
+                self._reading.refuse(
+                    place,
+                    f"the {column} of {self._marked[group]:,} of {self._all[group]:,} {whose} "
+                    f"holds {found}, which would count as words. {remedy}, or --markup keep.",
+                )
         if count := self._marked.total():
             done = "stripped; the originals are kept" if self._markup else "kept (see --markup)"
             self._reading.notify(f"The markup of {plural(count, 'text')} was {done}.")
+
+
+def _is_record(text: str) -> bool:
+    value = unpacked(text)
+    return isinstance(value, dict) or (isinstance(value, list) and dict in map(type, value))

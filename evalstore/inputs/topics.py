@@ -8,7 +8,7 @@ from evalstore.formats.reading.named import key_of
 from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.problems import AmbiguousError, Reading, Row, quote
 from evalstore.formats.reading.table import FileTable
-from evalstore.inputs.labels import kept_labels
+from evalstore.inputs.labels import LANGUAGE, kept_labels, to_language
 from evalstore.store.digests import text_digest
 
 
@@ -48,6 +48,8 @@ class TopicColumns:
                     f"the {what} differs from that on {self._table.unit} {first_line}, which is "
                     f"also of topic {quote(topic)}. A topic has one: check --column topic=NAME."
                 )
+        language = {LANGUAGE: take(record, LANGUAGE, to_language)} if found["source"] else {}
+        found["source"] = [row | language for row in found["source"]]
         self._seen |= new
         return [row for _, what in new for row in found[what]]
 
@@ -62,7 +64,10 @@ class TopicColumns:
 
     def _articles(self, record: Record, topic: str) -> list[Row]:
         """One article, with the topic's id, unless several columns are bodies."""
-        sources, article = dict(self._sources(record)), {"kind": "articles", "topic": topic}
+        sources, article = (
+            dict(self._sources(record)),
+            {"kind": "articles", "topic": topic, "is_source": True},
+        )
         bodies = [n for n, _ in self._roles.get("source", ()) if fold_name(n) != "title"]
         title = {"title": sources.pop("title")} if "title" in sources else {}
         if len(bodies) > 1:

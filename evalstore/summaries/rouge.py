@@ -19,6 +19,8 @@ _VARIANTS = ("rouge1", "rouge2", "rougeL", "rougeLsum")
 _NAMES = tuple(f"{variant}_{part}" for variant in _VARIANTS for part in "prf")
 # The longest common subsequence takes a table of summary words × reference words.
 _MAX_WORD_PAIRS = 400_000_000
+# Up to either, letters of another script are symbols and names, and rouge-score is followed.
+_FOREIGN_LETTERS, _FOREIGN_SHARE = 5, 0.1
 
 
 @dataclass(frozen=True)
@@ -81,6 +83,16 @@ def _words(text: Text, language: str) -> list[list[str]]:
     return list(map(tokenizer(use_stemmer=True).tokenize, text.sentences))
 
 
+def _foreign_words(summary: Text) -> list[str]:
+    """rouge-score sees only Latin letters, so a drift into another script would cost nothing."""
+    import regex
+
+    foreign = regex.compile(r"[^\P{L}\p{Latin}]").findall
+    if len(foreign(summary.text)) <= max(_FOREIGN_LETTERS, _FOREIGN_SHARE * len(summary.text)):
+        return []
+    return list(filter(foreign, summary.words))
+
+
 @cache
 def _engine() -> Any:
     from rouge_score_rs import RougeScorer
@@ -92,6 +104,8 @@ def _engine() -> Any:
 def _all_values(summary: Text, topic: Topic) -> dict[str, float]:
     references = topic.derive(_References)
     words = _words(summary, references.language)
+    if references.language == "en" and not summary.text.isascii():
+        words = [*words, *filter(None, [_foreign_words(summary)])]
     if (size := sum(map(len, words))) * references.longest > _MAX_WORD_PAIRS:
         raise TooLittleDataError(
             f"A summary of {size:,} words and a reference of {references.longest:,} are too long "

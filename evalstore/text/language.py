@@ -51,6 +51,8 @@ _ALIASES = {
     "mandarin": "zh",
     "日本語": "ja",
     "英語": "en",
+    "fil": "tl",
+    "yue": "zh",
     "nb": "no",
     "nn": "no",
 }

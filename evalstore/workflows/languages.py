@@ -16,8 +16,11 @@ _POOLED_TEXTS = 50
 _MINE = "where dataset = :dataset"
 _GIVEN = f"(select article_id, topic, value as given from labels {_MINE} and label = '{LANGUAGE}')"
 _SAMPLE = f"concat_ws(' ', left(title, {SAMPLE_CHARACTERS // 2}), left(body, {SAMPLE_CHARACTERS}))"
+# A topic's label is that of its summaries. It decides for an article only if the text cannot.
 _ARTICLES = f"""
-    select id, articles.topic, detected, coalesce(own.given, shared.given) as given from articles
+    select id, articles.topic, detected,
+        coalesce(own.given, if(length(detected) = 2, null, shared.given)) as given
+    from articles
     left join {_GIVEN} as own on own.article_id = id
     left join {_GIVEN} as shared on shared.topic = articles.topic {_MINE}
 """
@@ -87,7 +90,8 @@ def _store(session: Session, usual: str) -> None:
 
 def _detect_in_articles(session: Session) -> None:
     """Once for each text. The articles' own texts are streamed, and only their ids are joined."""
-    due = session.table(f"select id from ({_ARTICLES}) where coalesce(given, detected) is null")
+    unlabelled = f"id not in (select article_id from {_GIVEN} where article_id is not null)"
+    due = session.table(session.select(tables.articles, "id", where=unlabelled, detected=None))
     if not len(due):
         return
     with session.viewing("due", due):
@@ -115,7 +119,7 @@ def _detected(session: Session, query: str) -> pa.Table:
 def _readings(
     session: Session, counts: Mapping[str, int], stated: str | None
 ) -> dict[str, str | None]:
-    """The language to read each detection as. None is the dataset's.
+    """The language to read each detection as.
 
     A text that is too short to tell is in its script's usual language here. So is one whose
     language is so rare that it is more likely a mistake.
@@ -123,10 +127,12 @@ def _readings(
     readings: dict[str, str | None] = {name: name for name in counts}
     for script, codes in LANGUAGES_OF_SCRIPT.items():
         sure = {code: counts[code] for code in codes if code in counts}
-        usual = stated if stated in codes else max(sure, key=sure.__getitem__, default=None)
-        if script in counts:
-            default = None if script == "Latin" else "ja" if script == "Han" else codes[0]
-            readings[script] = usual or (not stated and _pooled(session, script)) or default
+        usual = max(sure, key=sure.__getitem__, default=stated if stated in codes else None)
+        if script in counts and not usual:
+            # Names in Latin letters turn up in every language.
+            plain = stated if script == "Latin" else "ja" if script == "Han" else None
+            usual = (not stated and _pooled(session, script)) or plain or codes[0]
+        readings[script] = usual
         total = sum(sure.values()) + counts.get(script, 0)
         readings |= {code: usual for code, count in sure.items() if count < _RAREST * total}
     return readings

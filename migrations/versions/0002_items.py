@@ -218,11 +218,18 @@ from (
 )
 join datasets using (dataset) where language_given;
 
--- English ROUGE dropped the letters of references that are in another language.
-update old_artifacts set digest = 'spoilt' where name = 'references' and dataset in (
-    select dataset from reference_summaries join datasets using (dataset) where language = 'en'
-    group by dataset, topic
+-- English ROUGE dropped the letters of references and summaries that are in another language.
+update runs set inputs = [
+    {{'dataset': i.dataset, 'name': i.name,
+        'digest': if(i.name = 'references', 'spoilt', i.digest)}}
+    for i in inputs
+]
+where dataset in (select dataset from datasets where language = 'en') and dataset in (
+    select dataset from reference_summaries group by dataset, topic
     having sum(len(regexp_extract_all(text, '[^\\PL[:ascii:]]'))) > sum(length(text)) / 200
+    union all
+    select dataset from summaries
+    where len(regexp_extract_all(text, '[^\\PL\\p{{Latin}}]')) > greatest(5, length(text) / 10)
 );
 
 create temp table standing_runs as

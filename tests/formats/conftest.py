@@ -8,7 +8,16 @@ from evalstore.errors import InputError
 from evalstore.formats.reading.options import ReadOptions
 from evalstore.inputs.reading import read
 
-ASIDES = ("file", "line", "absent", "scaled", "language", "detected")
+ASIDES = (
+    "file",
+    "line",
+    "absent",
+    "scaled",
+    "is_source",
+    "original_digest",
+    "language",
+    "detected",
+)
 
 
 @dataclass

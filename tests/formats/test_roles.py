@@ -87,8 +87,67 @@ def test_ratings_scores_and_costs_in_one_file_need_their_roles(load, refusal):
     assert found.said('ignored 1 column: "latency_ms"')
 
 
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"spent": [4.2, 19.7], "verdict": ["Accepted with no changes needed at all", "Rejected"]},
+        {"leadTime": [1, 4]},
+        {"effort": [45, 310]},
+        {"confidence": [1, 5], "verdict": ["Publish", "Redo", None, None]},
+        {"faithful": [True, False], "was_cancelled": [False]},
+        {"faithful": [0, 1], "claude_faithful": [0, 1]},
+    ],
+)
+def test_bookkeeping_is_not_taken_for_ratings(refusal, columns):
+    assert "Name each column's role" in refusal("judgments", table(**columns))
+
+
+def test_clean_files_need_no_option(load):
+    rows = table(tone=[1, 5], timeliness=[2, "0 - N/A"], comment=["no", "[see 2]", "Too long."])
+    assert set(load("judgments", rows).values("criterion", "value")) == {
+        ("tone", 1),
+        ("tone", 5),
+        ("timeliness", 2),
+    }
+    assert set(load("scores", table(ms_ssim=[0.1, 0.7])).values("scorer")) == {"ms_ssim"}
+
+
+def test_answers_to_different_questions_are_not_raters(load, refusal):
+    mixed = [CELLS[0] | {"answers": [{"tone": 5}, {"style": 1}]}]
+    assert "Name one after a dot" in refusal("judgments", mixed, judgment="answers")
+    answers = [{"question": "tone", "value": {"rating": 5}}, {"question": "style", "value": 1}]
+    rows = [CELLS[0] | {"answers": answers}, CELLS[1] | {"answers": answers[::-1]}]
+    found = load("judgments", rows, judgment="tone=answers.[question=tone].value.rating")
+    assert found.values("criterion", "value") == [("tone", 5)] * 2
+
+
+@pytest.mark.parametrize(
+    ("cell", "mark"),
+    [
+        ("[a, b]", ","),
+        ("[a b]", " "),
+        ("{'a', 'b'}", ","),
+        ('c("a", "b")', ","),
+        ("a, b", ","),
+        ("a、b", "、"),
+    ],
+)
+def test_tags_written_as_text_are_never_one_category(load, refusal, cell, mark):
+    rows = [{"body": "x", "category": category} for category in (cell, "a", "b")]
+    assert f"--separator '{mark}'" in refusal("articles", rows)
+    assert load("articles", rows, separator=mark).values("tags") == [["a", "b"], ["a"], ["b"]]
+
+
+def test_names_with_marks_are_categories_and_flags_are_not(load, refusal):
+    names = ["Arts, crafts", "Sci/Tech", "R&amp;D", "Arts"]
+    assert (
+        load("articles", [{"body": "x", "category": n} for n in names]).values("category") == names
+    )
+    assert "a flag for each" in refusal("articles", [{"body": "x", "category": [0, 1, 0]}])
+
+
 def test_columns_on_unlike_scales_are_in_doubt(refusal):
-    assert "one scale" in refusal("judgments", table(tone=[1, 3, 5], effort=[12, 340, 77]))
+    assert "one scale" in refusal("judgments", table(tone=[1, 3, 5], effort=[12, 34, 77]))
 
 
 @pytest.mark.parametrize("name", ["faithful", "label"])

@@ -74,7 +74,7 @@ def test_one_name_spelled_two_ways_is_refused(refusal, kind, column, other):
         ("articles", {"id": "", "body": "a"}, "id is empty"),
         ("articles", {"id": "1\n2", "body": "a"}, "holds a line break"),
         ("articles", {"body": "a", "split": "half"}, "Write train or eval"),
-        ("articles", {"id": "1", "body": {"ja": "a"}}, "not text"),
+        ("articles", {"id": "1", "body": {"ja": "a"}}, "not one text"),
         ("references", {"topic": "t", "text": ["a", "b"]}, "several references"),
     ],
 )

@@ -6,7 +6,7 @@ import pytest
 
 from evalstore.errors import InputError, UsageError
 
-CELLS = [{"topic": f"t{n}", "system": "s"} for n in range(12)]
+CELLS = [{"topic": f"t{n}", "system": "s"} for n in range(24)]
 
 
 def ratings(*values):
@@ -37,7 +37,10 @@ def test_a_scale_that_nobody_declared(store, capsys, values, scale):
         ((1, 5), (3, 7), {}),
         ((2, 5), ("pass", "fail"), {}),
         ((0, 1), (1, 4), {}),
-        ((0, 60, 95), (1, 5), {}),
+        ((0, 60, 95), (1, 7), {}),
+        ((0, 4, 10), (1, 5), {}),
+        ((1, 4, 7), (2, 10), {}),
+        ((0, 2, 4), (1, 5), {}),
     ],
 )
 def test_ratings_on_another_scale_are_refused(store, stored, new, options):
@@ -45,10 +48,17 @@ def test_ratings_on_another_scale_are_refused(store, stored, new, options):
         rated(store, *stored).ingest("judgments", ratings(*new), rater="second", **options)
 
 
+@pytest.mark.parametrize(("stored", "new"), [((1, 4), (1, 2)), ((1, 4), (5,)), ((0, 9), (6, 2))])
+def test_a_better_or_worse_batch_is_no_other_scale(store, stored, new):
+    assert (
+        rated(store, *stored).ingest("judgments", ratings(*new), rater="second")["added"][0] == 24
+    )
+
+
 def test_a_user_can_say_that_the_scale_is_one(store):
     rated(store, 3, 4).ingest("judgments", ratings(7), rater="second", scale="1-7", replace=True)
     store.ingest("judgments", ratings(1, 7), rater="third")
-    assert store.value("select count(*) from judgments") == 36
+    assert store.value("select count(*) from judgments") == 72
 
 
 def test_a_declared_scale_holds_for_ingest_and_for_rating_sheets(store, tmp_path):
@@ -56,7 +66,7 @@ def test_a_declared_scale_holds_for_ingest_and_for_rating_sheets(store, tmp_path
     for options, cause in (({}, "4 is off its scale"), ({"scale": "1-5"}, "already stored")):
         with pytest.raises(InputError, match=cause):
             store.ingest("judgments", ratings(4), rater="second", **options)
-    with pytest.raises(InputError, match="6 of its stored ratings are off it"):
+    with pytest.raises(InputError, match="12 of its stored ratings are off it"):
         store.ingest("criteria", [{"criterion": "tone", "low": 0, "high": 2}], replace=True)
     store.ingest("summaries", [cell | {"text": "A."} for cell in CELLS])
     with pytest.raises(UsageError, match="tone is 1-3"):

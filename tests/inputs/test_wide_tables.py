@@ -100,6 +100,14 @@ def test_a_topic_with_a_decimal_point_is_shown_beside_its_article(store, order):
         store.ingest(*second)
 
 
+def test_a_source_is_not_added_again_to_a_topic_that_has_it(store):
+    store.ingest("articles", [{"id": "own", "topic": "d0", "body": RUNS["article"][0]}])
+    store.ingest("summaries", RUNS[:2], source="article")
+    assert store.column("select id from articles") == ["own"]
+    with pytest.raises(InputError, match='already has the article "own"'):
+        store.ingest("summaries", RUNS[:2].assign(article="Other."), source="article")
+
+
 def test_vectors_go_to_the_only_dataset(store):
     store.ingest("articles", [{"id": "a", "body": "A."}], dataset="livedoor")
     assert (

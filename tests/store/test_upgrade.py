@@ -90,3 +90,16 @@ def test_a_plugins_results_are_kept_until_its_direction_changes(frozen, version)
         assert (
             frozen.value("select count(value) > 0 from summary_scores where scorer = 'js1'") == left
         )
+
+
+@pytest.mark.parametrize(("language", "ranked"), [("ja", True), ("en", False)])
+def test_english_rouge_of_japanese_texts_is_no_longer_ranked(frozen, language, ranked):
+    """js1 stands in for a scorer that read the references."""
+    frozen.edit(
+        f"""
+        update datasets set language = '{language}';
+        update runs set inputs = list_append(inputs, (dataset, 'references', null))
+        where name = 'js1';
+        """
+    )
+    assert ("js1" in frozen.ranked("system_leaderboard", "scorer")) == ranked

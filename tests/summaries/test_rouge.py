@@ -41,6 +41,11 @@ def test_references_are_averaged_plainly():
     assert rouge("cat dog", "cat dog", "cat owl", "yak owl", " ")["rouge1_f"] == (1 + 0.5 + 0) / 3
 
 
+def test_an_english_summary_pays_for_drifting_into_another_script():
+    found = rouge("Кот спит дома. The mayor resigned.", "The mayor resigned.")
+    assert (found["rouge1_p"], found["rouge1_r"]) == (0.5, 1)
+
+
 def test_japanese_against_itself_is_one():
     assert set(rouge("日銀が利上げした。", "日銀が利上げした。", language="ja").values()) == {1}
 
@@ -80,7 +85,12 @@ def test_texts_too_long_for_the_subsequence_table_are_refused():
 
 
 @settings(max_examples=100)
-@given(TEXT | st.text(), st.lists(TEXT, min_size=1, max_size=3))
+@given(
+    TEXT
+    | st.text(max_size=5)
+    | st.text(st.characters(max_codepoint=0x17F, exclude_characters="µ")),
+    st.lists(TEXT, min_size=1, max_size=3),
+)
 def test_english_equals_rouge_score(summary, references):
     topic = Topic([], references, "en")
     assert_equals_rouge_score(topic.summary(summary), topic)

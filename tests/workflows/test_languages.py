@@ -63,9 +63,18 @@ def test_a_column_or_the_option_decides_before_the_text_and_the_dataset(store):
     found = {"de": "de", "en": "en", "en2": "en", "ja": "ja", "short": "en", "nl": "nl"}
     assert languages(store) == found
     store.ingest("articles", [{"id": "fr", "body": ENGLISH}], language="fr")
-    assert languages(store) == found | {"fr": "fr", "short": "fr"}
+    assert languages(store) == found | {"fr": "fr"}
     store.remove("label", "language")
     assert languages(store)["nl"] == "en"
+
+
+def test_other_rows_do_not_change_an_articles_language(store):
+    store.ingest("articles", [{"id": "short", "body": "Cup final"}, {"id": "ja", "body": JAPANESE}])
+    assert languages(store) == {"short": "en", "ja": "ja"}
+    store.ingest("articles", [{"id": "en", "body": ENGLISH}])
+    store.ingest("summaries", [{"topic": "en", "system": "s", "text": JAPANESE, "language": "ja"}])
+    assert languages(store)["en"] == "en"
+    assert store.value("select language from topic_digests") == "ja"
 
 
 def test_a_change_of_language_renews_only_that_topic(briefs):

@@ -75,6 +75,8 @@ def _spell(cell: object) -> str:
         return str(cell)
     if isinstance(cell, Uncalculated):
         raise AmbiguousError("is a formula that was never calculated. Save it from a spreadsheet.")
+    if isinstance(cell, Mapping | list):
+        raise BadValueError("is not one text. Name a part of it by a dotted path.")
     raise BadValueError(f"is of type {type(cell).__name__}, not text. Give one string.")
 
 
@@ -153,7 +155,7 @@ def to_label(cell: object, missing: str | Sequence[str] | None, typed: bool) -> 
     label = to_key(cell)
     if missing is not None:
         return None if label in ([missing] if isinstance(missing, str) else missing) else label
-    if label == "-1" or (not typed and label in _NO_LABEL):
+    if label in ("-1", "-1.0") or (not typed and label in _NO_LABEL):
         raise AmbiguousError(
             f"may mean that there is none. Pass --missing={label} if so, or else --missing=nothing."
         )

@@ -14,13 +14,15 @@ from evalstore.formats.reading.numbers import NotANumberError
 from evalstore.formats.reading.problems import BadValueError, listing, quote
 from evalstore.formats.reading.values import ValueReader
 
-_KEYS = "id|idx|index|no|number|row|line|timestamp|date|at|#|番号"
-_NO_SCORER = re.compile(
-    rf"(.*[_.:-])?({_KEYS})[_.]*|(.*[_.-])?(cost|usd|price|latency|ms|seconds)([_.-].*)?"
+_KEY = r"(.*[_.:-])?(id|idx|index|number|row|line|timestamp|date|at|#|番号)[_.]*|no\.?"
+_COST = (
+    r".*(cost|usd|price|latency|seconds|secs|elapsed|duration|time|tokens|cached)([_.-].*)?|.*_ms"
 )
-_NO_CRITERION = re.compile(
-    rf"{_NO_SCORER.pattern}|(.*[_.-])?(time|duration|tokens|count|rater|annotator|worker|評価者|judge|llm|gpt)\d*([_.-].*)?"
-)
+_PERSON = r"(.*[_.-])?(count|rater|annotator|worker|評価者|judge|llm|gpt\w*?)\d*([_.-].*)?"
+_NO_SCORER = re.compile(f"{_KEY}|{_COST}")
+_NO_CRITERION = re.compile(f"{_KEY}|{_COST}|{_PERSON}")
+# Where a stray "no" is no rating. Such a column is in doubt if it holds mostly numbers.
+_REMARKS = re.compile(r"(.*[_.-])?(comment|note|memo|remark|reason|explanation|備考|コメント)s?")
 _RATER = re.compile(r"(rater|annotator|worker|評価者)_?(\d+|[a-d])")
 # Passing over such a column would pool the ratings of all criteria as one.
 _NAME_COLUMNS = ("criteria", "aspect", "dimension", "metric", "measure", "question")
@@ -31,7 +33,7 @@ _LIKE_A_RATING = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _MOST_POINTS = 7
-_LONGEST_LABEL = 30
+_HIGHEST_RATING = 100
 
 
 @dataclass
@@ -76,13 +78,16 @@ class _Column:
         """What it is a property of."""
         return self.repeated - self.varies
 
-    def might_rate(self, rows: int) -> bool:
+    @property
+    def might_rate(self) -> bool:
         few = 1 < len(self.labels) <= min(_MOST_POINTS, self.words / 2)
-        short = all(
-            len(label) <= _LONGEST_LABEL and not label[:4].isdecimal() for label in self.labels
-        )
-        labels = few and short and self.words >= 0.8 * rows and not self.describes
-        return 2 * self.like_ratings > self.words or labels
+        dates = any(label[:4].isdecimal() for label in self.labels)
+        return 2 * self.like_ratings > self.words or (few and not dates and not self.describes)
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether it looks like a measurement, and not like points, a share or a mean of points."""
+        return 2 * self.uneven > self.numbers and self.high > 10
 
 
 class Guess:
@@ -91,15 +96,18 @@ class Guess:
     def __init__(self, values: ValueReader, form: Form, known: Collection[str], what: str) -> None:
         self._values, self._form, self._known, self._what = values, form, known, what
         self._columns: dict[str, _Column] = {}
-        self._rows = 0
 
     def read(self, record: Record, line: int) -> Iterator[tuple[str, list[float | None]]]:
-        table, self._rows = self._values.table, self._rows + 1
+        table = self._values.table
         for name, cell in record.items():
             if not self._form.is_extra(name) or name in table.used or name.endswith(" "):
                 continue
             column = self._columns.setdefault(name, _Column())
             stated = name in self._known or name in table.mapped
+            if not stated and _REMARKS.fullmatch(name):
+                column.words += not is_blank(cell)
+                column.like_ratings += str(cell).strip().isdecimal()
+                continue
             try:
                 if not (stated or is_blank(cell)) and isinstance(unpacked(cell), list | dict):
                     raise NotANumberError(f"{name} {quote(cell)} is not one number. Name its role.")
@@ -130,7 +138,9 @@ class Guess:
     @property
     def likely(self) -> list[str]:
         """The best guess, to be shown as a command and never acted on."""
-        rated = [n for n, c in self._columns.items() if 2 * c.like_ratings > c.words]
+        rated = [
+            n for n, c in self._columns.items() if 2 * c.like_ratings > c.words and not c.numbers
+        ]
         sound = [name for name in self.names if not self._not_a_value(name)]
         small = [n for n in sound if self._columns[n].high <= 10 and not self._columns[n].uneven]
         return rated + ((small or sound) if self._what == "criterion" else sound)
@@ -159,7 +169,7 @@ class Guess:
         for name, column in self._columns.items():
             if name.startswith("unnamed") and column.numbers and not column.counts_rows:
                 return f"the column {quote(name)} has numbers but no name"
-            if not column.numbers and column.might_rate(self._rows):
+            if not column.numbers and column.might_rate:
                 return f"the column {quote(name)} would be left out, and might hold ratings"
         for name in names:
             if reason := self._not_a_value(name):
@@ -178,8 +188,17 @@ class Guess:
             return "only numbers the rows"
         if column.numbers >= 20 and "topic" in column.describes and column.low < column.high:
             return "is the same throughout each topic"
-        pattern = _NO_CRITERION if self._what == "criterion" else _NO_SCORER
-        return f"may be no {self._what}" if pattern.fullmatch(name) else None
+        if self._what != "criterion":
+            return "may be no scorer" if _NO_SCORER.fullmatch(name) else None
+        others = [other for other in self.names if other != name]
+        is_flag = "verdicts" in self._values.kinds[name] and column.low == column.high
+        odd = (
+            column.high > _HIGHEST_RATING
+            or (column.is_measured and any(c.words for c in self._columns.values()))
+            or (is_flag and column.numbers > 2 and bool(others))
+            or any(name.endswith(f"_{other}") or name.startswith(f"{other}_") for other in others)
+        )
+        return "may be no criterion" if odd or _NO_CRITERION.fullmatch(name) else None
 
 
 def _share_a_scale(columns: list[_Column]) -> bool:

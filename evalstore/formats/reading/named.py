@@ -33,6 +33,7 @@ def with_named(table: FileTable, header: Header, reading: Reading) -> FileTable:
 
     def records() -> Iterator[tuple[int, Record]]:
         lacking, left_out, kept, seen = set(wanted), 0, 0, dict[str, None]()
+        unmet = {(key, value) for key, values in conditions.items() for value in values}
         for line, record in table.records:
             for key, found in places.items():
                 cell = next((reach(record[n], path) for n, path in found if n in record), ABSENT)
@@ -41,6 +42,7 @@ def with_named(table: FileTable, header: Header, reading: Reading) -> FileTable:
                     lacking.discard(key)
             if all(_plain(record.get(key)) in values for key, values in conditions.items()):
                 kept += 1
+                unmet.difference_update((key, _plain(record.get(key))) for key in conditions)
                 yield line, record
             elif (left_out := left_out + 1) and len(seen) < _VALUES_SHOWN:
                 seen[", ".join(str(record.get(key)) for key in conditions)] = None
@@ -48,6 +50,8 @@ def with_named(table: FileTable, header: Header, reading: Reading) -> FileTable:
             raise header.no_column(wanted[min(lacking)], table.columns)
         if left_out and not kept:
             raise InputError(f"{table.file}: --where picks no row. Its rows have {listing(seen)}.")
+        for key, value in sorted(unmet) if kept else ():
+            reading.notify(f"{table.file}: no row was picked by {quote(f'{key.strip()}={value}')}.")
         if left_out:
             names = ", ".join(map(quote, options.conditions))
             reading.notify(f"{table.file}: --where left out {plural(left_out, 'row')}, by {names}.")

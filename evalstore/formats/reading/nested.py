@@ -15,6 +15,7 @@ ABSENT: Any = object()
 _STRING = r"""(?:'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+")"""
 # NumPy prints no commas, and Python would read the strings of such a list as one.
 _STRINGS = re.compile(rf"\[\s*(?:{_STRING}[\s,]*)++\]", re.DOTALL)
+_FILTER = re.compile(r"\[([^=\]]+)=([^\]]*)\](?:\.(.*))?")
 _LONGEST_LITERAL = 100_000
 
 
@@ -49,7 +50,8 @@ def splits(path: str) -> list[tuple[str, str | None]]:
 
 
 def reach(cell: Any, path: str | None) -> Any:
-    """Follow a dotted path. A number picks from a list, and a name from each of its records."""
+    """Follow a dotted path. In a list, a number picks one item, `[field=value]` picks the records
+    that have that value, and a name picks from each record."""
     if path is None:
         return cell
     value, (step, dot, rest) = unpacked(cell), path.partition(".")
@@ -58,6 +60,11 @@ def reach(cell: Any, path: str | None) -> Any:
         for name, below in splits(path):
             if (key := name.strip().casefold()) in fields:
                 return reach(value.get(name, fields[key]), below)
+    elif isinstance(value, list) and (picks := _FILTER.fullmatch(path)):
+        wanted = picks[2].strip().casefold()
+        some = [item for item in value if str(reach(item, picks[1])).casefold() == wanted]
+        one = len(some) == 1 and not (picks[3] or "")[:1].isdecimal()
+        return reach(some[0] if one else some, picks[3])
     elif isinstance(value, list) and step.isdecimal():
         return reach(value[int(step)], rest if dot else None) if int(step) < len(value) else ABSENT
     elif isinstance(value, list):

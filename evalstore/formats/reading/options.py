@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -19,8 +20,10 @@ def pairs(given: Named) -> list[tuple[str | None, str]]:
     if isinstance(given, Mapping):
         lists = {name: v if isinstance(v, list | tuple) else [v] for name, v in given.items()}
         return [(name, str(value)) for name, values in lists.items() for value in values]
-    items = (item.partition("=") for item in ([given] if isinstance(given, str) else given or ()))
-    return [(a.strip(), b.strip()) if named else (None, a.strip()) for a, named, b in items]
+    # An = within a path's brackets is the path's.
+    typed = [given] if isinstance(given, str) else given or ()
+    items = (re.split(r"=(?![^\[]*\](?:\.|$))", item, maxsplit=1) for item in typed)
+    return [(item[0].strip() if item[1:] else None, item[-1].strip()) for item in items]
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,7 @@ _VERDICTS |= dict.fromkeys(["false", "no", "fail", "failed", "👎", "×", "✕"
 _SKIN_TONES = re.compile("[\ufe0f\U0001f3fb-\U0001f3ff]")
 # A point and its label, as forms show them: 4 - good, 4 (good), 4: good.
 _LABELLED = re.compile(r"(-?\d+)\s*[-–—:.=)(]\s*[^\W\d][^\d]*")
+_NOT_RATED = re.compile(r"\b(n/a|na|not applicable|skip(ped)?|該当なし)\)?$", re.IGNORECASE)
 
 
 def to_verdict(cell: object) -> float | None:
@@ -68,6 +69,10 @@ class ValueReader:
 
     def _values(self, name: str, cell: object) -> list[float | None]:
         items = value if isinstance(value := unpacked(cell), list) else [value]
+        if len(fields := {str(f) for item in items if isinstance(item, Mapping) for f in item}) > 1:
+            raise NotANumberError(
+                f"has the fields {listing(sorted(fields))}. Name one after a dot."
+            )
         return [self._value(name, item) for item in items]
 
     def _value(self, name: str, cell: object) -> float | None:
@@ -83,6 +88,8 @@ class ValueReader:
         else:
             text = unicodedata.normalize("NFKC", cell).strip() if isinstance(cell, str) else ""
             labelled = _LABELLED.fullmatch(text)
+            if labelled and _NOT_RATED.search(text):
+                return None
             if (value := self._numbers(labelled[1] if labelled else cell)) not in (None, 0, 1):
                 kinds.add("other numbers")
         if len(kinds) > 1:
