@@ -73,7 +73,7 @@ def ingest(
     ] = None,
     separator: Annotated[str | None, _meaning("What stands between tags, or none.")] = None,
     missing: Annotated[
-        Names, _meaning("A word for no category or label, such as NA.", metavar="WORD")
+        Names, _meaning("A word that stands for no value, such as NA.", metavar="WORD")
     ] = None,
     columns: Annotated[str | None, _file("The columns of a file with no header: a,b,c.")] = None,
     encoding: Annotated[str | None, _file("Such as cp932 or utf-16; by default UTF-8.")] = None,

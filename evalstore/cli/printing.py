@@ -37,7 +37,8 @@ def print_board(
         print("\n\n".join(_rankings(rows, top, people)))
     if not rows.num_rows:
         tell(
-            "There are no such results. evalstore status shows what is stored and what is missing."
+            "There are no such results. evalstore score computes them, and evalstore status shows "
+            "what is stored."
         )
 
 

@@ -15,7 +15,7 @@ from evalstore.store import tables
 from evalstore.store.session import Query, Session
 
 _USUAL = (Scale(0, 1), Scale(1, 5))
-_MANY = 10
+_MANY, _ALIKE = 10, 0.95
 HOLDERS = """(
     select topic, text_digest, arg_min(system, (earlier, system)) as holder
     from (
@@ -87,6 +87,7 @@ class Judgments(Rating):
             where scaled is not true and not superseded and value not between low and high""",
         )
         _refuse_other_scales(merge)
+        _name_raters(merge)
 
     def spare(self, session: Session, what: str, name: str) -> None:
         """Another system that wrote the text takes over its blind ratings."""
@@ -111,6 +112,36 @@ class Judgments(Rating):
             ) using (dataset, topic, system, text_digest)
             where dataset = :dataset order by all
         """
+
+
+def _name_raters(merge: Merge) -> None:
+    """A file that comes again with its raters' names would count each rating twice."""
+    cell = "topic, system, criterion, text_digest"
+    merge.session.hold(
+        "renamed",
+        f"""
+        with met as (
+            select {cell}, min(position) as position, bool_or(new.value = old.value) as same
+            from (from incoming anti join stored using ({cell}, rater) where rater is not null) new
+            join (from stored where rater is null) as old using ({cell})
+            where not new.superseded
+                and criterion not in (select criterion from incoming where rater is null)
+            group by all
+        )
+        from met window by_criterion as (partition by criterion)
+        qualify count(*) over by_criterion >= {_MANY} and avg(same::int) over by_criterion >= {_ALIKE}
+        """,
+    )
+    if not merge.options.replace:
+        merge.refuse(
+            'the {criterion} rating by "{rater}" repeats a stored one that names no rater. Pass '
+            "--replace to name them. For a second opinion, first name the stored ones that way.",
+            "incoming semi join renamed using (position)",
+        )
+    unnamed = f"rater is null and not superseded and ({cell}) in (select {cell} from renamed)"
+    if merge.session.value("from renamed"):
+        count = merge.session.update(tables.judgments, {"superseded": True}, unnamed)
+        merge.tell(count, "Unnamed ratings that these named ones supersede")
 
 
 def _refuse_other_scales(merge: Merge) -> None:

@@ -14,7 +14,7 @@ from evalstore.inputs.topics import TopicColumns
 from evalstore.store.session import Session
 
 TAKES = ("judgment", "score", "cost", "keep", "scale", "system")
-TEXTS = ("source", "summary", "text")
+TEXTS = ("source", "summary", "text", "original_text")
 """Columns of exports and rating sheets that are only there to be read."""
 
 
@@ -127,5 +127,5 @@ class Rating(AboutText):
             count, replaced = counting.get(name, 0), superseded.get(name, 0)
             notes = [f"{replaced:,} superseded"] if replaced else []
             if detached := stored - count - replaced:
-                notes.append(f"{detached:,} rate a text that was replaced, and do not count")
+                notes.append(f"{detached:,} for a text that was replaced, not counted")
             yield name, count, "; ".join(notes) or None

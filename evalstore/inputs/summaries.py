@@ -78,7 +78,10 @@ class Summaries(InputKind):
         yield from topics.cleared()
         yield from measures.finish()
         if "topic" not in table.columns:
-            reading.notify(f"{table.file} has no topic column, so each distinct source is a topic.")
+            reading.notify(
+                f"{table.file} has no topic column, so each distinct source is a topic: "
+                "a source that is edited later will be a new one."
+            )
         if "text" not in table.columns:
             reading.notify(f"{table.file} has no text column; --column text=NAME would map one.")
         if empty:

@@ -111,7 +111,9 @@ def _tell_what_differs(database: Database, session: Session, folder: Path, files
     options = f"--seed {settings['seed']} --resamples {settings['resamples']}"
     if (last := split.latest(session)) and last.method == "split_in_time":
         options += f" --split-at {settings['split_at'].isoformat()}"
-    database.notify(f"In a new store, ingest these and score them with {options}.")
+    database.notify(
+        f"In a new store, run `ingest KIND FILE` for each in this order, and score with {options}."
+    )
     for kind in KINDS:
         for path in sorted(set(folder.glob(f"{kind}*")) - files.keys()):
             database.notify(f"{path} was there before, and is no part of this export.")

@@ -168,7 +168,9 @@ def _write(
     if how.language or any(KINDS[name].prose or name == Labels.name for name in staged):
         languages.settle(session)
         hint = "" if how.language else " (--language sets another)"
-        notices.append(f"Language: {', '.join(catalog.languages(session))}{hint}.")
+        has = catalog.contents(session)
+        if has.articles or has.texts or has.references or how.language:
+            notices.append(f"Language: {', '.join(catalog.languages(session))}{hint}.")
     if Judgments.name in staged:
         given = {
             name

@@ -108,6 +108,23 @@ def test_a_source_is_not_added_again_to_a_topic_that_has_it(store):
         store.ingest("summaries", RUNS[:2].assign(article="Other."), source="article")
 
 
+def test_naming_the_rater_later_does_not_double_the_ratings(store):
+    store.ingest("summaries", RUNS, **ROLES)
+    with pytest.raises(InputError, match="repeats a stored one that names no rater"):
+        store.ingest("summaries", RUNS, rater="editor", **ROLES)
+    store.ingest("summaries", RUNS, rater="editor", replace=True, **ROLES)
+    store.ingest("summaries", RUNS, rater="second", **ROLES)
+    assert store.rows("select rater, count(*) from judgments group by 1 order by 1") == [
+        ("editor", 12),
+        ("second", 12),
+    ]
+
+
+def test_a_word_for_a_failed_call_can_be_named_as_missing(store):
+    store.ingest("summaries", RUNS.assign(judge=["error", 1] * 6), missing="error", **ROLES)
+    assert store.value("select count(value) from summary_scores where scorer = 'judge'") == 6
+
+
 def test_vectors_go_to_the_only_dataset(store):
     store.ingest("articles", [{"id": "a", "body": "A."}], dataset="livedoor")
     assert (

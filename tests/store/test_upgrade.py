@@ -100,6 +100,8 @@ def test_english_rouge_of_japanese_texts_is_no_longer_ranked(frozen, language, r
         update datasets set language = '{language}';
         update runs set inputs = list_append(inputs, (dataset, 'references', null))
         where name = 'js1';
+        delete from reference_summaries;
+        delete from artifacts where name = 'references';
         """
     )
     assert ("js1" in frozen.ranked("system_leaderboard", "scorer")) == ranked

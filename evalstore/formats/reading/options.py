@@ -48,7 +48,7 @@ class ReadOptions:
     separator: str | None = None
     """What stands between the tags of a category, or `none`."""
     missing: str | Sequence[str] | None = None
-    """The words that stand for no category or label, or `nothing`."""
+    """The words that stand for no category, label, rating or score, or `nothing`."""
     system: str | None = None
     """The system of a table that has no such column."""
     rater: str | None = None

@@ -6,9 +6,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from evalstore.formats.reading.cells import Record, take
+from evalstore.formats.reading.cells import Record, take, to_text
 from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.numbers import NotANumberError, NumberReader
+from evalstore.formats.reading.options import pairs
 from evalstore.formats.reading.problems import (
     AmbiguousError,
     Reading,
@@ -18,8 +19,12 @@ from evalstore.formats.reading.problems import (
 )
 from evalstore.formats.reading.table import FileTable
 
-_VERDICTS = dict.fromkeys(["true", "yes", "pass", "passed", "👍", "○", "〇", "◯", "⭕"], 1.0)
-_VERDICTS |= dict.fromkeys(["false", "no", "fail", "failed", "👎", "×", "✕", "✖", "❌"], 0.0)
+_VERDICTS = dict.fromkeys(
+    ["true", "yes", "pass", "passed", "ok", "合格", "👍", "○", "〇", "◯", "⭕"], 1.0
+)
+_VERDICTS |= dict.fromkeys(
+    ["false", "no", "fail", "failed", "ng", "不合格", "👎", "×", "✕", "✖", "❌"], 0.0
+)
 _SKIN_TONES = re.compile("[\ufe0f\U0001f3fb-\U0001f3ff]")
 # A point and its label, as forms show them: 4 - good, 4 (good), 4: good.
 _LABELLED = re.compile(r"(-?\d+)\s*[-–—:.=)(]\s*[^\W\d][^\d]*")
@@ -43,6 +48,7 @@ class ValueReader:
         self.counts, self.empty = Counter[str](), Counter[str]()
         self.kinds = defaultdict[str, set[str]](set)
         """For each name, which of `verdicts` and `other numbers` than 0 and 1 it has held."""
+        self._missing = {word for _, word in pairs(reading.options.missing)}
         self._numbers = NumberReader(reading.options.decimal, table.semicolons)
 
     def read(self, record: Record, column: str, name: str) -> list[float | None]:
@@ -65,7 +71,8 @@ class ValueReader:
         if unfilled := [name for name in named if not self.counts[name]]:
             self.reading.notify(f"{file}: no row has a value for {listing(unfilled)}.")
         if empty := sum(count for name, count in self.empty.items() if self.counts[name]):
-            self.reading.notify(f"{file}: {plural(empty, 'empty cell')} left out as missing.")
+            stay = "; what is stored for them stays" if self.reading.context.corrections else ""
+            self.reading.notify(f"{file}: {plural(empty, 'empty cell')} left out as missing{stay}.")
 
     def _values(self, name: str, cell: object) -> list[float | None]:
         items = value if isinstance(value := unpacked(cell), list) else [value]
@@ -82,6 +89,8 @@ class ValueReader:
                     f"is a record of {listing(cell)}. Name one of its fields after a dot."
                 )
             return self._value(name, next(iter(cell.values())))
+        if self._missing and isinstance(cell, str | int | float) and to_text(cell) in self._missing:
+            return None
         kinds = self.kinds[name]
         if (value := to_verdict(cell)) is not None:
             kinds.add("verdicts")
@@ -90,7 +99,13 @@ class ValueReader:
             labelled = _LABELLED.fullmatch(text)
             if labelled and _NOT_RATED.search(text):
                 return None
-            if (value := self._numbers(labelled[1] if labelled else cell)) not in (None, 0, 1):
+            try:
+                value = self._numbers(labelled[1] if labelled else cell)
+            except NotANumberError:
+                raise NotANumberError(
+                    "is not a number. Write a number, pass or fail; or name it with --missing."
+                ) from None
+            if value not in (None, 0, 1):
                 kinds.add("other numbers")
         if len(kinds) > 1:
             raise AmbiguousError(

@@ -36,6 +36,7 @@ class Chapter:
     name: str
     note: str | None
     has: catalog.Contents
+    languages: list[str]
     headlines: list[rankings.Ranking]
     other_metrics: list[rankings.Ranking]
     metric_agreement: Queried
@@ -79,7 +80,7 @@ def _chapter(runner: Runner, dataset: str, share: float, jobs: int | None, audit
         first = next((ranking for ranking in headlines if ranking.key.board == "vectors"), None)
         changes = effects.read(session, first.key.metric) if first else []
         criteria = summaries.read(session, headlines, share)
-        note = catalog.settings(session)["note"]
+        note, languages = catalog.settings(session)["note"], catalog.languages(session)
     if any(ranking.outdated for ranking in headlines):
         runner.progress.notify(
             f"{dataset}: some results are outdated. evalstore score renews them."
@@ -90,7 +91,18 @@ def _chapter(runner: Runner, dataset: str, share: float, jobs: int | None, audit
             findings = audited(turn, dataset).to_pylist()
     views = articles.read(runner, dataset, first, share) if first else None
     return Chapter(
-        dataset, note, has, headlines, others, metrics, raters, changes, views, criteria, findings
+        dataset,
+        note,
+        has,
+        languages,
+        headlines,
+        others,
+        metrics,
+        raters,
+        changes,
+        views,
+        criteria,
+        findings,
     )
 
 

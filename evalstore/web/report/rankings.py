@@ -108,7 +108,10 @@ class Ranking:
         leader = self.ranked[0]
         if leader["note"] and any(row["note"] != leader["note"] for row in self.ranked):
             yield f"A note on {leader['entrant']}: {leader['note']}."
-        if unranked := [row for row in self.rows if not row["rank"]]:
+        unranked = [row for row in self.rows if not row["rank"]]
+        if len({row["note"] for row in unranked}) > 1:
+            yield f"Unranked: {_names(unranked)}. Their notes say why."
+        elif unranked:
             yield f"Unranked: {_names(unranked)} ({unranked[0]['note']})."
 
 

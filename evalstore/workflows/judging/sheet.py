@@ -20,7 +20,8 @@ def check_sheet(path: Path) -> None:
 def write_sheet(task: Task, path: Path, rater: str | None, overlap: int) -> int:
     """Returns the number of rows. With none, no file is written."""
     rater = None if rater is None else task.spelling(rater_name(rater))
-    scale = f"{task.scale.low} ({task.ends[0]}) to {task.scale.high} ({task.ends[1]})"
+    ends = ("fail", "pass") if task.name == "summaries" and task.scale.high == 1 else task.ends
+    scale = f"{task.scale.low} ({ends[0]}) to {task.scale.high} ({ends[1]})"
     rows = []
     for item in shuffled(task.items, rater):
         if questions := task.open_questions(item, rater, overlap):
