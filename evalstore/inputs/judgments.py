@@ -129,7 +129,8 @@ def _name_raters(merge: Merge) -> None:
             group by all
         )
         from met window by_criterion as (partition by criterion)
-        qualify count(*) over by_criterion >= {_MANY} and avg(same::int) over by_criterion >= {_ALIKE}
+        qualify count(*) over by_criterion >= {_MANY}
+            and avg(same::int) over by_criterion >= {_ALIKE}
         """,
     )
     if not merge.options.replace:

@@ -102,10 +102,8 @@ class InputKind:
 
     def exported(self, session: Session, name: str | None) -> Query:
         """Its rows as `ingest` takes them."""
-        names = [
-            name for name in self.table.arrow.names if name in self.form.names + self.form.unused
-        ]
-        return session.select(self.table, *(n for n in names if n not in self.table.derived))
+        taken = {*self.form.names, *self.form.unused} - {*self.table.derived}
+        return session.select(self.table, *filter(taken.__contains__, self.table.arrow.names))
 
     def parts(self, session: Session) -> list[str | None]:
         """The `--name` of each file that a full export writes of it."""

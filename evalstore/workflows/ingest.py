@@ -95,13 +95,8 @@ def _destination(database: Database, kind: str, options: StoreOptions) -> tuple[
         return dataset, Context(options.replace)
     with database.reading() as session:
         names = catalog.datasets(session)
-        if (
-            not options.dataset
-            and kind in KINDS
-            and not KINDS[kind].founds
-            and names
-            and dataset not in names
-        ):
+        follows = kind in KINDS and not KINDS[kind].founds and not options.dataset
+        if follows and names and dataset not in names:
             dataset = catalog.one_dataset(session, None)
         session = session.on(dataset)
         known = {
@@ -160,27 +155,29 @@ def _write(
         for name, kind in KINDS.items()
         if name in staged
     ]
-    settings: dict[str, object] = {"markup": how.markup} if how.markup else {}
-    if how.language:
-        settings |= {"language": language_code(how.language), "language_given": True}
-    if settings:
-        session.update(tables.datasets, settings)
+    if how.markup:
+        session.update(tables.datasets, {"markup": how.markup})
     if how.language or any(KINDS[name].prose or name == Labels.name for name in staged):
-        languages.settle(session)
-        hint = "" if how.language else " (--language sets another)"
-        has = catalog.contents(session)
-        if has.articles or has.texts or has.references or how.language:
-            notices.append(f"Language: {', '.join(catalog.languages(session))}{hint}.")
+        notices += _settle_languages(session, how.language)
     if Judgments.name in staged:
-        given = {
-            name
-            for batch in read_arrow(staged[Judgments.name])
-            for name in batch["criterion"].unique().to_pylist()
-        }
-        for row in session.find("criteria", criterion=given):
-            hint = "" if row.declared else ", judging by the ratings (--scale declares one)"
-            notices.append(f"The scale of {row.criterion} is {Scale(row.low, row.high)}{hint}.")
+        notices += _scales(session, staged[Judgments.name])
     # At once, so that whatever was trained on the old split stops being ranked.
     if note := split.follow_articles(session):
         notices.append(f"{note}.")
     return pa.Table.from_pylist(rows)
+
+
+def _settle_languages(session: Session, given: str | None) -> list[str]:
+    if given:
+        session.update(tables.datasets, {"language": language_code(given), "language_given": True})
+    languages.settle(session)
+    has, hint = catalog.contents(session), "" if given else " (--language sets another)"
+    any_text = given or has.articles or has.texts or has.references
+    return [f"Language: {', '.join(catalog.languages(session))}{hint}."] if any_text else []
+
+
+def _scales(session: Session, ratings: Path) -> Iterator[str]:
+    names = {name.as_py() for batch in read_arrow(ratings) for name in batch["criterion"].unique()}
+    for row in session.find("criteria", criterion=names):
+        hint = "" if row.declared else ", judging by the ratings (--scale declares one)"
+        yield f"The scale of {row.criterion} is {Scale(row.low, row.high)}{hint}."
