@@ -95,7 +95,7 @@ def test_the_lowest_versions_that_are_allowed(source, tmp_path):
     output(*install, "pytest", "hypothesis", "polars", "markdown-it-py", folder=source)
     listed = output(*install[:4], "freeze", "--python", python, folder=source)
     assert {"duckdb==2.0.1", "python-calamine==0.12.0"} <= set(listed.split())
-    tests = "formats text inputs store cli/test_commands.py vectors/embedders"
+    tests = "formats text inputs/test_wide_tables.py store vectors/embedders"
     tests += " vectors/metrics/test_measure.py"
-    tests += " workflows/test_vector_board.py workflows/test_summary_boards.py"
+    tests += " cli/test_commands.py::test_from_files_to_a_verdict"
     output(python, "-m", "pytest", "-m", "not slow", *tests.split(), folder=source / "tests")

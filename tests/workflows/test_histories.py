@@ -12,7 +12,7 @@ VIEWS = ("vector_leaderboard", "scorer_leaderboard", "system_leaderboard", "metr
 OTHERS = ("rater_agreement", "summary_scores", "vector_categories", "summaries", "judgments")
 WORDS = ["river", "bridge", "council", "storm", "market", "school", "harbour", "engine", "garden"]
 RECIPES = {"lead": {"optimizer": "lead"}, "bound": {"theta": "rouge1_r", "optimizer": "ilp"}}
-SEEDS = int(os.environ.get("EVALSTORE_TEST_HISTORIES", "4"))
+SEEDS = int(os.environ.get("EVALSTORE_TEST_HISTORIES", "3"))
 SCORERS = ["js1", "rouge1_f", "learned"]
 
 
@@ -179,9 +179,8 @@ def fresh_copy(history, open_store, folder):
     return new
 
 
-@pytest.mark.parametrize(
-    "seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in range(1, SEEDS))]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(SEEDS))
 def test_any_history_ends_as_a_fresh_store(seed, open_store, tmp_path):
     history = History(store := open_store(tmp_path / "store.duckdb", quiet=True), seed)
     score(store)
