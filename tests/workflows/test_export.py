@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.inputs import KINDS, input_digests
 
+pytestmark = pytest.mark.slow
+
 awkward = st.sampled_from(["007", "NA", "=1+1", "'=x", "null", "1e5", 'a,"b"', "①が", "\\n"])
 prose = (awkward | st.text(st.characters(codec="utf-8"), max_size=20)).map(lambda t: f"{t}.")
 numbers = st.floats(-1e9, 1e9)

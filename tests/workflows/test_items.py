@@ -9,6 +9,8 @@ import pytest
 from evalstore import Optimizer, Score, Scorer, Selection, register, registry
 from evalstore.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 
 @dataclass
 class Counting:

@@ -3,6 +3,8 @@
 import pandas as pd
 import pytest
 
+pytestmark = pytest.mark.slow
+
 GERMAN = "Die Brücke über den Fluss wurde am Montag für die Fußgänger wieder geöffnet."
 ENGLISH = "The bridge over the river was opened again on Monday, and it is safe."
 JAPANESE = "市長が辞任した。"

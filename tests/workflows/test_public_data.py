@@ -8,6 +8,8 @@ from gensim.test.utils import datapath
 from scipy.stats import spearmanr
 from sklearn.preprocessing import normalize
 
+pytestmark = pytest.mark.slow
+
 # By nlpstats and scikit-learn: Pearson, Spearman and Kendall at each level, then nDCG.
 REALSUMM = {
     "perl_rouge1_recall": ".5230 .4970 .4064 .9085 .9113 .7536 .5551 .5341 .3841 .8420",

@@ -2,6 +2,8 @@ import pytest
 
 from evalstore.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 
 def test_ratings_go_only_with_consent(briefs):
     said = dict(briefs.remove("system", "lead-2", dry_run=True).to_numpy())

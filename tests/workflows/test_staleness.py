@@ -4,6 +4,8 @@ import pytest
 
 from evalstore.workflows.vectors import corpora
 
+pytestmark = pytest.mark.slow
+
 ALL_SCORERS = {"length", "js1", "rouge1_f", "model_judge", "learned:relevance"}
 PEOPLE = {"human:coherence", "human:relevance"}
 
