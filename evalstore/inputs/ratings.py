@@ -102,7 +102,7 @@ def about_summaries(
         named = not is_blank(record.get("system")) or role != "judgment" or not row["text_digest"]
         row["system"] = system_of(record, reading) if named else None
         row["blind"] = not named or bool(take(record, "blind", to_flag))
-        yield from list(measures.of(record, line, row))
+        yield from measures.of(record, line, row)
         yield from topics.of(record, line, row["topic"])
 
     yield from table.rows(reading, convert)

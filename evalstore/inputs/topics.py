@@ -48,8 +48,9 @@ class TopicColumns:
                     f"the {what} differs from that on {self._table.unit} {first_line}, which is "
                     f"also of topic {quote(topic)}. A topic has one: check --column topic=NAME."
                 )
-        language = {LANGUAGE: take(record, LANGUAGE, to_language)} if found["source"] else {}
-        found["source"] = [row | language for row in found["source"]]
+        if (topic, "source") in new:
+            language = {LANGUAGE: take(record, LANGUAGE, to_language)}
+            found["source"] = [row | language for row in found["source"]]
         self._seen |= new
         return [row for _, what in new for row in found[what]]
 

@@ -60,18 +60,18 @@ def settle(session: Session) -> None:
     for detected, count in counts.items():
         totals[readings[detected]] += count
     usual = stated or max(sorted(filter(None, totals)), key=totals.__getitem__, default="en")
+    session.update(tables.datasets, {"language": usual})
     chosen = {"detected": list(readings), "reading": list(readings.values())}
     with session.viewing("chosen", pa.table(chosen, pa.schema(dict.fromkeys(chosen, pa.string())))):
         session.hold(
             "settled",
-            f"""select id, topic, coalesce(given, reading, '{usual}') as language
-            from found left join chosen using (detected)""",
+            f"""select id, topic, coalesce(given, reading, language) as language
+            from found left join chosen using (detected), datasets {_MINE}""",
         )
-    _store(session, usual)
+    _store(session)
 
 
-def _store(session: Session, usual: str) -> None:
-    session.update(tables.datasets, {"language": usual})
+def _store(session: Session) -> None:
     changed = "old.id = new.id and old.language is distinct from new.language"
     session.update_from(tables.articles, "settled", {"language": "new.language"}, changed)
     session.delete(tables.topic_languages)

@@ -44,7 +44,9 @@ def with_named(table: FileTable, header: Header, reading: Reading) -> FileTable:
                 kept += 1
                 unmet.difference_update((key, _plain(record.get(key))) for key in conditions)
                 yield line, record
-            elif (left_out := left_out + 1) and len(seen) < _VALUES_SHOWN:
+                continue
+            left_out += 1
+            if len(seen) < _VALUES_SHOWN:
                 seen[", ".join(str(record.get(key)) for key in conditions)] = None
         if lacking and (kept or left_out):
             raise header.no_column(wanted[min(lacking)], table.columns)
