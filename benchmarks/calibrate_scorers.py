@@ -1,4 +1,4 @@
-"""Seeded simulations of the scorer and system boards' error rates.
+"""Seeded simulations of the scorer board's error rates.
 
     python benchmarks/calibrate_scorers.py [--trials 500] [--resamples 250]
 
@@ -7,21 +7,25 @@ Exits with 1 if equally good entrants differ at p < 0.05 in more than 8% of tria
 
 import argparse
 import sys
+from collections import defaultdict
+from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.stats.agreement import MEASURES, agreement
+from evalstore.stats import pooled
+from evalstore.stats.agreement import MEASURES, agreement, judged_cells
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import ALPHA, difference, tiers
-from evalstore.stats.systems import system_means
+from evalstore.stats.significance import beating, difference
+from evalstore.stats.student import ALPHA
 
 LIMIT = 0.08
 Matrix = NDArray[np.float64]
 
 # Systems, topics, and the spread of a scorer's bias for a system, where the noise's is 1.
 SCORER_BOARDS = [(16, 100, 0.5), (16, 100, 1.0), (6, 10, 0.5), (6, 100, 1.0), (4, 30, 1.0)]
-SYSTEM_BOARDS = [(2, 3), (2, 10), (6, 10), (16, 100)]
+PASS_FAIL_BOARDS = [(1, 30, 0.7), (1, 300, 0.9), (2, 50, 0.8), (3, 100, 0.5), (8, 50, 0.8)]
+BASELINE_BOARDS = [(2, 50, 10), (6, 30, 10), (16, 50, 10)]
 
 
 def simulate(
@@ -67,22 +71,54 @@ def scorer_rates(
     return rates
 
 
-def system_rates(
-    systems: int, topics: int, *, trials: int, resamples: int
-) -> tuple[float, float, float]:
-    """Among equal systems: how often two differ, a second tier appears, an interval covers."""
-    rng = np.random.default_rng(0)
-    boards = []
+def pooled_rates(
+    systems: int, topics: int, passing: float, *, trials: int, resamples: int
+) -> dict[str, float]:
+    """How often the intervals for a judge of pass/fail ratings cover the truth.
+
+    That is the measure's mean over the trials or, for a rate, its value at the trial's threshold.
+    """
+    rng, found = np.random.default_rng(0), defaultdict[str, list[Estimate]](list)
+    rates = defaultdict[str, list[float]](list)
+
+    def judged(systems: int, topics: int) -> tuple[Matrix, Matrix]:
+        flaws = rng.normal(0, 0.6, topics) + rng.normal(0, 0.8, (systems, topics))
+        return rng.normal(size=flaws.shape) - flaws, 1.0 * (flaws < NormalDist().inv_cdf(passing))
+
+    all_scores, all_passed = judged(1, 100_000)
     for seed in range(trials):
-        quality = rng.normal(0, 0.5, topics) + rng.normal(size=(systems, topics))
-        ratings = np.clip(np.round(3 + quality + rng.normal(0, 0.7, (3, *quality.shape))), 1, 5)
-        boards.append(system_means(ratings.mean(axis=0), resamples=resamples, seed=seed))
-    ranked = [sorted(board, key=lambda e: e.value or 0.0, reverse=True) for board in boards]
-    return (
-        float(np.mean([differ(board[0], board[1]) for board in boards])),
-        float(np.mean([2 in tiers(board) for board in ranked])),
-        coverage([estimate for board in boards for estimate in board], 3.0),
-    )
+        scores, human = judged(systems, topics)
+        verdicts = 1.0 * (-scores < NormalDist(0, 2**0.5).inv_cdf(passing))
+        drawing = {"resamples": resamples, "seed": seed}
+        measured = agreement(scores, human, level="within", measures=MEASURES[:3], **drawing)
+        measured |= pooled.pass_fail(judged_cells(scores, human), **drawing)
+        measured["kappa"] = pooled.kappa(judged_cells(verdicts, human), **drawing)
+        flagged = all_scores < pooled.threshold(scores.ravel(), human.ravel())
+        for name, estimate in measured.items():
+            if name in pooled.RATES and estimate.low is not None:
+                truth = flagged[all_passed == pooled.RATES.index(name)].mean()
+                rates[name].append(coverage([estimate], truth))
+            elif estimate.value is not None and name not in pooled.RATES:
+                found[name].append(estimate)
+    covered = {n: coverage(es, np.mean([e.value for e in es])) for n, es in found.items()}
+    return covered | {name: float(np.mean(hits)) for name, hits in rates.items()}
+
+
+def false_claims(systems: int, topics: int, scorers: int, *, trials: int, resamples: int) -> float:
+    """How often any of some scorers that only equal the baseline is said to beat it."""
+    rng, claims = np.random.default_rng(0), 0
+    level = "within" if systems < 4 else "summary"
+    for seed in range(trials):
+        human = simulate(rng, systems, topics, 0)[0]
+        noise = rng.normal(0, 0.5 * (systems > 3), (scorers + 1, systems, 1))
+        baseline, *others = (
+            agreement(s, human, level=level, measures=["spearman"], resamples=resamples, seed=seed)[
+                "spearman"
+            ]
+            for s in human + noise + rng.normal(0, 2, (scorers + 1, systems, topics))
+        )
+        claims += any(beating(baseline, others))
+    return claims / trials
 
 
 def coverage(estimates: list[Estimate], truth: float) -> float:
@@ -91,7 +127,7 @@ def coverage(estimates: list[Estimate], truth: float) -> float:
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description="Error rates of the scorer and system boards.")
+    parser = argparse.ArgumentParser(description="Error rates of the scorer board.")
     parser.add_argument("--trials", type=int, default=500)
     parser.add_argument("--resamples", type=int, default=250)
     effort = vars(parser.parse_args())
@@ -106,12 +142,18 @@ def main() -> int:
             print(f"| {systems} × {topics} | {bias} | {level} | {cells} |", flush=True)
             false_rates += [false for false, _ in rates]
 
-    print("\nEqual systems\n")
-    print(f"| Systems × topics | Two differ | A second tier | Interval covers |\n{'|---' * 4}|")
-    for systems, topics in SYSTEM_BOARDS:
-        false, split, covered = system_rates(systems, topics, **effort)
-        print(f"| {systems} × {topics} | {false:.1%} | {split:.1%} | {covered:.0%} |")
-        false_rates.append(false)
+    print("\nA judge of pass/fail ratings: interval covers\n")
+    for number, design in enumerate(PASS_FAIL_BOARDS):
+        covered = pooled_rates(*design, **effort)
+        if not number:
+            print(f"| Systems × topics | Passing | {' | '.join(covered)} |\n{'|---' * 9}|")
+        cells = " | ".join(f"{share:.0%}" for share in covered.values())
+        print(f"| {design[0]} × {design[1]} | {design[2]:.0%} | {cells} |", flush=True)
+
+    print(f"\n| Systems × topics | Scorers | Any falsely beats the baseline |\n{'|---' * 3}|")
+    for systems, topics, scorers in BASELINE_BOARDS:
+        false_rates.append(false_claims(systems, topics, scorers, **effort))
+        print(f"| {systems} × {topics} | {scorers} | {false_rates[-1]:.1%} |", flush=True)
     return int(max(false_rates) > LIMIT)
 
 

@@ -19,7 +19,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import critical_value, tiers
+from evalstore.stats.significance import tiers
+from evalstore.stats.student import critical_value
 from evalstore.vectors.matrix import Floats, Integers, unit_length
 from evalstore.vectors.metrics import CATEGORY_METRICS, labelled, measure, measurement
 from evalstore.vectors.metrics.human import human_ndcg, human_spearman

@@ -13,7 +13,8 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from evalstore.stats.significance import ALPHA, difference
+from evalstore.stats.significance import difference
+from evalstore.stats.student import ALPHA
 from evalstore.vectors.matrix import unit_length
 from evalstore.vectors.metrics.human import human_ndcg
 from evalstore.vectors.neighbors import nearest

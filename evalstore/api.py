@@ -15,13 +15,14 @@ import pyarrow as pa
 from evalstore import registry
 from evalstore.errors import UsageError
 from evalstore.jobs.progress import Progress
-from evalstore.store import catalog, results
+from evalstore.store import catalog
 from evalstore.store.database import Database
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from evalstore.jobs.runner import Runner
+    from evalstore.workflows.gate import Decision
 
 Rows = TypeVar("Rows")
 StrPath = str | os.PathLike[str]
@@ -95,6 +96,7 @@ class Verbs(Generic[Rows]):
         scorer: str | Plugin | Sequence[str | Plugin] | None = None,
         level: Names = None,
         measure: Names = None,
+        by: Names = None,
         split_at: str | date | None = None,
         seed: int | None = None,
         resamples: int | None = None,
@@ -104,11 +106,14 @@ class Verbs(Generic[Rows]):
         """Bring the leaderboards up to date, and return the headline ones.
 
         `metric`, `scorer` and `level` narrow the work, and `measure` adds one. The other
-        arguments are settings, which the dataset keeps.
+        arguments are settings, which the dataset keeps. `by="none"` drops its slices.
         """
+        from evalstore.formats.reading.header import fold_name
         from evalstore.workflows.score import ScoreOptions, score
 
-        settings = {"seed": seed, "resamples": resamples}
+        settings: dict[str, Any] = {"seed": seed, "resamples": resamples}
+        if columns := list(dict.fromkeys(map(fold_name, _list(by)))):
+            settings["sliced_by"] = [column for column in columns if column != "none"]
         settings |= {"exact": exact, "global_intervals": global_intervals}
         request = ScoreOptions(
             [registry.name_of(registry.Metric, given) for given in _list(metric)],
@@ -123,13 +128,22 @@ class Verbs(Generic[Rows]):
         return self.leaderboard(dataset=dataset)
 
     def leaderboard(
-        self, board: str | None = None, *, dataset: str | None = None, **filters: Names
+        self,
+        board: str | None = None,
+        *,
+        dataset: str | None = None,
+        by: Names = None,
+        **filters: Names,
     ) -> Rows:
         """The headline rankings, or the board `vectors`, `scorers`, `systems`, `metrics` or
-        `raters`. A filter such as `criterion="relevance"` names a column and the values to keep."""
+        `raters`; with `by`, within each slice. A filter such as `criterion="relevance"` names a
+        column and the values to keep."""
+        from evalstore.workflows.leaderboard import leaderboard
+
+        given = {name: _list(values) for name, values in filters.items()}
         with self._database.reading() as session:
             datasets = catalog.datasets(session, self._named(dataset))
-            return self._rows(results.leaderboard(session, board, {"dataset": datasets} | filters))
+            return self._rows(leaderboard(session, datasets, board, _list(by), given))
 
     def sql(self, query: str, *parameters: object) -> Rows:
         """Run one query, which can write nothing. `parameters` are bound to its `?` marks."""
@@ -181,14 +195,47 @@ class Verbs(Generic[Rows]):
         dataset: str | None = None,
         board: str | None = None,
         metric: Names = None,
-        level: str = "summary",
+        measure: Names = None,
+        scorer: Names = None,
+        criterion: Names = None,
+        level: str | None = None,
+        by: Names = None,
     ) -> Rows:
-        """A verdict on two vector sets, scorers or systems. `metric` names vector metrics,
-        measures of agreement, or the scorers to compare systems by."""
-        from evalstore.workflows.compare import Comparison, compare
+        """A verdict on two vector sets, scorers or systems, and with `by` within each slice too.
+        `metric`, `measure` and `scorer` alike name what to compare them by."""
+        from evalstore.workflows.boards import Asked
+        from evalstore.workflows.compare import compare
 
-        request = Comparison((a, b), board, _list(metric), level)
-        return self._rows(compare(self._database, self._named(dataset), request))
+        metrics = _list(metric) + _list(measure) + _list(scorer)
+        asked = Asked(
+            (a, b), self._one(dataset), board, metrics, _list(criterion), level, _list(by)
+        )
+        return self._rows(compare(self._database, asked))
+
+    def gate(
+        self,
+        candidate: str,
+        baseline: str,
+        *,
+        margin: float,
+        dataset: str | None = None,
+        board: str | None = None,
+        metric: Names = None,
+        measure: Names = None,
+        scorer: Names = None,
+        criterion: Names = None,
+        level: str | None = None,
+        by: Names = None,
+    ) -> "Decision[Rows]":
+        """Whether the candidate is shown to be no worse than the baseline, give or take `margin`.
+        The other arguments are those of `compare`."""
+        from evalstore.workflows.boards import Asked
+        from evalstore.workflows.gate import Decision, gate
+
+        names, metrics = (candidate, baseline), _list(metric) + _list(measure) + _list(scorer)
+        asked = Asked(names, self._one(dataset), board, metrics, _list(criterion), level, _list(by))
+        found = gate(self._database, asked, margin)
+        return Decision(found.verdict, found.message, self._rows(found.checks))
 
     def neighbors(
         self, id: str, *, k: int = 5, vector_set: Names = None, dataset: str | None = None
@@ -222,13 +269,15 @@ class Verbs(Generic[Rows]):
         *,
         dataset: str | None = None,
         criteria: Names = None,
+        criterion: Names = None,
         **options: Any,
     ) -> None:
         """Serve the blind rating page until interrupted, or with `export=PATH` write its tasks as
         a sheet. `task` is `similarity` or `summaries`; `options` are those of `evalstore judge`."""
         from evalstore.web import judge
 
-        chosen, named = judge.JudgeOptions(task, _list(criteria), **options), self._one(dataset)
+        chosen = judge.JudgeOptions(task, _list(criteria) + _list(criterion), **options)
+        named = self._one(dataset)
         with self._running() as runner:
             planned = judge.prepare(runner, named, chosen)
         if chosen.export is None:

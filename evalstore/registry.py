@@ -16,6 +16,8 @@ from evalstore.errors import EvalstoreError, UsageError
 ENTRY_POINTS = "evalstore.plugins"
 SHARED_VERSIONS = {"statistics": "1", "scorer:learned": "1", "scorer:embedding": "1"}
 """Of built-in code that is no one method's. Raise one with any change to the values it gives."""
+BY_PEOPLE = ("human:", "preferred:")
+"""What the names of people's rankings of systems start with."""
 
 
 @dataclass(frozen=True)
@@ -155,7 +157,7 @@ def is_built_in(method: Method) -> bool:
 
 def is_reserved_scorer(name: str) -> bool:
     """Whether the name is, or could come to be, that of a scorer which evalstore makes."""
-    family = name.partition(":")[0] in ("embedding", "learned") or name.startswith("human:")
+    family = name.partition(":")[0] in ("embedding", "learned") or name.startswith(BY_PEOPLE)
     return family or any(isinstance(m, Scorer) and m.name == name for m in built_in())
 
 

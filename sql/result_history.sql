@@ -3,11 +3,11 @@ create view result_history as
 with every_result as (
     select dataset, board, metric, criterion, level, entrant, value, ci_low, ci_high, n, run_id
     from results
-    where sliced_by = ''
+    where sliced_by = '' and state != 'inapplicable'
     union all
     select dataset, board, metric, criterion, level, entrant, value, ci_low, ci_high, n, run_id
     from earlier_results
-    where sliced_by = ''
+    where sliced_by = '' and state != 'inapplicable'
 )
 
 select

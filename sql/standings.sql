@@ -10,23 +10,29 @@ with entrants as (
     select distinct dataset, 'systems', system, null, null from summaries
 ),
 
+-- A ranking that applies to no entrant is left out.
+measured as (
+    from result_states
+    qualify bool_or(applies) over (partition by dataset, board, metric, criterion, level, sliced_by, slice)
+),
+
 places as (
-    from (select distinct dataset, board, metric, criterion, level, sliced_by, slice from results)
+    from (select distinct dataset, board, metric, criterion, level, sliced_by, slice from measured)
     join entrants using (dataset, board)
 ),
 
 stated as (
     select
         dataset, board, metric, criterion, level, sliced_by, slice, entrant,
-        higher_is_better, value, ci_low, ci_high, chance, n, run_id,
-        coalesce(unbuilt, result_states.state, 'pending') as state,
+        higher_is_better, value, ci_low, ci_high, chance, n, coverage, own_tier, run_id,
+        coalesce(unbuilt, measured.state, 'pending') as state,
         case
             when unbuilt is not null then why
             when run_id is null then 'not scored yet; run evalstore score'
             else note
         end as note
     from places
-    full join result_states using (dataset, board, metric, criterion, level, sliced_by, slice, entrant)
+    full join measured using (dataset, board, metric, criterion, level, sliced_by, slice, entrant)
 ),
 
 -- An entrant that score was told to leave out, or could not renew, is not waited for.
@@ -34,6 +40,7 @@ flagged as (
     select
         *,
         state = 'done' and value is not null as stands,
+        state in ('done', 'apart') as shown,
         state in ('pending', 'outdated') and excused is null as awaited,
         state in ('pending', 'outdated', 'failed', 'skipped', 'absent') and not awaited as absent
     from stated
@@ -47,14 +54,19 @@ rankings as (
         dataset, board, metric, criterion, level, sliced_by, slice,
         bool_or(awaited) as waits,
         md5(array_to_string(list_sort(list(run_id || entrant) filter (stands)), ',')) as basis,
-        list_sort(list(entrant) filter (absent)) as absentees
+        list_sort(list(entrant) filter (absent or coverage > 0 and not stands)) as absentees,
+        board in ('vectors', 'scorers') and not bool_or(case
+            when higher_is_better then coalesce(ci_low, value) > chance
+            else coalesce(ci_high, value) < chance
+        end) filter (stands) as by_chance
     from flagged
-    group by all
+    group by dataset, board, metric, criterion, level, sliced_by, slice
 ),
 
 ranked as (
     select
         *,
+        case board when 'scorers' then criterion else metric end as ranking,
         case when stands and not waits then rank() over (
             partition by dataset, board, metric, criterion, level, sliced_by, slice, stands
             order by case when higher_is_better then -value else value end
@@ -65,16 +77,26 @@ ranked as (
 
 select
     dataset, board, metric, criterion, level, sliced_by, slice, rank, entrant,
-    case when stands then value end as value,
-    case when stands then ci_low end as ci_low,
-    case when stands then ci_high end as ci_high,
-    case when rank is not null then tier end as tier,
-    case when state = 'done' then chance end as chance,
+    case when shown then value end as value,
+    case when shown then ci_low end as ci_low,
+    case when shown then ci_high end as ci_high,
+    case when rank is not null then coalesce(own_tier, tier) end as tier,
+    case when rank is not null then beats_baseline end as beats_baseline,
+    case when shown then chance end as chance,
     case when state not in ('pending', 'outdated') then n end as n,
-    nullif(concat_ws('; ', note, case
-        when stands and waits then 'unranked until evalstore score renews the others'
-        when rank = 1 and len(absentees) > 0 then 'ranked without ' || array_to_string(absentees, ', ')
-    end), '') as note,
+    case when state not in ('pending', 'outdated') then coverage end as coverage,
+    nullif(concat_ws(
+        '; ',
+        note,
+        case
+            when stands and waits then 'unranked until evalstore score renews the others'
+            when rank = 1 and len(absentees) > 0 then 'ranked without ' || array_to_string(absentees, ', ')
+        end,
+        case when rank is not null and by_chance then 'no entrant is shown to beat chance' end,
+        case when shown and value is not null then caveat end
+    ), '') as note,
     state, awaited, absent, higher_is_better, basis, run_id
 from ranked
-left join tiers using (dataset, board, metric, criterion, level, sliced_by, slice, entrant, basis);
+left join tiers using (dataset, board, metric, criterion, level, sliced_by, slice, entrant, basis)
+left join caveats using (dataset, board, ranking)
+where state != 'inapplicable';

@@ -28,6 +28,7 @@ for command in (
     computing.embed,
     computing.summarize,
     results.compare,
+    results.gate,
     results.neighbors,
     computing.audit,
     judging.judge,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalstore.cli.options import Format, Names, Output, option, pairs, split, with_store
+from evalstore.cli.options import By, Format, Names, Output, option, pairs, split, with_store
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
@@ -25,9 +25,10 @@ class Unit(StrEnum):
 @with_store("jobs", db="demo.duckdb")
 def demo(store: "ArrowStore", format: Output = Format.table) -> None:
     """Score the bundled examples in a store of their own."""
-    from evalstore.cli.printing import print_board, tell
+    from evalstore.cli.boards import print_board
+    from evalstore.cli.printing import tell
 
-    print_board(store.demo(), format, 5, store.leaderboard("raters"))
+    print_board(store, store.demo(), format, 5)
     named = shlex.quote(store.name)
     tell(
         "\nThe examples' text is model-written and their ratings are model-labelled: they show "
@@ -43,8 +44,11 @@ def score(
     store: "ArrowStore",
     metric: Annotated[Names, option("Only these vector metrics.", metavar="LIST")] = None,
     scorer: Annotated[Names, option("Only these scorers, and length.", metavar="LIST")] = None,
-    level: Annotated[Names, option("Only summary, system or global.", metavar="LIST")] = None,
+    level: Annotated[
+        Names, option("Only summary, system, global or within.", metavar="LIST")
+    ] = None,
     measure: Annotated[Names, option("Add a measure: ndcg_jk.", metavar="LIST")] = None,
+    by: By = None,
     split_at: Annotated[
         str | None, option("Evaluate articles from this date on.", metavar="DATE")
     ] = None,
@@ -56,16 +60,17 @@ def score(
 ) -> None:
     """Bring the leaderboards up to date.
 
-    Only what is missing or outdated is computed. A dataset keeps its --split-at, --seed,
+    Only what is missing or outdated is computed. A dataset keeps its --by, --split-at, --seed,
     --resamples, --exact and --global-intervals, so that later entrants are measured alike.
     """
-    from evalstore.cli.printing import print_board
+    from evalstore.cli.boards import print_board
 
     rows = store.score(
         metric=split(metric),
         scorer=split(scorer),
         level=split(level),
         measure=split(measure),
+        by=split(by),
         split_at=split_at,
         seed=seed,
         resamples=resamples,
@@ -76,7 +81,11 @@ def score(
         rows = store.leaderboard("vectors", metric=split(metric))
     elif level and not metric:
         rows = store.leaderboard("scorers", level=split(level), measure="spearman")
-    print_board(rows, format, None if scorer else _SHOWN, store.leaderboard("raters"))
+    print_board(store, rows, format, None if scorer else _SHOWN)
+    if format == "table" and (columns := [name for name in split(by) if name != "none"]):
+        store.progress.notify(
+            f"\nevalstore leaderboard --by {shlex.quote(','.join(columns))} shows the slices."
+        )
     _exit_on_failure(store)
 
 

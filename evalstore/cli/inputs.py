@@ -12,8 +12,8 @@ if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 _KINDS = (
-    "articles, summaries, references, judgments, criteria, scores, labels, similarities, vectors; "
-    "or a public layout: livedoor, summeval, tac."
+    "articles, summaries, references, judgments, preferences, criteria, scores, labels, "
+    "similarities, vectors; or a public layout: livedoor, summeval, tac."
 )
 
 
@@ -61,6 +61,9 @@ def ingest(
     scale: Annotated[
         Names, _meaning("The scale of the ratings.", metavar="[CRITERION=]1-5")
     ] = None,
+    winner: Annotated[
+        Names, _meaning("What a word for the winner means.", metavar="WORD=a|b|tie")
+    ] = None,
     lower_is_better: Annotated[
         Names, _meaning("A scorer where less is better.", metavar="NAME")
     ] = None,
@@ -106,6 +109,7 @@ def ingest(
         keep=split(keep),
         system=system,
         scale=split(scale),
+        winner=split(winner),
         language=language,
         markup=markup,
         separator=separator,

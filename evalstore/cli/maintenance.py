@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _TARGETS = (
     "dataset, article, vector-set, metric, system, scorer, criterion, rater; or, with no name, "
-    "references or similarities."
+    "references, preferences or similarities."
 )
 
 

@@ -25,6 +25,9 @@ def option(help: str, *flags: str, **settings: Any) -> Any:
 
 Output = Annotated[Format, option("How to print rows.")]
 Names = list[str] | None
+By = Annotated[
+    Names, option("Slice by kept columns, category, language, month or week.", metavar="LIST")
+]
 _WAIT = "Seconds to wait while another process holds the store."
 # name -> (its type, its option, its default)
 _OF_THE_STORE: dict[str, tuple[Any, Any, Any]] = {

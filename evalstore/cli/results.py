@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalstore.cli.options import Format, Names, Output, option, split, with_store
+from evalstore.cli.options import By, Format, Names, Output, option, split, with_store
 from evalstore.errors import UsageError
 
 if TYPE_CHECKING:
@@ -31,11 +31,12 @@ def leaderboard(
     scorer: Annotated[Names, option("Only these scorers.", metavar="LIST")] = None,
     criterion: Annotated[Names, option("Only these criteria.", metavar="LIST")] = None,
     level: Annotated[
-        Names, option("summary (the default), system, global or all.", metavar="LIST")
+        Names, option("summary, system, global, within or all.", metavar="LIST")
     ] = None,
     measure: Annotated[
         Names, option("spearman (the default), others or all.", metavar="LIST")
     ] = None,
+    by: By = None,
     format: Output = Format.table,
 ) -> None:
     """Print a board.
@@ -43,30 +44,24 @@ def leaderboard(
     Entrants of one tier cannot be told from the tier's leader. ci_low and ci_high bound the 95%
     interval.
     """
-    from evalstore.cli.printing import print_board
+    from evalstore.cli.boards import print_board
     from evalstore.formats.reading.header import fold_name
+    from evalstore.workflows.leaderboard import USUAL
 
     filters = {"metric": split(metric), "scorer": split(scorer), "criterion": split(criterion)}
     filters |= {"level": split(level), "measure": split(measure)}
     filters["criterion"] = list(map(fold_name, filters["criterion"]))
     # The headline view's metrics, such as human:relevance, are on no other board.
-    if board is None and any(filters.values()) and ":" not in "".join(filters["metric"]):
-        board = Board.vectors if metric else Board.scorers
-    for name, headline in (("level", "summary"), ("measure", "spearman")):
-        if "all" in filters[name]:
-            filters[name] = []
-        elif board == Board.scorers and not filters[name]:
-            filters[name] = [headline]
-    rows = store.leaderboard(board, **filters)  # type: ignore[arg-type]
-    if not rows.num_rows and (whole := store.leaderboard(board)).num_rows:
-        for name, values in filters.items():
-            known = list(dict.fromkeys(filter(None, whole[name].to_pylist()))) if values else []
-            if unknown := [value for value in values if value not in known]:
-                raise UsageError(
-                    f'The board has no {name} "{unknown[0]}". It has {", ".join(known)}.'
-                )
-    beside = format == "table" and board in (None, Board.scorers)
-    print_board(rows, format, raters=store.leaderboard("raters") if beside else None)
+    if board is None and metric and not by and ":" not in "".join(filters["metric"]):
+        board = Board.vectors
+    usual = {name: [USUAL] for name in ("level", "measure") if not (filters[name] or by)}
+    rows = store.leaderboard(board, by=split(by), **filters | usual)  # type: ignore[arg-type]
+    for name, values in filters.items() if not (rows.num_rows or by) else ():
+        whole = store.leaderboard(board or ("scorers" if name != "metric" else None))
+        known = list(dict.fromkeys(filter(None, whole.to_pydict().get(name, ()))))
+        if known and (unknown := [value for value in values if value not in (*known, "all")]):
+            raise UsageError(f'The board has no {name} "{unknown[0]}". It has {", ".join(known)}.')
+    print_board(store, rows, format)
 
 
 @with_store()
@@ -89,35 +84,97 @@ def sql(
     print_rows(rows, format)
 
 
+_Metrics = Annotated[
+    Names,
+    option(
+        "The vector metrics, measures or scorers to compare by.",
+        *("--metric", "--measure", "--scorer"),
+        metavar="LIST",
+    ),
+]
+_Criteria = Annotated[Names, option("Only these criteria.", metavar="LIST")]
+_Level = Annotated[str | None, option("For scorers: summary, system, global or within.")]
+_Board = Annotated[str | None, option("vectors, scorers or systems, if the names do not say.")]
+
+
 @with_store()
 def compare(
     store: "ArrowStore",
     a: Annotated[str, typer.Argument(help="A vector set, scorer or system.")],
     b: Annotated[str, typer.Argument(help="Another of the same kind.")],
-    metric: Annotated[
-        Names,
-        option(
-            "The vector metrics, measures or scorers to compare by.",
-            *("--metric", "--measure", "--scorer"),
-            metavar="LIST",
-        ),
-    ] = None,
-    level: Annotated[str, option("For scorers: summary, system or global.")] = "summary",
-    board: Annotated[
-        str | None, option("vectors, scorers or systems, if the names do not say.")
-    ] = None,
+    metric: _Metrics = None,
+    criterion: _Criteria = None,
+    level: _Level = None,
+    by: By = None,
+    board: _Board = None,
     format: Output = Format.table,
 ) -> None:
     """Test whether two entrants really differ."""
     from evalstore.cli.printing import print_rows, tell
 
-    rows = store.compare(a, b, board=board, metric=split(metric), level=level)
-    print_rows(rows, format)
-    if format == "table":
-        tell(
-            f"\na = {a}, b = {b}. The test is two-sided, on a − b over its standard error under "
-            "paired resampling. Unlike a tier, it is not corrected for other comparisons."
-        )
+    rows = store.compare(
+        a,
+        b,
+        board=board,
+        metric=split(metric),
+        criterion=split(criterion),
+        level=level,
+        by=split(by),
+    )
+    if format != "table":
+        print_rows(rows, format)
+        return
+    places = [
+        n for n in ("metric", "within", "sliced_by", "slice") if rows[n].null_count < len(rows)
+    ]
+    print_rows(rows.select(places + rows.column_names[2:-3]), format)
+    tell(
+        f"\na = {a}, b = {b}. The test is two-sided, on a − b. Unlike a tier, it is not corrected "
+        f"for other comparisons{', but the verdicts on slices are, for their number' * bool(by)}."
+    )
+    for metric_, note in {r["metric"]: r["note"] for r in rows.to_pylist() if r["note"]}.items():
+        tell(f"{metric_}: {note}.")
+
+
+@with_store()
+def gate(
+    store: "ArrowStore",
+    candidate: Annotated[str, typer.Argument(help="A system, vector set or scorer.")],
+    baseline: Annotated[str, typer.Argument(help="The one that it would replace.")],
+    margin: Annotated[float, option("The drop that you can accept, in the metric's own unit.")],
+    metric: _Metrics = None,
+    criterion: _Criteria = None,
+    level: _Level = None,
+    by: By = None,
+    board: _Board = None,
+    format: Output = Format.table,
+) -> None:
+    """Decide in CI whether a candidate may replace a baseline.
+
+    Exits with 0 if it is shown to be no worse than the margin, 3 if it is shown to be worse, and 4
+    if the evidence cannot tell.
+    """
+    from evalstore.cli.printing import print_rows, say, tell
+    from evalstore.formats.writing.rendering import to_json
+
+    decision = store.gate(
+        candidate,
+        baseline,
+        margin=margin,
+        board=board,
+        metric=split(metric),
+        criterion=split(criterion),
+        level=level,
+        by=split(by),
+    )
+    (say if format == "table" else tell)(decision.message)
+    if format == "json":
+        asked = {"candidate": candidate, "baseline": baseline, "margin": margin}
+        found = {name: getattr(decision, name) for name in ("verdict", "exit_code", "message")}
+        print(to_json(found | asked | {"checks": decision.checks.to_pylist()}))
+    elif format != "table":
+        print_rows(decision.checks, format)
+    raise typer.Exit(decision.exit_code)
 
 
 @with_store()

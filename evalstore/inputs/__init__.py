@@ -8,6 +8,7 @@ from evalstore.inputs.articles import Articles
 from evalstore.inputs.criteria import Criteria
 from evalstore.inputs.judgments import Judgments
 from evalstore.inputs.labels import Labels
+from evalstore.inputs.preferences import Preferences
 from evalstore.inputs.references import References
 from evalstore.inputs.scores import Scores
 from evalstore.inputs.similarities import Similarities
@@ -21,6 +22,7 @@ _IN_ORDER = (
     Summaries,
     References,
     Judgments,
+    Preferences,
     Criteria,
     Scores,
     Labels,

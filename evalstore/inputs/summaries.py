@@ -21,6 +21,8 @@ from evalstore.store.digests import text_digest
 
 UNNAMED = "unnamed-"
 """The prefix of systems that are known only by their position within a topic."""
+NO_TEXT = "'n' || left(sha256(system), 20)"
+"""`_no_text` in SQL."""
 
 
 class Summaries(InputKind):
@@ -164,5 +166,12 @@ def _fill_in_texts(merge: Merge) -> None:
     same = "old.topic = new.topic and old.system = new.system and old.text_digest = new.lacking"
     for table in (tables.judgments, tables.imported_scores):
         session.update_from(table, "arrived", {"text_digest": "new.digest"}, same)
+    for side, digest in (
+        ("a", "new.digest || '-' || split_part(old.text_digest, '-', 2)"),
+        ("b", "split_part(old.text_digest, '-', 1) || '-' || new.digest"),
+    ):
+        part = f"split_part(old.text_digest, '-', {1 + 'ab'.index(side)})"
+        chosen = f"old.topic = new.topic and old.{side} = new.system and {part} = new.lacking"
+        session.update_from(tables.preferences, "arrived", {"text_digest": digest}, chosen)
     session.delete(tables.summaries, arrived)
     session.execute(f"delete from stored where {arrived}")

@@ -6,13 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from evalstore.errors import UsageError
-from evalstore.stats import levels
+from evalstore.stats import levels, pooled, resampling
+from evalstore.stats.bounded import Bounds, padded_mean
 from evalstore.stats.correlation import Array
-from evalstore.stats.estimate import Estimate, joined
-from evalstore.stats.levels import Cells
+from evalstore.stats.estimate import Estimate
+from evalstore.stats.levels import IS_LENGTH, Cells
 from evalstore.stats.measures import DISCOUNTS
-from evalstore.stats.resampling import percentiles
-from evalstore.stats.significance import critical_value
 from evalstore.stats.ties import tied, varies
 
 _Step = Callable[..., dict[str, Array]]
@@ -21,14 +20,19 @@ _STEPS: dict[str, tuple[Callable[[Cells], Cells], _Step, _Step]] = {
     "system": (levels.system_ranking, Cells.measure, levels.system_draws),
     "global": (levels.global_ranking, levels.global_values, levels.global_draws),
 }
-LEVELS = tuple(_STEPS)
+LEVELS = (*_STEPS, "within")
+_CORRELATIONS = ("pearson", "spearman", "kendall", "spearman_partial")
+MEASURES_AT = {
+    "summary": (*_CORRELATIONS, *DISCOUNTS, "pairwise_accuracy"),
+    "system": (*_CORRELATIONS, *DISCOUNTS),
+    "global": _CORRELATIONS,
+    "within": _CORRELATIONS,
+}
 MEASURES = ("pearson", "spearman", "kendall", "ndcg", "spearman_partial")
-ALL_MEASURES = (*MEASURES, "ndcg_jk")
+ALL_MEASURES = MEASURES_AT["summary"]
 
 # Two points always correlate at ±1. Within a topic that is still a vote to be averaged.
 MIN_POINTS = 3
-MIN_INTERVAL_SYSTEMS = 4
-MIN_INTERVAL_TOPICS = 3
 
 
 def agreement(
@@ -43,37 +47,44 @@ def agreement(
 ) -> dict[str, Estimate]:
     """Each measure of `scores` against `human`, both systems × topics and higher is better.
 
-    The cells that count are those where `human` is not NaN. `n` is the number of topics, systems
-    or summaries behind the value, by level. The global level has no nDCG. Intervals are
+    The cells that count are those where neither is NaN. `n` is the number of topics, systems or
+    summaries behind the value, by level. Measures that the level lacks are left out. Intervals are
     bootstraps over systems and topics (Deutsch, Dror and Roth 2021); `resamples=0` skips them.
-    Calls with the same judged cells, `resamples` and `seed` share their draws.
+    Calls with the same `human`, `resamples` and `seed` share their draws.
     """
     _check_names(level, measures)
-    wanted = [name for name in measures if level != "global" or name not in DISCOUNTS]
-    cells = _judged(scores, human, lengths if "spearman_partial" in wanted else None)
+    wanted = [name for name in measures if name in MEASURES_AT[level]]
+    cells = judged_cells(scores, human, lengths if "spearman_partial" in wanted else None)
+    cells = replace(cells, human=gains(cells.human, scale=np.nanmax(np.abs(human), initial=0.0)))
     if reason := _too_little(cells, level):
         return dict.fromkeys(wanted, Estimate(None, note=reason))
     names = [name for name in wanted if name != "spearman_partial" or lengths is not None]
+    if level == "within":
+        found = pooled.within(cells, names, resamples, seed)
+    else:
+        found = _bootstrapped(cells, level, names, resamples, seed)
+    no_lengths = Estimate(None, note="the summaries' lengths are unknown")
+    return {name: found.get(name, no_lengths) for name in wanted}
 
+
+def _bootstrapped(
+    cells: Cells, level: str, names: Sequence[str], resamples: int, seed: int
+) -> dict[str, Estimate]:
     arrange, measure, resample = _STEPS[level]
     rankings = arrange(cells)
     values = {name: value.ravel() for name, value in measure(rankings, names).items()}
     found = {name: _estimate(name, values[name], rankings, level) for name in names}
-
     defined = [name for name in names if found[name].value is not None]
-    if resamples and defined:
-        systems, topics = cells.human.shape
-        for name, draws in resample(cells, defined, resamples, seed).items():
-            counted = found[name].n if level == "summary" else topics
-            reason = _no_interval(draws, systems, counted)
-            if reason:
-                note = joined(found[name].note, f"no interval: {reason}")
-                found[name] = replace(found[name], note=note)
-            else:
-                low, high = _interval(name, values[name], draws)
-                found[name] = replace(found[name], low=low, high=high, draws=draws)
-    no_lengths = Estimate(None, note="the summaries' lengths are unknown")
-    return {name: found.get(name, no_lengths) for name in wanted}
+    systems, topics = cells.human.shape
+    if not (resamples and defined):
+        return found
+    if level == "system" and systems < (fewest := resampling.MIN_RESAMPLED_SYSTEMS):
+        note = f"no interval: needs {fewest} judged systems, has {systems}"
+        return found | {name: found[name].noted(note) for name in defined}
+    for name, draws in resample(cells, defined, resamples, seed).items():
+        counted = found[name].n if level == "summary" else topics
+        found[name] = with_draws(found[name], name, values[name], draws, (systems, counted))
+    return found
 
 
 def gains(human: Array, scale: float) -> Array:
@@ -96,15 +107,18 @@ def _check_names(level: str, measures: Sequence[str]) -> None:
             )
 
 
-def _judged(scores: Array, human: Array, lengths: Array | None) -> Cells:
-    """The judged cells, without the systems and topics that have none."""
+def judged_cells(scores: Array, human: Array, lengths: Array | None = None) -> Cells:
+    """The cells that have both values, among the systems and topics that people judged.
+
+    A scorer's gaps leave the shape alone, so that its draws stay paired with the others'.
+    """
     judged = ~np.isnan(human)
+    both = judged & ~np.isnan(scores)
     for side in (scores, human, lengths):
-        if side is not None and (side.shape != human.shape or not np.isfinite(side[judged]).all()):
+        if side is not None and not np.isfinite(side[both]).all():
             raise ValueError("every judged cell needs a finite score, human value and length")
     kept = np.ix_(judged.any(axis=1), judged.any(axis=0))
-    cells = Cells(scores, human, lengths).map(lambda side: np.where(judged, side, np.nan)[kept])
-    return replace(cells, human=gains(cells.human, scale=np.nanmax(np.abs(human), initial=0.0)))
+    return Cells(scores, human, lengths).map(lambda side: np.where(both, side, np.nan)[kept])
 
 
 def _too_little(cells: Cells, level: str) -> str | None:
@@ -115,7 +129,7 @@ def _too_little(cells: Cells, level: str) -> str | None:
         return "no topic has two judged summaries"
     if level == "system" and len(judged) < MIN_POINTS:
         return f"needs {MIN_POINTS} judged systems, has {len(judged)}"
-    if level == "global" and judged.sum() < MIN_POINTS:
+    if level in ("global", "within") and judged.sum() < MIN_POINTS:
         return f"needs {MIN_POINTS} judged summaries, has {judged.sum()}"
     return None
 
@@ -144,10 +158,10 @@ def _estimate(name: str, values: Array, rankings: Cells, level: str) -> Estimate
         n = int((~np.isnan(rankings.human)).sum())
         if constant.any():
             notes.append("the scorer is constant")
-    if name == "spearman_partial" and _is_length(rankings):
-        notes.append("the scorer is length itself, so nothing is left of it")
+    if name == "spearman_partial" and rankings.is_length:
+        notes.append(IS_LENGTH)
 
-    chance = 0.0
+    chance = 0.5 if name == "pairwise_accuracy" else 0.0
     if name in DISCOUNTS:
         all_tied = Cells(rankings.human * 0, rankings.human, None)
         chance = float(np.nanmean(all_tied.measure([name])[name]))
@@ -155,32 +169,27 @@ def _estimate(name: str, values: Array, rankings: Cells, level: str) -> Estimate
     return Estimate(value, chance=chance, n=n, note="; ".join(notes) or None)
 
 
-def _is_length(rankings: Cells) -> bool:
-    lengths = rankings.lengths
-    return lengths is not None and np.array_equal(rankings.scores, lengths, equal_nan=True)
+def with_draws(
+    estimate: Estimate, name: str, values: Array, draws: Array, shape: tuple[int, int]
+) -> Estimate:
+    """Add the percentile interval to a mean of `values`, from draws of so many systems and topics.
 
-
-def _no_interval(draws: Array, systems: int, topics: int) -> str | None:
-    if systems < MIN_INTERVAL_SYSTEMS:
-        return f"needs {MIN_INTERVAL_SYSTEMS} judged systems, has {systems}"
-    if topics < MIN_INTERVAL_TOPICS:
-        return f"needs {MIN_INTERVAL_TOPICS} topics, has {topics}"
-    if np.isfinite(draws).sum() < max(2, len(draws) / 2):
-        return "too few draws have a value"
-    return None
-
-
-def _interval(name: str, values: Array, draws: Array) -> tuple[float, float]:
-    """The percentile interval of the mean of `values`, guarded against repeated systems.
-
-    Repeats raise nDCG, whose interval is widened by that bias. They lower a correlation only
-    a little, but with many topics that can outgrow the draws' spread. So an interval always
-    holds the value and, at summary level, its t interval over topics.
+    Repeated systems raise nDCG, whose interval is widened by that bias. They lower a correlation
+    only a little, but with many topics that can outgrow the draws' spread. So an interval always
+    holds the value and, at summary level, its padded t interval over topics.
     """
+    systems, topics = shape
+    if topics < pooled.MIN_TOPICS:
+        return estimate.noted(f"no interval: needs {pooled.MIN_TOPICS} topics, has {topics}")
+    if np.isfinite(draws).sum() < max(2, len(draws) / 2):
+        return estimate.noted("no interval: too few draws have a value")
     values = values[~np.isnan(values)]
-    n, value = len(values), float(values.mean())
-    margin = critical_value(n - 1) * float(values.std(ddof=1)) / n**0.5 if n > 1 else 0.0
-    bias, least = (float(np.nanmean(draws)) - value, 0.0) if name in DISCOUNTS else (0.0, -1.0)
-    low, high = percentiles(draws)
-    low, high = min(low, low - bias, value - margin), max(high, high - bias, value + margin)
-    return max(low, least), min(high, 1.0)
+    value, least = float(values.mean()), -1.0 if name in _CORRELATIONS else 0.0
+    # All zeros are no sample: a constant scorer gets them by rule.
+    varied = len(values) > 1 and (values.any() or not least)
+    over_topics = padded_mean(values, Bounds.scale(least, 1)).interval() if varied else ()
+    bias = float(np.nanmean(draws)) - value if name in DISCOUNTS else 0.0
+    middle = resampling.percentiles(draws)
+    ends = np.clip([value, *middle, *np.subtract(middle, bias), *over_topics], least, 1)
+    estimate = replace(estimate, low=float(ends.min()), high=float(ends.max()), draws=draws)
+    return estimate.noted(resampling.scope(systems))

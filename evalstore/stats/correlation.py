@@ -1,9 +1,12 @@
 """Correlations from sums of products, and what they are when one side is constant."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+Array = NDArray[Any]
+"""Of floats."""
 
 # A rank correlation this near to ±1 is ±1 with rounding noise.
 _EXPLAINED = 1e-12
@@ -16,7 +19,7 @@ def correlation(product: Array, scorer: Array, human: Array) -> Array:
     scorer is, so that it cannot win by abstaining.
     """
     with np.errstate(divide="ignore", invalid="ignore"):
-        value = np.clip(product / np.sqrt(scorer * human), -1, 1)
+        value: Array = np.clip(product / np.sqrt(scorer * human), -1, 1)
     np.copyto(value, 0.0, where=scorer <= 0)
     np.copyto(value, np.nan, where=human <= 0)
     return value

@@ -1,6 +1,6 @@
 """The one shape that every leaderboard value takes."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -23,8 +23,15 @@ class Estimate:
     n: int = 0
     note: str | None = None
     draws: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
-    unranked: Literal["incomplete", "absent"] | None = None
-    """A code for having no value: the entrant lacks items, or is owed some that were not made."""
+    unranked: Literal["incomplete", "absent", "apart", "inapplicable"] | None = None
+    """Why it gets no rank, as the code of a `store.states.State`."""
+    tier: int | None = None
+    """Where all entrants are measured at once, and so need keep no draws."""
+    coverage: float | None = None
+    """The share of the board's topics on which a system has a value."""
+
+    def noted(self, *notes: str | None) -> "Estimate":
+        return replace(self, note=joined(self.note, *notes))
 
 
 def joined(*notes: str | None) -> str | None:

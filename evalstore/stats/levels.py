@@ -1,4 +1,4 @@
-"""The three levels at which a scorer meets people: their values, and their bootstrap draws."""
+"""The summary, system and global levels: their values, and their bootstrap draws."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from evalstore.stats.correlation import Array, correlation, partial
 from evalstore.stats.measures import measure_rankings
 from evalstore.stats.ties import tied
 
+IS_LENGTH = "the scorer is length itself, so nothing is left of it"
 _FEW_SUMMARIES = 100
 
 
@@ -28,6 +29,11 @@ class Cells:
 
     def __getitem__(self, index: slice | tuple[NDArray[np.int64], ...]) -> "Cells":
         return self.map(lambda values: values[index])
+
+    @property
+    def is_length(self) -> bool:
+        lengths = self.lengths
+        return lengths is not None and np.array_equal(self.scores, lengths, equal_nan=True)
 
     def tied(self) -> "Cells":
         return replace(self, scores=tied(self.scores))
@@ -98,7 +104,7 @@ def global_values(ranking: Cells, measures: Sequence[str]) -> dict[str, Array]:
         return {name: np.full(1, np.nan) for name in measures}
     if len(cells.human) <= _FEW_SUMMARIES:
         return {name: v[0] for name, v in cells.map(lambda v: v[None]).measure(measures).items()}
-    ranks = cells.map(_midranks)
+    ranks = cells.map(midranks)
     values = {"pearson": _pearson(cells.scores, cells.human)}
     values["spearman"] = _pearson(ranks.scores, ranks.human)
     if "kendall" in measures:
@@ -146,7 +152,7 @@ def _tied_means(sums: Array) -> Array:
         return tied(total / count, size / count)
 
 
-def _midranks(values: Array) -> Array:
+def midranks(values: Array) -> Array:
     _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
     return (np.cumsum(sizes) - (sizes - 1) / 2)[groups]
 

@@ -129,7 +129,7 @@ class _Side:
         values = self.values - np.take_along_axis(np.sort(self.values, axis=1), middle, axis=1)
         values[~self.present] = 0
         size = np.abs(values).max(axis=1, keepdims=True)
-        return values / np.where(size > 0, size, 1)
+        return np.asarray(values / np.where(size > 0, size, 1))
 
     def dcg(self, gains: Array, discounts: Array) -> Array:
         """Σ gain × discount in this side's order. Tied systems share their ranks' discounts."""
@@ -168,12 +168,19 @@ class _Tile:
     def spearman(self) -> Array:
         return self.scores.spearman(self.human)
 
+    @cached_property
+    def balance(self) -> Array:
+        """Concordant pairs less discordant ones."""
+        signs = self.scores.pair_signs * self.human.pair_signs
+        return (signs @ self.draws.pair_counts).astype(np.float64)
+
     def kendall(self) -> Array:
-        """Tau-b: (concordant − discordant) / √(pairs untied in scores × in human values)."""
-        balance = (self.scores.pair_signs * self.human.pair_signs) @ self.draws.pair_counts
-        return correlation(
-            balance.astype(np.float64), self.scores.untied_pairs, self.human.untied_pairs
-        )
+        return correlation(self.balance, self.scores.untied_pairs, self.human.untied_pairs)
+
+    def pairwise_accuracy(self) -> Array:
+        """Of the pairs that people did not tie. The scorer's own ties count half."""
+        decided = self.human.untied_pairs
+        return (1 + self.balance / np.where(decided > 0, decided, np.nan)) / 2
 
     def spearman_partial(self) -> Array:
         if self.lengths is None:
@@ -192,6 +199,7 @@ _MEASURES: dict[str, Callable[[_Tile], Array]] = {
     "pearson": _Tile.pearson,
     "spearman": lambda tile: tile.spearman,
     "kendall": _Tile.kendall,
+    "pairwise_accuracy": _Tile.pairwise_accuracy,
     "spearman_partial": _Tile.spearman_partial,
     "ndcg": lambda tile: tile.ndcg(DISCOUNTS["ndcg"]),
     "ndcg_jk": lambda tile: tile.ndcg(DISCOUNTS["ndcg_jk"]),

@@ -8,7 +8,7 @@ import numpy as np
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.measures import measure_rankings
-from evalstore.stats.significance import ALPHA
+from evalstore.stats.student import ALPHA
 from evalstore.stats.ties import tied, varies
 
 MIN_SETS = 5

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from evalstore.stats.agreement import agreement, gains
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
+from evalstore.stats.levels import midranks
 from evalstore.stats.significance import rounded
 from evalstore.stats.ties import tied, varies
 
@@ -14,8 +15,10 @@ Indices = NDArray[np.integer]
 _RATED_ONCE = "no summary has two raters"
 
 
-def krippendorff_alpha(units: Indices, values: Array) -> Estimate:
+def krippendorff_alpha(units: Indices, values: Array, *, ordinal: bool = False) -> Estimate:
     """Krippendorff's α at the interval level, given the unit (summary) of each rating.
+
+    For two values that is the nominal level too. The ordinal one is the same on midranks.
 
     α = 1 − (n − 1)/n × Σᵤ mᵤ SSᵤ/(mᵤ − 1) / SS, over the n ratings of units with mᵤ ≥ 2, where
     SSᵤ and SS are sums of squares within a unit and in all. `n` of the result counts those units.
@@ -25,7 +28,7 @@ def krippendorff_alpha(units: Indices, values: Array) -> Estimate:
     if not pairable.any():
         return Estimate(None, note=_RATED_ONCE)
     _, unit, sizes = np.unique(unit[pairable], return_inverse=True, return_counts=True)
-    values = values[pairable]
+    values = midranks(values[pairable]) if ordinal else values[pairable]
     if rounded(values.min()) == rounded(values.max()):
         return Estimate(None, n=len(sizes), note="the ratings are all equal")
     centred = values - values.mean()

@@ -6,13 +6,17 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.stats.significance import ALPHA
+from evalstore.stats.student import ALPHA
 
+MIN_RESAMPLED_SYSTEMS = 4
+"""Fewer are no sample of systems. They stay fixed, and a result speaks for them alone."""
 _BLOCK_CELLS = 2**20
 
 
 def system_draws(systems: int, resamples: int, seed: int) -> NDArray[np.int64]:
     """The systems of each draw, as draws × systems indices."""
+    if systems < MIN_RESAMPLED_SYSTEMS:
+        return np.tile(np.arange(systems), (resamples, 1))
     return np.random.default_rng([seed, 0]).integers(systems, size=(resamples, systems))
 
 
@@ -55,6 +59,23 @@ def cell_draws(
     rng = np.random.default_rng([seed, 2])
     for rows in system_draws(systems, resamples, seed):
         yield rows[:, None], rng.integers(topics, size=topics)
+
+
+def deviations(influences: NDArray[np.float64], resamples: int, seed: int) -> NDArray[np.float64]:
+    """Each draw's sum of some measures' influences, given as measures × systems × topics."""
+    measures, systems, topics = influences.shape
+    counts, places = system_counts(systems, resamples, seed)
+    sums = np.zeros((measures, systems, resamples))
+    for block, weights in topic_counts(topics, resamples, seed):
+        sums += influences[..., block] @ weights
+    found: NDArray[np.float64] = (sums * counts[:, places]).sum(axis=1)
+    return found
+
+
+def scope(systems: int) -> str | None:
+    """The note on a result for which systems were not resampled."""
+    these = "this system" if systems == 1 else f"these {systems} systems"
+    return f"it speaks for {these} alone" if systems < MIN_RESAMPLED_SYSTEMS else None
 
 
 def percentiles(draws: NDArray[np.float64]) -> tuple[float, float]:

@@ -11,7 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.stats.significance import ALPHA, rounded
+from evalstore.stats.significance import rounded
+from evalstore.stats.student import ALPHA
 
 # The sequence takes the variance as known, which it is far from on fewer items.
 FEWEST_ITEMS = 10

@@ -1,15 +1,15 @@
 """Whether two entrants differ, and the tiers that follow from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from evalstore.stats.estimate import Estimate
+from evalstore.stats.student import ALPHA, Student
 
-ALPHA = 0.05
 DIGITS = 10
 
 
@@ -21,6 +21,19 @@ class Difference:
     low: float | None = None
     high: float | None = None
     p: float | None = None
+    test: Student | None = field(default=None, compare=False)
+
+    @classmethod
+    def tested(cls, value: float, test: Student, reach: float = np.inf) -> "Difference":
+        """The interval holds the value and stays within ±`reach`."""
+        if test.freedom < 1:
+            return cls(value)
+        if not test.error:
+            bound = value if test.p < ALPHA or not value else None
+            return cls(value, bound, bound, float(test.p), test)
+        low, high = test.interval()
+        low, high = max(min(low, value), -reach), min(max(high, value), reach)
+        return cls(value, float(low), float(high), float(test.p), test)
 
 
 def rounded(values: ArrayLike) -> NDArray[np.float64]:
@@ -34,11 +47,8 @@ def rounded(values: ArrayLike) -> NDArray[np.float64]:
     return np.where(np.isfinite(result), result, exact)
 
 
-def critical_value(freedom: float) -> float:
-    """The half-width of a 95% interval in standard errors, by Student's t."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(freedom, 1 - ALPHA / 2))
+def gap(a: float, b: float) -> float:
+    return 0.0 if rounded(a) == rounded(b) else a - b
 
 
 def difference(a: Estimate, b: Estimate) -> Difference:
@@ -47,52 +57,85 @@ def difference(a: Estimate, b: Estimate) -> Difference:
     The degrees of freedom are one less than the items (`n`) or the draws, whichever are fewer.
     The interval excludes zero exactly when p < 0.05.
     """
-    from scipy.special import stdtr
-
     if a.value is None or b.value is None:
         return Difference()
-    value = 0.0 if rounded(a.value) == rounded(b.value) else a.value - b.value
+    value = gap(a.value, b.value)
     if a.draws is None or b.draws is None:
         return Difference(value)
     error, draws = _standard_error(a.draws, b.draws)
-    count = min(a.n or draws, b.n or draws, draws)
-    if count < 2:
-        return Difference(value)
+    items = min(a.n or draws, b.n or draws)
     if error <= 10.0**-DIGITS * max(abs(a.value), abs(b.value)):
-        # The same gap on every item leaves t undefined. The sign test still applies.
-        p = 2.0 ** (1 - count) if value else 1.0
-        bound = value if p < ALPHA or not value else None
-        return Difference(value, bound, bound, p)
-    margin = critical_value(count - 1) * error
-    p = float(2 * stdtr(count - 1, -abs(value) / error))
-    return Difference(value, value - margin, value + margin, p)
+        error = 0.0
+    return Difference.tested(value, Student(value, error, min(items, draws) - 1, items))
 
 
 def tiers(estimates: Sequence[Estimate]) -> list[int | None]:
-    """The tier of each entrant, given best first. None for one with no value or no draws.
+    """The tier of each entrant, given best first. None for one with no value or no draws."""
+    places = [n for n, e in enumerate(estimates) if e.value is not None and e.draws is not None]
+    tested = [estimates[place] for place in places]
+    values = np.array([estimate.value for estimate in tested], float)
+    found = dict(zip(places, tiers_by_p(values, _p_values(tested)), strict=True))
+    return [found.get(place) for place in range(len(estimates))]
+
+
+def tiers_by_p(values: NDArray[np.float64], p: NDArray[np.float64]) -> list[int]:
+    """The tiers of values that are given best first, from each pair's p above the diagonal.
 
     The best entrant leads tier 1, the first that differs from it leads tier 2, and so on.
     Entrants of equal value move as one, and only if each differs, so their order does not matter.
 
-    Holm's (1979) correction runs over all pairs, because the data chose the leader. Over the
-    leader's pairs alone, it would split a board of 16 equal systems one time in five.
+    Holm's correction runs over all pairs, because the data chose the leader. Over the leader's
+    pairs alone, it would split a board of 16 equal systems one time in five.
     """
-    values = {
-        place: float(rounded(estimate.value))
-        for place, estimate in enumerate(estimates)
-        if estimate.value is not None and estimate.draws is not None
-    }
-    places = list(values)
-    differing = _holm(_p_values([estimates[place] for place in places]))
-    found: dict[int, int] = {}
-    tier = 0
-    leaders: list[int] = []
-    for _, group in groupby(range(len(places)), key=lambda n: values[places[n]]):
+    pairs, differing = np.triu_indices(len(p), 1), np.zeros(p.shape, bool)
+    differing[pairs] = holm(p[pairs])
+    found, tier, leaders = list[int](), 0, list[int]()
+    for _, group in groupby(range(len(values)), key=rounded(values).__getitem__):
         equals = list(group)
         if differing[np.ix_(leaders, equals)].all():
             tier, leaders = tier + 1, equals
-        found |= {places[n]: tier for n in equals}
-    return [found.get(place) for place in range(len(estimates))]
+        found += [tier] * len(equals)
+    return found
+
+
+def holm(p: ArrayLike) -> NDArray[np.bool_]:
+    """Which claims Holm's (1979) step-down procedure accepts. NaN is no claim, and never is."""
+    p = np.asarray(p, float)
+    order, accepted = np.argsort(p, kind="stable"), np.zeros(len(p), bool)
+    left = np.isfinite(p).sum() - np.arange(len(p))
+    accepted[order] = np.logical_and.accumulate(p[order] * left < ALPHA)
+    return accepted
+
+
+def beating(baseline: Estimate, others: Sequence[Estimate]) -> list[bool | None]:
+    """Which are shown to be above the baseline, by a one-sided step-down. None where untested.
+
+    The bar is the 97.5th percentile of the largest standardised draw of the differences, turned
+    into Student's t. Those above it leave, and the bar is set again for the rest. Entrants that
+    move together thus cost less than under Holm's correction.
+    """
+    from scipy.special import ndtr, stdtrit
+
+    found: list[bool | None] = [None] * len(others)
+    tests, draws = {}, {}
+    for place, other in enumerate(others):
+        test = difference(other, baseline).test
+        if test and other.draws is not None and baseline.draws is not None:
+            found[place] = not test.error and bool(test.p_above(0) < ALPHA / 2)
+            if test.error and len(other.draws) == len(baseline.draws):
+                gaps = other.draws - baseline.draws
+                tests[place], draws[place] = test, (gaps - np.nanmean(gaps)) / test.error
+    while tests:
+        largest = np.fmax.reduce([draws[place] for place in tests])
+        # Never below the bar of a single test, which skewed draws could otherwise give.
+        level = max(ndtr(np.nanquantile(largest, 1 - ALPHA / 2)), 1 - ALPHA / 2)
+        above = [n for n, t in tests.items() if t.centre > stdtrit(t.freedom, level) * t.error]
+        if not above:
+            break
+        for place in above:
+            found[place] = True
+            del tests[place]
+    return found
 
 
 def _standard_error(a: NDArray[np.float64], b: NDArray[np.float64]) -> tuple[float, int]:
@@ -137,13 +180,3 @@ def _p_values(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
         found = difference(estimates[a], estimates[b]).p
         p[a, b] = 1.0 if found is None else found
     return p
-
-
-def _holm(p: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Which pairs above the diagonal Holm's step-down procedure tells apart."""
-    pairs = np.triu_indices(len(p), 1)
-    order = np.argsort(p[pairs], kind="stable")
-    rejected = np.zeros(p.shape, bool)
-    steps = np.logical_and.accumulate(p[pairs][order] * np.arange(len(order), 0, -1) < ALPHA)
-    rejected[pairs[0][order], pairs[1][order]] = steps
-    return rejected

@@ -1,97 +1,90 @@
-"""The system board: which topics systems are ranked on, and their means there."""
+"""The system board: who can be ranked against whom, and how two systems are compared."""
 
-from statistics import NormalDist
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evalstore.stats.boards import Board, plain_means, unpaired
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.resampling import percentiles, topic_counts
-from evalstore.stats.significance import ALPHA, critical_value, rounded
-
-# A majority of systems that were only tried on a few topics does not set the board for all.
-MIN_MAJORITY_TOPICS = 10
+from evalstore.stats.evidence import MAY_LACK, Evidence, Preferences
+from evalstore.stats.significance import Difference
+from evalstore.stats.uneven import Indices
 
 
-def shared_topics(present: NDArray[np.bool_]) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
-    """Which systems are ranked, and on which topics, given systems × topics of what exists.
+def rank(
+    evidence: Evidence, *, higher_is_better: bool = True, guests: Collection[int] = ()
+) -> dict[int, Estimate]:
+    """An estimate for each system that has values.
 
-    A board starts from one system's topics. The others join, the closest first, unless they
-    would shrink the shared topics by more than half. Of the boards that compare anything, the
-    one with the most topics wins, and one that ranks half of the systems goes before any that
-    does not: a few systems that cover far more topics do not unrank all the rest.
+    Systems in different groups cannot be ranked against each other, so they keep their values and
+    get no ranks. The exception is a group with most of the topics, beside systems that stand alone.
+    `guests` may have topics of their own, which the other systems are not blamed for lacking.
     """
-    # As integers, sets of topics intersect quickly and sort in a way that ignores row order.
-    covers = [int.from_bytes(np.packbits(row).tobytes()) for row in present]
-    entrants = [cover for cover in covers if cover]
-    if not entrants:
-        return np.zeros(len(present), dtype=bool), np.zeros(present.shape[1], dtype=bool)
-
-    def board(start: int) -> int:
-        shared = start
-        for cover in sorted(entrants, key=lambda c: ((c & start).bit_count(), c), reverse=True):
-            if 2 * (shared & cover).bit_count() >= shared.bit_count():
-                shared &= cover
-        return shared
-
-    def merit(shared: int) -> tuple[int, ...]:
-        systems, topics = sum(c & shared == shared for c in entrants), shared.bit_count()
-        majority = 2 * systems >= len(entrants) and topics >= MIN_MAJORITY_TOPICS
-        return systems > 1, majority, topics, systems, shared
-
-    best = max(map(board, set(entrants)), key=merit)
-    ranked = np.array([cover & best == best for cover in covers])
-    return ranked, np.asarray(present[ranked].all(axis=0))
-
-
-def is_patchwork(
-    present: NDArray[np.bool_], ranked: NDArray[np.bool_], topics: NDArray[np.bool_]
-) -> bool:
-    """Whether `shared_topics` had to pick winners among systems that are covered alike.
-
-    That happens when ratings are dealt out in rotation, and may leave the best system out.
-    """
-    sizes = present.sum(axis=1)
-    if ranked.all() or not ranked.any():
-        return False
-    fewest, shared = sizes[ranked].min(), topics.sum()
-    return bool(
-        shared < fewest <= sizes[~ranked].max() + 1 and 2 * shared <= present.any(axis=0).sum()
-    )
+    groups, present = evidence.groups(), evidence.present
+    several = [group for group in groups if len(group) > 1]
+    found = {}
+    for group in groups:
+        hosts = [s for s in group if not (evidence.complete and s in guests)] or group
+        topics = present[hosts].any(axis=0)
+        has = dict(zip(group.tolist(), present[np.ix_(group, topics)].sum(axis=1), strict=True))
+        leads = len(groups) == 1 or (len(several) == 1 < len(group) and topics.mean() > 0.5)
+        total = topics.sum()
+        lacking = [s for s in has if evidence.complete and total - has[s] > MAY_LACK * total]
+        for system in lacking:
+            note = f"unranked: it has a score on {has[system]:,} of the {total:,} topics"
+            found[system] = Estimate(None, note=note, unranked="incomplete")
+        if ranked := [system for system in has if system not in lacking]:
+            board = evidence.among(ranked).on(np.unique(evidence.topics)[topics]).board()
+            estimates = board.tiered(higher_is_better) if leads else map(_apart, board.estimates)
+            for system, estimate in zip(ranked, estimates, strict=True):
+                fewer = f"on the {estimate.n:,} of {total:,} topics that all ranked systems have"
+                found[system] = estimate.noted(fewer if estimate.n < has[system] else None)
+        for system, count in has.items():
+            found[system] = replace(
+                found[system], coverage=count / (total if leads else topics.size)
+            )
+    return found
 
 
-def system_means(values: NDArray[np.float64], *, resamples: int, seed: int) -> list[Estimate]:
-    """Each system's plain mean over a full systems × topics matrix, with a bootstrap over topics.
+def _apart(estimate: Estimate) -> Estimate:
+    note = "unranked: the systems do not share enough topics and raters to be ranked together"
+    return replace(estimate, unranked="apart").noted(note)
 
-    A bootstrap of n topics is too narrow in two ways (Hesterberg 2015). Its variance is short by
-    (n − 1)/n, so the draws are stretched by that. It takes the variance as known, so the
-    percentile interval is stretched again, by Student's t over z.
-    """
-    systems, topics = values.shape
-    if not topics:
-        return [Estimate(None, note="no topic is shared")] * systems
-    means = values.mean(axis=1)
-    if not np.isfinite(means).all():
-        raise ValueError("every system needs a finite value on every topic")
-    if not resamples or topics == 1:
-        note = "no interval: needs 2 topics, has 1" if resamples else None
-        return [Estimate(float(mean), n=topics, note=note) for mean in means]
 
-    deviations = np.zeros((systems, resamples))
-    for block, weights in topic_counts(topics, resamples, seed):
-        deviations += (values[:, block] - means[:, None]) @ weights
-    deviations /= np.sqrt(topics * (topics - 1.0))
-    stretch = critical_value(topics - 1) / NormalDist().inv_cdf(1 - ALPHA / 2)
-    constant = rounded(values.min(axis=1)) == rounded(values.max(axis=1))
+@dataclass(frozen=True)
+class Versus:
+    a: Estimate
+    b: Estimate
+    gap: Difference
+    caveat: str | None = None
+    """What else than the systems could explain the gap."""
 
-    estimates = []
-    for mean, deviation, flat in zip(means.tolist(), deviations, constant, strict=True):
-        draws = mean + deviation
-        if flat and 2.0 ** (1 - topics) >= ALPHA:
-            note = f"no interval: the same value on all {topics} topics"
-            estimates.append(Estimate(mean, n=topics, note=note, draws=draws))
-        else:
-            below, above = percentiles(stretch * deviation)
-            low, high = min(mean + below, mean), max(mean + above, mean)
-            estimates.append(Estimate(mean, low, high, n=topics, draws=draws))
-    return estimates
+    @classmethod
+    def of(cls, board: Board, a: int = 0, b: int = 1, caveat: str | None = None) -> "Versus":
+        return cls(board.estimates[a], board.estimates[b], board.difference(a, b), caveat)
+
+
+def versus(evidence: Evidence, a: int, b: int) -> Versus:
+    """Scores are compared on the topics that both have. Ratings and preferences are compared as on
+    the board, where other systems help to link the two."""
+    if evidence.complete:
+        evidence = evidence.among([a, b])
+    for group in evidence.groups():
+        if a in group and b in group:
+            return Versus.of(evidence.among(group).board(), *np.searchsorted(group, [a, b]))
+    means, present = evidence.means[[a, b]], evidence.present[[a, b]]
+    if isinstance(evidence, Preferences) or not present.any(axis=1).all():
+        note = "they have never met" if present.any(axis=1).all() else "one of them has no values"
+        return Versus(Estimate(None, note=note), Estimate(None, note=note), Difference())
+    if (both := present.all(axis=0)).sum() > 1:
+        caveat = "no rater rated both, so leniency may explain the gap"
+        return Versus.of(plain_means(means[:, both], evidence.bounds), caveat=caveat)
+    caveat = "unpaired: they were measured on different topics, which may explain the gap"
+    board = unpaired(means[0, present[0]], means[1, present[1]], evidence.bounds)
+    return Versus.of(board, caveat=caveat)
+
+
+def lacked(evidence: Evidence, system: int, rival: int) -> Indices:
+    """The topics on which only the rival has a value."""
+    return np.setdiff1d(evidence.topics_of(rival), evidence.topics_of(system))

@@ -84,6 +84,17 @@ def criteria(session: Session) -> list[str]:
     return list(session.counts(tables.judgments, "criterion"))
 
 
+def preferred(session: Session) -> list[str]:
+    """The criteria on which people have chosen between summaries."""
+    return list(session.counts(tables.preferences, "criterion"))
+
+
+def baselines(session: Session) -> dict[str, str | None]:
+    """The entrant that the others on each board should beat."""
+    tfidf = session.select(tables.vector_sets, "vector_set", method="tfidf").order_by("position")
+    return {"scorers": "length", "vectors": session.value(tfidf)}
+
+
 def systems(session: Session) -> dict[str, int]:
     """How many summaries each system has."""
     return session.counts(tables.summaries, "system")

@@ -108,6 +108,12 @@ DIGESTS = [
         *(tables.judgments, tables.summaries),
     ),
     _view(
+        "preferences",
+        "topic a b criterion rater value",
+        "preferences",
+        *(tables.preferences, tables.summaries),
+    ),
+    _view(
         "similarities",
         "a b rater value chosen pool",
         "similarities",

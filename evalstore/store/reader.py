@@ -197,6 +197,26 @@ class Reader:
         names = ("topic", "system", "criterion", "rater", "value")
         return self.session.table(self.session.select("judgments", *names).order_by(*names))
 
+    def preferences(self) -> pa.Table:
+        self.depend("preferences")
+        names = ("topic", "a", "b", "criterion", "value")
+        return self.session.table(self.session.select("preferences", *names).order_by(*names))
+
+    def scales(self) -> dict[str, tuple[float, float]]:
+        """Of the criteria that have one declared."""
+        self.depend("criteria")
+        return {row.criterion: (row.low, row.high) for row in self.session.find(tables.criteria)}
+
+    def slices(self, of: str, by: str) -> dict[str, pa.Array]:
+        """The members of each slice `of` the topics or of the articles."""
+        self.depend("labels", "articles", *["language"] * (by == "language"))
+        rows = self.session.table(
+            f"select slice, list(distinct member) as members from {of}_slices "
+            "where dataset = :dataset and sliced_by = :by group by slice order by slice",
+            by=by,
+        )
+        return {name.as_py(): some.values for name, some in zip(*rows.columns, strict=True)}
+
     def model(self, scorer: str, dataset: str) -> str | None:
         """A learned scorer's model as JSON, if it is up to date."""
         self.depend(f"model:{scorer}", dataset=dataset)

@@ -8,21 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from evalstore.errors import UsageError
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import rounded, tiers
-from evalstore.store import tables
+from evalstore.stats.significance import beating, rounded, tiers
+from evalstore.store import catalog, tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
 
-VIEWS = {
-    None: "leaderboard",
-    "vectors": "vector_leaderboard",
-    "scorers": "scorer_leaderboard",
-    "systems": "system_leaderboard",
-    "metrics": "metric_agreement",
-    "raters": "rater_agreement",
-}
 Filters = Mapping[str, Sequence[str] | str | None]
 _PLACE = ", ".join(tables.PLACE)
 
@@ -51,6 +42,8 @@ def result_rows(found: Mapping[Key, Estimate], lower_is_better: Sequence[str] = 
             "higher_is_better": [key.metric not in lower_is_better for key in found],
             "state": [str(estimate.unranked or State.DONE) for estimate in estimates],
             "chance": _numbers([estimate.chance for estimate in estimates]),
+            "coverage": _numbers([estimate.coverage for estimate in estimates]),
+            "tier": pa.array([estimate.tier for estimate in estimates], pa.int32()),
             "note": pa.array([estimate.note for estimate in estimates], pa.string()),
             "draw_step": pa.array(steps, pa.float64()),
             "draws": pa.array(draws, pa.binary()),
@@ -138,43 +131,40 @@ def view(session: Session, name: str, filters: Filters) -> pa.Table:
     return session.table(session.select(name, **given))
 
 
-def leaderboard(session: Session, board: str | None, filters: Filters) -> pa.Table:
-    if board not in VIEWS:
-        choices = ", ".join(filter(None, VIEWS))
-        raise UsageError(f'There is no board "{board}". Choose from {choices}.')
-    columns = session.raw.view(VIEWS[board]).columns
-    if unknown := [name for name, values in filters.items() if values and name not in columns]:
-        raise UsageError(f"The view {VIEWS[board]} has no {unknown[0]} to filter by.")
-    return view(session, VIEWS[board], filters)
-
-
 def untiered(session: Session) -> list[Any]:
-    """The rankings whose entrants have changed since their tiers were set, with those entrants."""
+    """The rankings whose entrants have changed since their tiers were set, with those entrants.
+
+    Systems are measured together, so their results bring their own tiers.
+    """
     ranking = ", ".join(tables.RANKING)
     return session.rows(
         f"""
         select {ranking}, basis, list(entrant order by rank, entrant) as entrants,
             bool_and(higher_is_better) as higher_is_better
         from standings anti join tiers using (dataset, {_PLACE}, basis)
-        where dataset = :dataset and rank > 0 and board in ('vectors', 'scorers', 'systems')
-        group by all order by board, metric, level, criterion
+        where dataset = :dataset and rank > 0 and board in ('vectors', 'scorers')
+        group by all order by board, sliced_by, metric, level
         """
     )
 
 
 def set_tiers(session: Session) -> None:
     """Test the `untiered` rankings. Their draws can be many, so a few are read at a time."""
-    rows, found = [], dict[Key, Estimate]()
+    rows, found, baselines = [], dict[Key, Estimate](), catalog.baselines(session)
     for ranking in untiered(session):
         names = {name: getattr(ranking, name) for name in tables.RANKING}
         keys = [Key(entrant=entrant, **names) for entrant in ranking.entrants]
         if keys[0] not in found:
-            parts = ("board", "metric", "level") if ranking.level else ("board",)
+            parts = ("board", "sliced_by", *["metric", "level"] * bool(ranking.level))
             found = read(session, **{part: names[part] for part in parts})
-        tested = tiers([oriented(found[key], ranking.higher_is_better) for key in keys])
+        estimates = [oriented(found[key], ranking.higher_is_better) for key in keys]
+        others = dict(zip(ranking.entrants, estimates, strict=True))
+        baseline = others.pop(baselines.get(ranking.board), Estimate(None))
+        beats = dict(zip(others, beating(baseline, list(others.values())), strict=True))
         rows += [
-            key._asdict() | {"tier": tier, "basis": ranking.basis}
-            for key, tier in zip(keys, tested, strict=True)
+            key._asdict()
+            | {"tier": tier, "beats_baseline": beats.get(key.entrant), "basis": ranking.basis}
+            for key, tier in zip(keys, tiers(estimates), strict=True)
         ]
     if rows:
         session.put(tables.tiers, pa.Table.from_pylist(rows, tables.tiers.arrow))

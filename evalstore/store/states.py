@@ -17,6 +17,10 @@ class State(StrEnum):
     """A result with no value, because its entrant lacks some of the items."""
     ABSENT = "absent"
     """The same, where `score` owes the entrant those items and could not make them."""
+    APART = "apart"
+    """A result whose value stands, but cannot be ranked against the others."""
+    INAPPLICABLE = "inapplicable"
+    """A place that there is nothing to put in, such as an AUROC of 1–5 ratings. It is not shown."""
 
     @property
     def due(self) -> bool:

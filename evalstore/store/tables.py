@@ -101,7 +101,7 @@ datasets = _table(
     "datasets",
     _of(TEXT, "language", "note?", "markup?") + _of(TIME, "split_at?"),
     _of(INTEGER, "split_seed?", "seed", "resamples"),
-    _of(FLAG, "language_given", "exact", "global_intervals"),
+    _of(FLAG, "language_given", "exact", "global_intervals") + _of(_TEXTS, "sliced_by?"),
 )
 
 # Inputs
@@ -150,6 +150,13 @@ judgments = _table(
     _of(TEXT, "text_digest") + _of(FLAG, "superseded", "blind"),
     digest="stored judgments",
     called="judgments",
+)
+preferences = _table(
+    "stored_preferences",
+    _of(TEXT, "topic") + _of(TEXT, "a", "b", names="system") + _of(TEXT, "criterion", "rater?"),
+    _of(NUMBER, "value") + _of(TEXT, "text_digest") + _of(FLAG, "superseded"),
+    digest="stored preferences",
+    called="preferences",
 )
 criteria = _table(
     "stored_criteria",
@@ -268,13 +275,14 @@ PLACE = (*RANKING, "entrant")
 _ESTIMATE = ("value?", "ci_low?", "ci_high?")
 earlier_results = _table(
     "earlier_results",
-    _of(TEXT, *PLACE, "run_id") + _of(NUMBER, *_ESTIMATE) + _of(BIGINT, "n"),
+    _of(TEXT, *PLACE, "state", "run_id") + _of(NUMBER, *_ESTIMATE) + _of(BIGINT, "n"),
     identity=(*PLACE, "run_id"),
 )
 results = _table(
     "results",
     _of(TEXT, *PLACE, "state", "note?", "run_id") + _of(FLAG, "higher_is_better"),
-    _of(NUMBER, *_ESTIMATE, "chance?", "draw_step?") + _of(BIGINT, "n"),
+    _of(NUMBER, *_ESTIMATE, "chance?", "coverage?", "draw_step?"),
+    _of(BIGINT, "n") + _of(INTEGER, "tier?"),
     _of((_Native("blob"), pa.binary()), "draws?", bulky=True),
     identity=PLACE,
     history=earlier_results,
@@ -285,7 +293,7 @@ results = _table(
 )
 tiers = _table(
     "tiers",
-    _of(TEXT, *PLACE, "basis") + _of(INTEGER, "tier?"),
+    _of(TEXT, *PLACE, "basis") + _of(INTEGER, "tier?") + _of(FLAG, "beats_baseline?"),
     identity=PLACE,
     digest="tiers",
     computed=True,

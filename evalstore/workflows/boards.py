@@ -1,12 +1,53 @@
 """What all leaderboards share: the job that gives results, and deciding ranks and tiers after."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from evalstore.jobs.job import Job
 from evalstore.jobs.runner import Runner
 from evalstore.stats.estimate import Estimate
+from evalstore.stats.significance import difference
+from evalstore.stats.student import Student
+from evalstore.stats.systems import Versus
 from evalstore.store import results, tables
 from evalstore.store.results import Key, result_rows
+
+INAPPLICABLE = Estimate(None, unranked="inapplicable")
+
+
+@dataclass(frozen=True)
+class Asked:
+    """Which two entrants to measure against each other, and on what. Empty means the usual."""
+
+    names: tuple[str, str]
+    dataset: str
+    board: str | None = None
+    metrics: Sequence[str] = ()
+    """Vector metrics, measures of agreement, or the scorers that rank systems."""
+    criteria: Sequence[str] = ()
+    level: str | None = None
+    by: Sequence[str] = ()
+    strict: bool = False
+    """Whether what the first entrant lacks counts against it."""
+
+
+@dataclass(frozen=True)
+class Pair:
+    """Two entrants in one ranking, for `compare` and `gate`."""
+
+    key: Key
+    found: Versus
+    higher_is_better: bool = True
+    remark: str | None = None
+    at_worst: Student | None = None
+    """The test of the gap if the first entrant is at its worst on all that is unknown of it."""
+    caveat: str | None = None
+    """What holds for the whole ranking."""
+
+    @classmethod
+    def of_draws(cls, key: Key, a: Estimate, b: Estimate, higher_is_better: bool = True) -> "Pair":
+        gap = difference(a, b)
+        return cls(key, Versus(a, b, gap), higher_is_better, at_worst=gap.test)
 
 
 def board_job(

@@ -7,7 +7,9 @@ from evalstore import registry
 from evalstore.store import catalog, results, tables
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
-from evalstore.workflows.summaries import scorers, system_board, writing
+from evalstore.workflows import slices
+from evalstore.workflows.summaries import scorers, values, writing
+from evalstore.workflows.summaries.judged import PAIRWISE
 from evalstore.workflows.summaries.rater_board import RATED_TWICE
 from evalstore.workflows.vectors import items
 
@@ -57,16 +59,17 @@ def _rules(session: Session) -> Iterator[tuple[Table, str, dict[str, Any]]]:
     met = items.present(session, has) if measured else set()
     kept = [name for name in measured if (metrics[name].needs in met if name in metrics else met)]
     stored, criteria = list(session.counts(tables.scorers, "scorer")), catalog.criteria(session)
+    compared = catalog.preferred(session)
     valid = {
         "vectors": {"metric": kept, "entrant": list(catalog.vector_sets(session))},
         "metrics": {"criterion": kept, "entrant": kept},
         "scorers": {
-            "criterion": criteria,
+            "criterion": [*criteria, *compared],
             "entrant": list(session.counts(tables.scorers, "scorer", is_cost=False)),
         },
         "raters": {"criterion": session.column(RATED_TWICE)},
         "systems": {
-            "metric": [*stored, *system_board.people(session)],
+            "metric": [*stored, *values.people(session)],
             "entrant": list(catalog.systems(session)),
         },
     }
@@ -77,6 +80,24 @@ def _rules(session: Session) -> Iterator[tuple[Table, str, dict[str, Any]]]:
         for column, names in columns.items():
             if gone_names := {getattr(p, column) for p in places if p.board == board} - set(names):
                 yield tables.results, "true", {"board": board, column: gone_names}
+    if unrated := {p.criterion for p in places if p.board == "scorers"} - set(criteria):
+        yield tables.results, f"metric != '{PAIRWISE}'", {"board": "scorers", "criterion": unrated}
+    yield from _lost_slices(session, compared)
     for table in (tables.category_results, tables.neighbor_shares):
         yield table, f"not {_among('run_id', 'results')}", {}
     yield tables.tiers, f"not {_among(', '.join(tables.PLACE), 'results')}", {}
+
+
+def _lost_slices(
+    session: Session, compared: list[str]
+) -> Iterator[tuple[Table, str, dict[str, Any]]]:
+    query = session.select(tables.results, "board", "sliced_by", "slice", where="sliced_by != ''")
+    if not (places := session.rows(query.distinct())):
+        return
+    topics, articles = slices.stored(session, "topic"), slices.stored(session, "article")
+    for board, by, name in places:
+        if name not in (articles if board == "vectors" else topics).get(by, ()):
+            yield tables.results, "true", {"board": board, "sliced_by": by, "slice": name}
+    # Slices have this measure only for preferences.
+    others = session.counts(tables.results, "criterion", metric=PAIRWISE).keys() - set(compared)
+    yield tables.results, "sliced_by != ''", {"metric": PAIRWISE, "criterion": set(others)}

@@ -12,7 +12,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.stats.agreement import ALL_MEASURES, LEVELS
 from evalstore.store import catalog, tables
 from evalstore.store.results import Key
-from evalstore.workflows import boards, orphans
+from evalstore.workflows import boards, orphans, slices
 from evalstore.workflows.methods import record_methods
 from evalstore.workflows.summaries import (
     learning,
@@ -22,6 +22,7 @@ from evalstore.workflows.summaries import (
     system_board,
     writing,
 )
+from evalstore.workflows.summaries.judged import OF_POINTS
 from evalstore.workflows.summaries.scorers import Borrowed
 from evalstore.workflows.vectors import board, building, split
 from evalstore.workflows.vectors.recipes import default_grid
@@ -47,7 +48,7 @@ class ScoreOptions:
             registry.find(registry.Metric, name)
         for what, given, choices in (
             ("level", self.levels, LEVELS),
-            ("measure", self.measures, ALL_MEASURES),
+            ("measure", self.measures, (*ALL_MEASURES, *OF_POINTS)),
         ):
             if unknown := [name for name in given if name not in choices]:
                 raise UsageError(
@@ -74,6 +75,8 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
         datasets = sorted(catalog.datasets(session, only), key=borrowers.__contains__)
         if options.split_at:
             catalog.one_dataset(session, only)
+        if by := options.settings.get("sliced_by"):
+            slices.check(session.on(catalog.one_dataset(session, only)), by)
     for dataset in datasets:
         _prepare(runner, dataset, options)
         unbuilt = _vectors(runner, dataset, options) if options.of_vectors else []
@@ -97,13 +100,18 @@ def _left_out(
 
 def _prepare(runner: Runner, dataset: str, options: ScoreOptions) -> None:
     with runner.reading(dataset) as session:
-        unchanged = options.settings.items() <= catalog.settings(session).items()
+        stored = catalog.settings(session)
+        unchanged = all(stored[name] == value for name, value in options.settings.items())
         clean = not orphans.exist(session)
+        for by in slices.outgrown(session) if unchanged else ():
+            runner.progress.notify(
+                f"{dataset}: skipped --by {by}: it has over {slices.MOST} values."
+            )
     if not (unchanged and clean):
         with runner.writing(dataset) as session:
-            orphans.remove(session)
             if not unchanged:
                 session.update(tables.datasets, options.settings)
+            orphans.remove(session)
     record_methods(runner, dataset)
     if options.split_at:
         split.renew_if_due(runner, dataset, options.split_at)
@@ -137,7 +145,7 @@ def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]
         if not session.first(tables.summaries):
             return []
         ranked, renewed = scoring.wanted_scorers(session, options.scorers, runner.progress.notify)
-        if not catalog.criteria(session):
+        if not (catalog.criteria(session) or catalog.preferred(session)):
             runner.progress.notify(
                 f"{dataset}: to rank scorers it needs judgments (ingest judgments, or judge)."
             )

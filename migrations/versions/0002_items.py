@@ -50,6 +50,21 @@ TABLES = {
         labels varchar
         """,
     ),
+    "stored_preferences": (
+        "Every choice between two summaries. value is 1 if a won, 0 if b did, and 0.5 for a tie. "
+        "See preferences.",
+        """
+        dataset varchar not null,
+        topic varchar not null,
+        a varchar not null,
+        b varchar not null check (a < b),
+        criterion varchar not null,
+        rater varchar,
+        value double not null check (value in (0, 0.5, 1)),
+        text_digest varchar not null,
+        superseded boolean not null
+        """,
+    ),
     "labels": (
         "One row for each kept column, or given language, of an article or of a topic.",
         """
@@ -119,6 +134,8 @@ TABLES = {
         ci_low double check (isfinite(ci_low)),
         ci_high double check (isfinite(ci_high)),
         chance double check (isfinite(chance)),
+        coverage double,
+        tier integer,
         n bigint not null,
         state varchar not null,
         note varchar,
@@ -130,11 +147,11 @@ TABLES = {
     "earlier_results": (
         "Results that a later run has replaced. See result_history.",
         f"""{_PLACE} value double, ci_low double, ci_high double, n bigint not null,
-        run_id varchar not null""",
+        state varchar not null default 'done', run_id varchar not null""",
     ),
     "tiers": (
-        "The tier of each ranked entrant. basis identifies the results that were compared.",
-        f"{_PLACE} tier integer, basis varchar not null",
+        "The tier of each entrant that was measured alone. basis identifies the results compared.",
+        f"{_PLACE} tier integer, beats_baseline boolean, basis varchar not null",
     ),
     "absentees": (
         "Entrants that score could not renew, or was told to leave out. No ranking waits for them.",
@@ -142,7 +159,7 @@ TABLES = {
     ),
 }
 _COLUMNS = {
-    "datasets": "markup varchar",
+    "datasets": "markup varchar, sliced_by varchar[]",
     "articles": "tags varchar[], original_title varchar, original_body varchar, "
     "language varchar, detected varchar",
     "summaries": "original_text varchar",
@@ -308,6 +325,38 @@ where (name = 'judgments' and dataset in (
     select dataset, 'scores:' || scorer from old_scores anti join fitted_scores using (run_id)
     group by dataset, scorer, topic, text_digest having max(value) - min(value) > 1e-9
 );
+
+-- Format 1 flattered learned scorers. It ranked systems wrongly on gaps and on uneven ratings, and
+-- was too sure of values that hardly vary.
+create temp table misranked as
+with summarised as (select dataset, count(distinct topic) as topics from summaries group by all),
+rated as (
+    select *, count(distinct system) over (partition by dataset, criterion) as systems
+    from stored_judgments where not superseded
+),
+uneven as (
+    select dataset, 'human:' || criterion as metric from rated
+    group by dataset, criterion, topic, rater, systems having count(distinct system) < systems
+),
+two_valued as (
+    select dataset, 'human:' || criterion as metric from stored_judgments
+    group by all having count(distinct value) <= 2
+    union all
+    select dataset, scorer from imported_scores group by all having count(distinct value) <= 2
+)
+select run_id from results join summarised using (dataset)
+where board = 'scorers'
+        and (dataset, entrant) in (select dataset, scorer from scorers where kind = 'fitted')
+    or board = 'systems' and value is not null and (
+        n < topics and not metric ^@ 'human:' or ci_low = ci_high
+        or (dataset, metric) in (from uneven union all from two_valued)
+    );
+update runs set inputs = [
+    {{'dataset': i.dataset, 'name': i.name,
+        'digest': if(i.name = 'statistics', 'spoilt', i.digest)}}
+    for i in inputs
+]
+where run_id in (from misranked);
 
 -- Methods and files had the dataset ''.
 -- A plugin with no version had a digest of its code in that place.

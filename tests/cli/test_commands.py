@@ -1,8 +1,19 @@
 import json
 import subprocess
 import sys
+from dataclasses import fields
+from inspect import signature
 
 import pytest
+import typer.main
+
+from evalstore import Store
+from evalstore.cli import app
+from evalstore.formats.reading.options import ReadOptions
+from evalstore.web.judge import JudgeOptions
+
+COMMANDS = typer.main.get_command(app).commands
+OPTIONS = {"ingest": ReadOptions, "judge": JudgeOptions}
 
 
 def test_help_imports_no_numerical_library():
@@ -110,3 +121,21 @@ def test_standard_input(start, store):
     process = start("-m", "evalstore", "ingest", "articles", "-", "--db", store.path)
     process.communicate("id,body\n007,Text\n")
     assert store.rows("select id, body from articles") == [("007", "Text")]
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_the_python_api_takes_every_option(name):
+    taken = {*signature(getattr(Store, name)).parameters, *signature(Store).parameters, "db"}
+    taken |= {field.name for field in fields(OPTIONS[name])} if name in OPTIONS else set()
+    # These take any name: a column to filter by, or a setting of the embedder.
+    for option in COMMANDS[name].params if name not in ("leaderboard", "embed") else ():
+        flags = {flag[2:].replace("-", "_") for flag in option.opts if flag.startswith("--")}
+        assert flags - {"format"} <= taken
+
+
+def test_the_python_api_filters_boards_as_the_command_does(briefs):
+    assert set(briefs.leaderboard(criterion="Relevance", level="all")["criterion"]) == {"relevance"}
+    assert set(briefs.leaderboard("systems", criterion="relevance")["scorer"]) == {
+        "human:relevance"
+    }
+    assert briefs.compare("abstractive", "repetitive", scorer="js1")["metric"].tolist() == ["js1"]

@@ -42,7 +42,7 @@ def test_one_command_fills_every_kind_and_a_cost_keeps_its_sign(store):
     headlines = store.score(scorer=["judge", "usd"], level="summary", resamples=100)
     assert board(store, "human:faithful") == [("good", 1, 1), ("cheap", 2, 0.5)]
     assert board(store, "usd") == [("cheap", 1, 0.25), ("good", 2, 2)]
-    assert store.compare("good", "cheap", metric="usd")["verdict"][0].startswith("cheap is")
+    assert store.compare("good", "cheap", metric="usd")["verdict"][0].startswith("cheap costs less")
     assert "usd" not in {*headlines["entrant"], *store.column("select scorer from disagreements")}
     assert store.rows("select value, count(*) from labels group by 1 order by 1") == [
         ("city", 2),

@@ -15,6 +15,7 @@ from evalstore.stats.agreement import ALL_MEASURES, LEVELS, MEASURES, agreement
 from evalstore.stats.significance import difference, tiers
 
 CORRELATIONS = ("pearson", "spearman", "kendall")
+RESAMPLED = ("summary", "system", "global")
 
 
 def measure(scores, human, level="summary", resamples=0, seed=0, **options):
@@ -43,6 +44,9 @@ def plain(name, x, y, lengths):
         name, x, y = "pearson", residual(x, lengths), residual(y, lengths)
     if len(set(y)) < 2:
         return np.nan
+    if name == "pairwise_accuracy":
+        ours, theirs = np.sign(x[:, None] - x), np.sign(y[:, None] - y)
+        return np.mean((1 + ours * theirs)[theirs != 0] / 2)
     if name == "ndcg":
         return ndcg_score([y], [x], k=10)
     if name == "ndcg_jk":
@@ -59,6 +63,8 @@ def plain(name, x, y, lengths):
 def brute_force(name, level, sides):
     if level == "global":
         return plain(name, *(side.ravel() for side in sides))
+    if level == "within":
+        return plain(name, *((s - np.nanmean(s, axis=1, keepdims=True)).ravel() for s in sides))
     if level == "system":
         return plain(name, *(np.ma.masked_invalid(s).mean(axis=1).filled(np.nan) for s in sides))
     values = [plain(name, *topic) for topic in zip(*(side.T for side in sides), strict=True)]
@@ -95,7 +101,7 @@ def realsumm(public_data):
 )
 def test_realsumm_to_four_decimals(realsumm, scorer, figures):
     found = {level: measure(*realsumm(scorer), level) for level in LEVELS}
-    values = [found[level][name].value for level in LEVELS for name in CORRELATIONS]
+    values = [found[level][name].value for level in RESAMPLED for name in CORRELATIONS]
     values.append(found["summary"]["ndcg"].value)
     assert " ".join(f"{value:.4f}"[1:] for value in values) == figures
     assert found["summary"]["ndcg"].chance == pytest.approx(0.69, abs=0.005)
@@ -115,7 +121,7 @@ def test_values_equal_scipy_and_scikit_learn(systems, topics, seed, level):
         assert found.value is not None or found.note
 
 
-@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("level", RESAMPLED)
 @pytest.mark.parametrize(("systems", "topics", "resamples"), [(5, 6, 20), (14, 4, 8), (260, 3, 2)])
 def test_every_draw_equals_brute_force(level, systems, topics, resamples, monkeypatch):
     monkeypatch.setattr(resampling, "_BLOCK_CELLS", 4 * resamples)
@@ -171,7 +177,7 @@ def test_signs_are_kept():
     assert found["ndcg"].value < found["ndcg"].chance
 
 
-@pytest.mark.parametrize("level", LEVELS)
+@pytest.mark.parametrize("level", RESAMPLED)
 def test_rounding_noise_is_a_tie(level):
     noise = np.array([0.3, 0.3, 0.1 + 0.2])
     assert [measure(noise, [1, 2, 3], level)[name].value for name in CORRELATIONS] == [0, 0, 0]
@@ -278,7 +284,7 @@ def test_intervals_hold_the_value_when_topics_are_many():
         ((1, 9), "summary", False, "no topic has two"),
         ((2, 9), "system", False, "needs 3 judged systems"),
         ((2, 1), "global", False, "needs 3 judged summaries"),
-        ((3, 9), "summary", True, "no interval: needs 4 judged systems"),
+        ((3, 9), "system", True, "no interval: needs 4 judged systems"),
         ((9, 2), "system", True, "no interval: needs 3 topics"),
     ],
 )
@@ -302,7 +308,7 @@ def test_bad_arguments_are_refused():
     with pytest.raises(UsageError, match="ndcg_jk"):
         measure([1, 2], [1, 2], measures=["tau"])
     with pytest.raises(ValueError, match="finite"):
-        measure([1, np.nan], [1, 2])
+        measure([1, np.inf], [1, 2])
 
 
 def test_memory_does_not_grow_with_topics_times_draws():

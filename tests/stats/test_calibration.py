@@ -3,7 +3,10 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "calibrate_scorers.py"))
+SCRIPT, SYSTEMS = (
+    runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / f"calibrate_{board}.py"))
+    for board in ("scorers", "systems")
+)
 
 
 @pytest.mark.parametrize(
@@ -18,7 +21,15 @@ def test_equally_good_scorers_seldom_differ(systems, topics, level):
 
 @pytest.mark.parametrize(("systems", "topics"), [(2, 3), (10, 30)])
 def test_equally_good_systems_seldom_split(systems, topics):
-    false, split, covered = SCRIPT["system_rates"](systems, topics, trials=300, resamples=200)
-    assert false <= 0.08
-    assert split <= 0.08
+    assert max(SYSTEMS["equal_rates"](systems, topics, trials=300)) <= 0.08
+
+
+def test_the_gate_seldom_passes_or_fails_a_drop_of_just_the_margin():
+    assert max(SYSTEMS["gate_rates"](100, 0.05, 0.05, trials=400)) <= 0.08
+
+
+def test_easier_topics_do_not_crown_the_runner_up():
+    plainly_wrong, _, wrong, covered, split = SYSTEMS["uneven_rates"](1, trials=100)
+    assert plainly_wrong > 0.6 > 0.2 > wrong
     assert covered >= 0.9
+    assert split <= 0.08

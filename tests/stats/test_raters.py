@@ -66,3 +66,13 @@ def test_raters_who_saw_only_some_summaries(level):
         systems, topics, raters, table.compressed(), level=level, measure="pearson"
     )
     assert found.value == pytest.approx(np.average(values, weights=weights))
+
+
+def test_ordinal_alpha_equals_the_krippendorff_package():
+    rng = np.random.default_rng(0)
+    table = np.clip(rng.integers(1, 6, 40) + rng.integers(-1, 3, (3, 40)), 1, 5).astype(float)
+    table[rng.random(table.shape) < 0.3] = np.nan
+    rated = ~np.isnan(table)
+    for ratings, level in ((table, "ordinal"), (np.where(rated, table > 3, np.nan), "nominal")):
+        ours = krippendorff_alpha(np.nonzero(rated)[1], ratings[rated], ordinal=level == "ordinal")
+        assert ours.value == pytest.approx(krippendorff.alpha(ratings, level_of_measurement=level))

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from statsmodels.stats.multitest import multipletests
 
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import Difference, difference, rounded, tiers
+from evalstore.stats.significance import Difference, beating, difference, holm, rounded, tiers
 
 
 def entrant(value, error=0.1, seed=0, n=1000, draws=1000):
@@ -82,6 +83,19 @@ def test_entrants_without_draws_have_no_tier():
     board = [Estimate(9), entrant(2), Estimate(1.5), entrant(1, seed=1), Estimate(None)]
     assert tiers(board) == [None, 1, None, 2, None]
     assert tiers([]) == []
+
+
+@given(st.lists(st.floats(0, 0.1).filter(lambda p: round(p, 4) != p), min_size=1, max_size=6))
+def test_holm_equals_statsmodels(p):
+    assert holm([np.nan, *p]).tolist() == [False, *multipletests(p, method="holm")[0]]
+
+
+def test_entrants_that_move_together_beat_the_baseline_as_one_would():
+    baseline = entrant(0, 0)
+    assert beating(baseline, [entrant(0.23)] * 10) == [True] * 10
+    assert beating(baseline, [entrant(0.23, seed=n) for n in range(10)]) == [False] * 10
+    stepped = [entrant(0.23), *(entrant(9, seed=n) for n in range(1, 9)), entrant(-9), Estimate(9)]
+    assert beating(baseline, stepped) == [True] * 9 + [False, None]
 
 
 def test_importing_statistics_does_not_load_scipy():

@@ -1,74 +1,219 @@
+import choix
 import numpy as np
+import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from hypothesis import given
 from hypothesis import strategies as st
-from hypothesis.extra.numpy import array_shapes, arrays
+from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from evalstore.stats.significance import difference, tiers
-from evalstore.stats.systems import shared_topics, system_means
+from evalstore.stats.boards import plain_means, unpaired
+from evalstore.stats.bounded import Bounds, padded_mean
+from evalstore.stats.bradley_terry import strengths
+from evalstore.stats.evidence import Preferences, Ratings, Scores
+from evalstore.stats.gate import items_needed, verdicts
+from evalstore.stats.systems import rank, versus
+from evalstore.stats.uneven import Model
+
+PASS_FAIL, LIKERT, OPEN = Bounds.scale(0, 1), Bounds.scale(1, 5), Bounds(-9, 9, -np.inf, np.inf)
+
+
+def scores(matrix, kind=Scores, raters=None):
+    matrix = np.asarray(matrix, float)
+    cells = np.nonzero(~np.isnan(matrix))
+    more = () if kind is Scores else (np.broadcast_to(raters, matrix.shape)[cells], "xyz")
+    return kind(len(matrix), Bounds.seen(matrix[cells]), *cells, matrix[cells], *more)
+
+
+def spans(*ranges, topics=100):
+    values, topic = np.random.default_rng(0).random((len(ranges), topics)), np.arange(topics)
+    return np.where([(topic >= a) & (topic < b) for a, b in ranges], values, np.nan)
 
 
 @pytest.mark.parametrize(
-    ("spans", "ranked", "topics"),
-    [
-        ([(0, 100), (0, 100), (0, 50)], [1, 1, 1], 50),
-        ([(0, 100), (0, 100), (0, 49)], [1, 1, 0], 100),
-        ([(0, 5000), (0, 100), (0, 100)], [1, 1, 1], 100),
-        ([(0, 5000), (0, 5)], [1, 1], 5),
-        ([(0, 5000)] * 2 + [(0, 100)] * 3, [1] * 5, 100),
-        ([(0, 100)] * 2 + [(0, 2)] * 3, [1, 1, 0, 0, 0], 100),
-        ([(0, 100), (0, 100), (100, 900)], [1, 1, 0], 100),
-        ([(0, 100), (0, 100), (0, 70), (45, 100)], [1, 1, 1, 0], 70),
-        ([(0, 9), (0, 0)], [1, 0], 9),
-        ([(0, 0)], [0], 0),
-    ],
+    ("value", "bounds", "interval"), [(1, PASS_FAIL, (0.859, 1)), (4, LIKERT, (3.604, 4.214))]
 )
-def test_who_is_ranked_on_how_many_topics(spans, ranked, topics):
-    topic = np.arange(5000)
-    systems, shared = shared_topics(np.array([(topic >= a) & (topic < b) for a, b in spans]))
-    assert (systems.tolist(), shared.sum()) == (ranked, topics)
+def test_twenty_equal_values_are_no_certainty(value, bounds, interval):
+    (found,) = plain_means(np.full((1, 20), float(value)), bounds).estimates
+    assert (found.value, found.low, found.high) == pytest.approx((value, *interval), abs=5e-4)
 
 
-@given(
-    arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=12), fill=st.nothing()), st.data()
-)
-def test_the_board_is_full_and_ignores_row_order(present, data):
-    systems, topics = shared_topics(present)
-    assert present[np.ix_(systems, topics)].all()
-    assert systems.any() == topics.any() == present.any()
-    order = data.draw(st.permutations(range(len(present))))
-    shuffled, same = shared_topics(present[order])
-    assert (shuffled.tolist(), same.tolist()) == (systems[order].tolist(), topics.tolist())
+def test_identical_systems_may_still_differ():
+    gap = plain_means(np.ones((2, 20)), PASS_FAIL).difference(0, 1)
+    assert (gap.low, gap.high, gap.p) == pytest.approx((-0.138, 0.138, 1), abs=5e-4)
 
 
 @pytest.mark.parametrize("topics", [4, 12, 300])
-def test_means_and_tests_match_students(topics):
+def test_with_no_ties_it_is_students_test(topics):
     values = np.random.default_rng(0).normal(size=(2, topics))
-    a, b = system_means(values, resamples=20_000, seed=0)
-    assert [a.value, b.value] == values.mean(axis=1).tolist()
-    assert difference(a, b).p == pytest.approx(stats.ttest_rel(*values).pvalue, abs=0.01)
-    low, high = stats.ttest_1samp(values[0], 0).confidence_interval()
-    assert a.high - a.low == pytest.approx(high - low, rel=0.1)
+    board = plain_means(values, OPEN)
+    assert board.difference(0, 1).p == pytest.approx(stats.ttest_rel(*values).pvalue)
+    a = board.estimates[0]
+    assert (a.low, a.high) == pytest.approx(stats.ttest_1samp(values[0], 0).confidence_interval())
+    welch = stats.ttest_ind(values[0], values[1, 1:], equal_var=False).pvalue
+    assert unpaired(values[0], values[1, 1:], OPEN).difference(0, 1).p == pytest.approx(welch)
+
+
+@given(arrays(float, st.tuples(st.just(2), st.integers(2, 30)), elements=st.integers(1, 5)))
+def test_intervals_stay_on_the_scale_and_have_width(values):
+    board = plain_means(values, LIKERT)
+    for found in board.estimates:
+        assert 1 <= found.low <= found.value <= found.high <= 5
+        assert found.low < found.high
+    gap = board.difference(0, 1)
+    assert -4 <= gap.low <= gap.value <= gap.high <= 4
+    assert (gap.p < 0.05) == (not gap.low <= 0 <= gap.high)
+    assert board.difference(1, 0).p == pytest.approx(gap.p)
 
 
 def test_a_sweep_of_three_topics_is_no_proof():
-    board = system_means(np.array([[5.0] * 3, [4.0] * 3]), resamples=200, seed=0)
-    assert tiers(board) == [1, 1]
-    assert board[0].low is None
-    assert "same value" in board[0].note
-    assert tiers(system_means(np.array([[5.0] * 9, [4.0] * 9]), resamples=200, seed=0)) == [1, 2]
+    for topics, tiers in ((3, [1, 1]), (30, [2, 1])):
+        board = plain_means(np.array([[4.0] * topics, [5.0] * topics]), LIKERT)
+        assert [found.tier for found in board.tiered()] == tiers
+    (one,) = plain_means(np.ones((1, 1)), LIKERT).tiered()
+    assert (one.low, one.tier, one.note) == (None, None, "no interval: needs 2 topics, has 1")
 
 
-def test_too_few_topics_or_no_resamples():
-    (one,) = system_means(np.ones((1, 1)), resamples=100, seed=0)
-    assert (one.value, one.draws) == (1, None)
-    assert "needs 2 topics" in one.note
-    assert system_means(np.ones((1, 0)), resamples=100, seed=0)[0].value is None
-    assert system_means(np.ones((1, 9)), resamples=0, seed=0)[0].draws is None
+@pytest.mark.parametrize(
+    ("ranges", "topics"),
+    [
+        ([(0, 100), (0, 100), (0, 95)], [95, 95, 95]),
+        ([(0, 100), (0, 100), (0, 94)], [100, 100, 0]),
+        ([(0, 100), (0, 60), (0, 60)], [100, 0, 0]),
+        ([(0, 90), (10, 100)], [0, 0]),
+        ([(0, 60), (0, 60), (60, 100)], [60, 60, 0]),
+        ([(0, 51), (51, 100)], [0, 0]),
+        ([(0, 60), (0, 60), (60, 100), (60, 100)], [0] * 4),
+    ],
+)
+def test_who_is_ranked_on_how_many_topics(ranges, topics):
+    board = rank(scores(spans(*ranges)))
+    assert [0 if board[s].unranked else board[s].n for s in range(len(ranges))] == topics
 
 
-def test_separate_calls_share_their_draws():
-    values = np.random.default_rng(0).random((3, 20))
-    (alone,) = system_means(values[2:], resamples=50, seed=4)
-    np.testing.assert_allclose(alone.draws, system_means(values, resamples=50, seed=4)[2].draws)
+def test_a_guest_with_more_topics_unranks_nobody():
+    board = rank(scores(spans((0, 100), (0, 20), (0, 20))), guests=[0])
+    assert {(found.n, found.unranked) for found in board.values()} == {(20, None)}
+
+
+def test_many_small_gaps_do_not_empty_the_board():
+    values = spans(*[(0, 100)] * 25) + np.arange(25)[:, None]
+    values[np.repeat(np.arange(25), 4), np.arange(100)] = np.nan
+    board = rank(scores(values))
+    assert [board[s].value for s in range(25)] == pytest.approx(np.arange(25) + 0.5, abs=0.1)
+
+
+@pytest.fixture(scope="module")
+def uneven():
+    rng = np.random.default_rng(1)
+    rows = pd.DataFrame(
+        {n: rng.integers(k, size=150) for n, k in {"s": 4, "t": 25, "r": 3}.items()}
+    )
+    rows = rows.drop_duplicates()
+    return rows.assign(y=rng.normal(rows["s"] / 2 + rows["r"] + np.sin(rows["t"])))
+
+
+def by_statsmodels(rows):
+    fit = smf.ols("y ~ C(s) + C(r) + C(t)", rows).fit().params
+    effects = np.array([0, *(fit[f"C(s)[T.{s}]"] for s in (1, 2, 3))])
+    return effects + (rows["y"] - effects[rows["s"]]).groupby(rows["t"]).mean().mean()
+
+
+def test_the_uneven_model_and_its_jackknife_equal_statsmodels(uneven):
+    s, t, r, y = (uneven[name].to_numpy() for name in "stry")
+    evidence = Ratings(4, OPEN, s, t, y, r, "xyz")
+    board = rank(evidence)
+    assert [board[n].value for n in range(4)] == pytest.approx(by_statsmodels(uneven), abs=1e-6)
+    without = np.array([by_statsmodels(uneven[uneven["t"] != topic]) for topic in range(25)])
+    error = np.sqrt(24 * (without[:, 0] - without[:, 3]).var())
+    assert versus(evidence, 0, 3).gap.test.error == pytest.approx(error, rel=1e-5)
+
+
+def test_on_complete_ratings_the_model_gives_plain_means():
+    values = np.random.default_rng(0).integers(1, 6, (3, 12, 2)).astype(float)
+    board = Model(*np.indices(values.shape).reshape(3, -1), values.ravel()).board(LIKERT)
+    plain = plain_means(values.mean(axis=2), LIKERT)
+    for ours, theirs in zip(board.estimates, plain.estimates, strict=True):
+        assert (ours.value, ours.low) == pytest.approx((theirs.value, theirs.low))
+    assert board.difference(0, 2).p == pytest.approx(plain.difference(0, 2).p)
+
+
+def test_a_lenient_rater_crowns_nobody_and_is_named():
+    raters = np.array([np.arange(50) % 5 > 0, np.arange(50) % 5 == 1]).astype(int)
+    values = np.random.default_rng(0).normal([[0], [0.5]] + 2 * raters, 0.2)
+    assert values[0].mean() > values[1].mean()
+    board = rank(scores(values, Ratings, raters))
+    assert (board[0].tier, board[1].tier) == (2, 1)
+    assert "y gave 80% of its ratings and 50% of all" in board[0].note
+
+
+def test_systems_with_raters_of_their_own_are_not_ranked():
+    evidence = scores(spans((0, 100), (0, 100)), Ratings, [[0], [1]])
+    assert {found.unranked for found in rank(evidence).values()} == {"apart"}
+    assert "leniency" in versus(evidence, 0, 1).caveat
+
+
+def test_raters_who_each_gave_one_rating_leave_plain_means():
+    values = spans((0, 100), (0, 100))
+    board = rank(scores(values, Ratings, np.arange(200).reshape(2, 100)))
+    assert [board[0].value, board[1].value] == pytest.approx(values.mean(axis=1))
+
+
+def test_one_shared_topic_ranks_nobody_and_a_chain_of_them_does():
+    assert all(e.unranked for e in rank(scores(spans((0, 50), (49, 100)), Ratings, -1)).values())
+    chain = scores(spans((0, 40), (30, 70), (60, 100)), Ratings, -1)
+    assert not any(found.unranked for found in rank(chain).values())
+    assert versus(chain, 0, 2).caveat is None
+
+
+@given(st.integers(0, 99), st.floats(0.05, 1))
+def test_any_ratings_give_a_board_on_the_scale_whatever_their_order(seed, density):
+    rng = np.random.default_rng(seed)
+    systems, topics, raters = np.nonzero(rng.random((4, 9, 3)) < density)
+    values = rng.integers(2, size=len(systems)).astype(float)
+    evidence = Ratings(4, PASS_FAIL, systems, topics, values, raters - 1, "xy")
+    board, shuffled = rank(evidence), rank(evidence.where(rng.permutation(len(values))))
+    assert board.keys() == set(systems)
+    for system, found in board.items():
+        assert found.value == pytest.approx(shuffled[system].value, abs=1e-6)
+        assert found.low is None or 0 <= found.low <= found.value <= found.high <= 1
+        assert found.low is None or found.low < found.high
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_strengths_equal_choix(seed):
+    wins = np.random.default_rng(seed).integers(1, 9 ** (seed + 1), (5, 5)) * (1 - np.eye(5))
+    assert strengths(wins) == pytest.approx(choix.ilsr_pairwise_dense(wins, tol=1e-12), abs=1e-8)
+
+
+def choices(*rows):
+    a, b, topics, won = np.array(rows).T
+    return Preferences.of(5, a.astype(int), b.astype(int), topics.astype(int), won)
+
+
+def test_ten_wins_of_ten_are_no_certainty():
+    winner = rank(choices(*[(0, 1, t, 1) for t in range(10)]))[0]
+    assert (winner.value, winner.low, winner.high) == pytest.approx((0.955, 0.663, 0.996), abs=6e-4)
+
+
+def test_many_raters_of_one_topic_are_not_many_topics():
+    once = [(0, 1, t, t < 7) for t in range(10)]
+    assert versus(choices(*once * 20), 0, 1).gap.p > 0.2
+
+
+def test_preferences_rank_only_systems_that_are_connected():
+    evidence = choices(*[(a, a + 1, t, 1) for t in range(9) for a in (0, 2)])
+    assert {found.unranked for found in rank(evidence).values()} == {"apart"}
+    assert versus(evidence, 0, 2).gap.value is None
+
+
+def test_the_gate_takes_one_sided_bounds():
+    gaps = np.random.default_rng(0).normal(-1, 1, 40)
+    test = [padded_mean(gaps, OPEN)]
+    low, high = stats.ttest_1samp(gaps, 0).confidence_interval(0.9)
+    margins = (-low + 1e-6, -low - 1e-6, -high + 1e-6, -high - 1e-6)
+    found = [verdicts(test, test, margin)[0] for margin in margins]
+    assert found == ["pass", "undecided", "undecided", "fail"]
+    assert verdicts(test * 2, test * 2, margins[3]) == ["undecided"] * 2
+    assert items_needed(test[0], 0.1) == np.ceil(6.2 * gaps.var(ddof=1) / 0.01)

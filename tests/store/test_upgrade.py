@@ -26,6 +26,11 @@ def as_written(path, names):
         return {query: old.sql(f"{query} order by all").fetchall() for query in queries}
 
 
+def without(row, places):
+    """Nor its note, which is last."""
+    return tuple(cell for place, cell in enumerate(row[:-1]) if place not in places)
+
+
 @pytest.fixture
 def frozen(store):
     store.path.write_bytes(gzip.decompress((FROZEN / "format1.duckdb.gz").read_bytes()))
@@ -35,8 +40,33 @@ def frozen(store):
 def test_format_1_keeps_every_row_of_every_view(frozen):
     before = as_written(frozen.path, PUBLIC.split())
     assert sum(map(len, before.values())) > 1000
-    assert {query: frozen.rows(f"{query} order by all") for query in before} == before
+    for query, rows in before.items():
+        if "scorer_leaderboard" in query or query.endswith(" leaderboard"):
+            # The learned scorer was flattered, so scorers have no ranks until score renews it.
+            places = [n for n, name in enumerate(query.split(", ")) if name in ("rank", "tier")]
+            assert {without(r, places) for r in rows if "learned:relevance" not in r} <= {
+                without(r, places) for r in frozen.rows(query)
+            }
+        else:
+            assert frozen.rows(f"{query} order by all") == rows
+    assert not frozen.ranked("scorer_leaderboard", "scorer")
     assert frozen.check().empty
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        "update stored_judgments set rater = system",
+        "update stored_judgments set value = (value > 3)::int",
+        "update results set ci_low = ci_high where metric ^@ 'human:'",
+    ],
+)
+def test_systems_that_format_1_may_have_misranked_await_score(frozen, edit):
+    frozen.edit(edit)
+    ranked = frozen.ranked("system_leaderboard", "scorer")
+    assert "js1" in ranked
+    assert "human:relevance" not in ranked
+    assert frozen.value("select count(value) from result_history where metric = 'human:relevance'")
 
 
 def test_what_format_1_computed_is_not_computed_again_and_still_goes_out_of_date(frozen):
@@ -45,6 +75,7 @@ def test_what_format_1_computed_is_not_computed_again_and_still_goes_out_of_date
     frozen.score(dataset="briefs-ja", **options)
     frozen.score(dataset="news-ja", metric="silhouette")
     assert frozen.value(items) == runs
+    assert frozen.value("select min(coverage) from system_leaderboard where scorer = 'js1'") == 1
     assert frozen.compare("js1", "length", dataset="briefs-ja")["p"].notna().all()
 
     edited = frozen.sql(

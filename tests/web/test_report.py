@@ -108,4 +108,5 @@ def test_its_size_does_not_follow_the_corpus(store, tmp_path, monkeypatch):
 def test_the_verdict(rows, verdict):
     rest = {"ci_low": None, "ci_high": None, "note": "why"}
     rows = [dict(zip(("rank", "entrant", "value", "tier"), r, strict=True)) | rest for r in rows]
+    rows = [row | {"note": None} if row["rank"] else row for row in rows]
     assert " ".join(Ranking(Key("scorers", "", ""), rows, "", {}, ["length"]).verdict) == verdict

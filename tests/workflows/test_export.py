@@ -54,6 +54,8 @@ def test_export_then_ingest_is_the_identity(open_store, data):
         )
         store.ingest("scores", [c | {"loss": draw(numbers)} for c in cells], lower_is_better="loss")
         store.ingest("summaries", [{"topic": ids[0], "usd": 1}], system="textless", cost="usd")
+        choice = {"topic": ids[0], "a": "textless", "b": cells[0]["system"], "winner": "right"}
+        store.ingest("preferences", [choice])
         store.ingest("similarities", [{"a": ids[1], "b": ids[0], "value": draw(numbers)}])
         vectors = np.array([[draw(numbers), draw(numbers)] for _ in ids])
         store.ingest("vectors", vectors, ids=ids, name="given")

@@ -8,7 +8,13 @@ import pytest
 
 from evalstore.errors import UsageError
 
-VIEWS = ("vector_leaderboard", "scorer_leaderboard", "system_leaderboard", "metric_agreement")
+VIEWS = (
+    "vector_leaderboard",
+    "scorer_leaderboard",
+    "system_leaderboard",
+    "metric_agreement",
+    "slice_leaderboard",
+)
 OTHERS = ("rater_agreement", "summary_scores", "vector_categories", "summaries", "judgments")
 WORDS = ["river", "bridge", "council", "storm", "market", "school", "harbour", "engine", "garden"]
 RECIPES = {"lead": {"optimizer": "lead"}, "bound": {"theta": "rouge1_r", "optimizer": "ilp"}}
@@ -123,6 +129,19 @@ class History:
                     )
                 ],
             ),
+            ingest(
+                "preferences",
+                lambda: [
+                    {"topic": t, "a": a, "b": b, "winner": pick(["left", "right", "tie"])}
+                    for t, a, b in store.rows(
+                        "select topic, x.system, y.system as b from summaries x join summaries y "
+                        "using (topic) where x.system < y.system order by all limit 30"
+                    )
+                ],
+                rater=pick(["r1", "r2"]),
+            ),
+            ingest("criteria", lambda: [{"criterion": "tone", "low": 1, "high": pick([5, 7])}]),
+            ingest("labels", lambda: [{"topic": topic, "label": "category", "value": pick("xz")}]),
             lambda: summarize(pick(list(RECIPES))),
             lambda: summarize(pick(list(RECIPES))),
             ingest("articles", lambda: [self.article(topic)], language=pick(["de", "en"])),
@@ -141,7 +160,9 @@ class History:
 def score(store):
     imported = store.column("select scorer from scorers where kind = 'imported'")
     metrics = ["neighbor_precision", "human_spearman"]
-    store.score(scorer=SCORERS + imported, metric=metrics, level="summary", resamples=100)
+    store.score(
+        scorer=SCORERS + imported, metric=metrics, level="summary", resamples=100, by="category"
+    )
     assert not store.progress.failures
 
 
@@ -192,7 +213,11 @@ def test_any_history_ends_as_a_fresh_store(seed, open_store, tmp_path):
         right = values(store)
         if store.rows("from judgments") != rated:
             # It rewrote generated summaries that were rated, and so changed an input itself.
-            shown = {place: row for place, row in shown.items() if place[0] != "scorer_leaderboard"}
+            shown = {
+                place: row
+                for place, row in shown.items()
+                if not {"scorer_leaderboard", "scorers"} & {*place}
+            }
         for place, (*estimate, rank, tier) in shown.items():
             assert estimate == list(right[place][:3]), place
             assert rank is None or (rank, tier) == right[place][3:], place

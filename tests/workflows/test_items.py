@@ -73,7 +73,7 @@ def test_a_call_that_raises_fails_alone_and_is_the_only_one_tried_again(briefs, 
     assert (score(briefs, mine), values(briefs), briefs.progress.failures) == (60, 59, 1)
     assert "mine failed: on 1 of 60 items" in capsys.readouterr().err
     assert "TimeoutError" in briefs.value("select note from summary_scores where value is null")
-    assert briefs.leaderboard().query("board == 'scorers'")["note"].iloc[0].endswith("without mine")
+    assert "59 of the 60" in briefs.leaderboard(entrant="mine")["note"].iloc[0]
     failed = mine.calls[-1]
     assert (score(briefs, mine), mine.calls[-1], values(briefs)) == (1, failed, 60)
     assert "mine" in briefs.ranked("scorer_leaderboard", "scorer")

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from gensim.test.utils import datapath
 from scipy.stats import spearmanr
@@ -93,3 +94,70 @@ def test_ag_news_from_its_headerless_file(store, public_data):
     (row,) = store.score(metric="neighbor_precision", resamples=0).itertuples()
     assert store.rows("select count(*), count(distinct category) from articles") == [(7600, 4)]
     assert row.value > 0.6
+
+
+FRANK = {
+    "factcc": ".5998 .2039",
+    "bertscore_p_art": ".6163 .2711",
+    "qags": ".5784 .0650",
+    "feqa": ".5588 .0045",
+}
+
+
+def test_frank(store, public_data):
+    roles = {"judgment": "Factuality", "score": ["FactCC", "BertScore P Art", "QAGS", "FEQA"]}
+    columns = {"topic": "hash", "system": "model_name"}
+    store.ingest(
+        "summaries", public_data / "frank/table.csv", column=columns, keep="dataset", **roles
+    )
+    store.score(resamples=100, by="dataset")
+    board = store.leaderboard("scorers", measure="pearson").set_index(["scorer", "level"])
+    for scorer, expected in FRANK.items():
+        found = board.loc[scorer].loc[["global", "within"], "value"]
+        assert " ".join(f"{value:.4f}"[1:] for value in found) == expected
+    assert "2,242 of the 2,246" in board.loc[("feqa", "global"), "note"]
+    # The two halves share no topic, so only their slices have ranks.
+    assert not store.ranked("system_leaderboard", "system")
+    assert len(store.ranked("slice_leaderboard", "entrant", "metric = 'human:factuality'")) == 9
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_tenth_of_franks_ratings_rank_all_its_systems(store, public_data, seed):
+    rows = pd.read_csv(public_data / "frank/table.csv").query("dataset == 'cnndm'")
+    rows = rows.rename(columns={"hash": "topic", "model_name": "system"})
+    worst = rows.groupby("system")["Factuality"].mean().idxmin()
+    rows["rated"] = rows["Factuality"].sample(frac=0.1, random_state=seed)
+    store.ingest("summaries", rows, judgment="rated")
+    board = store.score().set_index("entrant")
+    assert board["rank"].notna().all()
+    assert board.loc[worst, "rank"] > 1
+
+
+def test_cliff_from_its_table_to_a_gate(run, public_data):
+    columns = "--column topic=id --column system=model_name --judgment faithful --keep origin"
+    run("ingest", "summaries", public_data / "cliff/table.csv.gz", *columns.split())
+    run("score", "--by", "origin")
+    for names, status in ((["BART", "Pegasus"], 3), (["Pegasus", "BART"], 0)):
+        assert run("gate", *names, "--margin", "0.05", "--by", "origin").status == status
+    shares = "select round(value, 3) from slice_leaderboard order by slice, entrant"
+    assert run("sql", shares, "--format", "csv").out.split()[-4:] == [
+        "0.78",
+        "0.873",
+        "0.347",
+        "0.493",
+    ]
+
+
+def test_writers_against_a_model(store, public_data):
+    store.ingest(
+        "preferences",
+        public_data / "writers_vs_llm/pairwise_evaluation_results.json.gz",
+        column={"topic": "article_id", "rater": "evaluator_id", "winner": "overall_writer_better"},
+        system="writer,model",
+        winner={"True": "a", "False": "b"},
+    )
+    wins = store.rows("select winner, count(*) from preferences group by all")
+    assert dict(wins) == {"writer": 243, "model": 239, None: 117}
+    board = store.score()
+    assert board["value"][0] == pytest.approx((243 + 118 / 2) / 600)
+    assert board["tier"].tolist() == [1, 1]

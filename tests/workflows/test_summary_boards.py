@@ -42,7 +42,7 @@ def test_outside_scorers_that_are_lower_is_better_or_have_gaps(briefs):
     same = ["rank", "value", "ci_low", "ci_high", "tier"]
     assert board.loc["loss", same].tolist() == board.loc["model_judge", same].tolist()
     assert "59 of the 60" in board.loc["gappy", "note"]
-    assert "gappy" not in briefs.ranked("scorer_leaderboard", "scorer")
+    assert "gappy" in briefs.ranked("scorer_leaderboard", "scorer")
     assert "ndcg_jk" in briefs.ranked("scorer_leaderboard", "measure")
     assert set(briefs.compare("loss", "model_judge")["p"]) == {1}
     assert set(briefs.compare("gappy", "model_judge")["difference"]) == {0}
@@ -127,12 +127,15 @@ def test_a_default_score_names_what_it_skips(store, examples, capsys):
     assert not store.progress.failures
 
 
-def test_ratings_dealt_out_in_rotation_crown_nobody(briefs):
+def test_ratings_dealt_out_in_rotation_are_ranked_by_the_model(briefs):
     dealt = """
         select topic, system, rater, value as tone from judgments where criterion = 'relevance'
         qualify (dense_rank() over (order by topic) + dense_rank() over (order by system)) % 3 > 0
     """
     briefs.ingest("judgments", briefs.sql(dealt))
     briefs.score(scorer="length", level="summary")
-    assert not briefs.ranked("system_leaderboard", "system", "scorer = 'human:tone'")
-    assert briefs.compare("abstractive", "embellished", metric="human:tone")["difference"][0] > 0
+    board = briefs.leaderboard("systems", scorer="human:tone").set_index("system")["value"]
+    whole = briefs.leaderboard("systems", scorer="human:relevance").set_index("system")["value"]
+    assert board.to_dict() == pytest.approx(whole.to_dict(), abs=0.4)
+    gap = briefs.compare("abstractive", "embellished", metric="human:tone")["difference"][0]
+    assert gap == pytest.approx(board["abstractive"] - board["embellished"])

@@ -53,6 +53,8 @@ class ReadOptions:
     """The system of a table that has no such column."""
     rater: str | None = None
     """The rater of the ratings that name none."""
+    winner: Named = None
+    """`WORD=a`, `b` or `tie`, for a table of preferences that has its own words."""
     columns: Sequence[str] | None = None
     """The names of the columns of a file that has no header."""
     encoding: str | None = None

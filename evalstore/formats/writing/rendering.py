@@ -5,7 +5,7 @@ import io
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from itertools import chain
@@ -86,7 +86,7 @@ def json_value(cell: Any) -> Any:
     return cell.hex() if isinstance(cell, bytes) else str(cell)
 
 
-def _dumps(value: Any) -> str:
+def to_json(value: Any) -> str:
     text = json.dumps(json_value(value), ensure_ascii=False)
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
@@ -99,7 +99,7 @@ def json_objects(rows: pa.Table | pa.RecordBatch) -> Iterator[str]:
         while key in keys:
             key = f"{name}_{(number := number + 1)}"
         keys.append(key)
-    return (_dumps(dict(zip(keys, row, strict=True))) for row in python_rows(rows))
+    return (to_json(dict(zip(keys, row, strict=True))) for row in python_rows(rows))
 
 
 def _json(table: pa.Table) -> str:
@@ -113,7 +113,7 @@ def exact_text(cell: Any) -> str:
     if isinstance(cell, float):
         return repr(cell)
     value = json_value(cell)
-    return "" if value is None else value if isinstance(value, str) else _dumps(value)
+    return "" if value is None else value if isinstance(value, str) else to_json(value)
 
 
 def csv_lines(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
@@ -128,10 +128,11 @@ def _csv(table: pa.Table) -> str:
     return "\n".join(csv_lines(chain([table.schema.names], python_rows(table))))
 
 
-def _short(cell: Any) -> str:
+def _short(cell: Any, decimals: int = 4) -> str:
     """A cell for people to read: on one line, with few digits."""
     if isinstance(cell, float):
-        return f"{cell + 0.0:.4f}" if cell == 0 or 1e-4 <= abs(cell) < 1e12 else f"{cell:.2e}"
+        plain = cell == 0 or 10.0**-decimals <= abs(cell) < 1e12
+        return f"{cell + 0.0:.{decimals}f}" if plain else f"{cell:.2e}"
     if isinstance(cell, list):
         rest = [f"… {len(cell):,} in all"] if len(cell) > _LIST_ITEMS else []
         return "[" + ", ".join([*map(_short, cell[:_LIST_ITEMS]), *rest]) + "]"
@@ -139,17 +140,35 @@ def _short(cell: Any) -> str:
     return printable(re.sub(r"[\r\n]+", " ", text))
 
 
-def _short_rows(table: pa.Table) -> list[list[str]]:
-    return [list(map(_short, row)) for row in chain([table.schema.names], python_rows(table))]
+def _short_column(cells: Sequence[Any]) -> list[str]:
+    """Small numbers throughout, such as prices, get the decimals that they need."""
+    largest = max((abs(cell) for cell in cells if isinstance(cell, float)), default=0)
+    decimals = 2 - math.floor(math.log10(largest)) if 1e-5 <= largest < 0.01 else 4
+    return [_short(cell, decimals) for cell in cells]
 
 
-def _laid_out(table: pa.Table, style: str, spell: Callable[[str, str], str]) -> str:
-    """The table in one of tabulate's styles. `spell` gets each cell's text and its column."""
+def render_columns(columns: Mapping[str, Sequence[Any]]) -> str:
+    """For a terminal. Making an Arrow table of lists first would import pandas, which is slow."""
+    return _laid_out(list(columns), list(columns.values()), "simple", _clipped)
+
+
+def _of_arrow(table: pa.Table, style: str, spell: Callable[[str, str], str]) -> str:
+    return _laid_out(table.schema.names, list(map(_python_values, table.columns)), style, spell)
+
+
+def _laid_out(
+    names: Sequence[str],
+    columns: Sequence[Sequence[Any]],
+    style: str,
+    spell: Callable[[str, str], str],
+) -> str:
+    """A table in one of tabulate's styles. `spell` gets each cell's text and its column."""
     import tabulate
 
-    header, *rows = (list(map(spell, row, table.schema.names)) for row in _short_rows(table))
-    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal)
-    sides = ["right" if any(t(kind) for t in tests) else "left" for kind in table.schema.types]
+    cells = [map(_short, names), *zip(*map(_short_column, columns), strict=True)]
+    header, *rows = (list(map(spell, row, names)) for row in cells)
+    numeric = ({*map(type, column)} & {int, float, Decimal} for column in columns)
+    sides = ["right" if kinds else "left" for kinds in numeric]
     # One very long cell sticks out, rather than padding every other row to its length.
     long = [max(map(len, column)) > 2 * _TEXT_WIDTH for column in zip(header, *rows, strict=True)]
     aligned = ["" if ragged else side for ragged, side in zip(long, sides, strict=True)]
@@ -171,9 +190,9 @@ def _clipped(text: str, column: str) -> str:
 
 
 RENDERERS: dict[str, Callable[[pa.Table], str]] = {
-    "table": lambda table: _laid_out(table, "simple", _clipped),
+    "table": lambda table: _of_arrow(table, "simple", _clipped),
     "csv": _csv,
     "json": _json,
-    "markdown": lambda table: _laid_out(table, "pipe", lambda t, _: _MARKDOWN.sub(r"\\\g<0>", t)),
-    "latex": lambda table: _laid_out(table, "latex_raw", lambda t, _: t.translate(_LATEX)),
+    "markdown": lambda table: _of_arrow(table, "pipe", lambda t, _: _MARKDOWN.sub(r"\\\g<0>", t)),
+    "latex": lambda table: _of_arrow(table, "latex_raw", lambda t, _: t.translate(_LATEX)),
 }

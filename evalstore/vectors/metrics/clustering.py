@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import critical_value
+from evalstore.stats.intervals import with_interval
+from evalstore.stats.student import critical_value
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks, unit_length
-from evalstore.vectors.metrics.intervals import half_difference, with_interval
+from evalstore.vectors.metrics.intervals import half_difference
 from evalstore.vectors.metrics.labelled import Labelled
 
 RUNS = 10

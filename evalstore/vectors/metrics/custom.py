@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.stats.estimate import Estimate, joined
+from evalstore.stats.intervals import with_interval
 from evalstore.vectors.matrix import Integers, Matrix, is_zero, unit_length
-from evalstore.vectors.metrics.intervals import half_difference, with_interval
+from evalstore.vectors.metrics.intervals import half_difference
 from evalstore.vectors.metrics.labelled import Labelled
 from evalstore.vectors.metrics.sampling import split_in_halves
 from evalstore.vectors.metrics.validity import (

@@ -81,8 +81,12 @@ def by_categories(
 def by_rated_pairs(
     names: Sequence[str], vectors: Matrix, items: RatedPairs, *, seed: int, resamples: int, **_: Any
 ) -> Measurement:
-    found = human_spearman(vectors, items.a, items.b, items.ratings, seed=seed, resamples=resamples)
-    return Measurement({names[0]: found})
+    def within(members: Flags) -> Estimate:
+        kept = members[items.a] & members[items.b]
+        pairs = items.a[kept], items.b[kept], items.ratings[kept]
+        return human_spearman(vectors, *pairs, seed=seed, resamples=resamples)
+
+    return Measurement({names[0]: within(np.ones(len(items.ids), bool))}, within=within)
 
 
 def by_rated_queries(
@@ -94,14 +98,15 @@ def by_rated_queries(
     resamples: int,
     **_: Any,
 ) -> Measurement:
-    found = Estimate(None, note="no query is fully judged; run evalstore judge")
-    if items.queries:
-        lists, pools = (
-            items.neighbors(vectors, items.queries),
-            [items.judged[q] for q in items.queries],
-        )
-        found = human_ndcg(lists, pools, seed=seed, resamples=resamples)
-    return Measurement({names[0]: found})
+    lists = items.neighbors(vectors, items.queries) if items.queries else np.empty((0, 0), np.int64)
+
+    def within(members: Flags) -> Estimate:
+        if not (kept := np.flatnonzero(members[items.queries])).size:
+            return Estimate(None, note="no query is fully judged; run evalstore judge")
+        pools = [items.judged[items.queries[place]] for place in kept]
+        return human_ndcg(lists[kept], pools, seed=seed, resamples=resamples)
+
+    return Measurement({names[0]: within(np.ones(len(items.ids), bool))}, within=within)
 
 
 def by_function(

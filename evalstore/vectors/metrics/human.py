@@ -8,9 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evalstore.stats.estimate import Estimate, joined
-from evalstore.stats.significance import critical_value, rounded
+from evalstore.stats.influence import spearman
+from evalstore.stats.intervals import with_interval, with_share_interval
+from evalstore.stats.significance import rounded
+from evalstore.stats.student import critical_value
 from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, is_zero, unit_length
-from evalstore.vectors.metrics.intervals import with_interval, with_share_interval
 from evalstore.vectors.metrics.sampling import generator
 
 NDCG_DEPTH = 5
@@ -33,7 +35,7 @@ def human_spearman(
     if np.ptp(cosines) == 0:
         return Estimate(None, n=n, note=joined("every pair has the same cosine", note))
 
-    value, influence = _spearman(cosines, rated)
+    value, influence = spearman(cosines, rated)
     if not resamples:
         return Estimate(value, n=n, note=note)
     shares = _shares_by_article(influence, a, b)
@@ -63,26 +65,6 @@ def _cosines(vectors: Matrix, a: Integers, b: Integers) -> tuple[Floats, int]:
         zeros += int((is_zero(x) | is_zero(y)).sum())
     # Unrounded, a vector's cosine with itself is 1 give or take noise, which would be ranked.
     return cosines.round(12), zeros
-
-
-def _spearman(x: Floats, y: Floats) -> tuple[float, Floats]:
-    """The correlation of the midranks, and its derivative by each pair's weight."""
-    n = len(x)
-    u, v = (0.5 - _mean_above(values, np.ones(n)) for values in (x, y))
-    uu, vv, uv = u @ u / n, v @ v / n, u @ v / n
-    # A pair counts through its own ranks, and by raising the ranks of the pairs above it.
-    d_uv = u * v + _mean_above(x, v) + _mean_above(y, u)
-    d_uu, d_vv = u * u + 2 * _mean_above(x, u), v * v + 2 * _mean_above(y, v)
-    influence = (d_uv - uv * (d_uu / uu + d_vv / vv) / 2) / np.sqrt(uu * vv)
-    return float(np.clip(uv / np.sqrt(uu * vv), -1, 1)), (influence - influence.mean()) / n
-
-
-def _mean_above(keys: Floats, values: Floats) -> Floats:
-    """For each key, the sum of the values at greater keys and half those at equal ones, over n."""
-    groups = np.unique(keys, return_inverse=True)[1]
-    sums = np.bincount(groups, values)
-    above: Floats = (sums.sum() - np.cumsum(sums) + sums / 2)[groups] / len(keys)
-    return above
 
 
 def _shares_by_article(influence: Floats, a: Integers, b: Integers) -> Floats:

@@ -1,6 +1,6 @@
 """Measure one vector set: choose the passes that the metrics need, and share them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from evalstore.errors import UsageError
 from evalstore.stats.estimate import Estimate, joined
-from evalstore.vectors.matrix import Integers, Matrix
+from evalstore.vectors.matrix import Flags, Integers, Matrix
 from evalstore.vectors.metrics import centroids, silhouette
 from evalstore.vectors.metrics.centroids import Moments
 from evalstore.vectors.metrics.chance import chances
@@ -48,6 +48,8 @@ class Measurement:
     estimates: dict[str, Estimate]
     by_category: dict[str, list[Estimate]] = field(default_factory=dict)
     confusion: Confusion | None = None
+    within: Callable[[Flags], Estimate] | None = None
+    """The headline metric on the flagged rows alone, each still measured against all rows."""
 
 
 def measure(
@@ -81,7 +83,7 @@ def measure(
         return _undefined(metrics, labelled.n, reason)
 
     exact = exact or not labelled.large
-    means, confusion = _article_means(labelled, moments, metrics, exact)
+    means, confusion, within = _article_means(labelled, moments, metrics, exact)
     found = {name: estimates[-1] for name, estimates in means.items()}
     if scatters := [name for name in FORMULAS if name in metrics]:
         found |= scatter_metrics(labelled, moments, scatters)
@@ -97,6 +99,7 @@ def measure(
         {name: replace(found[name], note=joined(found[name].note, note)) for name in metrics},
         {name: estimates[:-1] for name, estimates in means.items()},
         confusion,
+        within,
     )
 
 
@@ -106,9 +109,9 @@ def _undefined(metrics: Sequence[str], n: int, reason: str) -> Measurement:
 
 def _article_means(
     labelled: Labelled, moments: Moments, metrics: Sequence[str], exact: bool
-) -> tuple[dict[str, list[Estimate]], Confusion | None]:
+) -> tuple[dict[str, list[Estimate]], Confusion | None, Callable[[Flags], Estimate] | None]:
     """The metrics that are means over articles: for each category, then for all."""
-    found, confusion = {}, None
+    found, confusion, within = {}, None, None
     euclidean, neighbors = "silhouette" in metrics, "neighbor_precision" in metrics
     if euclidean or neighbors:
         sweep = Sweep(
@@ -120,7 +123,7 @@ def _article_means(
             queries = (
                 Sample(np.arange(labelled.n), np.ones(labelled.n)) if exact else labelled.anchors
             )
-            found["neighbor_precision"], confusion = neighbor_precision(
+            found["neighbor_precision"], confusion, within = neighbor_precision(
                 labelled, moments, queries, sweep.shortlist
             )
             if confusion[0].size == 0:
@@ -128,14 +131,14 @@ def _article_means(
                 undefined = [
                     Estimate(None, n=e.n, note=reason) for e in found["neighbor_precision"]
                 ]
-                found["neighbor_precision"], confusion = undefined, None
+                found["neighbor_precision"], confusion, within = undefined, None, None
     if not exact:
         found = {name: _noting_anchors(labelled, estimates) for name, estimates in found.items()}
     if "silhouette_cosine" in metrics:
         everyone = silhouette.closed_form(labelled, moments, cosine=True)
         anchored = silhouette.cosine_in_halves(labelled, moments) if labelled.resamples else None
         found["silhouette_cosine"] = silhouette.estimates(labelled, everyone, anchored, exact=True)
-    return found, confusion
+    return found, confusion, within
 
 
 def _euclidean_silhouette(

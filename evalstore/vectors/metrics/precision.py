@@ -1,15 +1,18 @@
 """Neighbour precision: the share of an article's 10 nearest others that are in its category."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from evalstore.stats.estimate import Estimate
+from evalstore.stats.intervals import with_share_interval
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks
 from evalstore.vectors.metrics.centroids import Moments
-from evalstore.vectors.metrics.intervals import mean_deviations, mean_scores, with_share_interval
+from evalstore.vectors.metrics.intervals import half_difference, mean_deviations, mean_scores
 from evalstore.vectors.metrics.labelled import Labelled
-from evalstore.vectors.metrics.sampling import Sample, segments
+from evalstore.vectors.metrics.sampling import Sample, half_sums, segments
 from evalstore.vectors.metrics.tiles import Block, read_block, tile, tolerance
 from evalstore.vectors.neighbors import Keys, Shortlist, unpack
 
@@ -35,8 +38,9 @@ class _Lists:
 
 def neighbor_precision(
     labelled: Labelled, moments: Moments, queries: Sample, shortlist: Shortlist
-) -> tuple[list[Estimate], Confusion]:
-    """The precision of each category and then of all articles, and the categories' confusion."""
+) -> tuple[list[Estimate], Confusion, Callable[[Flags], Estimate]]:
+    """The precision of each category and then of all articles; the categories' confusion; and a
+    function for the precision of any slice."""
     k = len(labelled.sizes)
     parts = blocks(len(queries.rows), labelled.block_size)
     lists, cells, scores = [], [], np.zeros(len(queries.rows))
@@ -55,6 +59,7 @@ def neighbor_precision(
         for sides in [labelled.sides[queries.rows[part]]]
     )
     in_halves = np.concatenate(list(labelled.run(_scores_in_halves, tasks)))
+    in_halves = _rescaled(labelled, queries, in_halves)
     estimates = _estimates(labelled, queries, scores, in_halves)
     if labelled.resamples:
         # Under shuffled categories, any neighbour is a random other article.
@@ -62,25 +67,44 @@ def neighbor_precision(
         chances = np.append(chances, chances @ labelled.sizes / labelled.n)
         estimates = [replace(e, chance=float(c)) for e, c in zip(estimates, chances, strict=True)]
     keys, shares = _sum_by_key(*(np.concatenate(column) for column in zip(*cells, strict=True)))
-    return estimates, (keys // k, keys % k, shares)
+    within = partial(_of_slice, labelled, queries, scores, in_halves)
+    return estimates, (keys // k, keys % k, shares), within
 
 
-def _estimates(
-    labelled: Labelled, queries: Sample, scores: Floats, in_halves: Floats
-) -> list[Estimate]:
-    # A small category cannot fill every place, and the share that it can fill differs in a half.
+def _rescaled(labelled: Labelled, queries: Sample, in_halves: Floats) -> Floats:
+    """A small category cannot fill every place, and the share it can fill differs in a half."""
     ceilings = _ceilings(labelled.sizes, NEIGHBORS)
     labels, sides = labelled.labels[queries.rows], labelled.sides[queries.rows]
     first, second = (
         np.divide(ceilings[:, None], half, out=np.ones_like(half), where=half > 0)
         for half in (_ceilings(sizes, _NEIGHBORS_IN_HALF) for sizes in labelled.half_sizes)
     )
-    rescaled = in_halves * np.where(sides, first[labels], second[labels])
+    return in_halves * np.where(sides, first[labels], second[labels])
+
+
+def _of_slice(
+    labelled: Labelled, queries: Sample, scores: Floats, in_halves: Floats, members: Flags
+) -> Estimate:
+    """The mean of its own articles' values. The pool stays whole, since precision grows with it."""
+    if not (mine := members[queries.rows]).any():
+        return Estimate(None, note="none of its articles is among those that were sampled")
+    weights, sides = queries.weights[mine], labelled.sides[queries.rows[mine]]
+    one = np.zeros(len(weights), np.int64)
+    sums, sizes = (half_sums(v, one, sides) for v in (in_halves[mine] * weights[:, None], weights))
+    deviations = half_difference(sums / np.where(sizes > 0.5, sizes, np.nan))[0]
+    value = float(np.average(scores[mine], weights=weights))
+    return with_share_interval(value, deviations, len(weights))
+
+
+def _estimates(
+    labelled: Labelled, queries: Sample, scores: Floats, in_halves: Floats
+) -> list[Estimate]:
+    ceilings = _ceilings(labelled.sizes, NEIGHBORS)
     return [
         with_share_interval(value, row, int(n), float(ceiling))
         for value, row, n, ceiling in zip(
             mean_scores(labelled, scores, queries),
-            mean_deviations(labelled, rescaled, queries),
+            mean_deviations(labelled, in_halves, queries),
             [*labelled.sizes, labelled.n],
             [*ceilings, np.average(ceilings, weights=labelled.sizes)],
             strict=True,

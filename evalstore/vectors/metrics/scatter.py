@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalstore.stats.estimate import Estimate
+from evalstore.stats.intervals import with_interval
 from evalstore.vectors.matrix import Floats, squared_norms
 from evalstore.vectors.metrics.centroids import Moments, distances_to_centroid
-from evalstore.vectors.metrics.intervals import half_difference, with_interval
+from evalstore.vectors.metrics.intervals import half_difference
 from evalstore.vectors.metrics.labelled import NOISE, Labelled, squared_distances
 from evalstore.vectors.metrics.sampling import SMALLEST_HALVED
 

@@ -11,9 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.stats.estimate import Estimate
+from evalstore.stats.intervals import with_interval
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks, squared_norms
 from evalstore.vectors.metrics.centroids import Moments
-from evalstore.vectors.metrics.intervals import mean_deviations, mean_scores, with_interval
+from evalstore.vectors.metrics.intervals import mean_deviations, mean_scores
 from evalstore.vectors.metrics.labelled import NOISE, Labelled, centred
 from evalstore.vectors.metrics.sampling import half_sums
 

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from textwrap import dedent
 from typing import Any
 
-from evalstore.store import results
+from evalstore.stats.pooled import RATES
+from evalstore.store import results, tables
 from evalstore.store.session import Session
 
 _QUERIES = {
@@ -14,7 +15,8 @@ _QUERIES = {
         from vector_leaderboard
         where dataset = :dataset and metric = :metric""",
     "scorers": """
-        select rank, scorer as entrant, value, ci_low, ci_high, tier, chance, n, note
+        select rank, scorer as entrant, value, ci_low, ci_high, tier, chance, n, note,
+            beats_baseline
         from scorer_leaderboard
         where dataset = :dataset and criterion = :criterion
             and level = :level and measure = :metric""",
@@ -71,10 +73,13 @@ def query(session: Session, name: str, **values: str | int) -> Queried:
     return Queried(session.table(sql, **values).to_pylist(), re.sub(r":(\w+)", literal, sql))
 
 
-def headlines(session: Session) -> list[tuple[str, str]]:
-    """The board and metric of each headline ranking, in order."""
-    rows = results.view(session, "leaderboard", {"dataset": session.dataset}).to_pylist()
-    return list(dict.fromkeys((row["board"], row["metric"]) for row in rows))
+def headlines(session: Session) -> list[results.Key]:
+    """The headline rankings, in order. Rates rank nothing, and are left out."""
+    keys = dict[results.Key, None]()
+    for row in results.view(session, "leaderboard", {"dataset": session.dataset}).to_pylist():
+        metric, criterion = row["metric"].split(":", 1) if row["level"] else (row["metric"], "")
+        keys[results.Key(row["board"], metric, "", criterion, row["level"] or "")] = None
+    return [key for key in keys if key.metric not in RATES]
 
 
 def signatures(session: Session, key: results.Key) -> dict[str, str]:
@@ -94,7 +99,7 @@ def signatures(session: Session, key: results.Key) -> dict[str, str]:
         select entrant, concat_ws(chr(10), made.signature, runs.signature)
         from standings join runs using (dataset, run_id)
         left join made using (dataset, board, entrant)
-        where dataset = :dataset and rank > 0
+        where dataset = :dataset and rank > 0 and sliced_by = ''
             and (board, metric, criterion, level) = (:board, :metric, :criterion, :level)
         """,
         **key._asdict(),
@@ -104,5 +109,5 @@ def signatures(session: Session, key: results.Key) -> dict[str, str]:
 
 def awaited(session: Session, key: results.Key) -> bool:
     """Whether the ranking has no ranks, because an entrant awaits `score`."""
-    ranking = {name: getattr(key, name) for name in ("board", "metric", "criterion", "level")}
+    ranking = {name: getattr(key, name) for name in tables.RANKING}
     return bool(session.first("standings", awaited=True, **ranking))

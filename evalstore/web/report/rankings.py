@@ -8,6 +8,7 @@ from evalstore.store import catalog, results
 from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.web.report import queries
+from evalstore.workflows import verdicts
 
 _ENTRANTS_SHOWN = 50
 _RANKINGS_SHOWN = 24
@@ -16,6 +17,13 @@ _MEANINGS = {
     "neighbor_precision": "the share of an article's 10 nearest neighbours in its own category",
     "human_spearman": "how well cosines follow the ratings of article pairs",
     "human_ndcg": "how closely related raters find the 5 nearest neighbours",
+    "summary": "Spearman's correlation with the ratings within a topic, averaged over topics",
+    "within": "Spearman's correlation with the ratings among each system's own summaries",
+    "auroc": "the chance that a summary which passed scores above one which failed",
+    "kappa": "agreement with the ratings on their own scale, beyond chance",
+    "pairwise_accuracy": "the share of people's choices that the scorer makes too",
+    "human": "the mean rating over topics",
+    "preferred": "the chance of being preferred to another system",
 }
 Row = dict[str, Any]
 
@@ -44,19 +52,19 @@ class Ranking:
     def title(self) -> str:
         board, metric = self.key.board, self.key.metric
         if board == "scorers":
-            return f"Scorers, against {self.key.criterion} ratings"
+            by = "" if metric == "spearman" else f", by {metric}"
+            return f"Scorers, against {self.key.criterion} ratings{by}"
         if board == "systems" and metric.startswith("human:"):
             return f"Systems, by {metric.removeprefix('human:')} ratings"
         return f"{'Systems' if board == 'systems' else 'Vector sets'}, by {metric}"
 
     @property
     def meaning(self) -> str:
-        if self.key.board == "scorers":
-            return "Spearman's correlation with the ratings within a topic, averaged over topics"
-        if self.key.board == "systems":
-            return "The mean over the topics that the systems share"
-        direction = f"{'higher' if self.higher_is_better else 'lower'} is better"
-        meaning = _MEANINGS.get(self.key.metric, direction)
+        key, usual = self.key, f"{'higher' if self.higher_is_better else 'lower'} is better"
+        if key.board == "systems":
+            usual = "the mean over the topics that the systems share"
+        name = key.level if key.metric == "spearman" else key.metric.partition(":")[0]
+        meaning = _MEANINGS.get(name, usual)
         return meaning[0].upper() + meaning[1:]
 
     @property
@@ -85,7 +93,8 @@ class Ranking:
     def _lead(self) -> Iterator[str]:
         leader, *rest = self.ranked
         tied = [row for row in rest if row["rank"] == 1]
-        lead = "share the lead" if tied else "leads" if rest else "is the only one ranked"
+        alone = verdicts.ahead(self.key, self.higher_is_better, of_all=True)
+        lead = "share the lead" if tied else alone if rest else "is the only one ranked"
         yield f"{_names([leader, *tied])} {lead}, with {_value(leader)}."
         close = [row for row in rest[len(tied) :] if row["tier"] == 1]
         if rest and leader["tier"] is None:
@@ -106,8 +115,11 @@ class Ranking:
         if self._chance is not None:
             yield f"Chance gets {number(self._chance)}."
         leader = self.ranked[0]
-        if leader["note"] and any(row["note"] != leader["note"] for row in self.ranked):
-            yield f"A note on {leader['entrant']}: {leader['note']}."
+        if beating := [row for row in self.ranked if row.get("beats_baseline")]:
+            yield f"Shown to beat the baseline: {_names(beating)}."
+        if leader["note"]:
+            own = any(row["note"] != leader["note"] for row in self.ranked)
+            yield f"A note on {leader['entrant'] if own else 'all'}: {leader['note']}."
         unranked = [row for row in self.rows if not row["rank"]]
         if len({row["note"] for row in unranked}) > 1:
             yield f"Unranked: {_names(unranked)}. Their notes say why."
@@ -135,19 +147,14 @@ def _names(rows: list[Row]) -> str:
 
 def read(session: Session) -> tuple[list[Ranking], list[Ranking]]:
     """The headline rankings, and those of the other vector metrics."""
-    sets = catalog.vector_sets(session).values()
-    generated = catalog.summarizers(session).values()
     baselines = {
-        "vectors": [made.name for made in sets if made.method == "tfidf"][:1],
-        "scorers": ["length"],
-        "systems": [made.name for made in generated if not made.method],
+        board: [name] if name else [] for board, name in catalog.baselines(session).items()
     }
+    baselines["systems"] = [s.name for s in catalog.summarizers(session).values() if not s.method]
     directions = results.directions(session)
 
-    def ranking(board: str, metric: str) -> Ranking:
-        key = Key(board, metric, "")
-        if board == "scorers":
-            key = Key(board, "spearman", "", metric.removeprefix("spearman:"), "summary")
+    def ranking(key: Key) -> Ranking:
+        board, metric = key.board, key.metric
         found = queries.query(session, board, **key._asdict())
         signatures = queries.signatures(session, key)
         higher = board != "vectors" or directions[metric]
@@ -162,8 +169,5 @@ def read(session: Session) -> tuple[list[Ranking], list[Ranking]]:
         )
 
     headlines = queries.headlines(session)[:_RANKINGS_SHOWN]
-    others = [metric for metric in directions if ("vectors", metric) not in headlines]
-    return (
-        [ranking(board, metric) for board, metric in headlines],
-        [ranking("vectors", metric) for metric in others[:_RANKINGS_SHOWN]],
-    )
+    others = [key for metric in directions if (key := Key("vectors", metric, "")) not in headlines]
+    return list(map(ranking, headlines)), list(map(ranking, others[:_RANKINGS_SHOWN]))

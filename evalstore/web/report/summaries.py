@@ -25,7 +25,7 @@ class Criterion:
 
 
 def read(session: Session, headlines: list[Ranking], share: float) -> list[Criterion]:
-    found = [r for r in headlines if r.key.board == "scorers" and r.ranked][:_CRITERIA]
+    found = [r for r in headlines if r.key.metric == "spearman" and r.ranked][:_CRITERIA]
     return [_criterion(session, ranking, int(_POINTS * share)) for ranking in found]
 
 

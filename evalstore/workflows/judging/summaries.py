@@ -1,8 +1,7 @@
 """How good a summary is: random topics, each with every distinct text that a system wrote."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,6 @@ from evalstore.inputs.judgments import Judgments
 from evalstore.inputs.summaries import UNNAMED
 from evalstore.jobs.runner import Runner
 from evalstore.stats.sequential import Standing, standing
-from evalstore.stats.systems import shared_topics
 from evalstore.store import catalog, tables
 from evalstore.store.session import Session
 from evalstore.workflows.judging import selection
@@ -73,15 +71,16 @@ class SummaryTask(Task):
             self.scale.check(criterion, [r.value for r in judgments if r.criterion == criterion])
 
     def _lay_out(self, summaries: list[Any], topics: list[str]) -> None:
-        """The systems that the board would rank, and their texts on the topics that they share."""
+        """The systems that wrote half of the topics or more, and their texts on shared ones."""
         digests = {(row.system, row.topic): row.text_digest for row in summaries}
-        systems = sorted({system for system, _ in digests})
-        written = np.array([[(s, t) in digests for t in topics] for s in systems], bool)
-        ranked, shared = shared_topics(written.reshape(len(systems), len(topics)))
-        self._systems = list(compress(systems, ranked))
-        self._cells = [
-            [(t, digests[s, t]) for s in self._systems] for t in compress(topics, shared)
+        counts = Counter(system for system, _ in digests)
+        self._systems = sorted(
+            s for s, count in counts.items() if 2 * count >= max(counts.values())
+        )
+        shared = [
+            t for t in topics if self._systems and all((s, t) in digests for s in self._systems)
         ]
+        self._cells = [[(t, digests[s, t]) for s in self._systems] for t in shared]
 
     def standings(self) -> dict[str, Standing]:
         """A topic counts once every system's summary of it is rated."""

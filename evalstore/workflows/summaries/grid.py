@@ -1,5 +1,6 @@
 """Rows of summaries as systems × topics matrices, matched by name and never by position."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.inputs.summaries import UNNAMED
+from evalstore.stats.evidence import Preferences
+from evalstore.store.reader import Input, Reader
+from evalstore.workflows.slices import WHOLE
+
+
+@dataclass(frozen=True)
+class Parts:
+    """A grid's slices by one column."""
+
+    by: str
+    topics: Mapping[str, np.ndarray | None]
+    """Their places in the grid. None is all of them."""
+    inputs: set[Input]
 
 
 @dataclass(frozen=True)
@@ -30,6 +44,22 @@ class Grid:
     def places(self, rows: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         system, topic = self._indices(rows)
         return np.asarray(system, np.int64), np.asarray(topic, np.int64)
+
+    def parts(self, reader: Reader, by: str) -> Parts:
+        if by == WHOLE:
+            return Parts(by, {WHOLE: None}, set())
+        members = (own := reader.into(set())).slices("topic", by)
+        places = {
+            name: pc.index_in(some, self.topics).drop_null() for name, some in members.items()
+        }
+        return Parts(
+            by, {n: np.sort(np.asarray(p, np.int64)) for n, p in places.items()}, own.inputs
+        )
+
+    def choices(self, rows: pa.Table) -> Preferences:
+        a, b = (np.asarray(pc.index_in(rows[side], self.systems), np.int64) for side in "ab")
+        topics = np.asarray(pc.index_in(rows["topic"], self.topics), np.int64)
+        return Preferences.of(len(self.systems), a, b, topics, np.asarray(rows["value"], float))
 
     def matrix(self, rows: pa.Table, column: str = "value") -> np.ndarray:
         """The mean of each cell's values, and NaN where it has none. Other rows are left out."""

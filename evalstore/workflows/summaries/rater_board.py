@@ -13,13 +13,14 @@ from evalstore.stats.raters import krippendorff_alpha, rater_agreement
 from evalstore.store import results
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key, result_rows
-from evalstore.workflows.boards import board_job
+from evalstore.workflows.boards import INAPPLICABLE, board_job
 from evalstore.workflows.summaries.grid import Grid, of_criterion
 
 RATED_TWICE = """
     select distinct criterion from judgments where dataset = :dataset
     group by criterion, topic, system having count(*) > 1 order by 1
 """
+_ALPHAS = ("krippendorff_alpha", "krippendorff_alpha_ordinal")
 
 
 def rank_raters(runner: Runner, dataset: str) -> None:
@@ -43,7 +44,7 @@ def rank_raters(runner: Runner, dataset: str) -> None:
 def _keys(criterion: str) -> list[Key]:
     measures = ("pearson", "spearman", "kendall")
     keys = [Key("raters", m, "raters", criterion, level) for level in LEVELS for m in measures]
-    return [Key("raters", "krippendorff_alpha", "raters", criterion), *keys]
+    return [*(Key("raters", alpha, "raters", criterion) for alpha in _ALPHAS), *keys]
 
 
 def _agreement(keys: list[Key], ratings: pa.Table) -> Outcome:
@@ -51,8 +52,10 @@ def _agreement(keys: list[Key], ratings: pa.Table) -> Outcome:
     systems, topics = grid.places(ratings)
     units = systems * len(grid.topics) + topics
     raters = _rater_numbers(ratings["rater"].to_pylist(), units)
-    found = {keys[0]: krippendorff_alpha(units, values)}
-    for key in keys[1:]:
+    found = {key: krippendorff_alpha(units, values, ordinal=key is keys[1]) for key in keys[:2]}
+    if len(np.unique(values)) <= 2:
+        found = {keys[0]: found[keys[0]].noted("nominal"), keys[1]: INAPPLICABLE}
+    for key in keys[2:]:
         found[key] = rater_agreement(
             systems, topics, raters, values, level=key.level, measure=key.metric
         )

@@ -1,73 +1,30 @@
 """The scorer board: how well each scorer agrees with people."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
-from itertools import groupby, product
-from typing import Any
+from dataclasses import replace
+from functools import cache, partial
+from itertools import groupby
 
 import numpy as np
 
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
-from evalstore.stats.agreement import LEVELS, MEASURES, agreement
-from evalstore.stats.estimate import Estimate, joined
-from evalstore.stats.measures import DISCOUNTS
+from evalstore.stats.agreement import LEVELS, MEASURES, MEASURES_AT
+from evalstore.stats.estimate import Estimate
 from evalstore.store import catalog, results, tables
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key, result_rows
-from evalstore.workflows.boards import board_job
+from evalstore.store.session import Session
+from evalstore.workflows import slices
+from evalstore.workflows.boards import INAPPLICABLE, board_job
+from evalstore.workflows.slices import WHOLE
 from evalstore.workflows.summaries import values
-from evalstore.workflows.summaries.grid import Grid
+from evalstore.workflows.summaries.grid import Parts
+from evalstore.workflows.summaries.judged import OF_POINTS, PAIRWISE, Judged, gaps
 from evalstore.workflows.summaries.values import Scored
 
-
-@dataclass(frozen=True)
-class Judged:
-    """What every scorer is measured against, as matrices of systems × topics."""
-
-    grid: Grid
-    human: dict[str, np.ndarray]
-    lengths: np.ndarray
-    settings: dict[str, Any]
-
-    @classmethod
-    def read(cls, reader: Reader) -> "Judged":
-        judgments, settings = reader.judgments(), reader.resampling()
-        settings["global_intervals"] = reader.setting("global_intervals")
-        grid, lengths = Grid.of(judgments), values.read(reader, ["length"])
-        human = {name: grid.human(judgments, name) for name in catalog.criteria(reader.session)}
-        reader.inputs.update(*(each.inputs for each in lengths))
-        return cls(
-            grid,
-            human,
-            grid.matrix(lengths[0].rows) if lengths else np.full(grid.shape, np.nan),
-            settings,
-        )
-
-    def scores(self, scored: Scored, level: str) -> np.ndarray:
-        """Systems are ranked fairly only by a model that never saw them."""
-        return self.grid.matrix(
-            scored.rows, "held_out" if level == "system" and scored.fitted else "value"
-        )
-
-    def estimates(
-        self, scores: np.ndarray, human: np.ndarray, level: str, measures: Sequence[str]
-    ) -> dict[str, Estimate]:
-        """The board's statistic, on the cells where `human` has a value."""
-        judged, settings = ~np.isnan(human), self.settings
-        if level != "summary" and judged[~self.grid.named].any():
-            note = "the systems have no names, so only the summary level applies"
-            return dict.fromkeys(measures, Estimate(None, note=note))
-        return agreement(
-            scores,
-            human,
-            level=level,
-            measures=measures,
-            lengths=None if np.isnan(self.lengths[judged]).any() else self.lengths,
-            resamples=settings["resamples"] * (level != "global" or settings["global_intervals"]),
-            seed=settings["seed"],
-        )
+# A slice gets only what can be a headline.
+_IN_SLICES = {"summary": ["spearman"], "within": ["spearman"], "global": OF_POINTS}
 
 
 def rank_scorers(
@@ -79,54 +36,81 @@ def rank_scorers(
 ) -> None:
     with runner.reading(dataset) as session:
         states = results.states(session, "scorers")
-        measures = list(dict.fromkeys([*MEASURES, *measures, *(key.metric for key in states)]))
-        cells = [
-            (criterion, level, measure)
-            for criterion, level, measure in product(
-                catalog.criteria(session), levels or LEVELS, measures
-            )
-            if level != "global" or measure not in DISCOUNTS
-        ]
-        due = {}
+        measures = [*MEASURES, PAIRWISE, *measures, *{key.metric for key in states}]
+        columns = {WHOLE: [WHOLE]} | slices.stored(session, "topic")
+        places = _places(session, levels or LEVELS, measures, columns)
+        due: dict[str, dict[str, list[Key]]] = {}
         for name in session.counts(tables.scorers, "scorer", scorer=names, is_cost=False):
-            keys = (Key("scorers", measure, name, c, level) for c, level, measure in cells)
-            if missing := [key for key in keys if states[key].due]:
-                due[name] = missing
+            for by, some in places.items():
+                keys = [key._replace(entrant=name) for key in some]
+                if any(states[key].due for key in keys):
+                    due.setdefault(name, {})[by] = keys
         if not due:
             return
         judged = Judged.read(shared := Reader(session))
+        parts = {by: judged.grid.parts(shared, by) for by in columns}
 
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
         for scored in values.each(runner, dataset, list(due)):
-            job = board_job(dataset, scored.name, "agreement", due[scored.name])
-            job.inputs, job.settings = shared.inputs | scored.inputs, judged.settings
-            yield job, partial(_agreements, due[scored.name], scored, judged)
+            for by, keys in due[scored.name].items():
+                job = board_job(dataset, scored.name, "agreement", keys)
+                job.inputs = shared.inputs | scored.inputs | parts[by].inputs
+                job.settings = judged.settings
+                yield job, partial(_agreements, keys, scored, judged, parts[by])
 
-    runner.run(f"{dataset}: ranking scorers", jobs(), len(due))
+    runner.run(f"{dataset}: ranking scorers", jobs(), sum(map(len, due.values())))
 
 
-def _agreements(keys: list[Key], scored: Scored, judged: Judged) -> Outcome:
-    found, scores = {}, {level: judged.scores(scored, level) for level in LEVELS}
-    for (criterion, level), group in groupby(keys, key=lambda key: (key.criterion, key.level)):
-        by_measure, human = {key.metric: key for key in group}, judged.human[criterion]
-        if note := _unranked(scores[level], human, scores["summary"]):
-            lacking = Estimate(None, note=note, unranked="absent" if scored.due else "incomplete")
-            estimates = dict.fromkeys(by_measure, lacking)
-        else:
-            estimates = judged.estimates(scores[level], human, level, list(by_measure))
-        for measure, key in by_measure.items():
-            found[key] = replace(
-                estimates[measure], note=joined(estimates[measure].note, scored.note)
-            )
+def _places(
+    session: Session, levels: Sequence[str], measures: Sequence[str], columns: dict[str, list[str]]
+) -> dict[str, list[Key]]:
+    """The rankings of each column's slices. Those that are measured together are adjacent."""
+    whole = {level: [m for m in some if m in measures] for level, some in MEASURES_AT.items()}
+    whole["global"] += OF_POINTS
+    rated, compared, found = catalog.criteria(session), catalog.preferred(session), {}
+    for by, names in columns.items():
+        at = whole if by == WHOLE else _IN_SLICES
+        cells = {(c, level, m) for c in rated for level in levels for m in at.get(level, ())}
+        cells |= {(c, "summary", PAIRWISE) for c in compared if "summary" in levels}
+        found[by] = [
+            Key("scorers", measure, "", criterion, level, by, name)
+            for name in names
+            for criterion, level, measure in sorted(cells)
+        ]
+    return found
+
+
+def _agreements(keys: list[Key], scored: Scored, judged: Judged, parts: Parts) -> Outcome:
+    found, at = {}, cache(partial(judged.scores, scored))
+    for (name, criterion, level), group in groupby(keys, lambda k: (k.slice, k.criterion, k.level)):
+        by_measure, topics = {key.metric: key for key in group}, parts.topics[name]
+        scores, columns = at(level), slice(None) if topics is None else topics
+        for measure, estimate in judged.estimates(
+            scores, criterion, level, list(by_measure), topics
+        ).items():
+            needed = judged.criteria[criterion].needed(measure)[:, columns]
+            if estimate is INAPPLICABLE or (topics is not None and not needed.any()):
+                found[by_measure[measure]] = INAPPLICABLE
+            else:
+                entered = _entered(estimate, scored, criterion, scores[:, columns], needed)
+                found[by_measure[measure]] = entered.noted(scored.note)
     return Outcome({"results": result_rows(found)})
 
 
-def _unranked(scores: np.ndarray, human: np.ndarray, plain: np.ndarray) -> str | None:
-    judged = ~np.isnan(human)
-    if not judged.any():
-        return "no judgment of this criterion counts: the rated texts were replaced"
-    if (scored := np.isfinite(plain[judged]).sum()) < judged.sum():
-        return f"unranked: it scores {scored:,} of the {judged.sum():,} judged summaries"
-    if np.isnan(scores[judged]).any():
-        return "unranked: there are too few systems to hold whole ones out of its fitting"
-    return None
+def _entered(
+    estimate: Estimate, scored: Scored, criterion: str, scores: np.ndarray, needed: np.ndarray
+) -> Estimate:
+    """The estimate as it enters the board, if it may."""
+    note, too_many = gaps(scores, needed)
+    if not needed.any():
+        note = "no judgment of this criterion counts: the rated texts were replaced"
+    elif scored.fitted and len(scored.rows) and np.isnan(scores).all():
+        note = "unranked: there are too few systems to hold whole ones out of its fitting"
+    elif too_many or (note and scored.owed):
+        note = f"unranked: {note}"
+    elif scored.fitted and scored.name != f"learned:{criterion}":
+        apart = replace(estimate, draws=None, unranked="apart")
+        return apart.noted(note, "unranked: it was fitted to another criterion")
+    else:
+        return estimate.noted(note)
+    return Estimate(None, note=note, unranked="absent" if scored.due else "incomplete")

@@ -1,24 +1,25 @@
-"""The system board: each system's mean under each scorer, and under people."""
+"""The system board: each system's value under each scorer, and by people."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
-from evalstore.stats.estimate import Estimate, joined
-from evalstore.stats.systems import is_patchwork, shared_topics, system_means
+from evalstore.stats.estimate import Estimate
+from evalstore.stats.evidence import Evidence
+from evalstore.stats.systems import rank
 from evalstore.store import catalog, results, tables
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key, result_rows
-from evalstore.store.session import Session
-from evalstore.workflows.boards import board_job
+from evalstore.workflows import slices
+from evalstore.workflows.boards import INAPPLICABLE, board_job
+from evalstore.workflows.slices import WHOLE
 from evalstore.workflows.summaries import values
-from evalstore.workflows.summaries.grid import Grid, of_criterion
+from evalstore.workflows.summaries.grid import Grid, Parts
 from evalstore.workflows.summaries.values import Scored
 
 _UNWRITTEN = """
@@ -29,24 +30,12 @@ _UNWRITTEN = """
 """
 
 
-def people(session: Session) -> dict[str, str]:
-    """The criterion of each ranking by people, by its name on the board."""
-    return {f"human:{criterion}": criterion for criterion in catalog.criteria(session)}
-
-
-def by_people(reader: Reader, names: Sequence[str]) -> list[Scored]:
-    """Those of the rankings that are by people, with the ratings as their values."""
-    own, criteria = reader.into(set()), people(reader.session)
-    judgments = own.judgments() if criteria.keys() & set(names) else None
-    return [
-        Scored(n, of_criterion(judgments, criteria[n]), own.inputs) for n in names if n in criteria
-    ]
-
-
 @dataclass(frozen=True)
 class Systems:
     grid: Grid
-    settings: dict[str, Any]
+    written: np.ndarray
+    """Systems × topics: which summaries there are."""
+    intervals: bool
     thetas: dict[str, str]
     """The θ that each generated system was optimised for."""
     read_references: Sequence[str]
@@ -68,13 +57,12 @@ class Systems:
             for t in ("written_topics", "summarizers")
         )
         reader.follow(reader.read_by(" union ".join(written_by)))
-        return cls(
-            Grid.of(reader.summaries()),
-            reader.resampling(),
-            thetas,
-            bounds,
-            dict(session.rows(_UNWRITTEN)),
-        )
+        grid = Grid.of(summaries := reader.summaries())
+        written = np.zeros(grid.shape, bool)
+        written[grid.places(summaries)] = True
+        reader.depend("statistics")
+        intervals = bool(reader.setting("resamples"))
+        return cls(grid, written, intervals, thetas, bounds, dict(session.rows(_UNWRITTEN)))
 
     def remark(self, system: str, scored: Scored) -> str | None:
         theta = self.thetas.get(system)
@@ -82,68 +70,81 @@ class Systems:
             return f"optimised for {theta}, so it has read the references: a bound, not a system"
         return "ranked by its own θ, which it was optimised for" if theta == scored.name else None
 
-    def estimates(self, scored: Scored, only: Sequence[str] | None = None) -> dict[str, Estimate]:
-        """The board's statistic, on the topics that the systems, or `only` some, share."""
-        names, matrix = self.grid.systems.to_pylist(), self.grid.matrix(scored.rows)
-        absent = dict.fromkeys(scored.owed, "unranked: it is not scored in full")
-        absent |= {name: f"not written again: {why}" for name, why in self.unwritten.items()}
-        entered = [name not in absent and (only is None or name in only) for name in names]
-        present = ~np.isnan(matrix) & (self.grid.named & entered)[:, None]
-        ranked, topics = shared_topics(present)
-        if only is not None:
-            ranked, topics = np.array(entered), present[entered].all(axis=0)
-        elif is_patchwork(present, ranked, topics):
-            note = "unranked: the systems cover different topics. Use compare, or fill the gaps"
-            return dict.fromkeys(names, Estimate(None, note=note))
-        means = iter(
-            system_means(matrix[np.ix_(ranked, topics)], **self.settings) if ranked.any() else []
-        )
+    def absent(self, scored: Scored) -> dict[str, Estimate]:
+        """The systems that `score` owes summaries or scores, which it could not make."""
+        notes = dict.fromkeys(scored.owed, "unranked: it is not scored in full")
+        notes |= {name: f"not written again: {why}" for name, why in self.unwritten.items()}
+        return {name: Estimate(None, note=note, unranked="absent") for name, note in notes.items()}
+
+    def evidence(self, scored: Scored) -> Evidence:
+        """Of the systems that can be ranked."""
+        absent = self.absent(scored)
+        present = [name not in absent for name in self.grid.systems.to_pylist()]
+        return scored.evidence(self.grid).among(np.flatnonzero(self.grid.named & present))
+
+    def shown(self, estimate: Estimate) -> Estimate:
+        return estimate if self.intervals else replace(estimate, low=None, high=None, tier=None)
+
+    def estimates(
+        self, scored: Scored, evidence: Evidence, topics: np.ndarray | None
+    ) -> dict[str, Estimate]:
+        """The board's statistic, on some topics or on all."""
+        names, absent = self.grid.systems.to_pylist(), self.absent(scored)
+        guests = [row for row, name in enumerate(names) if name in self.thetas]
+        ranked = rank(evidence.on(topics), higher_is_better=not scored.is_cost, guests=guests)
         found = {}
         for row, name in enumerate(names):
-            if ranked[row]:
-                found[name] = next(means)
-            elif name in absent:
-                found[name] = Estimate(None, note=absent[name], unranked="absent")
-            else:
-                note = _why_unranked(scored, self.grid.named[row], present[row], topics)
-                found[name] = Estimate(
-                    None, note=note, unranked="absent" if scored.due else "incomplete"
-                )
+            note = "it has no scores" if evidence.complete else "not rated yet"
+            if not self.grid.named[row]:
+                note = "unranked: without a name, it is another system in each topic"
+            lacking = Estimate(None, note=note, unranked="incomplete", coverage=0)
+            estimate = self.shown(absent.get(name) or ranked.get(row, lacking))
+            if scored.due and estimate.unranked == "incomplete":
+                estimate = replace(estimate, unranked="absent")
+            found[name] = estimate.noted(scored.note, self.remark(name, scored))
+            if topics is not None and not self.written[row, topics].any():
+                found[name] = INAPPLICABLE
         return found
-
-
-def _why_unranked(scored: Scored, named: bool, has: np.ndarray, shared: np.ndarray) -> str:
-    if not named:
-        return "unranked: without a name, it is another system in each topic"
-    if not has.any():
-        return "not rated yet" if "rater" in scored.rows.column_names else "it has no scores"
-    return f"unranked: it covers {(has & shared).sum():,} of the {shared.sum():,} shared topics"
 
 
 def rank_systems(runner: Runner, dataset: str, scorers: Sequence[str]) -> None:
     with runner.reading(dataset) as session:
         states, names = results.states(session, "systems"), list(catalog.systems(session))
-        rankings = [*people(session), *session.counts(tables.scorers, "scorer", scorer=scorers)]
-        due = [r for r in rankings if any(states[Key("systems", r, name)].due for name in names)]
+        columns = {WHOLE: [WHOLE]} | slices.stored(session, "topic")
+        # Results of format 1 have no coverage, and intervals that may leave the scale.
+        old = session.counts(tables.results, "metric", board="systems", state="done", coverage=None)
+        due: dict[str, dict[str, list[Key]]] = {}
+        for metric in [
+            *values.people(session),
+            *session.counts(tables.scorers, "scorer", scorer=scorers),
+        ]:
+            for by, some in columns.items():
+                keys = [
+                    Key("systems", metric, n, sliced_by=by, slice=s) for s in some for n in names
+                ]
+                if metric in old or any(states[key].due for key in keys):
+                    due.setdefault(metric, {})[by] = keys
         if not due:
             return
-        systems, rated = Systems.read(shared := Reader(session)), by_people(shared, due)
+        systems = Systems.read(shared := Reader(session))
+        rated = values.by_people(shared, list(due))
+        parts = {by: systems.grid.parts(shared, by) for by in columns}
 
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
-        for scored in chain(rated, values.each(runner, dataset, due[len(rated) :])):
-            keys = [Key("systems", scored.name, name) for name in names]
-            job = board_job(dataset, scored.name, "mean", keys, [scored.name] * scored.is_cost)
-            job.inputs, job.settings = shared.inputs | scored.inputs, systems.settings
-            yield job, partial(_means, systems, scored)
+        for scored in chain(rated, values.each(runner, dataset, list(due)[len(rated) :])):
+            for by, keys in due[scored.name].items():
+                job = board_job(dataset, scored.name, "mean", keys, [scored.name] * scored.is_cost)
+                job.inputs = shared.inputs | scored.inputs | parts[by].inputs
+                yield job, partial(_ranked, systems, scored, parts[by])
 
-    runner.run(f"{dataset}: ranking systems", jobs(), len(due))
+    runner.run(f"{dataset}: ranking systems", jobs(), sum(map(len, due.values())))
 
 
-def _means(systems: Systems, scored: Scored) -> Outcome:
+def _ranked(systems: Systems, scored: Scored, parts: Parts) -> Outcome:
+    evidence = systems.evidence(scored)
     found = {
-        Key("systems", scored.name, name): replace(
-            e, note=joined(e.note, scored.note, systems.remark(name, scored))
-        )
-        for name, e in systems.estimates(scored).items()
+        Key("systems", scored.name, system, sliced_by=parts.by, slice=name): estimate
+        for name, topics in parts.topics.items()
+        for system, estimate in systems.estimates(scored, evidence, topics).items()
     }
     return Outcome({"results": result_rows(found, [scored.name] * scored.is_cost)})

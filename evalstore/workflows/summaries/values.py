@@ -1,15 +1,20 @@
-"""Reading scorers' values for the boards, with what a board should say of them."""
+"""Reading scorers' and people's values for the boards, with what a board should say of them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.jobs.runner import Runner
-from evalstore.store import tables
+from evalstore.stats.bounded import USUAL_SCALES, Bounds
+from evalstore.stats.evidence import Evidence, Ratings, Scores
+from evalstore.store import catalog, tables
 from evalstore.store.reader import Input, Reader
+from evalstore.store.session import Session
 from evalstore.store.states import DUE, State
+from evalstore.workflows.summaries.grid import Grid, of_criterion
 from evalstore.workflows.summaries.scorers import Fitted, Imported
 
 _VALUES_AT_ONCE = 1_000_000
@@ -32,6 +37,65 @@ class Scored:
     due: bool = False
     """Whether any value is missing that `score` would try again."""
     is_cost: bool = False
+
+    def evidence(self, grid: Grid) -> Evidence:
+        values = np.asarray(self.rows["value"], float)
+        bounds = Bounds.seen(values)
+        if self.is_cost:
+            bounds = bounds._replace(floor=0 if bounds.low >= 0 else -np.inf, ceiling=np.inf)
+        return Scores(len(grid.systems), bounds, *grid.places(self.rows), values)
+
+
+@dataclass(frozen=True)
+class Rated(Scored):
+    """Its rows are judgments."""
+
+    scale: tuple[float, float] | None = None
+
+    def evidence(self, grid: Grid) -> Evidence:
+        values, names = (
+            np.asarray(self.rows["value"], float),
+            self.rows["rater"].unique().drop_null(),
+        )
+        raters = np.asarray(pc.index_in(self.rows["rater"], names).fill_null(-1), np.int64)
+        bounds, places = rating_bounds(values, self.scale), grid.places(self.rows)
+        return Ratings(len(grid.systems), bounds, *places, values, raters, names.to_pylist())
+
+
+@dataclass(frozen=True)
+class Preferred(Scored):
+    """Its rows are preferences."""
+
+    def evidence(self, grid: Grid) -> Evidence:
+        return grid.choices(self.rows)
+
+
+def rating_bounds(ratings: np.ndarray, declared: tuple[float, float] | None) -> Bounds:
+    fitting = (s for s in USUAL_SCALES if ((s[0] <= ratings) & (ratings <= s[1])).all())
+    scale = declared or next(fitting, None)
+    return Bounds.scale(*scale) if scale else Bounds.seen(ratings)
+
+
+def people(session: Session) -> list[str]:
+    """The names of people's rankings of systems."""
+    rated, compared = catalog.criteria(session), catalog.preferred(session)
+    return [*(f"human:{c}" for c in rated), *(f"preferred:{c}" for c in compared)]
+
+
+def by_people(reader: Reader, names: Sequence[str]) -> list[Scored]:
+    """Those of the rankings that are by people."""
+    found = list[Scored]()
+    if rated := {n: n.removeprefix("human:") for n in names if n.startswith("human:")}:
+        own = reader.into(set())
+        rows, scales = own.judgments(), own.scales()
+        found += (
+            Rated(n, of_criterion(rows, c), own.inputs, scale=scales.get(c))
+            for n, c in rated.items()
+        )
+    if compared := {n: n.partition(":")[2] for n in names if n.startswith("preferred:")}:
+        rows = (own := reader.into(set())).preferences()
+        found += (Preferred(n, of_criterion(rows, c), own.inputs) for n, c in compared.items())
+    return found
 
 
 def read(reader: Reader, names: Sequence[str]) -> list[Scored]:

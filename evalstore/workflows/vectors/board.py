@@ -3,7 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -11,12 +11,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalstore import registry
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
 from evalstore.registry import Metric
-from evalstore.stats.estimate import Estimate, joined
+from evalstore.stats.estimate import Estimate
 from evalstore.stats.ordering import order_agreement
 from evalstore.store import catalog, results, tables
 from evalstore.store.reader import Reader
@@ -26,11 +27,13 @@ from evalstore.vectors.matrix import FileMatrix
 from evalstore.vectors.metrics import Measurement, estimators
 from evalstore.vectors.metrics.estimators import Categories, Items
 from evalstore.vectors.metrics.labelled import BlockMap
-from evalstore.workflows.boards import board_job
+from evalstore.workflows import slices
+from evalstore.workflows.boards import INAPPLICABLE, board_job
 from evalstore.workflows.vectors import items as reading
 
 # A larger set is measured in this process, with its blocks of distances spread over the workers.
 _WHOLE_JOB_ARTICLES = 10_000
+_SLICED = ("neighbor_precision", "human_spearman", "human_ndcg")
 
 
 @dataclass(frozen=True)
@@ -80,36 +83,46 @@ def measure_vector_sets(runner: Runner, dataset: str, asked: Sequence[str]) -> N
     with runner.reading(dataset) as session:
         wanted = _wanted(session, asked, runner.progress.notify)
         states = results.states(session, "vectors")
-        due = [
-            (vector_set, group)
-            for vector_set in catalog.vector_sets(session).values()
-            if vector_set.state.usable
-            for group in groups(
-                [
-                    m
-                    for m in wanted
-                    if states[Key("vectors", m.name, vector_set.name)].due or not m.version
+        columns = slices.stored(session, "article")
+        due: list[tuple[catalog.Entrant, Group, list[Key]]] = []
+        for name, vector_set in catalog.vector_sets(session).items():
+            keys = {m.name: Key("vectors", m.name, name) for m in wanted if vector_set.state.usable}
+            owed = [
+                m for m in wanted if m.name in keys and (states[keys[m.name]].due or not m.version)
+            ]
+            due += ((vector_set, g, [keys[metric] for metric in g.names]) for g in groups(owed))
+            # Slices are a job of their own, so that a changed label outdates nothing else.
+            for metric in (m for m in wanted if m.name in keys and m.name in _SLICED):
+                places = [
+                    keys[metric.name]._replace(sliced_by=by, slice=s)
+                    for by in columns
+                    for s in columns[by]
                 ]
-            )
-        ]
+                if any(states[key].due for key in places):
+                    due.append((vector_set, Group((metric,)), places))
         large = bool(due) and session.count(tables.splits, side="eval") > _WHOLE_JOB_ARTICLES
 
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
-        for vector_set, group in due:
-            name, path = vector_set.name, folder / uuid.uuid4().hex
-            keys = [Key("vectors", metric, name) for metric in group.names]
+        for vector_set, group, keys in due:
+            name, path, sliced = vector_set.name, folder / uuid.uuid4().hex, keys[0].sliced_by
             job = board_job(dataset, name, ",".join(group.names), keys, group.lower_is_better)
             with runner.reader(job) as reader:
                 items, settings = group.read(reader)
                 vectors, lacking = reading.read_vectors(reader, name, items, path)
+                members = {by: reader.slices("article", by) for by in columns if sliced}
             job.settings, job.scratch = group.metrics[0].described | settings, path
-            job.clears = {tables.category_results.name: {"vector_set": name, "metric": group.names}}
-            if "neighbor_precision" in group.names:
-                job.clears[tables.neighbor_shares.name] = {"vector_set": name}
             blocks = runner.workers.starmap if large else starmap
-            call = partial(
-                _measure, group, vector_set, items, path, vectors.shape, settings, blocks
-            )
+            measure = partial(_measure, group, items, path, vectors.shape, settings, blocks)
+            if sliced:
+                rows = {key: _rows(members[key.sliced_by].get(key.slice), items) for key in keys}
+                call = partial(_in_slices, measure, rows, len(items.ids))
+            else:
+                call = partial(_as_a_whole, measure, group, vector_set, items)
+                job.clears = {
+                    tables.category_results.name: {"vector_set": name, "metric": group.names}
+                }
+                if "neighbor_precision" in group.names:
+                    job.clears[tables.neighbor_shares.name] = {"vector_set": name}
             yield job, partial(_incomplete, group, keys, lacking) if lacking else call
 
     with runner.temporary() as folder:
@@ -137,16 +150,37 @@ def _incomplete(group: Group, keys: Sequence[Key], note: str) -> Outcome:
 
 def _measure(
     group: Group,
-    vector_set: catalog.Entrant,
     items: Items,
     path: Path,
     shape: tuple[int, int],
     settings: Mapping[str, Any],
     run: BlockMap,
+) -> Measurement:
+    return group.measure(items, FileMatrix(path, shape), settings, run)
+
+
+def _rows(members: pa.Array | None, items: Items) -> np.ndarray:
+    found = pa.array([], pa.int64()) if members is None else pc.index_in(members, items.ids)
+    return np.asarray(found.drop_null(), np.int64)
+
+
+def _in_slices(
+    measure: Callable[[], Measurement], rows: dict[Key, np.ndarray], size: int
 ) -> Outcome:
-    found = group.measure(items, FileMatrix(path, shape), settings, run)
+    whole, found = measure(), {}
+    for key, some in rows.items():
+        members = np.zeros(size, bool)
+        members[some] = True
+        found[key] = whole.within(members) if whole.within and len(some) else INAPPLICABLE
+    return Outcome({"results": result_rows(found)})
+
+
+def _as_a_whole(
+    measure: Callable[[], Measurement], group: Group, vector_set: catalog.Entrant, items: Items
+) -> Outcome:
+    found = measure()
     noted = {
-        Key("vectors", name, vector_set.name): replace(e, note=joined(e.note, vector_set.note))
+        Key("vectors", name, vector_set.name): e.noted(vector_set.note)
         for name, e in found.estimates.items()
     }
     rows = {"results": result_rows(noted, group.lower_is_better)}
@@ -189,11 +223,11 @@ def agree_with_people(runner: Runner, dataset: str) -> None:
         reader = Reader(session, job.inputs)
         job.settings = reader.resampling()
         reader.depend("results:vectors")
-        board = "select run_id from results where dataset = :dataset and board = 'vectors'"
-        reader.follow(reader.read_by(board))
+        whole = "dataset = :dataset and board = 'vectors' and sliced_by = ''"
+        reader.follow(reader.read_by(f"select run_id from results where {whole}"))
         standing = results.states(session, "vectors")
         by_metric = defaultdict[str, dict[str, Estimate]](dict)
-        for key, found in sorted(results.read(session, board="vectors").items()):
+        for key, found in sorted(results.read(session, board="vectors", sliced_by="").items()):
             if standing[key].usable and found.value is not None:
                 by_metric[key.metric][key.entrant] = results.oriented(found, directions[key.metric])
     call = partial(_agreement, keys, by_metric, job.settings)

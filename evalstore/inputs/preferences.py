@@ -1,0 +1,199 @@
+"""Preferences: which of two systems' summaries of a topic a person chose."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from evalstore.errors import InputError, UsageError
+from evalstore.formats.reading.cells import (
+    Record,
+    take,
+    take_name,
+    to_flag,
+    to_key,
+    to_plain,
+    to_prose,
+)
+from evalstore.formats.reading.header import Form, fold_name
+from evalstore.formats.reading.named import key_of
+from evalstore.formats.reading.options import pairs
+from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, Row, quote
+from evalstore.formats.reading.table import FileTable
+from evalstore.inputs.merge import Merge
+from evalstore.inputs.ratings import Rating
+from evalstore.inputs.summaries import NO_TEXT
+from evalstore.inputs.topics import TopicColumns
+from evalstore.store import tables
+from evalstore.store.session import Query, Session
+
+DEFAULT_CRITERION = "overall"
+_SHARES = {"a": 1.0, "b": 0.0, "tie": 0.5}
+_WORDS = {
+    word: _SHARES[meaning]
+    for meaning, words in {
+        "a": "a model_a left 左",
+        "b": "b model_b right 右",
+        "tie": "tie tie_(bothbad) draw equal equally_good same both neither 引き分け 同じ 同等",
+    }.items()
+    for word in words.split()
+}
+
+
+class Preferences(Rating):
+    """A row is stored with its systems in order of name, and with a's share of the win."""
+
+    name = "preferences"
+    table = tables.preferences
+    form = Form(
+        name,
+        required=(("topic",), ("a",), ("b",), ("winner",)),
+        optional=("criterion", "rater", "a_text", "b_text", "text_digest", "superseded"),
+    )
+    label = 'the {criterion} preference between "{a}" and "{b}" on topic "{topic}"'
+    subject = ("topic", "a", "b", "criterion", "rater")
+    # A pair is often shown twice to one rater, with the sides swapped.
+    several = "true"
+    takes = ("source", "reference", "judgment", "keep", "system", "winner")
+    removable = True
+    listed_by = "criterion"
+    counting = """text_digest = (
+        select min(text_digest) filter (system = a) || '-' || min(text_digest) filter (system = b)
+        from summaries where dataset = :dataset and topic = stored_preferences.topic
+    )"""
+
+    def form_for(self, reading: Reading) -> Form:
+        roles, form = reading.options.roles, self.form
+        form = replace(form, required=(("topic",), ("a", "b"), ("winner",)))
+        return form.without(
+            *["a"] * bool(reading.options.system),
+            *["winner"] * ("judgment" in roles),
+            *["topic"] * ("source" in roles),
+        )
+
+    def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        options, topics, written = reading.options, TopicColumns(table, reading), set[int]()
+        fixed, winners = _fixed_sides(table, reading), _Winners(reading)
+
+        def convert(record: Record, line: int) -> Iterator[Row]:
+            if "topic" not in table.columns:
+                record["topic"] = topics.derived_topic(record)
+            topic, record = take_name(record, "topic", reading), record | fixed
+            a, b = (take_name(record, side, reading) for side in "ab")
+            if a == b:
+                raise BadValueError(f"a and b are both {quote(a)}. Name two systems.")
+            row: Row = {
+                "topic": topic,
+                "a": min(a, b),
+                "b": max(a, b),
+                "rater": take(record, "rater", to_key) or to_key(options.rater),
+                "text_digest": take(record, "text_digest", to_key),
+                "superseded": bool(take(record, "superseded", to_flag)),
+            }
+            for name, what in (("system", a), ("system", b), ("rater", row["rater"])):
+                reading.check_spelling(name, what)
+            named = [(name, key_of(column)) for name, column in options.roles.get("judgment", ())]
+            own = take(record, "criterion", to_key) or DEFAULT_CRITERION
+            for criterion, column in named or [(own, "winner")]:
+                if (
+                    won := take(record, column, lambda cell: winners.share(cell, a, b))
+                ) is not None:
+                    yield row | {
+                        "criterion": fold_name(criterion),
+                        "value": won if a < b else 1 - won,
+                    }
+            for system, column in ((a, "a_text"), (b, "b_text")):
+                text = take(record, column, to_prose)
+                if text and (same := hash((topic, system, text))) not in written:
+                    written.add(same)
+                    yield {"kind": "summaries", "topic": topic, "system": system, "text": text}
+            yield from topics.of(record, line, topic)
+
+        yield from table.rows(reading, convert)
+        yield from topics.cleared()
+        if not (winners.decided or reading.problem_count):
+            raise InputError(f"{table.file} holds no preferences: every winner is empty.")
+        if winners.empty:
+            reading.notify(f"{table.file}: empty winners left out as missing: {winners.empty:,}.")
+        table.report_ignored(self.form, reading)
+
+    def present_digests(self, merge: Merge) -> None:
+        """Where the dataset has no texts at all, the choices themselves bring the systems."""
+        session = merge.session
+        if not session.first(tables.summaries, where="text is not null"):
+            sides = "select distinct topic, unnest([a, b]) as system from incoming"
+            session.insert(
+                tables.summaries,
+                f"select *, {NO_TEXT} as text_digest from ({sides} where text_digest is null) "
+                "anti join (from summaries where dataset = :dataset) using (topic, system)",
+            )
+        merge.rewrite(
+            """
+            with known as (from summaries where dataset = :dataset)
+            select
+                incoming.*, one.text_digest || '-' || other.text_digest as present_digest,
+                case when one.system is null then a else b end as lacking
+            from incoming
+            left join known as one on one.topic = incoming.topic and one.system = a
+            left join known as other on other.topic = incoming.topic and other.system = b
+            """
+        )
+        merge.refuse_rows(
+            'system "{lacking}" has no summary of topic "{topic}". Ingest the summaries first, or '
+            "give them in the columns a_text and b_text.",
+            "incoming where present_digest is null and text_digest is null",
+        )
+
+    def exported(self, session: Session, name: str | None) -> Query:
+        """A system may well be called `a`, so the winner is `left` or `right`."""
+        return """
+            select
+                topic, a, b, criterion, rater, text_digest, superseded,
+                case value when 1 then 'left' when 0 then 'right' else 'tie' end as winner
+            from stored_preferences where dataset = :dataset order by all
+        """
+
+
+def _fixed_sides(table: FileTable, reading: Reading) -> dict[str, str]:
+    """--system names the system of each side that has no column."""
+    lacking, given = [s for s in "ab" if s not in table.columns], reading.options.system or ""
+    names = given.split(",") if len(lacking) == 2 else [given] * bool(given)
+    if len(names) != len(lacking):
+        raise UsageError(
+            f"{table.file} needs the columns a and b, which name the systems. Map them with "
+            "--column, or name the system of each that it lacks: --system NAME[,NAME]."
+        )
+    return dict(zip(lacking, names, strict=True))
+
+
+class _Winners:
+    """Reads a winner, which is a side, a tie, or the name of a system."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.decided = self.empty = 0
+        self._missing = {word for _, word in pairs(reading.options.missing)}
+        given = pairs(reading.options.winner)
+        self._by_name = (None, "systems") in given
+        self._own = {fold_name(w): _SHARES.get(meaning.lower()) for w, meaning in given if w}
+        if None in self._own.values() or len(self._own) + self._by_name < len(given):
+            raise UsageError("--winner is WORD=a, WORD=b or WORD=tie, or else the word systems.")
+
+    def share(self, cell: object, a: str, b: str) -> float | None:
+        """Of the win that goes to a."""
+        word = fold_name(text := to_key(cell) or "")
+        named = {fold_name(a): 1.0, fold_name(b): 0.0}.get(word)
+        side = _WORDS.get(word)
+        if word in self._own:
+            named = side = self._own[word]
+        elif named is None and (text in self._missing or to_plain(cell) is None):
+            self.empty += 1
+            return None
+        if named is None and side is None:
+            raise AmbiguousError(
+                "is not a, b, tie or one of the row's systems. If it stands for one, say so, as "
+                "in --winner True=a,False=b."
+            )
+        if None not in (named, side) and named != side and not self._by_name:
+            raise AmbiguousError(
+                "may be a side or a system's name. Pass --winner a=a,b=b or --winner systems."
+            )
+        self.decided += 1
+        return side if named is None else named

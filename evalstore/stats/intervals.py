@@ -1,0 +1,44 @@
+"""From a value and its resampled deviations to an interval."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from evalstore.stats.correlation import Array
+from evalstore.stats.estimate import Estimate
+from evalstore.stats.student import critical_value
+
+
+def with_interval(
+    value: float, deviations: Array, n: int, lowest: float = -np.inf, highest: float = np.inf
+) -> Estimate:
+    """`value` ± Student's t × the standard deviation of `deviations`, within the metric's range.
+
+    There is no interval if most deviations are undefined.
+    """
+    defined = np.isfinite(deviations)
+    count = int(defined.sum())
+    if min(count, n) < 2 or 2 * count < len(deviations):
+        return Estimate(value, n=n)
+    margin = critical_value(min(count, n) - 1) * float(deviations[defined].std(ddof=1))
+    low, high = max(lowest, value - margin), min(highest, value + margin)
+    return Estimate(value, low, high, n=n, draws=np.where(defined, value + deviations, np.nan))
+
+
+def with_share_interval(value: float, deviations: Array, n: int, ceiling: float = 1) -> Estimate:
+    """The same for a mean from 0 to `ceiling`, whose errors are skewed near either end.
+
+    This is Wilson's interval at the number of trials that has the same standard error, or at `n`
+    trials if the deviations show no spread.
+    """
+    value = float(np.clip(value, 0, 1))
+    plain = with_interval(value, deviations, n)
+    if plain.high is None or not ceiling:
+        return plain
+    ceiling = max(ceiling, value)
+    share, margin = value / ceiling, (plain.high - value) / ceiling
+    variance = share * (1 - share)
+    pull = margin**2 / variance if min(margin, variance) > 1e-9 else critical_value(n - 1) ** 2 / n
+    middle, reach = share + pull / 2, float(np.sqrt(pull * variance + pull**2 / 4))
+    low, high = (ceiling * (middle + sign * reach) / (1 + pull) for sign in (-1, 1))
+    return replace(plain, low=min(value, max(0.0, low)), high=max(value, min(ceiling, high)))

@@ -1,0 +1,43 @@
+"""How often a scorer prefers the summary that people chose."""
+
+import numpy as np
+
+from evalstore.stats import resampling
+from evalstore.stats.agreement import with_draws
+from evalstore.stats.correlation import Array
+from evalstore.stats.estimate import Estimate
+from evalstore.stats.evidence import Preferences, numbered
+from evalstore.stats.significance import rounded
+
+
+def pairwise_accuracy(scores: Array, choices: Preferences, resamples: int, seed: int) -> Estimate:
+    """The mean over topics of the share of choices that `scores`, systems × topics, get right.
+
+    People's ties are left out, or a constant scorer would win. The scorer's own count half.
+    A draw weights a choice by the product of its two systems' counts.
+    """
+    from scipy.sparse import csr_array
+
+    won = choices.where(choices.values == 1)
+    winners, losers = (rounded(scores[side, won.topics]) for side in (won.systems, won.rivals))
+    right = (1 + np.sign(winners - losers)) / 2
+    if not (known := ~np.isnan(right)).any():
+        return Estimate(None, note="people preferred no summary to another")
+    systems = numbered(np.stack([won.systems, won.rivals]))
+    pairs, places = np.unique(systems, axis=1, return_inverse=True)
+    hits, totals = (
+        csr_array((np.where(known, weights, 0.0), (numbered(won.topics), places.ravel())))
+        for weights in (right, 1.0)
+    )
+    with np.errstate(invalid="ignore"):
+        values = np.asarray(hits.sum(axis=1) / totals.sum(axis=1))
+        n, count = int(np.isfinite(values).sum()), int(systems.max()) + 1
+        estimate = Estimate(float(np.nanmean(values)), chance=0.5, n=n)
+        if not resamples:
+            return estimate
+        counts, draw = resampling.system_counts(count, resamples, seed)
+        weights, sums = counts[pairs[0]] * counts[pairs[1]], np.zeros((2, resamples))
+        for block, topics in resampling.topic_counts(len(values), resamples, seed):
+            shares = ((hits[block] @ weights) / (totals[block] @ weights))[:, draw]
+            sums += np.nansum(topics * shares, axis=0), topics.sum(axis=0, where=shares >= 0)
+        return with_draws(estimate, "pairwise_accuracy", values, sums[0] / sums[1], (count, n))

@@ -1,0 +1,167 @@
+"""Measures over all judged summaries at once, which even a single system allows.
+
+They are the correlations within systems, and how well a scorer tells passes from failures.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from evalstore.stats import influence, resampling
+from evalstore.stats.correlation import Array
+from evalstore.stats.estimate import Estimate
+from evalstore.stats.influence import Measured
+from evalstore.stats.intervals import with_share_interval
+from evalstore.stats.levels import IS_LENGTH, Cells
+from evalstore.stats.student import critical_value
+from evalstore.stats.ties import tied, varies
+
+RATES = ("failures_caught", "false_alarms")
+PASS_FAIL = ("auroc", *RATES)
+MIN_TOPICS = 3
+_FOLDS = 10
+_CORRELATIONS = {
+    "pearson": influence.pearson,
+    "spearman": influence.spearman,
+    "kendall": influence.kendall,
+}
+
+
+def within(cells: Cells, measures: Sequence[str], resamples: int, seed: int) -> dict[str, Estimate]:
+    """Correlations after each system's mean is taken from both sides."""
+    judged = ~np.isnan(cells.human)
+    rest = cells.map(lambda side: _residuals(side, judged))
+    if not varies(rest.human):
+        reason = "the human values are all equal within each system"
+        return dict.fromkeys(measures, Estimate(None, note=reason))
+
+    def correlate(name: str, x: Array, y: Array) -> Measured:
+        return _CORRELATIONS[name](x, y) if varies(x) and varies(y) else Measured(0.0, 0 * x)
+
+    found = {}
+    for name in measures:
+        if name == "spearman_partial" and rest.lengths is not None:
+            pairs = (
+                (rest.scores, rest.human),
+                (rest.scores, rest.lengths),
+                (rest.human, rest.lengths),
+            )
+            found[name] = influence.held_fixed(*(correlate("spearman", *pair) for pair in pairs))
+        else:
+            found[name] = correlate(name, rest.scores, rest.human)
+    note = None if varies(rest.scores) else "the scorer is constant within each system"
+    estimates = _with_intervals(
+        found, judged, dict.fromkeys(found, judged[judged]), resamples, seed
+    )
+    if "spearman_partial" in found and cells.is_length:
+        estimates["spearman_partial"] = estimates["spearman_partial"].noted(IS_LENGTH)
+    return {name: estimate.noted(note) for name, estimate in estimates.items()}
+
+
+def _residuals(side: Array, judged: np.ndarray) -> Array:
+    means = np.nansum(side, axis=1) / np.maximum(judged.sum(axis=1), 1)
+    return tied((side - means[:, None])[judged], np.abs(side[judged]))
+
+
+def kappa(cells: Cells, resamples: int, seed: int) -> Estimate:
+    """For scores that are points of the ratings' own scale, as are the human values."""
+    judged = ~np.isnan(cells.human)
+    if not varies(human := cells.human[judged]):
+        return Estimate(None, note="the human values are all equal")
+    found = {"kappa": influence.kappa(cells.scores[judged], human)}
+    # All the evidence is in the ratings that are not the commonest.
+    points, counts = np.unique(human, return_counts=True)
+    rare = {"kappa": human != points[counts.argmax()]}
+    return _with_intervals(found, judged, rare, resamples, seed)["kappa"]
+
+
+def pass_fail(cells: Cells, resamples: int, seed: int) -> dict[str, Estimate]:
+    """`auroc`, and the shares of failures and of passes that the scorer flags.
+
+    Human values are 1 or 0. A topic is flagged by a threshold that was chosen without its fold.
+    """
+    judged = ~np.isnan(cells.human)
+    scores, passed = tied(cells.scores[judged]), cells.human[judged]
+    if not varies(passed):
+        reason = f"every judged summary {'passes' if passed.all() else 'fails'}"
+        return dict.fromkeys(PASS_FAIL, Estimate(None, note=reason))
+    folds = np.random.default_rng([seed, 3]).permutation(judged.shape[1]) % _FOLDS
+    fold, flagged = folds[np.nonzero(judged)[1]], np.zeros(len(scores))
+    for held_out in (fold == number for number in np.unique(fold)):
+        flagged[held_out] = scores[held_out] < threshold(scores[~held_out], passed[~held_out])
+    found = {
+        "auroc": influence.auroc(scores, passed),
+        "failures_caught": influence.rate(flagged, 1 - passed),
+        "false_alarms": influence.rate(flagged, passed),
+    }
+    sides = (passed == (passed.mean() < 0.5), passed == 0, passed == 1)
+    evidence = dict(zip(found, sides, strict=True))
+    estimates = _with_intervals(found, judged, evidence, resamples, seed)
+    cut = threshold(scores, passed)
+    at_cut = {name: influence.rate(scores < cut, 1.0 * evidence[name]) for name in RATES}
+    for name, other in _with_intervals(at_cut, judged, evidence, resamples, seed).items():
+        # The folds' thresholds differ from the one that is given, so the interval allows for both.
+        own = estimates[name]
+        ends = [end for e in (own, other) for end in (e.low, e.high) if end is not None]
+        estimates[name] = Estimate(
+            own.value,
+            min(ends, default=None),
+            max(ends, default=None),
+            n=int(evidence[name].sum()),
+            note=own.note,
+            # Flagging everything catches every failure, so neither rate can rank scorers alone.
+            unranked="apart",
+        ).noted(f"flagging scores below {cut:.4g}" if varies(scores) else None)
+    return estimates
+
+
+def threshold(scores: Array, passed: Array) -> float:
+    """Midway between the two scores where failures caught less false alarms is greatest."""
+    points, places = np.unique(scores, return_inverse=True)
+    if len(points) < 2:
+        return -np.inf
+    weights = np.where(passed, -1 / max(passed.sum(), 1), 1 / max((1 - passed).sum(), 1))
+    best = int(np.cumsum(np.bincount(places, weights))[:-1].round(12).argmax())
+    return float(points[best : best + 2].mean())
+
+
+def _with_intervals(
+    found: dict[str, Measured],
+    judged: np.ndarray,
+    evidence: dict[str, np.ndarray],
+    resamples: int,
+    seed: int,
+) -> dict[str, Estimate]:
+    """Wilson's intervals, so that a perfect score on a few summaries is no certainty.
+
+    `evidence` flags the summaries that each measure rests on. Their topics set its freedom.
+    """
+    influences = np.zeros((len(found), *judged.shape))
+    influences[:, judged] = [each.influence for each in found.values()]
+    drawn = resampling.deviations(np.nan_to_num(influences), resamples, seed) if resamples else None
+    estimates, n = {}, int(judged.sum())
+    for place, (name, (value, _)) in enumerate(found.items()):
+        least = 0.0 if name in PASS_FAIL else -1.0
+        topics = len(np.unique(np.nonzero(judged)[1][evidence[name]]))
+        estimate = Estimate(value, chance=(least + 1) / 2, n=n)
+        if np.isnan(value):
+            estimate = Estimate(None, note="length alone gives the human order")
+        elif drawn is not None and topics < MIN_TOPICS:
+            estimate = estimate.noted(f"no interval: needs {MIN_TOPICS} topics, has {topics}")
+        elif drawn is not None and least and not (value or drawn[place].any()):
+            # A constant scorer gets its zero by rule.
+            estimate = replace(estimate, low=0.0, high=0.0, draws=drawn[place])
+        elif drawn is not None:
+            # Influences understate the error on few topics, as a sandwich estimator does.
+            deviations = drawn[place] * topics / (topics - 2)
+            share = with_share_interval(
+                (value - least) / (1 - least), deviations / (1 - least), topics
+            )
+            low, high = (least + (1 - least) * (end or 0.0) for end in (share.low, share.high))
+            # Differences are tested with the freedom of all n summaries.
+            deviations *= critical_value(topics - 1) / critical_value(n - 1)
+            estimate = replace(estimate, low=low, high=high, draws=value + deviations)
+            estimate = estimate.noted(resampling.scope(len(judged)))
+        estimates[name] = estimate
+    return estimates
