@@ -170,7 +170,8 @@ class _Winners:
     def __init__(self, reading: Reading) -> None:
         self.decided = self.empty = 0
         self._missing = {word for _, word in pairs(reading.options.missing)}
-        given = pairs(reading.options.winner)
+        typed = reading.options.winner
+        given = pairs(typed.split(",") if isinstance(typed, str) else typed)
         self._by_name = (None, "systems") in given
         self._own = {fold_name(w): _SHARES.get(meaning.lower()) for w, meaning in given if w}
         if None in self._own.values() or len(self._own) + self._by_name < len(given):
@@ -183,7 +184,9 @@ class _Winners:
         side = _WORDS.get(word)
         if word in self._own:
             named = side = self._own[word]
-        elif named is None and (text in self._missing or to_plain(cell) is None):
+        elif named is None and (
+            text in self._missing or (to_plain(cell) is None and word != "none")
+        ):
             self.empty += 1
             return None
         if named is None and side is None:

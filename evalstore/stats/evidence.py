@@ -80,7 +80,9 @@ class Evidence:
         """The same, and the worst value for `system` on those topics, on which `rival` has one."""
         added = self.where((self.systems == rival) & np.isin(self.topics, topics))
         rows = np.ones(len(added.values), np.int64)
-        return self.joined(replace(added, systems=rows * system, values=rows * float(worst)))
+        both = self.joined(replace(added, systems=rows * system, values=rows * float(worst)))
+        low, high = min(self.bounds.low, worst), max(self.bounds.high, worst)
+        return replace(both, bounds=self.bounds._replace(low=low, high=high))
 
     def joined(self, other: Self) -> Self:
         return self._changed(lambda name: np.append(getattr(self, name), getattr(other, name)))
@@ -111,6 +113,15 @@ class Ratings(Evidence):
     raters: Indices
     """Places in `names`, or −1 for a rating that names no rater."""
     names: Sequence[str] = ()
+    regulars: frozenset[int] | None = None
+    """The raters who get an effect of their own. They are chosen once, and hold in any slice."""
+
+    def __post_init__(self) -> None:
+        if self.regulars is None:
+            counts = np.bincount(self.raters[self.raters >= 0])
+            busiest = np.argsort(-counts, kind="stable")[:_EFFECTS]
+            regulars = busiest[counts[busiest] >= _RATINGS_FOR_AN_EFFECT]
+            object.__setattr__(self, "regulars", frozenset(regulars.tolist()))
 
     def groups(self) -> list[Indices]:
         """A system that meets the others on one topic alone is a group of its own."""
@@ -143,12 +154,8 @@ class Ratings(Evidence):
     @cached_property
     def _pooled(self) -> "Ratings":
         """Unnamed and occasional raters count as one, who gives each summary their mean."""
-        counts = np.bincount(self.raters + 1)
-        counts[0] = 0
-        busiest = np.argsort(-counts, kind="stable")[:_EFFECTS]
-        own = np.isin(self.raters + 1, busiest[counts[busiest] >= _RATINGS_FOR_AN_EFFECT])
-        raters = np.where(own, self.raters, -1)
-        keys = (self.topics * self.count + self.systems) * len(counts) + raters
+        raters = np.where(np.isin(self.raters, list(self.regulars or ())), self.raters, -1)
+        keys = (self.topics * self.count + self.systems) * (raters.max(initial=0) + 2) + raters
         _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
         values = np.bincount(places, self.values) / np.bincount(places)
         return replace(self.where(firsts), raters=raters[firsts], values=values)

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.formats.reading.header import fold_name
+from evalstore.stats.agreement import LEVELS
 from evalstore.stats.estimate import joined
 from evalstore.stats.significance import holm, rounded
 from evalstore.store import catalog, results, tables
@@ -23,6 +24,7 @@ from evalstore.workflows.leaderboard import by_people, usual_cells
 from evalstore.workflows.summaries.differences import of_scorers, of_systems
 from evalstore.workflows.summaries.values import people
 from evalstore.workflows.vectors.differences import of_vectors
+from evalstore.workflows.vectors.items import HEADLINES, possible_metrics
 
 _NUMBERS = ("a", "b", "difference", "ci_low", "ci_high", "p")
 _SCHEMA = pa.schema(
@@ -127,8 +129,13 @@ def _current(session: Session, asked: Asked) -> list[Key]:
     """The first entrant's rows to compare on. Both entrants' must be up to date."""
     (a, b), states = asked.names, results.states(session, str(asked.board))
     keys = [key for key in states if key.entrant == a and not key.sliced_by]
+    unscored = _unscored(session, asked, keys)
     keys = _named(session, asked, [key for key in keys if states[key] != State.INAPPLICABLE])
-    if not keys or any(states[key._replace(entrant=name)].due for key in keys for name in (a, b)):
+    if (
+        unscored
+        or not keys
+        or any(states[key._replace(entrant=name)].due for key in keys for name in (a, b))
+    ):
         raise EvalstoreError(
             f'"{a}" and "{b}" have no such results that are up to date. Run evalstore score.'
         )
@@ -137,6 +144,8 @@ def _current(session: Session, asked: Asked) -> list[Key]:
 
 def _named(session: Session, asked: Asked, keys: list[Key]) -> list[Key]:
     """Those that the options name, or else the usual ones."""
+    if asked.level not in (None, *LEVELS):
+        raise UsageError(f'There is no level "{asked.level}". Choose from {", ".join(LEVELS)}.')
     keys = [key for key in keys if key.level in ("", asked.level or key.level)]
     criteria, metrics = list(map(fold_name, asked.criteria)), list(asked.metrics)
     if asked.board != "scorers":
@@ -159,6 +168,19 @@ def _named(session: Session, asked: Asked, keys: list[Key]) -> list[Key]:
         return keys
     headline = session.counts("leaderboard", "metric", board=asked.board)
     if asked.board == "systems":
-        # People's first ratings of a criterion have no result yet, and must not be passed over.
         return [Key("systems", name, asked.names[0]) for name in people(session) or headline]
     return [key for key in keys if key.metric in headline]
+
+
+def _unscored(session: Session, asked: Asked, keys: list[Key]) -> bool:
+    """Whether `score` would add a headline ranking, which a gate on all of them must not skip."""
+    if not asked.strict or asked.metrics or asked.criteria:
+        return False
+    if asked.board == "scorers":
+        criteria = {*catalog.criteria(session), *catalog.preferred(session)}
+        return bool(criteria - {key.criterion for key in keys})
+    if asked.board == "systems":
+        owed = people(session) or session.counts(tables.scorers, "scorer", is_cost=False)
+    else:
+        owed = [name for name in possible_metrics(session) if name in HEADLINES]
+    return bool(set(owed) - {key.metric for key in keys})

@@ -34,7 +34,7 @@ class Decision(Generic[Rows]):
     message: str
     """One line."""
     checks: Rows
-    """A row for each ranking and slice. `low` and `high` are one-sided 95% bounds."""
+    """A row for each ranking and slice. `low` and `high` are each a one-sided 95% bound."""
 
     def __bool__(self) -> bool:
         return self.verdict == Verdict.PASS
@@ -88,7 +88,9 @@ def _checks(pairs: list[Pair], margin: float) -> list[dict[str, Any]]:
         pairs, seen, tests, verdicts(at_worst, tests, margin), strict=True
     ):
         row, found = compare.columns(pair), pair.found
-        needed = test and verdict == Verdict.UNDECIDED and items_needed(test, margin)
+        # More items cannot help where only the gaps stand in the way.
+        open_ = verdict == Verdict.UNDECIDED and test and test.p_above(-margin) >= ALPHA
+        needed = items_needed(test, margin) if test and open_ else None
         low, high = rounded(own.interval(2 * ALPHA)).tolist() if own else (None, None)
         untested = None if found.gap.test else found.a.note or found.b.note or "there is no test"
         rows.append(
@@ -110,7 +112,9 @@ def _reason(row: dict[str, Any]) -> str:
         None
         if row["difference"] is None
         else f"{row['candidate']:.4g} against {row['baseline']:.4g}",
-        None if row["low"] is None else f"difference {row['low']:+.3g} to {row['high']:+.3g}",
+        None
+        if row["low"] is None
+        else f"90% interval of the gap {row['low']:+.3g} to {row['high']:+.3g}",
         f"n = {row['n']:,}",
         row["more"] and f"about {row['more']:,} more would decide it",
         row["note"],

@@ -112,3 +112,34 @@ def test_preferences_rank_systems_and_scorers(store):
     store.remove("preferences", yes=True)
     assert store.rows("from scorer_leaderboard") == []
     assert store.check().empty
+
+
+@pytest.mark.parametrize("texts", [{}, {"a_text": "One.", "b_text": "Two."}])
+def test_an_arena_blames_nobody_for_other_pairs_topics(store, texts):
+    pairs = [("new", "old"), ("old", "third"), ("new", "third")]
+    rows = [
+        {"topic": n, "a": pairs[n % 3][0], "b": pairs[n % 3][1], "winner": "ab"[n % 2]} | texts
+        for n in range(600)
+    ]
+    store.ingest("preferences", rows)
+    store.score(scorer="length", level="summary")
+    assert store.gate("new", "old", margin=0.15)
+
+
+def test_weak_systems_do_not_narrow_the_gates_gap(store):
+    store.ingest("preferences", choices(*["a"] * 70, *["b"] * 130))
+    store.ingest(
+        "preferences", *(choices(*["a"] * 200, a=a, b=b) for a in ("new", "old") for b in "wxyz")
+    )
+    store.score()
+    assert store.gate("new", "old", margin=0.1).verdict == "fail"
+
+
+@pytest.mark.parametrize(("system", "first"), [("old", 200), ("new", 100)])
+def test_missing_or_replaced_summaries_allow_no_pass(store, system, first):
+    store.ingest("preferences", choices(*"ab" * 100, a_text="One.", b_text="Two."))
+    rows = [{"topic": f"t{first + n}", "system": system, "text": "Three."} for n in range(100)]
+    for verdict in ("pass", "undecided"):
+        store.score(scorer="length", level="summary")
+        assert store.gate("new", "old", margin=0.25).verdict == verdict
+        store.ingest("summaries", rows, replace=True)

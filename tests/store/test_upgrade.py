@@ -48,7 +48,10 @@ def test_format_1_keeps_every_row_of_every_view(frozen):
                 without(r, places) for r in frozen.rows(query)
             }
         else:
-            assert frozen.rows(f"{query} order by all") == rows
+            # Notes have gained caveats.
+            kept = -1 if "leaderboard" in query else None
+            now = frozen.rows(f"{query} order by all")
+            assert [row[:kept] for row in now] == [row[:kept] for row in rows]
     assert not frozen.ranked("scorer_leaderboard", "scorer")
     assert frozen.check().empty
 

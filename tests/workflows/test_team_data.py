@@ -162,6 +162,30 @@ def test_what_a_candidate_lacks_counts_against_it(store, role, gap, verdict):
     assert store.gate("old", "new", margin=0.1)
 
 
+@pytest.mark.parametrize(("value", "verdict"), [(0.9, "fail"), (100, "fail"), (-7.5, "undecided")])
+def test_gaps_cannot_hide_among_values_that_hardly_vary(store, value, verdict):
+    scored(store, table(old=[value] * 100, new=[np.nan] * 40 + [value] * 60), score="x")
+    assert store.gate("new", "old", margin=0.05).verdict == verdict
+
+
+def test_the_gate_waits_for_a_new_headline(store):
+    rows = table(old=[1] * 100, new=[1] * 100)
+    assert scored(store, rows, score="x").gate("new", "old", margin=0.1)
+    store.ingest("scores", rows, score="y=x")
+    with pytest.raises(EvalstoreError, match="Run evalstore score"):
+        store.gate("new", "old", margin=0.1)
+
+
+def test_a_small_slice_still_knows_its_raters(store):
+    rows = table(old=np.arange(104) % 7, new=np.arange(104) % 7)
+    kind = (rows.index % 3 == 0) & (rows["topic"] < "t100") | rows.index.isin(range(100, 104))
+    rows = rows.assign(rater=np.where(kind, "kind", "harsh"), x=rows["x"] + 20 * kind)
+    rows.loc[rows["topic"] >= "t100", "desk"] = "tiny"
+    scored(store, rows, by="desk", judgment="x")
+    assert store.gate("new", "old", margin=2, by="desk")
+    assert not store.ranked("slice_leaderboard", "entrant", "slice = 'tiny'")
+
+
 def test_a_worse_slice_fails_the_gate_and_a_small_one_is_only_named(store):
     on_b = np.arange(400) % 2 == 1
     old, new = (~(side & (np.arange(400) < 120)) for side in (~on_b, on_b))

@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import pyarrow.compute as pc
 
 from evalstore.errors import UsageError
+from evalstore.formats.reading.problems import plural
 from evalstore.stats.estimate import Estimate, joined
-from evalstore.stats.evidence import Evidence
+from evalstore.stats.evidence import MAY_LACK, Evidence, Preferences
 from evalstore.stats.significance import Difference
 from evalstore.stats.systems import Versus, lacked, versus
 from evalstore.store.database import Database
@@ -20,6 +22,22 @@ from evalstore.workflows.summaries.grid import Grid
 from evalstore.workflows.summaries.judged import Judged, gaps
 from evalstore.workflows.summaries.system_board import Systems
 
+# Where preferences may flatter the candidate, a. Topics that only it has offset those that it
+# lacks, since in an arena each topic has just two systems. "" stands for every criterion.
+_UNSEEN = """
+    with sole as (
+        select topic, min(system) as system from summaries
+        where dataset = :dataset and system in (:a, :b) and text is not null
+        group by topic having count(*) = 1
+    )
+    select topic, '' as criterion from sole where system = :b
+    qualify row_number() over (order by md5(topic)) > (select count(*) from sole where system = :a)
+    union
+    select topic, criterion from stored_preferences
+    anti join preferences using (dataset, topic, a, b, criterion)
+    semi join summaries using (dataset, topic)
+    where dataset = :dataset and not superseded and :a in (a, b) and :b in (a, b)
+"""
 _Slices = list[tuple[dict[str, str], np.ndarray | None]]
 
 
@@ -67,6 +85,9 @@ def of_systems(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
         systems, metrics = Systems.read(reader := Reader(session)), [key.metric for key in keys]
         rankings = [*values.by_people(reader, metrics), *values.read(reader, metrics)]
         parts = _slices(systems.grid, reader, asked.by)
+        unseen = (
+            session.table(_UNSEEN, a=asked.names[0], b=asked.names[1]) if asked.strict else None
+        )
     a, b = (systems.grid.systems.index(name).as_py() for name in asked.names)
     if not systems.grid.named[[a, b]].all():
         raise UsageError("These systems have no names: each is another system in each topic.")
@@ -84,11 +105,18 @@ def of_systems(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
             if topics is not None and not np.isin(evidence.systems, [a, b]).any():
                 continue
             pair = Pair(key._replace(**part), versus(evidence, a, b), up)
-            if asked.strict:
+            if unseen is not None and isinstance(evidence, Preferences):
+                mine = unseen.filter(pc.field("criterion").isin(["", key.metric.partition(":")[2]]))
+                lost = np.asarray(
+                    pc.index_in(mine["topic"].unique(), systems.grid.topics), np.int64
+                )
+                lost = lost if topics is None else np.intersect1d(lost, topics)
+                pair = _head_to_head(pair, evidence, a, b, lost)
+            elif asked.strict:
                 pair = _strictly(pair, evidence, a, b, systems.written[a])
             if not systems.intervals:
                 untested = replace(pair.found, gap=Difference(pair.found.gap.value))
-                pair = replace(pair, found=untested, at_worst=None)
+                pair = replace(pair, found=untested, at_worst=None, remark="--resamples is 0")
             yield replace(pair, remark=joined(pair.remark, *remarks))
 
 
@@ -99,16 +127,37 @@ def _strictly(pair: Pair, evidence: Evidence, a: int, b: int, written: np.ndarra
     """
     lacking = lacked(evidence, a, b)
     failed = lacking if evidence.complete else lacking[~written[lacking]]
-    worst = evidence.bounds.low if pair.higher_is_better else evidence.bounds.high
+    low, high, floor, ceiling = evidence.bounds
+    worst, seen_worst = (floor, low) if pair.higher_is_better else (ceiling, high)
+    # With no end to the scale, the worst that was seen can stand in for only a few gaps.
+    bounded = np.isfinite(worst) or len(lacking) <= MAY_LACK * len(evidence.topics_of(b))
+    worst = worst if np.isfinite(worst) else seen_worst
     seen, at_worst = (
         versus(evidence.with_worst(a, b, some, worst), a, b) if len(some) else pair.found
         for some in (failed, lacking)
     )
-    notes = {
-        "topics without a value, counted as its worst": len(failed),
-        "topics rated for the baseline alone": len(lacking) - len(failed),
-    }
-    remark = joined(*(f"{count:,} {what}" for what, count in notes.items() if count))
+    unrated = len(lacking) - len(failed)
+    remark = joined(
+        f"{plural(len(failed), 'topic')} without a value, counted as {worst:.4g}"
+        * bool(len(failed)),
+        f"rate the candidate on the {plural(unrated, 'topic')} rated for the baseline alone"
+        if unrated
+        else None,
+    )
+    sure = bounded and not at_worst.caveat
+    return replace(pair, found=seen, remark=remark, at_worst=at_worst.gap.test if sure else None)
+
+
+def _head_to_head(pair: Pair, evidence: Preferences, a: int, b: int, unseen: np.ndarray) -> Pair:
+    """Where the two have met, other systems stay out: beating weak ones would narrow the gap."""
+    if len((own := evidence.among([a, b])).values):
+        evidence = own
+    at_worst = versus(evidence.with_worst(a, b, unseen, 0), a, b).gap.test
+    remark = f"a pass must survive losing {plural(len(unseen), 'topic')} "
+    remark += "where the candidate has no summary, or a summary was replaced"
     return replace(
-        pair, found=seen, remark=remark, at_worst=None if at_worst.caveat else at_worst.gap.test
+        pair,
+        found=versus(evidence, a, b),
+        at_worst=at_worst,
+        remark=remark if len(unseen) else None,
     )

@@ -8,11 +8,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from evalstore import registry
+from evalstore.registry import Metric
 from evalstore.store import catalog
 from evalstore.store.reader import Reader
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
 from evalstore.vectors.metrics.estimators import Categories, Items, RatedPairs, RatedQueries
+
+HEADLINES = ("neighbor_precision", "human_spearman", "human_ndcg")
 
 
 def categories(reader: Reader) -> Categories:
@@ -69,6 +73,12 @@ def present(session: Session, has: catalog.Contents) -> set[str]:
         or (has.similarities and rated_queries(Reader(session)).queries),
     }
     return {needs for needs, met in found.items() if met}
+
+
+def possible_metrics(session: Session) -> dict[str, Metric]:
+    """Those whose needs the dataset meets."""
+    met = present(session, catalog.contents(session))
+    return {name: m for name, m in registry.available(Metric).items() if m.needs in met}
 
 
 def read_vectors(
