@@ -33,7 +33,7 @@ bench: $(VENV)/installed
 
 pins: $(VENV)/installed
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		--extra dask --group dev --output-file requirements-dev.txt pyproject.toml
+		--extra dask --extra openai --group dev --output-file requirements-dev.txt pyproject.toml
 
 $(VENV)/installed: pyproject.toml requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)

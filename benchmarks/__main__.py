@@ -14,6 +14,8 @@ BENCHMARKS = (
     "commands",
     "many_scorers",
     "livedoor",
+    "weekly",
+    "search",
     "growth",
     "millions",
     "long_articles",

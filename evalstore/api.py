@@ -4,8 +4,9 @@ Each method imports its own workflow, so that printing a board does not wait for
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import fields
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
@@ -13,12 +14,14 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 import pyarrow as pa
 
 from evalstore import registry
+from evalstore.endpoints import Endpoint
 from evalstore.errors import UsageError
 from evalstore.jobs.progress import Progress
 from evalstore.store import catalog
 from evalstore.store.database import Database
 
 if TYPE_CHECKING:
+    import numpy as np
     import pandas as pd
 
     from evalstore.jobs.runner import Runner
@@ -84,7 +87,13 @@ class Verbs(Generic[Rows]):
 
         read, directions = ReadOptions(**options), (_list(lower_is_better), _list(higher_is_better))
         request = StoreOptions(
-            self._named(dataset), replace, dry_run, name, *directions, read.skip_bad_rows
+            self._named(dataset),
+            replace,
+            dry_run,
+            name,
+            *directions,
+            read.skip_bad_rows,
+            read.precision,
         )
         return self._rows(ingest(self._database, self.progress, kind, sources, read, request))
 
@@ -102,14 +111,20 @@ class Verbs(Generic[Rows]):
         resamples: int | None = None,
         exact: bool | None = None,
         global_intervals: bool | None = None,
+        remote: bool = False,
+        dry_run: bool = False,
+        **connection: Any,
     ) -> Rows:
         """Bring the leaderboards up to date, and return the headline ones.
 
         `metric`, `scorer` and `level` narrow the work, and `measure` adds one. The other
         arguments are settings, which the dataset keeps. `by="none"` drops its slices.
+
+        Only `remote` lets texts be sent to an endpoint, which `connection` describes by `base_url`,
+        `concurrency` and `timeout`. `dry_run` returns what that would send, and scores nothing.
         """
         from evalstore.formats.reading.header import fold_name
-        from evalstore.workflows.score import ScoreOptions, score
+        from evalstore.workflows.score import ScoreOptions, bills, score
 
         settings: dict[str, Any] = {"seed": seed, "resamples": resamples}
         if columns := list(dict.fromkeys(map(fold_name, _list(by)))):
@@ -123,7 +138,11 @@ class Verbs(Generic[Rows]):
             _moment(split_at),
             {name: value for name, value in settings.items() if value is not None},
         )
-        with self._running() as runner:
+        with self._running(_endpoint(remote, connection)) as runner:
+            if dry_run:
+                return self._rows(
+                    pa.Table.from_pylist(bills(runner, self._named(dataset), request))
+                )
             score(runner, self._named(dataset), request)
         return self.leaderboard(dataset=dataset)
 
@@ -158,12 +177,33 @@ class Verbs(Generic[Rows]):
         **options: Any,
     ) -> Rows:
         """Build vector sets. `options` are `text`, `pos`, `drop`, `drop_pattern`, `dictionary`,
-        `user_dictionary` and the method's settings; lists make a grid."""
+        `user_dictionary` and the method's settings; lists make a grid. `openai` also takes
+        `base_url`, `concurrency`, `timeout` and `dry_run`, and `shrink` takes `from_`."""
         from evalstore.workflows.embed import embed
 
         method = registry.name_of(registry.Embedder, method)
-        with self._running() as runner:
+        remote = registry.find(registry.Embedder, method).remote
+        connection = {f.name: options.pop(f.name, None) for f in fields(Endpoint) if remote}
+        with self._running(_endpoint(remote, connection)) as runner:
             return self._rows(embed(runner, self._one(dataset), method, name, options))
+
+    def encode(
+        self,
+        vector_set: str,
+        texts: str | Iterable[str],
+        *,
+        queries: bool = False,
+        dataset: str | None = None,
+        remote: bool = False,
+        **connection: Any,
+    ) -> "np.ndarray":
+        """A row for each text, in the space of a built set's stored vectors. With `queries`, the
+        texts get the model's prefix for those. Nothing is stored."""
+        from evalstore.workflows.encode import encode
+
+        given = [texts] if isinstance(texts, str) else list(texts)
+        with self._running(_endpoint(remote, connection)) as runner:
+            return encode(runner, self._one(dataset), vector_set, given, queries=queries)
 
     def summarize(
         self,
@@ -238,13 +278,22 @@ class Verbs(Generic[Rows]):
         return Decision(found.verdict, found.message, self._rows(found.checks))
 
     def neighbors(
-        self, id: str, *, k: int = 5, vector_set: Names = None, dataset: str | None = None
+        self,
+        id: str,
+        *,
+        k: int = 5,
+        vector_set: Names = None,
+        dataset: str | None = None,
+        remote: bool = False,
+        **connection: Any,
     ) -> Rows:
         """An article's nearest articles under each vector set."""
-        from evalstore.workflows.neighbors import neighbors
+        from evalstore.workflows.neighbors import check, neighbors
 
-        database, named = self._database, self._named(dataset)
-        return self._rows(neighbors(database, self.progress, named, str(id), k, _list(vector_set)))
+        named, sets = self._one(dataset), _list(vector_set)
+        check(self._database, named, str(id), k, sets)
+        self._complete(named, sets, _endpoint(remote, connection))
+        return self._rows(neighbors(self._database, self.progress, named, str(id), k, sets))
 
     def audit(self, *, dataset: str | None = None) -> Rows:
         """Duplicates, leaks and imbalance in a dataset's articles."""
@@ -318,11 +367,15 @@ class Verbs(Generic[Rows]):
         name: str | None = None,
         format: str = "parquet",
         force: bool = False,
+        remote: bool = False,
+        **connection: Any,
     ) -> Rows:
         """Write a view or one kind of input to a file, or all `inputs` to a folder in `format`."""
         from evalstore.workflows.export import export
 
         database, named = self._database, self._named(dataset)
+        if what == "vectors" and name:
+            self._complete(self._one(dataset), [name], _endpoint(remote, connection))
         return self._rows(
             export(database, named, what, Path(path), name=name, format=format, force=force)
         )
@@ -352,13 +405,24 @@ class Verbs(Generic[Rows]):
         with self._database.reading() as session:
             return catalog.one_dataset(session, self._named(dataset))
 
+    def _complete(self, dataset: str, sets: list[str], endpoint: Endpoint | None) -> None:
+        """Have costly models encode the articles that no result has needed."""
+        from evalstore.workflows.encode import complete, partial_sets
+
+        if (
+            names := partial_sets(self._database, dataset, sets)
+        ) and self._database.workspace.writable:
+            with self._running(endpoint) as runner:
+                complete(runner, dataset, names)
+
     @contextmanager
-    def _running(self) -> Iterator["Runner"]:
+    def _running(self, endpoint: Endpoint | None = None) -> Iterator["Runner"]:
         from evalstore.jobs.runner import running
         from evalstore.workflows.judging import journal
 
         with running(self._database, self.progress, self.jobs, self.scheduler) as runner:
             journal.drain(self._database)
+            runner.endpoint = endpoint
             yield runner
 
 
@@ -379,6 +443,15 @@ class ArrowStore(Verbs[pa.Table]):
 
     def _rows(self, table: pa.Table) -> pa.Table:
         return table
+
+
+def _endpoint(remote: bool, connection: dict[str, Any]) -> Endpoint | None:
+    given = {name: value for name, value in connection.items() if value is not None}
+    if unknown := given.keys() - {field.name for field in fields(Endpoint)}:
+        raise TypeError(f"There is no argument {min(unknown)!r}.")
+    if given and not remote:
+        raise UsageError(f"--{min(given).replace('_', '-')} is for --remote, which sends texts.")
+    return Endpoint(**given) if remote else None
 
 
 def _list(given: Any) -> list[Any]:

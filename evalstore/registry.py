@@ -9,12 +9,13 @@ import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, asdict, dataclass, is_dataclass
 from importlib.metadata import entry_points
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from evalstore.errors import EvalstoreError, UsageError
 
 ENTRY_POINTS = "evalstore.plugins"
-SHARED_VERSIONS = {"statistics": "1", "scorer:learned": "1", "scorer:embedding": "1"}
+SHARED_VERSIONS = {"statistics": "1", "scorer:learned": "1", "scorer:embedding": "1", "bm25": "1"}
 """Of built-in code that is no one method's. Raise one with any change to the values it gives."""
 BY_PEOPLE = ("human:", "preferred:")
 """What the names of people's rankings of systems start with."""
@@ -69,14 +70,35 @@ class Embedder(Method):
     """The setting that names a ready-made model. If that is a path, the file's digest is kept."""
     multithreaded: bool = False
     """Run it alone on all cores, rather than beside other recipes on one."""
+    trained: bool = True
+    """False for a ready-made model, whose function gets no corpus. It is taken to be costly: it
+    encodes only the texts that a result needs, each once, and every batch is saved as it ends."""
+    load: Callable[[Path], Any] | None = None
+    """Reads back what a trained encoder's `save(path)` wrote, so that new texts need no training."""
+    libraries: tuple[str, ...] = ()
+    """Whose versions its runs record."""
+    pin: Callable[[Any], dict[str, Any]] | None = None
+    """Settings to add when a recipe is first recorded, such as a model's revision."""
+    remote: bool = False
+    """Whether it sends text away. Its function also gets an `endpoints.Endpoint`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metric(Method):
     """`function(vectors, labels)` rates the evaluation articles' unit vectors."""
 
-    needs: Literal["categories", "rated pairs", "rated queries"] = "categories"
-    """What it judges vectors by. For ratings, the function gets those in place of the labels."""
+    needs: Literal[
+        "categories",
+        "tags",
+        "rated pairs",
+        "rated queries",
+        "queries",
+        "related",
+        "titles",
+        "parent",
+    ] = "categories"
+    """What it judges vectors by. For ratings, the function gets those for labels.
+    The last four are searches: it gets a `retrieval.Found`, and gives each query's value."""
     higher_is_better: bool = True
     default: bool = True
     """Whether `score` runs it without being asked."""
@@ -200,15 +222,22 @@ def _installed() -> dict[tuple[str, str], Method]:
     return {method.digests: method for method in methods}
 
 
+def _load_pooled(path: Path) -> Any:
+    from evalstore.vectors.embedders.pooling import PooledEncoder
+
+    return PooledEncoder.load(path)
+
+
 @functools.cache
 def _built_in() -> dict[tuple[str, str], Method]:
     """With any change to a method's values, raise its version: its results then go out of date."""
     from evalstore.summaries.optimizers import OPTIMIZERS
     from evalstore.summaries.rouge import ROUGE_SCORERS
     from evalstore.summaries.scorers import SOURCE_SCORERS, length
-    from evalstore.vectors.embedders import fasttext, pretrained, tfidf, word2vec
+    from evalstore.vectors import shrinking
+    from evalstore.vectors.embedders import fasttext, openai, pretrained, tfidf, word2vec
     from evalstore.vectors.embedders import sentence_transformers as neural
-    from evalstore.vectors.metrics import CATEGORY_METRICS, estimators
+    from evalstore.vectors.metrics import CATEGORY_METRICS, estimators, retrieval
 
     def embedder(name: str, module: Any, **traits: Any) -> Embedder:
         return Embedder(name, module.fit, version="1", settings=module.Settings, **traits)
@@ -217,18 +246,36 @@ def _built_in() -> dict[tuple[str, str], Method]:
         function = functools.partial(estimators.value, name, estimator)
         return Metric(name, function, version="1", estimator=estimator, **traits)
 
+    ready_made = {"reads": "text", "model": "model", "trained": False}
     methods = [
-        embedder("word2vec", word2vec),
-        embedder("fasttext", fasttext),
-        embedder("tfidf", tfidf),
-        embedder("pretrained", pretrained, reads="words", model="path"),
-        embedder("sentence-transformers", neural, reads="text", model="model", multithreaded=True),
+        embedder("word2vec", word2vec, load=_load_pooled, libraries=("gensim",)),
+        embedder("fasttext", fasttext, load=_load_pooled, libraries=("gensim",)),
+        embedder("tfidf", tfidf, load=_load_pooled, libraries=("scikit-learn",)),
+        embedder("pretrained", pretrained, load=_load_pooled, reads="words", model="path"),
+        embedder(
+            "sentence-transformers",
+            neural,
+            multithreaded=True,
+            libraries=("sentence-transformers", "transformers", "torch"),
+            pin=neural.pin,
+            **ready_made,
+        ),
+        Embedder(
+            "shrink", shrinking.Shrinker, version="1", settings=shrinking.Settings, reads="text"
+        ),
+        embedder("openai", openai, remote=True, libraries=("openai",), **ready_made),
         *(
             metric(name, estimators.by_categories, higher_is_better=up)
             for name, up in CATEGORY_METRICS.items()
         ),
         metric("human_spearman", estimators.by_rated_pairs, needs="rated pairs"),
         metric("human_ndcg", estimators.by_rated_queries, needs="rated queries"),
+        Metric("search_ndcg", retrieval.ndcg, version="1", needs="queries"),
+        Metric("search_recall", retrieval.recall, version="1", needs="queries"),
+        Metric("search_mrr", retrieval.reciprocal_rank, version="1", needs="queries"),
+        Metric("related_ndcg", retrieval.ndcg, version="1", needs="related"),
+        Metric("title_match", retrieval.ndcg, version="1", needs="titles"),
+        Metric("neighbor_overlap", retrieval.overlap, version="1", needs="parent"),
         Scorer("length", length, version="1", needs=()),
         *(Scorer(name, scorer, version="1") for name, scorer in SOURCE_SCORERS.items()),
         *(

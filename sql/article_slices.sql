@@ -1,7 +1,7 @@
 -- Internal. One row for each article and slice that it is in. A kept column goes before a built-in one of its name.
 create view article_slices as
 with kept as (
-    from labels where label != 'language'
+    from labels where label != 'language' and query is null
 ),
 
 built_in as (

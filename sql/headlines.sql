@@ -17,7 +17,10 @@ candidates as (
         case when board = 'scorers' then metric || ':' || criterion else metric end as name,
         case board
             when 'vectors' then case
-                when metric in ('neighbor_precision', 'human_spearman', 'human_ndcg') then 1
+                when metric in (
+                    'neighbor_precision', 'human_spearman', 'human_ndcg',
+                    'search_ndcg', 'related_ndcg', 'title_match'
+                ) then 1
             end
             -- Systems are ranked by people if possible, else by the best stand-in for them.
             when 'systems' then case

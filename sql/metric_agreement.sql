@@ -1,4 +1,4 @@
--- One row for each automatic and human vector metric: Kendall's tau between their orders of the n vector sets.
+-- One row for each cheap vector metric and one that needs labels: Kendall's tau between their orders of the n vector sets.
 create view metric_agreement as
 select
     dataset, criterion as human_metric, rank, entrant as metric, value, ci_low, ci_high, n, note

@@ -2,7 +2,7 @@
 create view vector_leaderboard as
 select
     dataset, metric, rank, entrant as vector_set,
-    value, ci_low, ci_high, tier, chance, n, note, beats_baseline
+    value, ci_low, ci_high, tier, chance, n, note, beats_baseline, best
 from standings
 where board = 'vectors' and sliced_by = ''
 order by dataset, metric, rank nulls last, vector_set;

@@ -1,9 +1,13 @@
+import json
 import os
 import random
 import shutil
 import subprocess
 import sys
+import threading
+from contextlib import suppress
 from datetime import datetime, timedelta
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -197,3 +201,47 @@ def hold(start):
         return process
 
     return hold
+
+
+class Endpoint(ThreadingHTTPServer):
+    """An OpenAI-compatible server on loopback. `answer(path, request)` gives status and body."""
+
+    daemon_threads, request_queue_size = True, 128
+
+    def __init__(self):
+        self.requests, self.answer = [], None
+        server = self
+
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+
+            def do_POST(self):
+                request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+                server.requests.append(request | {"key": self.headers["Authorization"]})
+                status, body = server.answer(self.path, request)
+                with suppress(OSError):
+                    self.send_response(status)
+                    self.send_header("Content-Type", "application/json")
+                    self.send_header("Content-Length", len(data := json.dumps(body).encode()))
+                    self.send_header("Retry-After-Ms", "1")
+                    self.end_headers()
+                    self.wfile.write(data)
+
+            def log_message(self, *arguments):
+                pass
+
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+
+    def handle_error(self, request, address):
+        """A client that is killed resets its connections."""
+
+
+@pytest.fixture
+def endpoint(monkeypatch):
+    with Endpoint() as server:
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-not-a-real-key")
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()

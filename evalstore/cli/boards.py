@@ -14,7 +14,17 @@ if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 Row = dict[str, Any]
-_COLUMNS = ("value", "ci_low", "ci_high", "tier", "beats_baseline", "chance", "n", "coverage")
+_COLUMNS = (
+    "value",
+    "ci_low",
+    "ci_high",
+    "tier",
+    "beats_baseline",
+    "chance",
+    "best",
+    "n",
+    "coverage",
+)
 _RATES = {"failures_caught": "failures caught", "false_alarms": "false alarms"}
 _ALPHAS = {"krippendorff_alpha": "Krippendorff's α", "krippendorff_alpha_ordinal": "ordinal α"}
 
@@ -53,7 +63,7 @@ class _Rankings:
         shown = [
             row
             for place, row in enumerate(rows)
-            if not self._top or place < self._top or row[self._entrant] == "length"
+            if not self._top or place < self._top or row[self._entrant] in ("length", "bm25")
         ]
         notes = [(row["note"] or "").split("; ") for row in rows if row["value"] is not None]
         notes = notes or [(row["note"] or "").split("; ") for row in rows]
@@ -62,8 +72,9 @@ class _Rankings:
         table["beats_baseline"] = [
             {True: "yes", False: "no"}.get(b) for b in table["beats_baseline"]
         ]
-        if set(table["coverage"]) <= {1, None}:
-            del table["coverage"]
+        table = {
+            n: c for n, c in table.items() if n not in ("coverage", "best") or {*c} - {1, None}
+        }
         table |= self._beside(key, rows[0], table[self._entrant])
         own = (
             [part for part in (row["note"] or "").split("; ") if part not in common]
@@ -90,11 +101,22 @@ class _Rankings:
             for row in (row for row in self._costs if row["dataset"] == first["dataset"]):
                 found[f"{row['cost']} mean"][row["system"]] = _cost(row["mean"])
                 found[f"{row['cost']} p95"][row["system"]] = _cost(row["p95"])
+        if first.get("board") == "vectors" or self._entrant == "vector_set":
+            for row in (row for row in self._sizes if row["dataset"] == first["dataset"]):
+                found["bytes"][row["vector_set"]] = row["bytes"]
+                # Only a costly model counts tokens. The time of any other is negligible.
+                if row["tokens"] is not None:
+                    found["s/1k"][row["vector_set"]] = round(row["seconds"])
+                    found["tokens/1k"][row["vector_set"]] = round(row["tokens"])
         return {title: list(map(cells.get, names)) for title, cells in found.items()}
 
     @cached_property
     def _costs(self) -> list[Row]:
         return list(self._store.sql("from system_costs").to_pylist())
+
+    @cached_property
+    def _sizes(self) -> list[Row]:
+        return list(self._store.sql("from vector_costs").to_pylist())
 
     @cached_property
     def _raters(self) -> list[Row]:

@@ -9,7 +9,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalstore.cli.options import By, Format, Names, Output, option, pairs, split, with_store
+from evalstore.cli.options import (
+    BaseUrl,
+    By,
+    Concurrency,
+    DryRun,
+    Format,
+    Names,
+    Output,
+    Remote,
+    Timeout,
+    option,
+    pairs,
+    split,
+    with_store,
+)
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
@@ -56,6 +70,11 @@ def score(
     resamples: Annotated[int | None, option("Bootstrap draws; at first 1000. 0 for none.")] = None,
     exact: Annotated[bool | None, option("Never sample, even past 50,000 articles.")] = None,
     global_intervals: Annotated[bool | None, option("Intervals at the global level too.")] = None,
+    remote: Remote = False,
+    base_url: BaseUrl = None,
+    concurrency: Concurrency = None,
+    timeout: Timeout = None,
+    dry_run: DryRun = False,
     format: Output = Format.table,
 ) -> None:
     """Bring the leaderboards up to date.
@@ -64,6 +83,7 @@ def score(
     --resamples, --exact and --global-intervals, so that later entrants are measured alike.
     """
     from evalstore.cli.boards import print_board
+    from evalstore.cli.printing import print_rows, tell
 
     rows = store.score(
         metric=split(metric),
@@ -76,7 +96,15 @@ def score(
         resamples=resamples,
         exact=exact,
         global_intervals=global_intervals,
+        remote=remote,
+        dry_run=dry_run,
+        base_url=base_url,
+        concurrency=concurrency,
+        timeout=timeout,
     )
+    if dry_run:
+        print_rows(rows, format) if rows.num_rows else tell("Nothing would be sent.")
+        return
     if metric and not (scorer or level or measure):
         rows = store.leaderboard("vectors", metric=split(metric))
     elif level and not metric:
@@ -95,7 +123,8 @@ def embed(
     method: Annotated[
         str,
         typer.Argument(
-            help="word2vec, fasttext, tfidf, pretrained, sentence-transformers or a plugin."
+            help="word2vec, fasttext, tfidf, pretrained, sentence-transformers, openai, shrink "
+            "or a plugin."
         ),
     ],
     text: Annotated[str | None, option("title, body or full (the default).")] = None,
@@ -110,8 +139,14 @@ def embed(
     workers: Annotated[str | None, option("Threads for one model. Only 1 repeats exactly.")] = None,
     path: Annotated[str | None, option("The file of pretrained word vectors.")] = None,
     format: Annotated[str | None, option("That file's format: text, binary or gensim.")] = None,
-    model: Annotated[str | None, option("A sentence-transformers name or folder.")] = None,
+    model: Annotated[str | None, option("The name of a model, or its folder.")] = None,
     prefix: Annotated[str | None, option('Text to put before each article: "passage: ".')] = None,
+    query_prefix: Annotated[str | None, option('And before each query: "query: ".')] = None,
+    max_tokens: Annotated[str | None, option("How many a neural model reads of a text.")] = None,
+    long_texts: Annotated[str | None, option("cut (the default), or the mean of chunks.")] = None,
+    from_: Annotated[Names, option("The sets to shrink.", "--from", metavar="LIST")] = None,
+    reduce: Annotated[str | None, option("truncate (the default) or pca.")] = None,
+    precision: Annotated[str | None, option("float32, float16, int8 or binary.")] = None,
     batch_size: Annotated[str | None, option("Articles per batch of a neural model.")] = None,
     setting: Annotated[Names, option("Any other setting.", "--set", metavar="NAME=LIST")] = None,
     drop: Annotated[Names, option("A word or phrase to leave out. Repeatable.")] = None,
@@ -119,6 +154,10 @@ def embed(
     dictionary: Annotated[str | None, option("The folder of a MeCab system dictionary.")] = None,
     user_dictionary: Annotated[str | None, option("A MeCab user dictionary, .csv or .dic.")] = None,
     name: Annotated[str | None, option("The set's name; in a grid, the start of each.")] = None,
+    base_url: BaseUrl = None,
+    concurrency: Concurrency = None,
+    timeout: Timeout = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Build vector sets. Comma lists make a grid.
 
@@ -128,15 +167,18 @@ def embed(
 
     lists = {"text": text, "pos": pos, "dim": dim, "seed": seed, "architecture": architecture}
     lists |= {"window": window, "epochs": epochs, "min_count": min_count, "pooling": pooling}
-    lists |= {"workers": workers, "batch_size": batch_size}
+    lists |= {"workers": workers, "batch_size": batch_size, "max_tokens": max_tokens}
+    lists |= {"long_texts": long_texts, "reduce": reduce, "precision": precision}
     lists |= {key.replace("-", "_"): value for key, value in pairs(setting, "--set").items()}
     options: dict[str, Any] = {key: list(map(_value, split(given))) for key, given in lists.items()}
     options |= {"path": path, "format": format, "model": split(model), "prefix": prefix}
     options |= {"dictionary": dictionary, "user_dictionary": user_dictionary}
+    options |= {"query_prefix": query_prefix, "from": split(from_), "dry_run": dry_run or None}
+    options |= {"base_url": base_url, "concurrency": concurrency, "timeout": timeout}
     print_rows(
         store.embed(method, name=name, drop=drop, drop_pattern=drop_pattern, **options), "table"
     )
-    _exit_on_failure(store, "evalstore score ranks them.")
+    _exit_on_failure(store, "Nothing was sent." if dry_run else "evalstore score ranks them.")
 
 
 def _value(text: str) -> Any:

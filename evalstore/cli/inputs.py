@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 
 _KINDS = (
     "articles, summaries, references, judgments, preferences, criteria, scores, labels, "
-    "similarities, vectors; or a public layout: livedoor, summeval, tac."
+    "similarities, queries, relevance, related, vectors; "
+    "or a public layout: beir, livedoor, summeval, tac."
 )
 
 
@@ -42,6 +43,13 @@ def ingest(
     ] = False,
     name: Annotated[str | None, option("The vector set that these vectors form.")] = None,
     ids: Annotated[Path | None, option("The article id of each row of a .npy, one a line.")] = None,
+    of: Annotated[str | None, option("For vectors: articles (the default) or queries.")] = None,
+    precision: Annotated[
+        str | None, option("For vectors: float32, float16, int8, or binary for packed bits.")
+    ] = None,
+    labels: Annotated[
+        str | None, option("For beir: which labels; by default test.", "--split")
+    ] = None,
     column: Annotated[
         Names,
         option(
@@ -126,6 +134,9 @@ def ingest(
         decimal=decimal,
         format=format,
         ids=ids,
+        of=of,
+        precision=precision,
+        split=labels,
         rater=rater,
     )
     for row in counts.to_pylist():

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from evalstore.cli import signals
-from evalstore.cli.options import Format, Output, option, with_store
+from evalstore.cli.options import BaseUrl, Format, Output, Remote, option, with_store
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 _TARGETS = (
     "dataset, article, vector-set, metric, system, scorer, criterion, rater; or, with no name, "
-    "references, preferences or similarities."
+    "references, preferences, similarities, queries, relevance or related."
 )
 
 
@@ -38,11 +38,15 @@ def export(
     name: Annotated[str | None, option("The vector set, for vectors.")] = None,
     format: Annotated[str, option("For inputs: parquet or jsonl.")] = "parquet",
     force: Annotated[bool, option("Overwrite files that exist.", "--force")] = False,
+    remote: Remote = False,
+    base_url: BaseUrl = None,
 ) -> None:
     """Write inputs or a board to files."""
     from evalstore.cli.printing import say
 
-    files = store.export(what, path, name=name, format=format, force=force)
+    files = store.export(
+        what, path, name=name, format=format, force=force, remote=remote, base_url=base_url
+    )
     for file in files.to_pylist():
         say(f"{file['path']}: {file['holds']}" + (f" of {file['name']}" if file["name"] else ""))
 

@@ -28,6 +28,13 @@ Names = list[str] | None
 By = Annotated[
     Names, option("Slice by kept columns, category, language, month or week.", metavar="LIST")
 ]
+Remote = Annotated[bool, option("Allow texts to be sent to the endpoint.", "--remote")]
+BaseUrl = Annotated[
+    str | None, option("The endpoint; else OPENAI_BASE_URL, else OpenAI's.", metavar="ADDRESS")
+]
+Concurrency = Annotated[int | None, option("Requests at once; by default 8.")]
+Timeout = Annotated[float | None, option("Seconds to wait for an answer; by default 120.")]
+DryRun = Annotated[bool, option("Only count the calls and tokens.", "--dry-run")]
 _WAIT = "Seconds to wait while another process holds the store."
 # name -> (its type, its option, its default)
 _OF_THE_STORE: dict[str, tuple[Any, Any, Any]] = {

@@ -6,7 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalstore.cli.options import By, Format, Names, Output, option, split, with_store
+from evalstore.cli.options import (
+    BaseUrl,
+    By,
+    Format,
+    Names,
+    Output,
+    Remote,
+    option,
+    split,
+    with_store,
+)
 from evalstore.errors import UsageError
 
 if TYPE_CHECKING:
@@ -132,8 +142,9 @@ def compare(
         f"\na = {a}, b = {b}. The test is two-sided, on a − b. Unlike a tier, it is not corrected "
         f"for other comparisons{', but the verdicts on slices are, for their number' * bool(by)}."
     )
-    for metric_, note in {r["metric"]: r["note"] for r in rows.to_pylist() if r["note"]}.items():
-        tell(f"{metric_}: {note}.")
+    for note in filter(None, rows["note"].unique().to_pylist()):
+        about = dict.fromkeys(row["metric"] for row in rows.to_pylist() if row["note"] == note)
+        tell(f"{', '.join(about)}: {note}.")
 
 
 @with_store()
@@ -183,12 +194,14 @@ def neighbors(
     id: Annotated[str, typer.Argument(help="An article's id.")],
     k: Annotated[int, option("How many neighbours.", "-k", "--k", min=1)] = 5,
     vector_set: Annotated[Names, option("Only these vector sets.", metavar="LIST")] = None,
+    remote: Remote = False,
+    base_url: BaseUrl = None,
     format: Output = Format.table,
 ) -> None:
     """Show an article's nearest articles, set by set."""
     from evalstore.cli.printing import print_rows, print_side_by_side
 
-    rows = store.neighbors(id, k=k, vector_set=split(vector_set))
+    rows = store.neighbors(id, k=k, vector_set=split(vector_set), remote=remote, base_url=base_url)
     if format == "table":
         print_side_by_side(rows)
     else:

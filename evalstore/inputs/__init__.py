@@ -11,9 +11,10 @@ from evalstore.inputs.labels import Labels
 from evalstore.inputs.preferences import Preferences
 from evalstore.inputs.references import References
 from evalstore.inputs.scores import Scores
+from evalstore.inputs.search import Queries, Related, Relevance
 from evalstore.inputs.similarities import Similarities
 from evalstore.inputs.summaries import Summaries
-from evalstore.inputs.vectors import Vectors
+from evalstore.inputs.vectors import QueryVectors, Vectors
 from evalstore.store import digests
 from evalstore.store.session import Session
 
@@ -25,9 +26,13 @@ _IN_ORDER = (
     Preferences,
     Criteria,
     Scores,
+    Queries,
+    Relevance,
+    Related,
     Labels,
     Similarities,
     Vectors,
+    QueryVectors,
 )
 KINDS = {kind.name: kind() for kind in _IN_ORDER}
 """In an order in which each finds what it refers to."""

@@ -186,7 +186,7 @@ def _categories(session: Session) -> str | None:
     mine = "from articles where dataset = :dataset"
     tags = session.value(f"select count(distinct tag) from (select unnest(tags) as tag {mine})")
     several = session.count(tables.articles, where="len(tags) > 1")
-    note = f"; {several:,} have several, and category metrics leave those out" if several else ""
+    note = f"; {several:,} have several, and the cluster metrics leave those out" if several else ""
     return f"{tags:,} categories{note}" if tags else None
 
 

@@ -31,6 +31,7 @@ class StoreOptions:
     lower_is_better: Sequence[str] = ()
     higher_is_better: Sequence[str] = ()
     skip_bad_rows: bool = False
+    precision: str | None = None
 
 
 class InputKind:
@@ -99,6 +100,9 @@ class InputKind:
 
     def spare(self, session: Session, what: str, name: str) -> None:
         """Save any rows that should outlive the system, rater or so that is about to be removed."""
+
+    def dependents(self, session: Session) -> None:
+        """Delete what cannot outlive its rows, all of which are being removed."""
 
     def exported(self, session: Session, name: str | None) -> Query:
         """Its rows as `ingest` takes them."""

@@ -29,15 +29,15 @@ _UNDETERMINED = ("und", "mul", "zxx", "unknown")
 class Labels(InputKind):
     name = "labels"
     table = tables.labels
-    form = Form(name, required=(("article_id", "topic"), ("label",), ("value",)))
+    form = Form(name, required=(("article_id", "topic", "query"), ("label",), ("value",)))
     label = "the label {label}"
-    key = ("article_id", "topic", "label")
+    key = ("article_id", "topic", "query", "label")
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
         def convert(record: Record, line: int) -> Iterator[Row]:
-            row = {name: take(record, name, to_key) for name in ("article_id", "topic")}
-            if list(row.values()).count(None) != 1:
-                raise BadValueError("a label is of an article_id or of a topic. Fill in one.")
+            row = {name: take(record, name, to_key) for name in self.key[:3]}
+            if list(row.values()).count(None) != 2:
+                raise BadValueError("a label is of an article_id, a topic or a query. Fill in one.")
             name = fold_name(take(record, "label", to_required_key))
             value = take(record, "value", to_language if name == LANGUAGE else to_key)
             yield row | {"label": name, "value": value}

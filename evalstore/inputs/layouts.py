@@ -7,16 +7,17 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from evalstore.errors import InputError
+from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.cells import Record, take, to_prose, to_required_key
 from evalstore.formats.reading.folders import text_files
 from evalstore.formats.reading.header import Form, fold_name
 from evalstore.formats.reading.numbers import NumberReader
-from evalstore.formats.reading.problems import BadValueError, Reading, Row, quote
+from evalstore.formats.reading.problems import BadValueError, Reading, Row, listing, plural, quote
 from evalstore.formats.reading.records import JsonScanner
-from evalstore.formats.reading.sources import Source, open_table
+from evalstore.formats.reading.sources import Source, open_table, path_of
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.articles import file_as_article, is_article_file
+from evalstore.inputs.search import Queries, Relevance
 from evalstore.inputs.summaries import UNNAMED
 
 _SUMMEVAL = Form(
@@ -24,6 +25,7 @@ _SUMMEVAL = Form(
     required=(("id",), ("model_id",), ("decoded",)),
     optional=("text", "references", "expert_annotations", "turker_annotations"),
 )
+_BEIR_CORPUS = Form("BEIR articles", required=(("id",), ("text",)), optional=("title",))
 _PANELS = (("expert_annotations", "expert", ""), ("turker_annotations", "crowd", "crowd_"))
 
 
@@ -178,4 +180,34 @@ def _judgment(topic: str, system: str, name: str, value: float) -> Row:
     return {"kind": "judgments", "topic": topic, "system": system} | rating
 
 
-LAYOUTS = {"livedoor": livedoor, "summeval": summeval, "tac": tac}
+def beir(source: Source, reading: Reading) -> Iterator[Row]:
+    """A folder of `corpus.jsonl`, `queries.jsonl` and `qrels/<split>.tsv`."""
+    folder, empty = path_of(source), list[str]()
+    splits = sorted(path.stem for path in folder.glob("qrels/*.tsv")) if folder else []
+    if folder is None or not splits:
+        raise InputError(
+            f"{source} holds no qrels/<split>.tsv. Give the unpacked folder of a BEIR set."
+        )
+    if (split := reading.options.split or "test") not in splits:
+        raise UsageError(
+            f"{source} has no split {quote(split)}. Choose with --split: {', '.join(splits)}."
+        )
+
+    def article(record: Record, line: int) -> Iterator[Row]:
+        row = {"kind": "articles", "id": take(record, "id", to_required_key)}
+        title, body = (take(record, name, to_prose) or None for name in ("title", "text"))
+        empty.extend([row["id"]] * (not (title or body)))
+        yield from [row | {"title": title, "body": body}] * bool(title or body)
+
+    with open_table(folder / "corpus.jsonl", _BEIR_CORPUS, reading) as table:
+        yield from table.rows(reading, article)
+    if empty:
+        reading.notify(
+            f"{table.file}: left out {plural(len(empty), 'empty article')}: {listing(empty)}."
+        )
+    for kind, file in ((Queries(), "queries.jsonl"), (Relevance(), f"qrels/{split}.tsv")):
+        with open_table(folder / file, kind.form, reading) as table:
+            yield from ({"kind": kind.name} | row for row in kind.rows(table, reading))
+
+
+LAYOUTS = {"beir": beir, "livedoor": livedoor, "summeval": summeval, "tac": tac}

@@ -265,7 +265,7 @@ class Merge:
         self.changes.added += written - self.changes.replaced
 
     def _insert(self) -> None:
-        names = [name for name in self.table.arrow.names if name not in self.scope]
+        names = [n for n in self.table.arrow.names if n not in (*self.scope, *self.table.derived)]
         if not self.table.bulky:
             self.session.insert(
                 self.table, f"select {', '.join(names)} from incoming", **self.scope

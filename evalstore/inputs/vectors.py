@@ -17,6 +17,11 @@ from evalstore.store import catalog, tables
 from evalstore.store.arrow_files import read_arrow
 from evalstore.store.digests import checksums
 from evalstore.store.session import Query, Session
+from evalstore.vectors.shrinking import BITS
+
+_OF_THE_PRESENT_TEXT = (
+    "(id, made_from) in (select id, text_digest from queries where dataset = :dataset)"
+)
 
 
 class Vectors(InputKind):
@@ -26,11 +31,14 @@ class Vectors(InputKind):
     label = 'the vector of article "{article_id}"'
     listed = False
     digests = ("checksum",)
+    takes = ("of", "precision")
 
     def read(self, sources: Sequence[Source], reading: Reading) -> Iterator[pa.RecordBatch]:
         reader = VectorReader(reading)
         for source in sources:
-            yield from (b.rename_columns({"id": "article_id"}) for b in reader.read(source))
+            yield from (
+                b.rename_columns({"id": self.table.identity[-1]}) for b in reader.read(source)
+            )
 
     def digested(self, batch: pa.RecordBatch) -> dict[str, pa.Array]:
         values = batch["vector"].flatten().to_numpy(zero_copy_only=False).astype("<f4", copy=False)
@@ -42,19 +50,9 @@ class Vectors(InputKind):
 
     def before(self, merge: Merge) -> None:
         session, name = merge.session, merge.options.name
-        if session.first(tables.vector_sets, "recipe", **merge.scope):
-            raise InputError(
-                f'The vector set "{name}" is built from a recipe. Pick another --name.'
-            )
+        _refuse_built(merge)
         merge.refuse_unknown_articles()
-        # Even an equal one, since an array and its ids may have slipped apart.
-        merge.refuse(
-            self.label + " is also on line {first}. Keep one.",
-            """(
-                select *, arg_min(line, position) over (partition by article_id) as first
-                from incoming qualify position > min(position) over (partition by article_id)
-            )""",
-        )
+        self._refuse_repeats(merge)
         dim = len(next(read_arrow(merge.staged))["vector"][0])
         stored_dim = session.first(tables.vector_sets, "dim", **merge.scope)
         others = "select count(*) from stored anti join incoming using (article_id)"
@@ -63,8 +61,24 @@ class Vectors(InputKind):
                 f'These vectors have {dim} dimensions and the vector set "{name}" has '
                 f"{stored_dim}. Pick another --name, or give all of its vectors with --replace."
             )
-        row = {"vector_set": name, "method": "imported", "dim": dim}
+        if stored_dim != dim:
+            merge.tell(session.delete(tables.probes, vector_set=name), "Query vectors that go too")
+        bits = BITS.get(merge.options.precision or "") or session.first(
+            tables.vector_sets, "bits", **merge.scope
+        )
+        row = {"vector_set": name, "method": "imported", "dim": dim, "bits": bits}
         session.put(tables.vector_sets, pa.Table.from_pylist([row], tables.vector_sets.arrow))
+
+    def _refuse_repeats(self, merge: Merge) -> None:
+        """Even an equal one, since an array and its ids may have slipped apart."""
+        merge.refuse(
+            self.label + " is also on line {first}. Keep one.",
+            f"""(
+                select *, arg_min(line, position) over same as first from incoming
+                window same as (partition by {self.table.identity[-1]})
+                qualify position > min(position) over same
+            )""",
+        )
 
     def exported(self, session: Session, name: str | None) -> Query:
         if name not in (sets := catalog.vector_sets(session)):
@@ -79,3 +93,57 @@ class Vectors(InputKind):
 
     def parts(self, session: Session) -> list[str | None]:
         return list(session.counts(tables.vector_sets, "vector_set", recipe=None))
+
+
+class QueryVectors(Vectors):
+    """Each belongs to the text that its query has when it arrives."""
+
+    name = "query_vectors"
+    table = tables.probes
+    label = 'the vector of query "{id}"'
+
+    def scope(self, options: StoreOptions) -> dict[str, Any]:
+        return {"vector_set": options.name, "role": "query"}
+
+    def before(self, merge: Merge) -> None:
+        session, name = merge.session, merge.options.name
+        _refuse_built(merge)
+        merge.refuse_rows(
+            'no query has the id "{id}". Ingest the queries first.',
+            "incoming where id not in (select id from queries where dataset = :dataset)",
+        )
+        self._refuse_repeats(merge)
+        dim = session.first(tables.vector_sets, "dim", vector_set=name)
+        if dim != (given := len(next(read_arrow(merge.staged))["vector"][0])):
+            raise InputError(
+                f'These vectors have {given} dimensions, and the vector set "{name}" has {dim}.'
+                if dim
+                else f'There is no vector set "{name}". Ingest the vectors of its articles first.'
+            )
+        session.delete(
+            self.table,
+            f"not {_OF_THE_PRESENT_TEXT} and id in (select id from incoming)",
+            **merge.scope,
+        )
+        session.execute(f"delete from stored where not {_OF_THE_PRESENT_TEXT}")
+
+    def after(self, merge: Merge) -> None:
+        new = "new.dataset = old.dataset and new.id = old.id and old.made_from is null"
+        merge.session.update_from(self.table, "queries", {"made_from": "new.text_digest"}, new)
+
+    def exported(self, session: Session, name: str | None) -> Query:
+        super().exported(session, name)
+        where = _OF_THE_PRESENT_TEXT
+        return session.select(
+            self.table, "id", "vector", where=where, vector_set=name, role="query"
+        )
+
+    def parts(self, session: Session) -> list[str | None]:
+        having = session.counts(self.table, "vector_set", where=_OF_THE_PRESENT_TEXT)
+        return [name for name in super().parts(session) if name in having]
+
+
+def _refuse_built(merge: Merge) -> None:
+    name = merge.options.name
+    if merge.session.first(tables.vector_sets, "recipe", vector_set=name):
+        raise InputError(f'The vector set "{name}" is built from a recipe. Pick another --name.')

@@ -7,9 +7,10 @@ import platform
 import time
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -22,7 +23,7 @@ from evalstore.store.spool import Clears, to_json
 from evalstore.store.states import State
 
 T = TypeVar("T")
-_LIBRARIES = ("duckdb", "gensim", "numpy", "scikit-learn", "scipy")
+_LIBRARIES = ("duckdb", "scikit-learn", "scipy")
 
 
 @dataclass
@@ -51,6 +52,8 @@ class Job:
     """Where it writes, as Arrow, the rows that are too many to return."""
     scratch: Path | None = None
     """An input file that can go when it ends."""
+    libraries: tuple[str, ...] = _LIBRARIES
+    """Those whose versions its run records, besides evalstore, Python and NumPy."""
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
 
@@ -69,7 +72,7 @@ class Job:
         return {name: getattr(self, name) for name in own} | {
             "settings": to_json({key: v for key, v in self.settings.items() if key != "seed"}),
             "seed": seed if isinstance(seed := self.settings.get("seed"), int) else None,
-            "versions": _versions(),
+            "versions": _versions(self.libraries),
             "inputs": [
                 {"dataset": d, "name": name, "digest": digest} for d, name, digest in inputs
             ],
@@ -115,9 +118,12 @@ def storable(text: object) -> str:
 
 
 @functools.cache
-def _versions() -> str:
-    own = {"evalstore": evalstore.__version__, "python": platform.python_version()}
-    return to_json(own | {library: version(library) for library in _LIBRARIES})
+def _versions(libraries: tuple[str, ...]) -> str:
+    found = {"evalstore": evalstore.__version__, "python": platform.python_version()}
+    for library in ("numpy", *libraries):
+        with suppress(PackageNotFoundError):
+            found[library] = version(library)
+    return to_json(found)
 
 
 def _short(value: Any) -> bool:

@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from evalstore.endpoints import Endpoint
 from evalstore.errors import StoreBusyError, StoreError
 from evalstore.jobs.items import ItemLog, Tally, logged
 from evalstore.jobs.job import Attempt, Job, Outcome, attempt, cause
@@ -36,6 +37,8 @@ class Runner:
         self.database, self.progress, self.workers = database, progress, workers
         self.reading, self.writing = database.reading, database.writing
         self.temporary = database.workspace.temporary
+        self.endpoint: Endpoint | None = None
+        """Set only when the user has asked for text to be sent away."""
         self._open_logs: set[Path] = set()
         self._write_at = time.monotonic() + _SECONDS_BETWEEN_WRITES
 

@@ -10,8 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalstore.stats.correlation import Array
-from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import DIGITS
+from evalstore.stats.estimate import DIGITS, Estimate
 from evalstore.stats.student import Student
 
 USUAL_SCALES = ((0.0, 1.0), (1.0, 5.0))

@@ -6,6 +6,9 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+DIGITS = 10
+"""Values that agree to this many are equal."""
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -29,6 +32,10 @@ class Estimate:
     """Where all entrants are measured at once, and so need keep no draws."""
     coverage: float | None = None
     """The share of the board's topics on which a system has a value."""
+    best: float | None = None
+    """The value that a perfect entrant would get, where that can be below 1."""
+    items: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
+    """What it is the mean of, where all entrants share the items. Pairs are tested on these."""
 
     def noted(self, *notes: str | None) -> "Estimate":
         return replace(self, note=joined(self.note, *notes))

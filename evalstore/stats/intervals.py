@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from evalstore.stats import resampling
+from evalstore.stats.bounded import Bounds, estimates, padded_mean
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.student import critical_value
@@ -42,3 +44,15 @@ def with_share_interval(value: float, deviations: Array, n: int, ceiling: float 
     middle, reach = share + pull / 2, float(np.sqrt(pull * variance + pull**2 / 4))
     low, high = (ceiling * (middle + sign * reach) / (1 + pull) for sign in (-1, 1))
     return replace(plain, low=min(value, max(0.0, low)), high=max(value, min(ceiling, high)))
+
+
+def mean_of_items(values: Array, *, resamples: int, seed: int) -> Estimate:
+    """Of independent items, such as queries, with a padded interval and draws that others share."""
+    n, mean = len(values), float(values.mean())
+    if not resamples or n < 2:
+        return Estimate(mean, n=n)
+    bounds = Bounds.scale(0, 1) if 0 <= values.min() <= values.max() <= 1 else Bounds.seen(values)
+    (found,) = estimates(np.array([mean]), padded_mean(values, bounds), n, bounds)
+    influences = (values - mean) / np.sqrt(n * (n - 1.0))
+    draws = mean + resampling.deviations(influences[None, None], resamples, seed)[0]
+    return replace(found, draws=draws, items=values)

@@ -1,16 +1,16 @@
 """Whether two entrants differ, and the tiers that follow from it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from evalstore.stats.estimate import Estimate
+from evalstore.stats.bounded import Bounds, padded_mean
+from evalstore.stats.estimate import DIGITS, Estimate
 from evalstore.stats.student import ALPHA, Student
-
-DIGITS = 10
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ def rounded(values: ArrayLike) -> NDArray[np.float64]:
 
 
 def gap(a: float, b: float) -> float:
-    return 0.0 if rounded(a) == rounded(b) else a - b
+    return 0.0 if rounded(a) == rounded(b) else float(a - b)
 
 
 def difference(a: Estimate, b: Estimate) -> Difference:
@@ -62,11 +62,41 @@ def difference(a: Estimate, b: Estimate) -> Difference:
     value = gap(a.value, b.value)
     if a.draws is None or b.draws is None:
         return Difference(value)
+    if a.items is not None and b.items is not None and len(a.items) == len(b.items):
+        width = max(1.0, float(np.ptp([a.items, b.items])))
+        test = padded_mean(a.items - b.items, Bounds.scale(-width, width))
+        return Difference.tested(value, test, width)
     error, draws = _standard_error(a.draws, b.draws)
     items = min(a.n or draws, b.n or draws)
     if error <= 10.0**-DIGITS * max(abs(a.value), abs(b.value)):
         error = 0.0
     return Difference.tested(value, Student(value, error, min(items, draws) - 1, items))
+
+
+def between_recipes(a: Sequence[Estimate], b: Sequence[Estimate]) -> Difference:
+    """The difference of two means over seeds. The seeds' variance adds to that of the items.
+
+    A side with one estimate counts as free of luck. The freedom is Satterthwaite's.
+    """
+    means = [_mean(side) for side in (a, b)]
+    found = difference(*means)
+    if found.test is None or found.value is None:
+        return found
+    parts = [(found.test.error**2, found.test.freedom)]
+    for side in (side for side in (a, b) if len(side) > 1):
+        parts.append((np.var(np.array([e.value for e in side]), ddof=1) / len(side), len(side) - 1))
+    if not (variance := sum(part for part, _ in parts)):
+        return found
+    freedom = variance**2 / sum(part**2 / each for part, each in parts)
+    return Difference.tested(found.value, replace(found.test, error=variance**0.5, freedom=freedom))
+
+
+def _mean(estimates: Sequence[Estimate]) -> Estimate:
+    def mean(name: str) -> Any:
+        values = [getattr(estimate, name) for estimate in estimates]
+        return None if any(value is None for value in values) else np.mean(values, axis=0)
+
+    return Estimate(mean("value"), n=estimates[0].n, draws=mean("draws"), items=mean("items"))
 
 
 def tiers(estimates: Sequence[Estimate]) -> list[int | None]:
@@ -153,10 +183,8 @@ def _p_values(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
     from scipy.special import stdtr
 
     p = np.full((len(estimates),) * 2, np.nan)
-    if (
-        len({len(estimate.draws if estimate.draws is not None else ()) for estimate in estimates})
-        == 1
-    ):
+    sizes = {len(e.draws) if e.draws is not None and e.items is None else 0 for e in estimates}
+    if len(sizes) == 1 and 0 not in sizes:
         draws, values = (
             np.array([e.draws for e in estimates]),
             np.array([e.value for e in estimates]),

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.stats.significance import DIGITS
+from evalstore.stats.estimate import DIGITS
 
 
 def tied(

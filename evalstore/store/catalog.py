@@ -9,6 +9,9 @@ from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
 
+BM25 = "bm25"
+"""The entrant that searches by words. It is no vector set."""
+
 
 def datasets(session: Session, only: str | None = None) -> list[str]:
     """Every dataset, or the named one."""
@@ -42,6 +45,10 @@ class Contents:
     titles: int
     bodies: int
     categories: int
+    tagged: int
+    """Articles with several tags."""
+    titled: int
+    """Articles with both a title and a body."""
     similarities: int
     pooled: int
     summaries: int
@@ -50,6 +57,8 @@ class Contents:
     sources: int
     """Articles whose topic has a summary."""
     references: int
+    relevant: int
+    related: int
 
 
 def contents(session: Session) -> Contents:
@@ -57,12 +66,15 @@ def contents(session: Session) -> Contents:
     (row,) = session.rows(
         f"""
         from (select language from datasets {mine}),
-            (select count(*), count(title), count(body), count(distinct category)
+            (select count(*), count(title), count(body), count(distinct category),
+                count(*) filter (len(tags) > 1), count(*) filter (title not null and body not null)
                 from articles {mine}),
             (select count(*), count(*) filter (chosen = 'pooled') from stored_similarities {mine}),
             (select count(*), count(text) from summaries {mine}),
             (select count(*) from articles semi join summaries using (dataset, topic) {mine}),
-            (select count(*) from reference_summaries {mine})
+            (select count(*) from reference_summaries {mine}),
+            (select count(*) from relevance {mine} and value > 0),
+            (select count(*) from related {mine})
         """
     )
     return Contents(*row)
@@ -89,10 +101,10 @@ def preferred(session: Session) -> list[str]:
     return list(session.counts(tables.preferences, "criterion"))
 
 
-def baselines(session: Session) -> dict[str, str | None]:
-    """The entrant that the others on each board should beat."""
+def baselines(session: Session) -> dict[str, list[str]]:
+    """By board. The others should beat the first of these that a ranking has."""
     tfidf = session.select(tables.vector_sets, "vector_set", method="tfidf").order_by("position")
-    return {"scorers": "length", "vectors": session.value(tfidf)}
+    return {"scorers": ["length"], "vectors": [BM25, *session.column(tfidf.limit(1))]}
 
 
 def systems(session: Session) -> dict[str, int]:

@@ -17,7 +17,11 @@ from evalstore.vectors.matrix import FileMatrix
 Input = tuple[str, str, str | None]
 """A dataset, the name of a digest, and the digest that was read: None if there was none."""
 
+SAMPLE = 2000
+"""How many articles serve as queries, where any could."""
 _VALUES_PER_BATCH = 4_000_000
+_THIS_SET = "dataset = :dataset and vector_set = :name"
+_BARE = r"regexp_replace(lower({}), '[^\pL\pN]', '', 'g')"
 _SIDED = """(
     select articles.*, side = 'train' as train from articles
     join splits on splits.dataset = articles.dataset and splits.article_id = articles.id
@@ -25,12 +29,7 @@ _SIDED = """(
 )"""
 _LANGUAGE = "(select language from datasets where dataset = :dataset)"
 # Tokens are kept by this, since one text may be read in two languages.
-_TOKENS_KEY = f"concat(text_digest, nullif(language, {_LANGUAGE}))"
-ARTICLE_TEXT = {
-    "title": "coalesce(title, '')",
-    "body": "coalesce(body, '')",
-    "full": "concat_ws(chr(10), title, body)",
-}
+TOKENS_KEY = f"concat(text_digest, nullif(language, {_LANGUAGE}))"
 # The topics and texts in which some `:owners` have items in some `:states`.
 _DUE = """
     select topic, {} as text_digest, list(distinct {owner}) as due from {view}
@@ -98,19 +97,26 @@ class Reader:
     def articles(self, *columns: str) -> pa.Table:
         """id, train, the key of its tokens as text_digest, and any labels, of every article."""
         self.depend("articles" if columns else "texts", "split")
-        names = ", ".join(["id", "train", f"{_TOKENS_KEY} as text_digest", *columns])
+        names = ", ".join(["id", "train", f"{TOKENS_KEY} as text_digest", *columns])
         return self.session.table(f"select {names} from {_SIDED}")
+
+    def training_digest(self) -> str:
+        """Of the training texts and their languages."""
+        self.depend("texts", "split")
+        return str(
+            self.session.value(f"select sum(short_hash({TOKENS_KEY})) from {_SIDED} where train")
+        )
 
     def texts_other_than(self, known: pa.Table, path: Path) -> Path:
         """Write that key, language, title and body of each distinct text whose key is not known."""
         self.depend("texts")
         with self.session.viewing("known", known):
             new = self.session.table(
-                f"select min(id) as id from articles where dataset = :dataset and {_TOKENS_KEY} "
-                f"not in (select text_digest from known) group by {_TOKENS_KEY}"
+                f"select min(id) as id from articles where dataset = :dataset and {TOKENS_KEY} "
+                f"not in (select text_digest from known) group by {TOKENS_KEY}"
             )
         query = f"""
-            select {_TOKENS_KEY} as text_digest, title, body,
+            select {TOKENS_KEY} as text_digest, title, body,
                 coalesce(language, {_LANGUAGE}) as language
             from articles semi join new using (id)
         """
@@ -120,17 +126,21 @@ class Reader:
         ):
             return write_parquet(batches, path)
 
-    def untokenised_corpus(self, text: str, path: Path) -> Path:
-        """Write id, train, text of every article, in order of digest."""
-        self.depend("texts", "split")
-        places = f"""
-            select id, train, row_number() over (order by text_digest, id) - 1 as position
-            from {_SIDED}
-        """
-        query = (
-            f"select places.*, {ARTICLE_TEXT[text]} as text from articles join places using (id)"
+    def texts(self, ids: pa.Array, path: Path) -> Path:
+        """Write id, title, body of those articles, in that order."""
+        self.depend("texts")
+        places = pa.table({"id": ids, "position": np.arange(len(ids))})
+        query = "select places.*, title, body from articles join places using (id) "
+        query += "where dataset = :dataset"
+        return self._write_in_order(query, places, path)
+
+    def tagged_articles(self) -> pa.Table:
+        """id, tags, copy_key of the evaluation articles that have tags, in a fixed random order."""
+        self.depend("articles", "split")
+        return self.session.table(
+            f"select id, tags, copy_key from {_SIDED} where not train and len(tags) > 0 "
+            "order by md5(id)"
         )
-        return self._write_in_order(f"{query} where dataset = :dataset", places, path)
 
     def evaluation_articles(self, *, with_category: bool) -> pa.Table:
         """id, category, copy_key, sorted by category and id."""
@@ -143,18 +153,41 @@ class Reader:
 
     def vectors(self, name: str, ids: pa.Array, path: Path) -> tuple[FileMatrix, np.ndarray]:
         """A vector set's rows in the order of `ids`, on disk, and which of them it has."""
-        this_set = "dataset = :dataset and vector_set = :name"
-        self.depend(f"vectors:{name}")
+        matrix, found = self._matrix(tables.vectors, name, pa.table({"article_id": ids}), path)
+        # A lazy set's vectors follow from its model and the texts, however many more it gains.
+        if not (found.all() and self.session.first(tables.vector_sets, "lazy", vector_set=name)):
+            self.depend(f"vectors:{name}")
+        return matrix, found
+
+    def probes(self, name: str, wanted: pa.Table, path: Path) -> tuple[FileMatrix, np.ndarray]:
+        """The same for rows of role, id and made_from, whose texts the caller has read."""
+        matrix, found = self._matrix(tables.probes, name, wanted, path)
+        self.follow_set(name)
+        if not found.all():
+            self.depend(f"probes:{name}")
+        return matrix, found
+
+    def follow_set(self, name: str) -> None:
+        """Depend on all that decides any vector of the set."""
+        self.inputs |= self.read_by(f"select run_id from vector_sets where {_THIS_SET}", name=name)
+        (row,) = self.session.find(tables.vector_sets, "lazy", "recipe", vector_set=name)
+        self.depend(*[f"vectors:{name}"] * (not row.lazy), *[f"probes:{name}"] * (not row.recipe))
+
+    def _matrix(
+        self, table: tables.Table, name: str, wanted: pa.Table, path: Path
+    ) -> tuple[FileMatrix, np.ndarray]:
         # They go out of date with whatever they were made from.
-        self.inputs |= self.read_by(f"select run_id from vector_sets where {this_set}", name=name)
+        self.inputs |= self.read_by(f"select run_id from vector_sets where {_THIS_SET}", name=name)
         dim = self.session.first(tables.vector_sets, "dim", vector_set=name) or 1
-        matrix, found = FileMatrix.create(path, (len(ids), dim)), np.zeros(len(ids), bool)
-        wanted = pa.table({"article_id": ids, "position": np.arange(len(ids))})
+        matrix, found = FileMatrix.create(path, (len(wanted), dim)), np.zeros(len(wanted), bool)
         query = (
-            f"select position, vector from vectors join wanted using (article_id) where {this_set}"
+            f"select position, vector from {table.name} join wanted "
+            f"using ({', '.join(wanted.column_names)}) where {_THIS_SET}"
         )
         with (
-            self.session.viewing("wanted", wanted),
+            self.session.viewing(
+                "wanted", wanted.append_column("position", pa.arange(0, len(wanted)))
+            ),
             self.session.batches(query, max(1, _VALUES_PER_BATCH // dim), name=name) as batches,
         ):
             for batch in batches:
@@ -162,6 +195,60 @@ class Reader:
                 matrix[positions] = batch["vector"].flatten().to_numpy().reshape(-1, dim)
                 found[positions] = True
         return matrix, found
+
+    def all_articles(self) -> pa.Table:
+        """id and copy_key, as stored."""
+        self.depend("texts")
+        return self.session.table(self.session.select(tables.articles, "id", "copy_key"))
+
+    def relevant(self) -> pa.Table:
+        """query, article, value, and the query's made_from, in order of query."""
+        self.depend("queries", "relevance")
+        return self.session.table(
+            """
+            select query, article, value, text_digest as made_from
+            from relevance join (select *, id as query from queries) using (dataset, query)
+            where dataset = :dataset and value > 0 order by query, article
+            """
+        )
+
+    def related(self) -> pa.Table:
+        """query, article, value: both directions of each pair, for a sample of the queries."""
+        self.depend("related", "texts")
+        return self.session.table(
+            f"""
+            with copies as (select id, copy_key from articles where dataset = :dataset),
+            pairs as (
+                select unnest([a, b]) as query, unnest([b, a]) as article, value from related
+                join copies as one on one.id = a join copies as other on other.id = b
+                where dataset = :dataset and one.copy_key != other.copy_key
+            )
+            select query, article, list_sum(list_sort(list(value))) as value from pairs
+            where query in (
+                from (select distinct query from pairs) order by md5(query) limit {SAMPLE}
+            )
+            group by all order by all
+            """
+        )
+
+    def titled(self) -> pa.Table:
+        """id, made_from, and whether the body `opens` with the title, of a sample of the evaluation
+        articles that have both. An article stays in the sample, by and large, as others arrive."""
+        self.depend("texts", "split")
+        return self.session.table(
+            f"""
+            with chosen as (
+                select id from {_SIDED} where not train and title not null and body not null
+                order by md5(id) limit {SAMPLE}
+            )
+            select
+                id, {TOKENS_KEY} as made_from,
+                {_BARE.format("body")} ^@ {_BARE.format("title")} as opens
+            from articles semi join chosen using (id)
+            where dataset = :dataset and {_BARE.format("body")} != {_BARE.format("title")}
+            order by id
+            """
+        )
 
     def rated_pairs(self, *, pooled: bool) -> pa.Table:
         """a, b, value: each unordered pair's mean rating. Pooled pairs only if asked for."""
@@ -208,7 +295,7 @@ class Reader:
         return {row.criterion: (row.low, row.high) for row in self.session.find(tables.criteria)}
 
     def slices(self, of: str, by: str) -> dict[str, pa.Array]:
-        """The members of each slice `of` the topics or of the articles."""
+        """The members of each slice `of` the topics, the articles or the queries."""
         self.depend("labels", "articles", *["language"] * (by == "language"))
         rows = self.session.table(
             f"select slice, list(distinct member) as members from {of}_slices "
@@ -266,12 +353,13 @@ class Reader:
                 ("summary", "summaries", "text"),
             )
         )
-        return self._write_in_order(texts, places, path, owners=list(owners), states=list(states))
+        keys = self.session.table(places, owners=list(owners), states=list(states))
+        return self._write_in_order(texts, keys, path)
 
-    def _write_in_order(self, texts: str, places: str, path: Path, **values: Any) -> Path:
-        """`places` is a query of keys and their `position`, to which `texts` joins the texts."""
+    def _write_in_order(self, texts: str, places: pa.Table, path: Path) -> Path:
+        """`places` holds keys and their `position`, to which the query `texts` joins the texts."""
         with (
-            self.session.viewing("places", self.session.table(places, **values)),
+            self.session.viewing("places", places),
             self.session.batches(texts, ROWS_PER_BATCH) as batches,
         ):
             return write_parquet(in_order(batches, path.parent), path)

@@ -42,6 +42,8 @@ def result_rows(found: Mapping[Key, Estimate], lower_is_better: Sequence[str] = 
             "higher_is_better": [key.metric not in lower_is_better for key in found],
             "state": [str(estimate.unranked or State.DONE) for estimate in estimates],
             "chance": _numbers([estimate.chance for estimate in estimates]),
+            "best": _numbers([estimate.best for estimate in estimates]),
+            "items": pa.array([_deflated(estimate.items) for estimate in estimates], pa.binary()),
             "coverage": _numbers([estimate.coverage for estimate in estimates]),
             "tier": pa.array([estimate.tier for estimate in estimates], pa.int32()),
             "note": pa.array([estimate.note for estimate in estimates], pa.string()),
@@ -74,13 +76,17 @@ def _packed(key: Key, found: Estimate) -> tuple[float | None, bytes | None]:
     if (draws := found.draws) is None:
         return None, None
     if key.board != "scorers":
-        return None, zlib.compress(draws.astype("<f8").tobytes(), 1)
+        return None, _deflated(draws)
     known = np.isfinite(draws)
     above = draws - draws.min(where=known, initial=np.inf)
     step = float(above.max(where=known, initial=0)) / 1023 or 1.0
     return step, zlib.compress(
         np.where(known, np.rint(above / step), -1).astype("<i2").tobytes(), 1
     )
+
+
+def _deflated(values: np.ndarray | None) -> bytes | None:
+    return None if values is None else zlib.compress(values.astype("<f8").tobytes(), 1)
 
 
 def _unpacked(step: float | None, packed: bytes) -> np.ndarray:
@@ -95,6 +101,7 @@ def read(session: Session, **equal: Any) -> dict[Key, Estimate]:
             *(row["value"], row["ci_low"], row["ci_high"], row["chance"], row["n"], row["note"]),
             _unpacked(row["draw_step"], row["draws"]) if row["draws"] else None,
             None if row["state"] == State.DONE else row["state"],
+            items=_unpacked(None, row["items"]) if row["items"] else None,
         )
         for row in session.table(session.select(tables.results, **equal)).to_pylist()
     }
@@ -104,7 +111,8 @@ def oriented(found: Estimate, higher_is_better: bool) -> Estimate:
     """The value and its draws, negated where lower is better."""
     if higher_is_better or found.value is None:
         return found
-    return replace(found, value=-found.value, draws=None if found.draws is None else -found.draws)
+    draws, items = (None if each is None else -each for each in (found.draws, found.items))
+    return replace(found, value=-found.value, draws=draws, items=items)
 
 
 def directions(session: Session) -> dict[str, bool]:
@@ -159,7 +167,8 @@ def set_tiers(session: Session) -> None:
             found = read(session, **{part: names[part] for part in parts})
         estimates = [oriented(found[key], ranking.higher_is_better) for key in keys]
         others = dict(zip(ranking.entrants, estimates, strict=True))
-        baseline = others.pop(baselines.get(ranking.board), Estimate(None))
+        present = [name for name in baselines[ranking.board] if name in others]
+        baseline = others.pop(present[0]) if present else Estimate(None)
         beats = dict(zip(others, beating(baseline, list(others.values())), strict=True))
         rows += [
             key._asdict()

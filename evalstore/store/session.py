@@ -106,9 +106,11 @@ class Session:
         table: Table,
         rows: pa.Table | pa.RecordBatchReader | list[dict[str, Any]] | str,
         /,
+        members: list[str] | None = None,
         **constants: Any,
     ) -> int:
-        """Append rows, or those of a query, by column name. Returns how many.
+        """Append rows, or those of a query, by column name. Returns how many. A stream can name its
+        `members`, to spare the others' digests.
 
         They travel as Arrow, since `executemany` is hundreds of times slower.
         """
@@ -116,7 +118,9 @@ class Session:
             rows = pa.Table.from_pylist(rows, table.arrow).drop_columns(list(constants))
         if not isinstance(rows, str):
             with self.viewing("new_rows", rows), self._one_thread():
-                return self._insert(table, "from new_rows", constants, _members(table, rows))
+                return self._insert(
+                    table, "from new_rows", constants, members or _members(table, rows)
+                )
         return self._insert(table, rows, constants, None)
 
     def update(

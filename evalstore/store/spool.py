@@ -58,6 +58,16 @@ def log(file: TextIO, run_id: str, rows: Mapping[str, Mapping[str, Any]]) -> Non
     file.flush()
 
 
+def add_vectors(outcomes: Path, dataset: str, table: str, rows: pa.Table) -> None:
+    """Save one batch of a vector set at once. `outcomes` is the spool's folder."""
+    name = f"{time.time_ns()}-{uuid.uuid4().hex}.arrow"
+    draft = write_arrow(
+        rows.replace_schema_metadata({"of": to_json([dataset, table])}), outcomes / f"draft-{name}"
+    )
+    flush(draft)
+    draft.rename(outcomes / name)
+
+
 def waiting(database: Database) -> list[Path]:
     return sorted(database.workspace.outcomes.glob("[0-9]*"))
 
@@ -68,8 +78,9 @@ def drain(database: Database, *, busy: Iterable[Path] = (), wait: float | None =
     if not entries:
         return
     with database.writing(wait=wait) as session:
+        _store_batches(session, [entry for entry in entries if entry.suffix == ".arrow"])
         _store_outcomes(session, [entry for entry in entries if entry.is_dir()])
-        _store_logs(session, [entry for entry in entries if entry.is_file()])
+        _store_logs(session, [entry for entry in entries if entry.suffix == ".jsonl"])
     with database.workspace.temporary() as bin_:
         for entry in entries:
             shutil.move(entry, bin_)  # A rename: an entry is never seen half deleted.
@@ -95,7 +106,9 @@ def _store_outcomes(session: Session, entries: Sequence[Path]) -> None:
             for path in entry.glob("*.arrow"):
                 table, rows = TABLES[path.stem], read_arrow(path)
                 stamp = {"run_id": run["run_id"]} if "run_id" in table.c else {}
-                if path.stem in clears:
+                if table in (tables.vectors, tables.probes):
+                    _put_vectors(dataset, table, [path])
+                elif path.stem in clears:
                     lacking = clears[path.stem].keys() - set(rows.schema.names)
                     dataset.insert(
                         table, rows, **stamp, **{n: clears[path.stem][n] for n in lacking}
@@ -111,6 +124,36 @@ def _store_outcomes(session: Session, entries: Sequence[Path]) -> None:
         keys = zip(*(rows[column].to_pylist() for column in table.identity), strict=True)
         latest = sorted({key: number for number, key in enumerate(keys)}.values())
         session.on(name).put(table, rows if len(latest) == len(rows) else rows.take(latest))
+
+
+def _store_batches(session: Session, entries: Sequence[Path]) -> None:
+    """Each row says what it was made from, so it is safe to keep whatever has changed since."""
+    files = defaultdict[bytes, list[Path]](list)
+    for entry in entries:
+        files[read_arrow(entry).schema.metadata[b"of"]].append(entry)
+    for place, paths in files.items():
+        dataset, table = json.loads(place)
+        if session.on(dataset).first(tables.datasets):
+            _put_vectors(session.on(dataset), TABLES[table], paths)
+
+
+def _put_vectors(session: Session, table: Table, paths: Sequence[Path]) -> None:
+    """`Session.put`, for rows that are too many for memory."""
+    identity, schema = list(table.identity), read_arrow(paths[0]).schema
+    # Taking the rows copies them, so that the vectors beside them are not held too.
+    keys = [
+        batch.select(identity).take(pa.arange(0, len(batch)))
+        for path in paths
+        for batch in read_arrow(path)
+    ]
+    if keys:
+        session.put(table, table.arrow.empty_table(), gone := pa.Table.from_batches(keys))
+        batches = (batch for path in paths for batch in read_arrow(path))
+        session.insert(
+            table,
+            pa.RecordBatchReader.from_batches(schema, batches),
+            gone["vector_set"].unique().to_pylist(),
+        )
 
 
 def _stamped(rows: pa.Table, stamp: dict[str, str]) -> pa.Table:

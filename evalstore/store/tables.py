@@ -167,7 +167,7 @@ criteria = _table(
 )
 labels = _table(
     "labels",
-    _of(TEXT, "article_id?", names="article") + _of(TEXT, "topic?", "label", "value?"),
+    _of(TEXT, "article_id?", names="article") + _of(TEXT, "topic?", "query?", "label", "value?"),
     digest="labels",
     called="labels",
 )
@@ -185,12 +185,53 @@ similarities = _table(
     digest="stored similarities",
     called="similarity ratings",
 )
+queries = _table(
+    "queries",
+    _of(TEXT, "id", names="query") + _of(TEXT, "text", "text_digest"),
+    identity=("id",),
+    digest="queries",
+    called="queries",
+)
+relevance = _table(
+    "relevance",
+    _of(TEXT, "query", "article", names=None) + _of(NUMBER, "value"),
+    identity=("query", "article"),
+    digest="relevance",
+    called="relevance labels",
+)
+related = _table(
+    "related",
+    _of(TEXT, "a", "b", names="article") + _of(NUMBER, "value"),
+    identity=("a", "b"),
+    digest="related",
+    called="related pairs",
+)
+
+
+def _vector() -> list[sa.Column[Any]]:
+    return [
+        *_of(BIGINT, "checksum"),
+        *_of((_Native("float[]"), pa.list_(pa.float32())), "vector", bulky=True),
+        *_of(TEXT, "made_from?", derived=True),
+        *_of(BIGINT, "input_key?", derived=True),
+        *_of(NUMBER, "seconds?", "tokens?", derived=True),
+        *_of(FLAG, "cut?", derived=True),
+    ]
+
+
 vectors = _table(
     "vectors",
-    _of(TEXT, "vector_set") + _of(TEXT, "article_id", names="article") + _of(BIGINT, "checksum"),
-    _of((_Native("float[]"), pa.list_(pa.float32())), "vector", bulky=True),
+    _of(TEXT, "vector_set") + _of(TEXT, "article_id", names="article") + _vector(),
     identity=("vector_set", "article_id"),
     digest="vectors",
+    member="vector_set",
+    called="vectors",
+)
+probes = _table(
+    "probes",
+    _of(TEXT, "vector_set", "role", "id") + _vector(),
+    identity=("vector_set", "role", "id"),
+    digest="probes",
     member="vector_set",
     called="vectors",
 )
@@ -200,7 +241,9 @@ vectors = _table(
 vector_sets = _table(
     "vector_sets",
     _of(TEXT, "vector_set", "method", "text?", "pos?", "recipe?", "run_id?"),
-    _of(INTEGER, "dim?", "position?"),
+    _of(INTEGER, "dim?", "position?", "bits?")
+    + _of(TEXT, "parent?", "model?")
+    + _of(FLAG, "lazy?"),
     identity=("vector_set",),
     called="vector sets",
 )
@@ -281,9 +324,9 @@ earlier_results = _table(
 results = _table(
     "results",
     _of(TEXT, *PLACE, "state", "note?", "run_id") + _of(FLAG, "higher_is_better"),
-    _of(NUMBER, *_ESTIMATE, "chance?", "coverage?", "draw_step?"),
+    _of(NUMBER, *_ESTIMATE, "chance?", "best?", "coverage?", "draw_step?"),
     _of(BIGINT, "n") + _of(INTEGER, "tier?"),
-    _of((_Native("blob"), pa.binary()), "draws?", bulky=True),
+    _of((_Native("blob"), pa.binary()), "draws?", "items?", bulky=True),
     identity=PLACE,
     history=earlier_results,
     digest="results",
@@ -308,5 +351,11 @@ category_results = _table(
 neighbor_shares = _table(
     "neighbor_shares",
     _of(TEXT, "vector_set", "category", "neighbor_category", "run_id") + _of(NUMBER, "share"),
+    computed=True,
+)
+query_values = _table(
+    "query_values",
+    _of(TEXT, "vector_set", "metric", "run_id") + _of(TEXT, "query", names=None),
+    _of(NUMBER, "value"),
     computed=True,
 )

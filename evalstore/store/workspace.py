@@ -46,6 +46,10 @@ class Workspace:
     def cache(self, dataset: str) -> Path:
         return self.scratch("cache") / file_name(dataset)
 
+    def model(self, dataset: str, name: str) -> Path:
+        """Where a trained model is kept. Its name comes from the store, so it is only text."""
+        return self.scratch("cache", file_name(dataset), "models") / file_name(name)
+
     def digest(self, path: Path) -> str:
         """The digest of a file or folder, which is read again only when a size or date changes."""
         files = sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]

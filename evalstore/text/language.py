@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
@@ -136,3 +137,15 @@ def language_code(name: str) -> str:
     raise UsageError(
         f'"{name}" is not a known language. Give its ISO 639-1 code, such as ja, en, zh or de.'
     )
+
+
+def likeliest(text: str, languages: Sequence[str]) -> str:
+    """Which of a dataset's languages, its usual one first, a short text such as a query is in."""
+    if len(languages) == 1:
+        return languages[0]
+    script, language = detect_language(text)
+    fitting = ["ja", "zh"] if script == "Han" else LANGUAGES_OF_SCRIPT[script]
+    known = [
+        code for code in (language, *(c for c in languages if c in fitting)) if code in languages
+    ]
+    return str(known[0]) if known else languages[0]

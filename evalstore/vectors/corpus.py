@@ -45,13 +45,6 @@ class Corpus:
                 yield texts
 
 
-def read_batches(path: str | Path) -> Iterator[tuple[list[str], list[str]]]:
-    """The ids and texts of all articles, on both sides of the split."""
-    for group in _row_groups(path, ["id", "text"]):
-        if group.num_rows:
-            yield group["id"].to_pylist(), group["text"].to_pylist()
-
-
 def dropping(phrases: Sequence[Sequence[str]], patterns: Sequence[str]) -> Callable[[str], str]:
     """A function that takes tokens out of a text of tokens.
 

@@ -41,6 +41,8 @@ class Pair:
     remark: str | None = None
     at_worst: Student | None = None
     """The test of the gap if the first entrant is at its worst on all that is unknown of it."""
+    finding: str | None = None
+    """In place of a verdict, where the row is about both entrants at once."""
     caveat: str | None = None
     """What holds for the whole ranking."""
 

@@ -56,7 +56,11 @@ def _problems(session: Session) -> Iterator[tuple[str, str]]:
     for table in TABLES.values():
         for what, parent in _PARENTS.items():
             for column in table.naming(what) if table is not parent else ():
-                if count := session.count(table, where=_dangling(column.name, what)):
+                # BM25 has results, and is no vector set.
+                loose = table is tables.query_values and what == "vector_set"
+                if not loose and (
+                    count := session.count(table, where=_dangling(column.name, what))
+                ):
                     yield (
                         table.name,
                         f"{count:,} rows have a {column.name} that is not in {parent.name}",
@@ -85,7 +89,8 @@ def _accept_edits(session: Session) -> None:
     for table in (tables.vector_sets, tables.scorers):
         session.update(table, {"run_id": None})
     built = list(session.counts(tables.vector_sets, "vector_set", where="recipe is not null"))
-    session.delete(tables.vectors, vector_set=built)
+    for table in (tables.vectors, tables.probes):
+        session.delete(table, vector_set=built)
     for table, column in ((tables.splits, "article_id"), (tables.earlier_articles, "id")):
         session.delete(table, _dangling(column, "article"))
     digests.record(session, digests.mismatches(session))

@@ -23,7 +23,7 @@ from evalstore.workflows.boards import Asked, Pair
 from evalstore.workflows.leaderboard import by_people, usual_cells
 from evalstore.workflows.summaries.differences import of_scorers, of_systems
 from evalstore.workflows.summaries.values import people
-from evalstore.workflows.vectors.differences import of_vectors
+from evalstore.workflows.vectors.differences import OVERLAP, of_vectors
 from evalstore.workflows.vectors.items import HEADLINES, possible_metrics
 
 _NUMBERS = ("a", "b", "difference", "ci_low", "ci_high", "p")
@@ -53,7 +53,7 @@ def pairs(database: Database, asked: Asked) -> list[Pair]:
     with database.reading(asked.dataset) as session:
         board, by = _board(session, asked), list(dict.fromkeys(map(fold_name, asked.by)))
         asked = replace(asked, board=board, by=by)
-        slices.check(session, by, "article" if board == "vectors" else "topic")
+        slices.check(session, by, *(("article", "query") if board == "vectors" else ("topic",)))
         keys, caveats = (
             _current(session, asked),
             dict(session.find("caveats", "ranking", "caveat", board=board)),
@@ -61,7 +61,11 @@ def pairs(database: Database, asked: Asked) -> list[Pair]:
     measure = {"vectors": of_vectors, "scorers": of_scorers, "systems": of_systems}[board]
     return [
         replace(
-            pair, caveat=caveats.get(pair.key.criterion if board == "scorers" else pair.key.metric)
+            pair,
+            caveat=joined(
+                pair.caveat,
+                caveats.get(pair.key.criterion if board == "scorers" else pair.key.metric),
+            ),
         )
         for pair in measure(database, asked, keys)
     ]
@@ -87,7 +91,9 @@ def columns(pair: Pair) -> dict[str, Any]:
 def _verdict(pair: Pair, names: tuple[str, str], differs: bool) -> str:
     a, b, gap = pair.found.a, pair.found.b, pair.found.gap
     leader = names[((gap.value or 0) > 0) != pair.higher_is_better]
-    if gap.value is None:
+    if pair.finding:
+        verdict = pair.finding
+    elif gap.value is None:
         verdict = f"not comparable: {a.note if a.value is None else b.note}"
     elif gap.p is None:
         verdict = f"{leader} is ahead, untested" if gap.value else "equal, untested"
@@ -101,7 +107,10 @@ def _verdict(pair: Pair, names: tuple[str, str], differs: bool) -> str:
 
 def _board(session: Session, asked: Asked) -> str:
     entrants = {
-        "vectors": catalog.vector_sets(session).keys(),
+        "vectors": {
+            *catalog.vector_sets(session),
+            *session.counts(tables.results, "entrant", board="vectors"),
+        },
         "scorers": session.counts(tables.scorers, "scorer", is_cost=False).keys(),
         "systems": catalog.systems(session).keys(),
     }
@@ -128,9 +137,16 @@ def _board(session: Session, asked: Asked) -> str:
 def _current(session: Session, asked: Asked) -> list[Key]:
     """The first entrant's rows to compare on. Both entrants' must be up to date."""
     (a, b), states = asked.names, results.states(session, str(asked.board))
+    unscored = _unscored(session, asked, list(states))
     keys = [key for key in states if key.entrant == a and not key.sliced_by]
-    unscored = _unscored(session, asked, keys)
-    keys = _named(session, asked, [key for key in keys if states[key] != State.INAPPLICABLE])
+    keys = [key for key in keys if states[key] != State.INAPPLICABLE]
+    if asked.board == "vectors":
+        # BM25 has no vectors, and an imported set no model, so each is on some boards only.
+        gone = State.INAPPLICABLE if b in catalog.vector_sets(session) else State.PENDING
+        keys = [key for key in keys if states[key._replace(entrant=b)] != gone]
+        if list(asked.metrics) == [OVERLAP] and not asked.strict:
+            return []  # It is measured on the spot, for any two sets.
+    keys = _named(session, asked, keys)
     if (
         unscored
         or not keys

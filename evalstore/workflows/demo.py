@@ -55,7 +55,7 @@ def _ingest(database: Database, folders: list[Path]) -> None:
         for kind in KINDS:
             if (path := folder / f"{kind}.csv").exists():
                 options = StoreOptions(
-                    folder.name, name="keyword-counts" if kind == "vectors" else None
+                    folder.name, name="keyword-counts" if kind.endswith("vectors") else None
                 )
                 ingest(database, Progress(quiet=True), kind, [path], ReadOptions(), options)
 

@@ -19,6 +19,7 @@ from evalstore.inputs.labels import Labels
 from evalstore.inputs.layouts import LAYOUTS
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.reading import Batches, read, stage
+from evalstore.inputs.vectors import QueryVectors, Vectors
 from evalstore.jobs.progress import Progress
 from evalstore.store import catalog, tables
 from evalstore.store.arrow_files import read_arrow
@@ -39,10 +40,11 @@ def ingest(
     options: StoreOptions,
 ) -> pa.Table:
     """Returns how many rows of each kind were added, replaced and already there."""
+    kind = QueryVectors.name if (kind, how.of) == (Vectors.name, "queries") else kind
     _check(kind, how, options)
     database.check_usable()
     journal.drain(database, quiet=True)
-    dataset, context = _destination(database, kind, options)
+    dataset, context = _destination(database, kind, sources, options)
     context = replace(context, command=_command(database, kind, sources, how, options))
     about_files: list[str] = []
     notices: list[str] = []
@@ -76,21 +78,27 @@ def ingest(
 
 
 def _check(kind: str, how: ReadOptions, options: StoreOptions) -> None:
-    if (kind == "vectors") != bool(options.name):
+    if (kind in (Vectors.name, QueryVectors.name)) != bool(options.name):
         raise UsageError("--name names a vector set: `ingest vectors` needs it, and no other kind.")
     if (options.lower_is_better or options.higher_is_better) and kind != "scores" and not how.score:
         raise UsageError(
             "--lower-is-better and --higher-is-better are for `ingest scores` and --score."
         )
+    if how.split and kind != "beir":
+        raise UsageError("--split is for `ingest beir`. To pick rows, use --where split=NAME.")
     if options.dataset is not None and not options.dataset.strip():
         raise UsageError("--dataset needs a name.")
     if how.language:
         language_code(how.language)
 
 
-def _destination(database: Database, kind: str, options: StoreOptions) -> tuple[str, Context]:
+def _destination(
+    database: Database, kind: str, sources: Sequence[Source], options: StoreOptions
+) -> tuple[str, Context]:
     """The dataset that the rows go to, and what reading them needs to know of it."""
-    dataset = options.dataset or (kind if kind in LAYOUTS else "default")
+    folder = path_of(sources[0]) if kind == "beir" and sources else None
+    usual = folder.resolve().name if folder else kind if kind in LAYOUTS else "default"
+    dataset = options.dataset or usual
     if not database.exists():
         return dataset, Context(options.replace)
     with database.reading() as session:

@@ -12,6 +12,7 @@ from evalstore.store import catalog, tables
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import is_zero, unit_length
+from evalstore.workflows.encode import partial_sets
 
 _VALUES_PER_BATCH = 2_000_000
 _SCHEMA = pa.schema(
@@ -20,29 +21,24 @@ _SCHEMA = pa.schema(
 )
 
 
-def neighbors(
-    database: Database,
-    progress: Progress,
-    dataset: str | None,
-    article: str,
-    k: int,
-    names: Sequence[str],
-) -> pa.Table:
+def check(database: Database, dataset: str, article: str, k: int, names: Sequence[str]) -> None:
     if k < 1:
         raise UsageError("-k is a number of neighbours, 1 or more.")
-    with database.reading() as session:
-        session = session.on(catalog.one_dataset(session, dataset))
+    with database.reading(dataset) as session:
         known = catalog.vector_sets(session)
         if not session.first(tables.articles, id=article):
-            raise UsageError(
-                f'The dataset "{session.dataset}" has no article with the id "{article}".'
-            )
-        if unknown := [name for name in names if name not in known]:
-            raise UsageError(f'There is no vector set "{unknown[0]}". See evalstore status.')
-        if not known:
-            raise UsageError(
-                "There are no vector sets yet. Run evalstore embed or evalstore score."
-            )
+            raise UsageError(f'The dataset "{dataset}" has no article with the id "{article}".')
+    if unknown := [name for name in names if name not in known]:
+        raise UsageError(f'There is no vector set "{unknown[0]}". See evalstore status.')
+    if not known:
+        raise UsageError("There are no vector sets yet. Run evalstore embed or evalstore score.")
+
+
+def neighbors(
+    database: Database, progress: Progress, dataset: str, article: str, k: int, names: Sequence[str]
+) -> pa.Table:
+    with database.reading(dataset) as session:
+        known = catalog.vector_sets(session)
         with progress.bar("Finding neighbours"):
             found = {name: _nearest(session, name, article, k) for name in sorted(names or known)}
         ids = [article, *(other for some in found.values() for _, other in some)]
@@ -52,8 +48,12 @@ def neighbors(
     for name, some in found.items():
         if not some:
             progress.notify(f"{name} has no neighbours for it: it has no vector, or a zero one.")
-        elif known[name].state.due:
+        elif not known[name].state.usable:
             progress.notify(f"{name} is {known[name].note or 'yet to be built again'}.")
+    for name in partial_sets(database, dataset, list(found)):
+        progress.notify(
+            f"{name} has not encoded every article, so its true neighbours may be others."
+        )
     rows = [
         dict(zip(_SCHEMA.names, (name, rank, other, -negated, *headings[other][::-1]), strict=True))
         for name, some in found.items()

@@ -1,6 +1,8 @@
 """What was computed from things that are gone. It could never be renewed, so it goes too."""
 
+from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import Any
 
 from evalstore import registry
@@ -56,12 +58,13 @@ def _rules(session: Session) -> Iterator[tuple[Table, str, dict[str, Any]]]:
 
     # Only what there is reason to doubt is looked into, since finding rated queries takes a while.
     measured, metrics = results.directions(session), registry.available(registry.Metric)
-    met = items.present(session, has) if measured else set()
-    kept = [name for name in measured if (metrics[name].needs in met if name in metrics else met)]
+    possible = items.possible_metrics(session) if measured else {}
+    kept = [name for name in measured if (name in possible if name in metrics else possible)]
+    sets = [*catalog.vector_sets(session), catalog.BM25]
     stored, criteria = list(session.counts(tables.scorers, "scorer")), catalog.criteria(session)
     compared = catalog.preferred(session)
     valid = {
-        "vectors": {"metric": kept, "entrant": list(catalog.vector_sets(session))},
+        "vectors": {"metric": kept, "entrant": sets},
         "metrics": {"criterion": kept, "entrant": kept},
         "scorers": {
             "criterion": [*criteria, *compared],
@@ -83,7 +86,7 @@ def _rules(session: Session) -> Iterator[tuple[Table, str, dict[str, Any]]]:
     if unrated := {p.criterion for p in places if p.board == "scorers"} - set(criteria):
         yield tables.results, f"metric != '{PAIRWISE}'", {"board": "scorers", "criterion": unrated}
     yield from _lost_slices(session, compared)
-    for table in (tables.category_results, tables.neighbor_shares):
+    for table in (tables.category_results, tables.neighbor_shares, tables.query_values):
         yield table, f"not {_among('run_id', 'results')}", {}
     yield tables.tiers, f"not {_among(', '.join(tables.PLACE), 'results')}", {}
 
@@ -91,13 +94,23 @@ def _rules(session: Session) -> Iterator[tuple[Table, str, dict[str, Any]]]:
 def _lost_slices(
     session: Session, compared: list[str]
 ) -> Iterator[tuple[Table, str, dict[str, Any]]]:
-    query = session.select(tables.results, "board", "sliced_by", "slice", where="sliced_by != ''")
+    query = session.select(
+        tables.results, "board", "metric", "sliced_by", "slice", where="sliced_by != ''"
+    )
     if not (places := session.rows(query.distinct())):
         return
-    topics, articles = slices.stored(session, "topic"), slices.stored(session, "article")
-    for board, by, name in places:
-        if name not in (articles if board == "vectors" else topics).get(by, ()):
-            yield tables.results, "true", {"board": board, "sliced_by": by, "slice": name}
+    stored, metrics = cache(partial(slices.stored, session)), registry.available(registry.Metric)
+    lost = defaultdict[tuple[str, str, str], list[str]](list)
+    for board, metric, by, name in places:
+        of = "query" if metric in metrics and metrics[metric].needs == "queries" else "article"
+        if name not in stored(of if board == "vectors" else "topic").get(by, ()):
+            lost[board, by, name].append(metric)
+    for (board, by, name), some in lost.items():
+        yield (
+            tables.results,
+            "true",
+            {"board": board, "metric": some, "sliced_by": by, "slice": name},
+        )
     # Slices have this measure only for preferences.
     others = session.counts(tables.results, "criterion", metric=PAIRWISE).keys() - set(compared)
     yield tables.results, "sliced_by != ''", {"metric": PAIRWISE, "criterion": set(others)}

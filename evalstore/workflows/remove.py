@@ -16,7 +16,7 @@ from evalstore.store.session import Session
 from evalstore.store.tables import TABLES
 from evalstore.workflows import languages, orphans
 from evalstore.workflows.judging import journal
-from evalstore.workflows.vectors import split
+from evalstore.workflows.vectors import models, split
 
 RATINGS = {kind.table.called for kind in KINDS.values() if isinstance(kind, Rating)}
 """What the rows are called that go only with consent."""
@@ -82,6 +82,8 @@ def remove(
         gone = database.change(write, keep=not dry_run)
     if target == "dataset" and not dry_run:
         shutil.rmtree(database.workspace.cache(dataset), ignore_errors=True)
+    elif target == "vector-set" and not dry_run:
+        models.forget_unused(database, dataset)
     return pa.table(
         [list(gone), list(gone.values())], pa.schema({"rows": pa.string(), "count": pa.int64()})
     )
@@ -98,6 +100,7 @@ def _sizes(session: Session) -> Counter[str]:
 def _delete(session: Session, target: str, name: str | None) -> int:
     """Delete each row that names the thing. Its results become orphans, and keep a history."""
     if target in KINDS:
+        KINDS[target].dependents(session)
         return session.delete(KINDS[target].table)
     if target == "dataset":
         return sum(map(session.delete, TABLES.values()))
@@ -109,10 +112,14 @@ def _delete(session: Session, target: str, name: str | None) -> int:
         if table.identity[: len(tables.PLACE)] != tables.PLACE
         for column in table.naming(target.replace("-", "_"))
     )
+    if target == "vector-set":
+        for (child,) in session.find(tables.vector_sets, "vector_set", parent=name):
+            _delete(session, target, child)
     if target == "metric":
         deleted += session.retire(tables.results, board="vectors", metric=name)
         session.delete(tables.neighbor_shares, where=str(name == "neighbor_precision"))
     if target == "article":
+        session.delete(tables.probes, role=["title", "body"], id=name)
         # Were it ingested again, every digest would be as before, with its vectors still gone.
         session.update(tables.vector_sets, {"run_id": None})
     return deleted

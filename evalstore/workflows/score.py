@@ -1,7 +1,7 @@
 """`score`: build vector sets, score summaries, and rank both. Each step does only what is due."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -10,7 +10,7 @@ from evalstore import registry
 from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
 from evalstore.stats.agreement import ALL_MEASURES, LEVELS
-from evalstore.store import catalog, tables
+from evalstore.store import catalog, results, tables
 from evalstore.store.results import Key
 from evalstore.workflows import boards, orphans, slices
 from evalstore.workflows.methods import record_methods
@@ -24,11 +24,18 @@ from evalstore.workflows.summaries import (
 )
 from evalstore.workflows.summaries.judged import OF_POINTS
 from evalstore.workflows.summaries.scorers import Borrowed
-from evalstore.workflows.vectors import board, building, split
-from evalstore.workflows.vectors.recipes import default_grid
+from evalstore.workflows.vectors import board, building, items, search, split
+from evalstore.workflows.vectors.recipes import Recipe, default_grid
 
 _LIMITS = {"seed": 2**31 - 1, "resamples": 100_000}
 _FEWEST_RESAMPLES = 100
+_BASELINE_ARTICLES = 100_000
+_NEEDS = {
+    "queries": "relevance labels",
+    "related": "related pairs",
+    "titles": "titles, bodies and a set from embed",
+    "parent": "a set from embed shrink",
+}
 
 
 @dataclass(frozen=True)
@@ -121,21 +128,67 @@ def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
     """Returns the vector sets that it could not build."""
     with runner.reading(dataset) as session:
         has, any_set = catalog.contents(session), bool(session.first(tables.vector_sets))
+        # One that was removed has left its run behind.
+        had_baseline = any(
+            session.first(t, method="tfidf") for t in (tables.vector_sets, tables.runs)
+        )
     if not has.articles:
         return []
-    if not any_set and (any_set := has.categories > 1 or has.similarities > 0):
+    labelled = has.categories > 1 or any((has.tagged, has.similarities, has.relevant, has.related))
+    # The titles of sources are no reason to train vectors for a dataset of summaries.
+    rankable = labelled or (has.titled > 1 and (any_set or not has.summaries))
+    if rankable and not any_set:
         building.record(runner, dataset, default_grid(has))
-    if not (has.categories or has.similarities) if any_set else not has.summaries:
+    elif rankable and not (had_baseline or options.metrics) and has.articles <= _BASELINE_ARTICLES:
+        building.record(runner, dataset, dict([next(iter(default_grid(has).items()))]))
+    if not rankable and (any_set or not has.summaries):
         runner.progress.notify(
-            f"{dataset}: to rank vector sets it needs at least two categories, or rated pairs "
-            "(ingest similarities, or judge)."
+            f"{dataset}: to rank vector sets it needs at least two categories, titles and bodies, "
+            "or labels (ingest relevance, related or similarities, or judge)."
         )
-    if any_set:
-        building.build(runner, dataset)
-        board.measure_vector_sets(runner, dataset, options.metrics)
+    if rankable or any_set:
+        metrics = _metrics(runner, dataset, options.metrics)
+        building.build(runner, dataset, {metric.needs for metric in metrics})
+        board.measure_vector_sets(runner, dataset, metrics)
+        search.measure_searches(runner, dataset, metrics)
         board.agree_with_people(runner, dataset)
     with runner.reading(dataset) as session:
         return [name for name, each in catalog.vector_sets(session).items() if each.state.due]
+
+
+def _metrics(runner: Runner, dataset: str, asked: Sequence[str]) -> list[registry.Metric]:
+    with runner.reading(dataset) as session:
+        wanted, stored = items.wanted_metrics(session, asked), results.directions(session)
+    known, notify = registry.available(registry.Metric), runner.progress.notify
+    for name in sorted(stored.keys() - known.keys()):
+        notify(f"{dataset}: skipped {name}, whose plugin is not installed.")
+    for name in sorted(set(asked) - {metric.name for metric in wanted}):
+        needs = known[name].needs
+        notify(f"{dataset}: skipped {name}, which needs {_NEEDS.get(needs, needs)}.")
+    return wanted
+
+
+def bills(runner: Runner, only: str | None, options: ScoreOptions) -> list[dict[str, Any]]:
+    """What `score --remote` would send, by dataset and entrant."""
+    found = []
+    with runner.reading() as session:
+        datasets = catalog.datasets(session, only)
+    for dataset in datasets if options.of_vectors else ():
+        record_methods(runner, dataset)
+        with runner.reading(dataset) as session:
+            sets, metrics = (
+                catalog.vector_sets(session),
+                items.wanted_metrics(session, options.metrics),
+            )
+        for name, each in sets.items():
+            if getattr(registry.available(registry.Embedder).get(each.method), "remote", False):
+                recipe, needs = (
+                    Recipe.from_json(each.method, each.recipe),
+                    {m.needs for m in metrics},
+                )
+                bill = building.bill(runner, dataset, name, recipe, needs)
+                found.append({"dataset": dataset, "entrant": name} | asdict(bill))
+    return found
 
 
 def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:

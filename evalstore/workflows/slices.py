@@ -9,16 +9,16 @@ from evalstore.store.session import Session
 
 MOST = 200
 BUILT_IN = ("category", "language", "month", "week")
-Of = Literal["topic", "article"]
-_BOTH: tuple[Of, Of] = ("topic", "article")
+Of = Literal["topic", "article", "query"]
+_ALL: tuple[Of, ...] = ("topic", "article", "query")
 WHOLE = ""
 """In place of a column and of a slice, the whole dataset."""
 
 
 def check(session: Session, columns: Sequence[str], *of: Of) -> None:
-    """Each column must slice what it is `of`: by default, either the topics or the articles."""
+    """Each column must slice what it is `of`: by default, topics, articles or queries."""
     for by in columns:
-        count = max(len(_names(session, each, by)) for each in of or _BOTH)
+        count = max(len(_names(session, each, by)) for each in of or _ALL)
         if not count:
             kept = session.counts(tables.labels, "label", where="label != 'language'")
             known = [c for c in dict.fromkeys([*kept, *BUILT_IN]) if _has(session, c)]
@@ -38,11 +38,11 @@ def stored(session: Session, of: Of) -> dict[str, list[str]]:
 
 def outgrown(session: Session) -> list[str]:
     columns = catalog.settings(session)["sliced_by"] or ()
-    return [by for by in columns if any(len(_names(session, of, by)) > MOST for of in _BOTH)]
+    return [by for by in columns if any(len(_names(session, of, by)) > MOST for of in _ALL)]
 
 
 def _has(session: Session, by: str) -> bool:
-    return any(session.first(f"{of}_slices", sliced_by=by) for of in _BOTH)
+    return any(session.first(f"{of}_slices", sliced_by=by) for of in _ALL)
 
 
 def _names(session: Session, of: Of, by: str) -> list[str]:

@@ -36,6 +36,8 @@ _ITEM = """
     note varchar,
     run_id varchar not null
 """
+# made_from identifies the stored text, and input_key what the model was given of it.
+_ENCODING = "made_from varchar, input_key bigint, seconds double, tokens double, cut boolean"
 
 # name -> (comment, columns)
 TABLES = {
@@ -66,14 +68,47 @@ TABLES = {
         """,
     ),
     "labels": (
-        "One row for each kept column, or given language, of an article or of a topic.",
+        "One row for each kept column, or given language, of an article, a topic or a query.",
         """
         dataset varchar not null,
         article_id varchar,
         topic varchar,
+        query varchar,
         label varchar not null,
         value varchar
         """,
+    ),
+    "queries": (
+        "One row for each search query.",
+        """dataset varchar not null, id varchar not null, text varchar not null,
+        text_digest varchar not null""",
+    ),
+    "relevance": (
+        "How relevant an article is to a query. Above 0 is relevant.",
+        """dataset varchar not null, query varchar not null, article varchar not null,
+        value double not null check (isfinite(value))""",
+    ),
+    "related": (
+        "Articles that were read together, and how strongly.",
+        """dataset varchar not null, a varchar not null, b varchar not null,
+        value double not null check (value > 0)""",
+    ),
+    "probes": (
+        "A vector set's vectors of what is no whole article: by role, a query, a title or a body.",
+        f"""
+        dataset varchar not null,
+        vector_set varchar not null,
+        role varchar not null,
+        id varchar not null,
+        vector float[] using compression uncompressed not null,
+        checksum bigint not null,
+        {_ENCODING}
+        """,
+    ),
+    "query_values": (
+        "Each query's part in a search metric. See query_results.",
+        """dataset varchar not null, vector_set varchar not null, metric varchar not null,
+        query varchar not null, value double not null, run_id varchar not null""",
     ),
     "topic_languages": (
         "The language of each topic that does not simply have that of its articles.",
@@ -134,6 +169,7 @@ TABLES = {
         ci_low double check (isfinite(ci_low)),
         ci_high double check (isfinite(ci_high)),
         chance double check (isfinite(chance)),
+        best double,
         coverage double,
         tier integer,
         n bigint not null,
@@ -141,6 +177,7 @@ TABLES = {
         note varchar,
         draw_step double,
         draws blob,
+        items blob,
         run_id varchar not null
         """,
     ),
@@ -162,6 +199,8 @@ _COLUMNS = {
     "datasets": "markup varchar, sliced_by varchar[]",
     "articles": "tags varchar[], original_title varchar, original_body varchar, "
     "language varchar, detected varchar",
+    "vectors": _ENCODING,
+    "vector_sets": "bits integer, parent varchar, model varchar, lazy boolean",
     "summaries": "original_text varchar",
     "reference_summaries": "original_text varchar",
     "stored_judgments": "blind boolean default false",

@@ -9,6 +9,7 @@ import typer.main
 
 from evalstore import Store
 from evalstore.cli import app
+from evalstore.endpoints import Endpoint
 from evalstore.formats.reading.options import ReadOptions
 from evalstore.web.judge import JudgeOptions
 
@@ -127,6 +128,7 @@ def test_standard_input(start, store):
 def test_the_python_api_takes_every_option(name):
     taken = {*signature(getattr(Store, name)).parameters, *signature(Store).parameters, "db"}
     taken |= {field.name for field in fields(OPTIONS[name])} if name in OPTIONS else set()
+    taken |= {field.name for field in fields(Endpoint)} if "connection" in taken else set()
     # These take any name: a column to filter by, or a setting of the embedder.
     for option in COMMANDS[name].params if name not in ("leaderboard", "embed") else ():
         flags = {flag[2:].replace("-", "_") for flag in option.opts if flag.startswith("--")}

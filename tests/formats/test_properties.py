@@ -120,7 +120,13 @@ COLUMNS = {
 }
 
 
-@pytest.mark.parametrize("kind", sorted(KINDS.keys() - {"criteria", "labels", "preferences"}))
+@pytest.mark.parametrize(
+    "kind",
+    sorted(
+        KINDS.keys()
+        - {"criteria", "labels", "preferences", "relevance", "related", "query_vectors"}
+    ),
+)
 @settings(max_examples=15)
 @given(data=st.data())
 def test_writing_then_reading_is_the_identity(load, tmp_path_factory, kind, data):

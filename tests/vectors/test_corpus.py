@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from evalstore.errors import UsageError
-from evalstore.vectors.corpus import Corpus, dropping, read_batches
+from evalstore.vectors.corpus import Corpus, dropping
 
 
 @pytest.fixture
@@ -33,14 +33,6 @@ def test_gensim_trains_every_epoch_on_a_corpus(path):
     model = Word2Vec(vector_size=4, min_count=1, sample=0, workers=1)
     model.build_vocab(Corpus(path))
     assert model.train(Corpus(path), total_examples=3, epochs=4) == (20, 20)
-
-
-def test_read_batches_gives_both_sides(path):
-    assert list(read_batches(path)) == [
-        (["1", "2"], ["held out", "too"]),
-        (["3", "4"], ["猫 が 鳴く", ""]),
-        (["5"], ["a b"]),
-    ]
 
 
 @pytest.mark.parametrize(

@@ -59,6 +59,10 @@ def test_export_then_ingest_is_the_identity(open_store, data):
         store.ingest("similarities", [{"a": ids[1], "b": ids[0], "value": draw(numbers)}])
         vectors = np.array([[draw(numbers), draw(numbers)] for _ in ids])
         store.ingest("vectors", vectors, ids=ids, name="given")
+        store.ingest("queries", [{"id": ids[0], "text": draw(prose), "intent": "a"}], keep="intent")
+        store.ingest("relevance", [{"query": ids[0], "article": ids[1], "value": draw(numbers)}])
+        store.ingest("related", [{"a": ids[1], "b": ids[0]}])
+        store.ingest("vectors", vectors[:1], ids=ids[:1], name="given", of="queries")
         store.ingest("judgments", [cells[0] | {"tone": 2e9}], replace=True, judgment="tone")
         store.ingest("summaries", [cells[1] | {"text": "Rewritten"}], replace=True)
         assert len(digests(store)) == len(KINDS) + 1

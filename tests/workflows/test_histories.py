@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 import pytest
 
+from evalstore import Embedder
 from evalstore.errors import UsageError
 
 VIEWS = (
@@ -34,7 +35,9 @@ class History:
         store.ingest("summaries", [cell | {"text": self.text(1)} for cell in cells])
         store.ingest("judgments", [cell | {"rater": "r1", "tone": self.rating()} for cell in cells])
         store.ingest("vectors", [self.vector(id_) for id_ in self.ids], name="given")
-        store.embed("tfidf", dim=2, name="built")
+        store.ingest("queries", [{"id": n, "text": self.text(1)} for n in range(4)])
+        store.ingest("relevance", [{"query": n, "article": self.ids[n]} for n in range(4)])
+        embed(store)
 
     def text(self, sentences):
         return " ".join(
@@ -56,6 +59,7 @@ class History:
         }
         return {
             "id": id_,
+            "title": self.text(1),
             "body": self.text(4),
             "published_at": datetime(2024, 1, 1) + timedelta(number),
         } | labels
@@ -80,6 +84,9 @@ class History:
         def summarize(name):
             store.summarize(budget=8, name=name, **RECIPES[name])
             self.recipes.add(name)
+
+        def stored():
+            return pick(store.column("select id from articles order by 1"))
 
         def rated(**columns):
             return [
@@ -140,6 +147,13 @@ class History:
                 ],
                 rater=pick(["r1", "r2"]),
             ),
+            ingest("queries", lambda: [{"id": pick(range(4)), "text": self.text(1)}]),
+            ingest(
+                "relevance",
+                lambda: [{"query": pick(range(4)), "article": stored(), "value": pick([0, 2])}],
+            ),
+            ingest("related", lambda: [{"a": stored(), "b": stored()} for _ in range(4)]),
+            ingest("vectors", lambda: list(map(self.vector, range(4))), name="given", of="queries"),
             ingest("criteria", lambda: [{"criterion": "tone", "low": 1, "high": pick([5, 7])}]),
             ingest("labels", lambda: [{"topic": topic, "label": "category", "value": pick("xz")}]),
             lambda: summarize(pick(list(RECIPES))),
@@ -157,9 +171,28 @@ class History:
                 raise
 
 
+def embed(store):
+    """One set of each kind: trained, ready-made and shrunken."""
+
+    def letters(texts):
+        return [[text.count(letter) + 0.1 for letter in "aeior"] for text in texts]
+
+    store.embed("tfidf", dim=2, name="built")
+    ready = Embedder("ready", lambda *_: letters, version="1", reads="text", trained=False)
+    store.embed(ready, name="ready")
+    store.embed("shrink", from_="ready", dim=3, precision="int8", name="small")
+
+
 def score(store):
     imported = store.column("select scorer from scorers where kind = 'imported'")
-    metrics = ["neighbor_precision", "human_spearman"]
+    metrics = [
+        "neighbor_precision",
+        "human_spearman",
+        "search_ndcg",
+        "related_ndcg",
+        "title_match",
+        "neighbor_overlap",
+    ]
     store.score(
         scorer=SCORERS + imported, metric=metrics, level="summary", resamples=100, by="category"
     )
@@ -191,8 +224,8 @@ def fresh_copy(history, open_store, folder):
             given = "select topic, system, text from summaries where not list_contains(?, system)"
             new.ingest(kind, old.sql(given, ["", *generated]))
         else:
-            new.ingest(kind, path, name=name if kind == "vectors" else None)
-    new.embed("tfidf", dim=2, name="built")
+            new.ingest(kind, path, name=name if kind.endswith("vectors") else None)
+    embed(new)
     for name in generated:
         if name != "bound" or new.value("select count(*) from reference_summaries"):
             new.summarize(budget=8, name=name, **RECIPES[name])

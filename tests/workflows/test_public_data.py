@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import pytrec_eval
 from gensim.test.utils import datapath
 from scipy.stats import spearmanr
 from sklearn.preprocessing import normalize
@@ -161,3 +162,41 @@ def test_writers_against_a_model(store, public_data):
     board = store.score()
     assert board["value"][0] == pytest.approx((243 + 118 / 2) / 600)
     assert board["tier"].tolist() == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("name", "published"), [("cranfield", [0.388, 0.738]), ("jsquad", [0.937])]
+)
+def test_search_equals_trec_eval(store, public_data, name, published):
+    store.ingest("beir", public_data / name)
+    store.embed("tfidf", dim=100, name="tfidf")
+    metrics = {
+        "search_ndcg": "ndcg_cut_10",
+        "search_recall": "recall_100",
+        "search_mrr": "recip_rank",
+    }
+    store.score(metric=list(metrics))
+    board = store.leaderboard("vectors").set_index(["vector_set", "metric"])["value"]
+    assert board["bm25"][list(metrics)[: len(published)]].tolist() == pytest.approx(
+        published, abs=0.015
+    )
+    articles = store.sql("select article_id, vector from vectors")
+    queries = store.sql("select id, vector from probes where role = 'query'")
+    scores = np.inner(
+        *(normalize(np.stack(t["vector"]).astype(float)) for t in (queries, articles))
+    )
+    labels = {id_: {} for id_ in queries["id"]}
+    for query, article, value in store.rows("select query, article, value::int from relevance"):
+        labels[query][article] = value
+    ids = articles["article_id"].to_numpy()
+    for ours, theirs in metrics.items():
+        depth = 100 if ours == "search_recall" else 10
+        run = {
+            query: dict(zip(ids[np.argsort(-row)[:depth]], range(depth, 0, -1), strict=True))
+            for query, row in zip(queries["id"], scores, strict=True)
+            if row.any()
+        }
+        values = pytrec_eval.RelevanceEvaluator(labels, {theirs}).evaluate(run).values()
+        assert board["tfidf", ours] == pytest.approx(
+            sum(v[theirs] for v in values) / len(labels), abs=1e-9
+        )

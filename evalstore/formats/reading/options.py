@@ -69,6 +69,12 @@ class ReadOptions:
     """The decimal mark, `.` or `,`. The other one may then group thousands."""
     format: str | None = None
     """One of `FORMATS`, where the file's name does not say."""
+    split: str | None = None
+    """Which labels of a BEIR set."""
+    of: str | None = None
+    """`queries`, for vectors that are not those of articles."""
+    precision: str | None = None
+    """What the vectors are kept as. `binary` says that bytes are packed bits."""
     ids: str | os.PathLike[str] | Sequence[object] | None = None
     """The article of each row of an array: a file of ids, or the ids themselves."""
 
@@ -91,6 +97,8 @@ class ReadOptions:
         for flag, given, choices in (
             ("format", self.format, FORMATS),
             ("decimal", self.decimal, (".", ",")),
+            ("of", self.of, ("articles", "queries")),
+            ("precision", self.precision, ("float32", "float16", "int8", "binary")),
             ("markup", self.markup, ("strip", "keep")),
         ):
             if given not in (None, *choices):

@@ -39,6 +39,7 @@ _NO_DIMENSION = re.compile(
     r"|dataset|category|label|split|topic|.* \(overridden\)"
 )
 _WRAPPED = re.compile(r"(?:np|numpy)\.\w+(?=\()|^\w+(?=\(\[)|,\s*(?:dtype|device)=[^,)]*|[()]")
+_BYTE = re.compile(r"\s*-?[0-9]{1,3}\s*")
 _BLOCK_VALUES = 2**20
 
 
@@ -48,6 +49,7 @@ class VectorReader:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._dimension = 0
+        self._bytes_checked = False
 
     def read(self, source: Source) -> Iterator[pa.RecordBatch]:
         path, options = path_of(source), self._reading.options
@@ -157,11 +159,36 @@ class VectorReader:
                 table.place(lines[index]),
                 f"the vector of {quote(ids[index].as_py())} holds {fault}. Mend or drop it.",
             )
-        offsets = np.arange(count + 1, dtype=np.int32) * dimension
+        values = self._unpacked(table, block, values)
+        offsets = np.arange(count + 1, dtype=np.int32) * values.shape[1]
         vectors = pa.ListArray.from_arrays(offsets, values.ravel())
         columns = [ids, vectors, pa.repeat(table.file, count), pa.array(lines, pa.int64())]
         batch = pa.record_batch(columns, names=["id", "vector", "file", "line"])
         yield from filter(len, [batch.filter(~bad) if bad.any() else batch])
+
+    def _unpacked(
+        self, table: FileTable, block: NDArray[Any], values: NDArray[Any]
+    ) -> NDArray[Any]:
+        """Bytes may be numbers or packed bits. Cosines between the latter would mean nothing."""
+        precision, whole = self._reading.options.precision, (values == values.round()).all()
+        low, high = values.min(), values.max()
+        are_bytes = whole and (0 <= low <= high <= 255 or -128 <= low <= high <= 127)
+        if precision == "binary":
+            if not are_bytes:
+                raise InputError(f"{table.file}: --precision binary is for bits packed into bytes.")
+            check_dimension(table.file, 8 * values.shape[1])
+            bits = np.unpackbits(values.astype(np.int16).astype(np.uint8), axis=1)
+            return 2 * bits.astype(np.float32) - 1
+        # Counts of words are mostly zeros, and far from filling a byte.
+        filled = block.itemsize == 1 or (high - low > 127 and (values != 0).mean() > 0.25)
+        doubtful = block.dtype.kind in "iu" and are_bytes and high - low > 1 and filled
+        if doubtful and not (precision or self._bytes_checked):
+            raise InputError(
+                f"{table.file} holds bytes, which may be packed bits. Pass --precision binary if "
+                "they are, or --precision int8 if each is a number."
+            )
+        self._bytes_checked = True
+        return values
 
 
 def _is_list_of_lists(source: Source) -> bool:
@@ -235,8 +262,11 @@ def _listed(cell: object, id: str) -> Sequence[Any]:
 
 def _to_vector(
     cells: Sequence[Any], names: list[str] | None, numbers: NumberReader, id: str
-) -> NDArray[np.float64]:
+) -> NDArray[Any]:
+    """Whole numbers that may be bytes stay integers."""
     types = set(map(type, cells))
+    if all(_BYTE.fullmatch(str(cell)) for cell in cells):
+        return np.array(cells, np.int16)
     if types <= {float, int} or (types == {str} and numbers.mark == "."):
         try:
             return np.array(cells, dtype=np.float64)

@@ -5,15 +5,28 @@ A method is a module with a frozen dataclass `Settings` and a function
 """
 
 from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Vectors = NDArray[np.float32]
 
-Encoder = Callable[[list[str]], Vectors]
+
+class Encoded(NamedTuple):
+    """What an encoder may return in place of bare vectors."""
+
+    vectors: Vectors
+    tokens: NDArray[np.float64]
+    """How many the model read of each text."""
+    cut: NDArray[np.bool_]
+    """Which texts were too long to be read whole."""
+
+
+Encoder = Callable[[list[str]], Any]
 """Texts, as in the corpus file, to one row each.
 
-An encoder may also have `details`, a dict for the record of the run, and `note`, a remark for the
-leaderboard or None. Both describe all that it has encoded so far.
+An encoder may also have `queries`, the same for texts that are queries; `save(path)`, if its
+embedder can `load` it; `details`, a dict for the record of the run; and `note`, a remark for the
+leaderboard or None.
 """

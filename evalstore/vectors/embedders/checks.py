@@ -25,3 +25,8 @@ def check_dim(dim: object) -> None:
 
 def check_seed(seed: object) -> None:
     check_whole("seed", seed, 0, 2**32 - 1)
+
+
+def check_text(name: str, value: object) -> None:
+    if not isinstance(value, str):
+        raise UsageError(f'--{name} is text, such as "query: ".')

@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from evalstore.vectors.embedders import Encoder, Vectors, word2vec
+from evalstore.vectors.embedders import Encoder, word2vec
 from evalstore.vectors.embedders.checks import check_whole
+from evalstore.vectors.embedders.word_tables import SubwordTable, ngrams
 
 if TYPE_CHECKING:
     from evalstore.vectors.corpus import Corpus
 
 _BUCKETS_PER_NGRAM = 4
 _BUCKET_BYTES = 512 * 2**20
-_HASHES = 2**32
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,16 @@ class Settings(word2vec.Settings):
 
 
 def fit(corpus: "Corpus", settings: Settings) -> Encoder:
-    from gensim.models.fasttext import FastText, ft_ngram_hashes
+    from gensim.models.fasttext import FastText
 
-    from evalstore.vectors.embedders.pooling import look_up_in, pool
+    from evalstore.vectors.embedders.pooling import pool
     from evalstore.vectors.embedders.training import plan, train
 
-    def ngrams(word: str) -> list[int]:
-        hashes: list[int] = ft_ngram_hashes(word, settings.min_n, settings.max_n, _HASHES)
-        return hashes
-
-    planned = plan(corpus, settings.epochs, settings.min_count)
-    trained = {ngram for word in planned.vocabulary for ngram in ngrams(word)}
+    planned, lengths = (
+        plan(corpus, settings.epochs, settings.min_count),
+        (settings.min_n, settings.max_n),
+    )
+    trained = {ngram for word in planned.vocabulary for ngram in ngrams(word, *lengths)}
     # gensim's two million buckets would take 2.4 GB at 300 dimensions, whatever the corpus.
     buckets = settings.buckets or min(
         _BUCKETS_PER_NGRAM * len(trained) + 1, _BUCKET_BYTES // (4 * settings.dim)
@@ -57,16 +56,9 @@ def fit(corpus: "Corpus", settings: Settings) -> Encoder:
         max_n=settings.max_n,
         bucket=buckets,
     )
-    look_up_whole = look_up_in(model.key_to_index, model.vectors)
-
-    def look_up(words: list[str]) -> Vectors:
-        vectors = look_up_whole(words)
-        for row in np.flatnonzero(~vectors.any(axis=1)):
-            hashes = ngrams(words[row])
-            # The bucket of an n-gram that was never seen holds noise, or another n-gram.
-            if rows := [ngram % buckets for ngram in hashes if ngram in trained]:
-                vectors[row] = model.vectors_ngrams[rows].sum(axis=0) / len(hashes)
-        return vectors
-
+    hashes = np.array(sorted(trained), np.int64)
+    look_up = SubwordTable(
+        model.index_to_key, model.vectors, model.vectors_ngrams, hashes, np.array(lengths)
+    )
     fitted = {**planned.details, "buckets": buckets, "ngrams": len(trained)}
     return pool(corpus, look_up, settings.pooling, fitted, planned.counts)

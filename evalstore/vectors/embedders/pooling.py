@@ -1,44 +1,34 @@
 """Article vectors as weighted sums of word vectors."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from evalstore.errors import TooLittleDataError
+from evalstore.vectors import array_file
 from evalstore.vectors.corpus import Corpus
 from evalstore.vectors.embedders import Vectors
 from evalstore.vectors.embedders.counts import WordCounts, bags, count_words
+from evalstore.vectors.embedders.word_tables import SubwordTable, Weights, WordTable
 
 # The value of `a` in Arora, Liang and Ma (2017).
 _SIF_SMOOTHING = 1e-3
 # Below this share of a vector's length, what SIF leaves of it is rounding error.
 _SIF_RESIDUE = 1e-5
 
-LookUp = Callable[[list[str]], Vectors]
-"""Words to one row each. An unknown word's row is zero."""
-
-
-def look_up_in(rows: Mapping[str, int], vectors: Vectors) -> LookUp:
-    def look_up(words: list[str]) -> Vectors:
-        found = np.array([rows.get(word, -1) for word in words], np.intp)
-        chosen = np.asarray(vectors[found], np.float32)
-        chosen[found < 0] = 0
-        return chosen
-
-    return look_up
-
 
 @dataclass
 class PooledEncoder:
     """Σ count × weight × word vector, over its norm."""
 
-    look_up: LookUp
+    look_up: WordTable
     fitted: dict[str, object]
     note: str | None = None
-    weigh: Callable[[list[str]], NDArray[np.float64]] | None = None
+    weigh: Weights | None = None
     log_counts: bool = False
     """Whether a word that occurs n times counts 1 + ln n."""
     common_direction: Vectors | None = None
@@ -76,10 +66,29 @@ class PooledEncoder:
         rate = self._unknown_tokens / self._tokens if self._tokens else 0.0
         return {**self.fitted, "out_of_vocabulary_rate": rate}
 
+    def save(self, path: Path) -> None:
+        parts = [part for part in (self.look_up, self.weigh) if part]
+        arrays = {each.name: getattr(part, each.name) for part in parts for each in fields(part)}
+        if self.common_direction is not None:
+            arrays["common_direction"] = self.common_direction
+        facts = {"fitted": self.fitted, "note": self.note, "log_counts": self.log_counts}
+        array_file.save(path, arrays, facts)
+
+    @classmethod
+    def load(cls, path: Path) -> "PooledEncoder":
+        arrays, facts = array_file.load(path)
+
+        def part(kind: Any) -> Any:
+            names = [each.name for each in fields(kind)]
+            return kind(*map(arrays.get, names)) if arrays.keys() >= set(names) else None
+
+        table, direction = part(SubwordTable) or part(WordTable), arrays.get("common_direction")
+        return cls(table, weigh=part(Weights), common_direction=direction, **facts)
+
 
 def pool(
     corpus: Corpus,
-    look_up: LookUp,
+    look_up: WordTable,
     pooling: str,
     fitted: dict[str, object],
     counts: WordCounts | None = None,
@@ -94,10 +103,14 @@ def pool(
             f"{pooling} pooling takes its weights from the training articles, which hold no "
             "words. Add training articles, or use --pooling sum."
         )
+    # No token is empty, so that stands for a word that was never seen.
+    words = [*known.holders, ""]
     if pooling == "tfidf":
-        encoder.weigh = known.idf
+        encoder.weigh = Weights(words[:-1], known.idf(words))
     else:
-        encoder.weigh = lambda words: _SIF_SMOOTHING / (_SIF_SMOOTHING + known.probability(words))
+        encoder.weigh = Weights(
+            words[:-1], _SIF_SMOOTHING / (_SIF_SMOOTHING + known.probability(words))
+        )
         encoder.common_direction = _common_direction(corpus, encoder)
     return encoder
 

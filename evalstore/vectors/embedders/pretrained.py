@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from evalstore.errors import UsageError
 from evalstore.vectors.embedders import Encoder
 from evalstore.vectors.embedders.checks import POOLINGS, check_choice, check_whole
+from evalstore.vectors.embedders.word_tables import WordTable
 
 if TYPE_CHECKING:
     from evalstore.vectors.corpus import Corpus
@@ -34,9 +35,9 @@ class Settings:
 
 
 def fit(corpus: "Corpus", settings: Settings) -> Encoder:
-    from evalstore.vectors.embedders.pooling import look_up_in, pool
+    from evalstore.vectors.embedders.pooling import pool
     from evalstore.vectors.embedders.word_files import load
 
     rows, vectors = load(Path(settings.path), settings.format, settings.limit, corpus.folder)
     fitted: dict[str, object] = {"dim": vectors.shape[1], "vocabulary": len(rows)}
-    return pool(corpus, look_up_in(rows, vectors), settings.pooling, fitted)
+    return pool(corpus, WordTable(list(rows), vectors), settings.pooling, fitted)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from evalstore.errors import TooLittleDataError
 from evalstore.vectors.embedders import Encoder, Vectors
 from evalstore.vectors.embedders.checks import check_dim, check_seed
+from evalstore.vectors.embedders.word_tables import Weights, WordTable
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -37,7 +38,7 @@ class Settings:
 
 def fit(corpus: "Corpus", settings: Settings) -> Encoder:
     from evalstore.vectors.embedders.counts import count_words
-    from evalstore.vectors.embedders.pooling import PooledEncoder, look_up_in
+    from evalstore.vectors.embedders.pooling import PooledEncoder
 
     counts = count_words(corpus)
     if not counts.tokens:
@@ -62,9 +63,8 @@ def fit(corpus: "Corpus", settings: Settings) -> Encoder:
         "svd_articles": sampled,
     }
     # Projecting a TF-IDF row is pooling, with each word's loadings as its vector.
-    return PooledEncoder(
-        look_up_in(columns, axes), fitted, "; ".join(notes) or None, counts.idf, log_counts=True
-    )
+    idf, note = Weights(words, counts.idf([*words, ""])), "; ".join(notes) or None
+    return PooledEncoder(WordTable(words, axes), fitted, note, idf, log_counts=True)
 
 
 def _sample(counts: "WordCounts", seed: int) -> NDArray[np.bool_]:

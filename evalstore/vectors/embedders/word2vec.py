@@ -11,6 +11,7 @@ from evalstore.vectors.embedders.checks import (
     check_seed,
     check_whole,
 )
+from evalstore.vectors.embedders.word_tables import WordTable
 
 if TYPE_CHECKING:
     from evalstore.vectors.corpus import Corpus
@@ -48,10 +49,10 @@ class Settings:
 def fit(corpus: "Corpus", settings: Settings) -> Encoder:
     from gensim.models import Word2Vec
 
-    from evalstore.vectors.embedders.pooling import look_up_in, pool
+    from evalstore.vectors.embedders.pooling import pool
     from evalstore.vectors.embedders.training import plan, train
 
     planned = plan(corpus, settings.epochs, settings.min_count)
     words = train(Word2Vec, corpus, planned, settings)
-    look_up = look_up_in(words.key_to_index, words.vectors)
+    look_up = WordTable(words.index_to_key, words.vectors)
     return pool(corpus, look_up, settings.pooling, planned.details, planned.counts)

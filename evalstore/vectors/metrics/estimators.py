@@ -17,6 +17,7 @@ from evalstore.vectors.matrix import Flags, Integers, Matrix, unit_length
 from evalstore.vectors.metrics.custom import measure_custom
 from evalstore.vectors.metrics.human import NDCG_DEPTH, human_ndcg, human_spearman
 from evalstore.vectors.metrics.measurement import Measurement, measure
+from evalstore.vectors.metrics.tags import tagged_precision
 from evalstore.vectors.neighbors import nearest
 
 
@@ -34,6 +35,22 @@ class Categories:
 
     def within(self, found: Flags) -> "Categories":
         return Categories(self.ids.filter(found), self.categories.filter(found), self.copies[found])
+
+
+@dataclass(frozen=True)
+class Tagged:
+    """Articles in random order, each with a list of tags."""
+
+    ids: pa.Array
+    tags: pa.Array
+    copies: Integers
+
+    @property
+    def categories(self) -> pa.Array:
+        return self.tags.flatten()
+
+    def within(self, found: Flags) -> "Tagged":
+        return Tagged(self.ids.filter(found), self.tags.filter(found), self.copies[found])
 
 
 @dataclass(frozen=True)
@@ -69,13 +86,23 @@ class RatedQueries:
         )[0]
 
 
-Items = Categories | RatedPairs | RatedQueries
+Items = Categories | Tagged | RatedPairs | RatedQueries
 
 
 def by_categories(
     names: Sequence[str], vectors: Matrix, items: Categories, **settings: Any
 ) -> Measurement:
     return measure(vectors, items.labels, items.copies, names, **settings)
+
+
+def by_tags(names: Sequence[str], vectors: Matrix, items: Tagged, **settings: Any) -> Measurement:
+    from scipy.sparse import csr_array
+
+    rows = np.asarray(items.tags.value_parent_indices())
+    columns = np.asarray(items.categories.dictionary_encode().indices)
+    shape = len(items.ids), len(items.categories.unique())
+    tags = csr_array((np.ones(len(rows), np.float32), (rows, columns)), shape)
+    return tagged_precision(vectors, tags, items.copies, **settings)
 
 
 def by_rated_pairs(

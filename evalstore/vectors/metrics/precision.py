@@ -53,13 +53,7 @@ def neighbor_precision(
         cells.append(_sum_by_key(own * k + label, weight))
         lists.append(found)
 
-    tasks = (
-        (found, labelled.sides[unpack(shortlist.keys[part])[0]] == sides[:, None])
-        for part, found in zip(parts, lists, strict=True)
-        for sides in [labelled.sides[queries.rows[part]]]
-    )
-    in_halves = np.concatenate(list(labelled.run(_scores_in_halves, tasks)))
-    in_halves = _rescaled(labelled, queries, in_halves)
+    in_halves = _rescaled(labelled, queries, _in_halves(labelled, queries, shortlist, parts, lists))
     estimates = _estimates(labelled, queries, scores, in_halves)
     if labelled.resamples:
         # Under shuffled categories, any neighbour is a random other article.
@@ -69,6 +63,40 @@ def neighbor_precision(
     keys, shares = _sum_by_key(*(np.concatenate(column) for column in zip(*cells, strict=True)))
     within = partial(_of_slice, labelled, queries, scores, in_halves)
     return estimates, (keys // k, keys % k, shares), within
+
+
+def by_rule(
+    labelled: Labelled,
+    moments: Moments,
+    queries: Sample,
+    shortlist: Shortlist,
+    is_right: Callable[[Integers, Integers], Flags],
+) -> Callable[[Flags], Estimate]:
+    """The precision of any slice, where a rule says which of some queries' neighbours are right."""
+    parts, lists, scores = blocks(len(queries.rows), labelled.block_size), [], []
+    for part in parts:
+        rows, (neighbors, squares) = queries.rows[part], unpack(shortlist.keys[part])
+        hits, lengths = is_right(rows, neighbors), moments.squares[rows]
+        scores.append(np.vecdot(_places(squares, lengths, neighbors >= 0, NEIGHBORS)[0], hits))
+        no_ties = np.zeros((len(rows), labelled.sides.shape[1]), np.float32)
+        lists.append(_Lists(squares, lengths, hits, np.zeros_like(hits), no_ties))
+    in_halves = _in_halves(labelled, queries, shortlist, parts, lists)
+    return partial(_of_slice, labelled, queries, np.concatenate(scores), in_halves)
+
+
+def _in_halves(
+    labelled: Labelled,
+    queries: Sample,
+    shortlist: Shortlist,
+    parts: list[slice],
+    lists: list[_Lists],
+) -> Floats:
+    tasks = (
+        (found, labelled.sides[unpack(shortlist.keys[part])[0]] == sides[:, None])
+        for part, found in zip(parts, lists, strict=True)
+        for sides in [labelled.sides[queries.rows[part]]]
+    )
+    return np.concatenate(list(labelled.run(_scores_in_halves, tasks)))
 
 
 def _rescaled(labelled: Labelled, queries: Sample, in_halves: Floats) -> Floats:
@@ -101,7 +129,7 @@ def _estimates(
 ) -> list[Estimate]:
     ceilings = _ceilings(labelled.sizes, NEIGHBORS)
     return [
-        with_share_interval(value, row, int(n), float(ceiling))
+        replace(with_share_interval(value, row, int(n), float(ceiling)), best=float(ceiling))
         for value, row, n, ceiling in zip(
             mean_scores(labelled, scores, queries),
             mean_deviations(labelled, in_halves, queries),

@@ -41,7 +41,7 @@ class Views:
 
 
 def read(runner: Runner, dataset: str, ranking: Ranking, share: float) -> Views | None:
-    names = [row["entrant"] for row in ranking.ranked[:_SETS]]
+    names = [row["entrant"] for row in ranking.ranked[:_SETS] if row["entrant"] != catalog.BM25]
     with runner.reading(dataset) as session:
         articles = Reader(session).evaluation_articles(with_category=False)
     if not names or not len(articles):

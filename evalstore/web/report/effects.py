@@ -6,6 +6,7 @@ from typing import Any
 from evalstore.stats.significance import difference
 from evalstore.store import catalog, results
 from evalstore.store.session import Session
+from evalstore.workflows.vectors import seeds
 
 _SHOWN = 40
 _FACTORS = {"text": "Text", "pos": "Part of speech", "dim": "Dimension"}
@@ -18,21 +19,29 @@ def read(session: Session, metric: str) -> list[dict[str, Any]]:
     ranked = session.counts(
         "standings", "entrant", where="rank > 0", board="vectors", metric=metric
     )
-    stored = results.read(session, board="vectors", metric=metric, entrant=list(ranked))
+    stored = results.read(
+        session, board="vectors", metric=metric, sliced_by="", entrant=list(ranked)
+    )
     estimates = {key.entrant: found for key, found in stored.items()}
     recipes = {
         made.name: made.recipe | made.recipe["settings"] | {"settings": None, "method": made.method}
         for made in catalog.vector_sets(session).values()
         if made.recipe and made.name in estimates
     }
-    found = []
+    found, families = [], seeds.families(session)
+    # A recipe stands once, for all its seeds.
+    firsts = {next(n for n in families.get(name, [name]) if n in recipes) for name in recipes}
+    recipes = {name: recipes[name] | {"seed": None} for name in sorted(firsts)}
+    by_seed = seeds.current(session, list(families))
     for (before, old), (after, new) in permutations(recipes.items(), 2):
         changed = [key for key in old | new if old.get(key) != new.get(key)]
         if len(changed) != 1 or (factor := changed[0]) not in _FACTORS:
             continue
         was, now = old[factor], new[factor]
         if None not in (was, now) and _ORDER.get(was, was) < _ORDER.get(now, now):
-            gap = difference(estimates[after], estimates[before])
+            ranking = results.Key("vectors", metric, "")
+            seeded = seeds.between(by_seed, ranking, families.get(after), families.get(before))
+            gap = seeded.gap if seeded else difference(estimates[after], estimates[before])
             others = [
                 str(old[key]) for key in ("method", *_FACTORS) if key != factor and old.get(key)
             ]

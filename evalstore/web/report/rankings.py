@@ -17,6 +17,10 @@ _MEANINGS = {
     "neighbor_precision": "the share of an article's 10 nearest neighbours in its own category",
     "human_spearman": "how well cosines follow the ratings of article pairs",
     "human_ndcg": "how closely related raters find the 5 nearest neighbours",
+    "search_ndcg": "how near the top a search puts the relevant articles, from 0 to 1",
+    "related_ndcg": "how near the top an article's neighbours hold those that were read with it",
+    "title_match": "how near the top a search for a title puts its own article",
+    "neighbor_overlap": "the share of its parent's 10 nearest neighbours that a smaller set keeps",
     "summary": "Spearman's correlation with the ratings within a topic, averaged over topics",
     "within": "Spearman's correlation with the ratings among each system's own summaries",
     "auroc": "the chance that a summary which passed scores above one which failed",
@@ -147,9 +151,7 @@ def _names(rows: list[Row]) -> str:
 
 def read(session: Session) -> tuple[list[Ranking], list[Ranking]]:
     """The headline rankings, and those of the other vector metrics."""
-    baselines = {
-        board: [name] if name else [] for board, name in catalog.baselines(session).items()
-    }
+    baselines = catalog.baselines(session)
     baselines["systems"] = [s.name for s in catalog.summarizers(session).values() if not s.method]
     directions = results.directions(session)
 

@@ -19,7 +19,7 @@ from evalstore.workflows.judging import selection
 from evalstore.workflows.judging.journal import Similarity
 from evalstore.workflows.judging.task import Item, Passage, Scale, Task
 from evalstore.workflows.methods import record_methods
-from evalstore.workflows.vectors import building
+from evalstore.workflows.vectors import building, due
 from evalstore.workflows.vectors.items import rated_queries, read_vectors
 from evalstore.workflows.vectors.recipes import default_grid
 
@@ -41,7 +41,7 @@ class PairTask(Task):
         if not any_set:
             building.record(runner, dataset, default_grid(has))
         record_methods(runner, dataset)
-        building.build(runner, dataset)
+        building.build(runner, dataset, [due.EVALUATED])
         lists, evaluated = _neighbors(runner, dataset, limit)
         ids = {id_ for query in lists for id_ in (query, *_pool(lists, query))}
         with runner.reading(dataset) as session:

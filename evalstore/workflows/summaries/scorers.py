@@ -20,8 +20,11 @@ from evalstore.summaries.embedding import EmbeddingScorer
 from evalstore.summaries.learned import LinearModel
 from evalstore.summaries.rouge import ROUGE_SCORERS
 from evalstore.summaries.topic import Text, Theta, Topic
-from evalstore.workflows.vectors import building, corpora, split
+from evalstore.workflows.vectors import corpora, encoding, models, split
 from evalstore.workflows.vectors.recipes import Recipe
+
+# A scorer runs unasked, so it never uses a set that would send the summaries away.
+_LOCAL_MODEL = "recipe is not null and method not in ('openai', 'shrink')"
 
 
 @dataclass(frozen=True)
@@ -186,7 +189,7 @@ class Embedding(ScorerKind):
         )
 
     def fit(self, runner: Runner, job: Job, folder: Path) -> Loaded:
-        """No model is stored, so the recipe is fitted again. It is large, so it stays here."""
+        """A model is large, so it stays in this process."""
         assert self.vector_set
         name, recipe = (
             self.vector_set.name,
@@ -194,20 +197,22 @@ class Embedding(ScorerKind):
         )
         split.renew_if_due(runner, job.dataset)
         with runner.reader(job) as reader:
-            building.depend_on(reader, name, recipe)
-            reader.depend("scorer:embedding", "training texts")
-            wording, tokenizers = recipe.wording, recipe.wording.tokenizers(reader.languages())
-        corpora.write_corpus(runner, job.dataset, wording, folder / "corpus")
+            models.depend_on(reader, name, recipe)
+            reader.depend("scorer:embedding", *["training texts"] * recipe.embedder.trained)
+            read = corpora.reading(recipe.wording, reader.languages())
+            kept = models.kept(runner.database, reader.into(set()), name, recipe)
+        corpus = folder / "corpus" if recipe.embedder.trained and not kept else None
+        if corpus:
+            corpora.write_corpus(runner, job.dataset, recipe.wording, corpus)
         with runner.workers.here():
-            encoder = building.fit(recipe.embedder, recipe.settings, folder / "corpus")
-        drop = corpora.dropper(wording, tokenizers)
+            model = kept[1] if kept else models.fit(recipe.embedder, recipe.settings, corpus)
+
+        def encoder(texts: list[str]) -> Any:
+            vectors = encoding.as_matrix(encoding.encoded(model, texts, queries=False)["vector"])
+            return vectors * [[bool(text.strip())] for text in texts]
 
         def as_read(text: Text) -> str:
-            if not wording.pos:
-                return text.text
-            return drop(
-                getattr(corpora.words_of(text.text, tokenizers[text.language]), wording.pos)
-            )
+            return read(text.text, text.language)
 
         job.settings = {**job.settings, "vector_set": name}
         return Loaded(EmbeddingScorer(encoder, as_read), note=f"under {name}", place="this process")
@@ -235,9 +240,9 @@ def catalogue(session: Session) -> dict[str, ScorerKind]:
     """Every scorer that the dataset has or could have, by name."""
     sources = ("sources",)
     stored, sets = session.find(tables.scorers), catalog.vector_sets(session)
-    query = session.select(tables.vector_sets, "vector_set", where="recipe is not null")
+    query = session.select(tables.vector_sets, "vector_set", where=_LOCAL_MODEL)
     built = [sets[name] for name in session.column(query.order_by("position"))]
-    models = sorted(session.on("").find(tables.models, "scorer", "dataset"))
+    fitted = sorted(session.on("").find(tables.models, "scorer", "dataset"))
     kinds: list[ScorerKind] = [
         *(
             Function(row.scorer, tuple(row.needs), None)
@@ -250,7 +255,7 @@ def catalogue(session: Session) -> dict[str, ScorerKind]:
         ),
         Embedding("embedding", sources, next(iter(built), None)),
         *(Embedding(f"embedding:{each.name}", sources, each) for each in built),
-        *(Borrowed(f"{scorer}@{home}", sources, scorer, home) for scorer, home in models),
+        *(Borrowed(f"{scorer}@{home}", sources, scorer, home) for scorer, home in fitted),
         *(Fitted(f"learned:{name}", sources, name) for name in catalog.criteria(session)),
         *(Imported(row.scorer, ()) for row in stored if row.kind == Imported.kind),
     ]

@@ -47,7 +47,9 @@ def wanted_scorers(
     }.values():
         reason = kind.lacks(has) or kind.obstacle(session) or scorers.name_clash(kind)
         method = kind.method
-        costly = isinstance(method, registry.Embedder) and method.multithreaded
+        costly = isinstance(method, registry.Embedder) and (
+            method.multithreaded or not method.trained
+        )
         if costly and not (asked or kind.name in stored):
             reason = reason or "its neural model runs only on request: --scorer embedding"
         if reason:

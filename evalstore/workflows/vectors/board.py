@@ -22,10 +22,9 @@ from evalstore.stats.ordering import order_agreement
 from evalstore.store import catalog, results, tables
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key, result_rows
-from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
 from evalstore.vectors.metrics import Measurement, estimators
-from evalstore.vectors.metrics.estimators import Categories, Items
+from evalstore.vectors.metrics.estimators import Categories, Items, Tagged
 from evalstore.vectors.metrics.labelled import BlockMap
 from evalstore.workflows import slices
 from evalstore.workflows.boards import INAPPLICABLE, board_job
@@ -33,6 +32,7 @@ from evalstore.workflows.vectors import items as reading
 
 # A larger set is measured in this process, with its blocks of distances spread over the workers.
 _WHOLE_JOB_ARTICLES = 10_000
+_CHEAP, _LABELLED = ("categories", "titles"), ("rated pairs", "rated queries", "queries", "related")
 _SLICED = ("neighbor_precision", "human_spearman", "human_ndcg")
 
 
@@ -54,7 +54,7 @@ class Group:
         """The items, and the settings to measure them with."""
         reader.depend(*(name for metric in self.metrics for name in metric.digests))
         settings, needs = reader.resampling(), self.metrics[0].needs
-        if needs == "categories" and self.metrics[0].estimator:
+        if needs in ("categories", "tags") and self.metrics[0].estimator:
             settings["exact"] = reader.setting("exact")
         return reading.READERS[needs](reader), settings
 
@@ -79,9 +79,9 @@ def groups(metrics: Sequence[Metric]) -> list[Group]:
     return [Group(tuple(some)) for some in together.values()]
 
 
-def measure_vector_sets(runner: Runner, dataset: str, asked: Sequence[str]) -> None:
+def measure_vector_sets(runner: Runner, dataset: str, metrics: Sequence[Metric]) -> None:
+    wanted = [metric for metric in metrics if metric.needs in reading.READERS]
     with runner.reading(dataset) as session:
-        wanted = _wanted(session, asked, runner.progress.notify)
         states = results.states(session, "vectors")
         columns = slices.stored(session, "article")
         due: list[tuple[catalog.Entrant, Group, list[Key]]] = []
@@ -130,19 +130,6 @@ def measure_vector_sets(runner: Runner, dataset: str, asked: Sequence[str]) -> N
         runner.run(label, jobs(), len(due), "this process" if large else "anywhere")
 
 
-def _wanted(session: Session, asked: Sequence[str], notify: Callable[[str], None]) -> list[Metric]:
-    """The metrics asked for; else the default ones and any that were measured before."""
-    known, stored = registry.available(Metric), results.directions(session)
-    met = reading.present(session, catalog.contents(session))
-    for name in sorted(stored.keys() - known.keys()):
-        notify(f"{session.dataset}: skipped {name}, whose plugin is not installed.")
-    for metric in map(known.__getitem__, asked):
-        if metric.needs not in met:
-            notify(f"{session.dataset}: skipped {metric.name}, which needs {metric.needs}.")
-    names = asked or [name for name, metric in known.items() if metric.default or name in stored]
-    return [metric for name, metric in known.items() if name in names and metric.needs in met]
-
-
 def _incomplete(group: Group, keys: Sequence[Key], note: str) -> Outcome:
     found = dict.fromkeys(keys, Estimate(None, note=note, unranked="incomplete"))
     return Outcome({"results": result_rows(found, group.lower_is_better)})
@@ -184,7 +171,7 @@ def _as_a_whole(
         for name, e in found.estimates.items()
     }
     rows = {"results": result_rows(noted, group.lower_is_better)}
-    if isinstance(items, Categories):
+    if isinstance(items, Categories | Tagged):
         rows |= _by_category(found, vector_set.name, items.categories.unique())
     return Outcome(rows)
 
@@ -208,14 +195,19 @@ def _by_category(found: Measurement, name: str, categories: pa.Array) -> dict[st
 
 
 def agree_with_people(runner: Runner, dataset: str) -> None:
-    """Kendall's τ between the orders of the sets by each automatic metric and by each human one."""
+    """Kendall's τ between the orders of the sets by each cheap metric and each with labels."""
     with runner.reading(dataset) as session:
         directions, states = results.directions(session), results.states(session, "metrics")
-        by_people = {m.name for m in registry.available(Metric).values() if m.needs != "categories"}
+        known = registry.available(Metric)
+        # Recall and reciprocal rank would only repeat what nDCG says.
+        needs = {
+            n: known[n].needs if n in known else "categories"
+            for n in directions.keys() - {"search_recall", "search_mrr"}
+        }
         keys = [
-            Key("metrics", "kendall", automatic, human)
-            for human in sorted(directions.keys() & by_people)
-            for automatic in sorted(directions.keys() - by_people)
+            Key("metrics", "kendall", cheap, labelled)
+            for labelled in sorted(name for name in needs if needs[name] in _LABELLED)
+            for cheap in sorted(name for name in needs if needs[name] in _CHEAP)
         ]
         if not any(states[key].due for key in keys):
             return

@@ -1,161 +1,280 @@
-"""Recording the recipes of vector sets, and building the sets that are missing or outdated."""
+"""Recording the recipes of vector sets, and bringing the sets up to date."""
 
-import json
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Collection, Mapping
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 
 from evalstore import registry
-from evalstore.errors import EvalstoreError, TooLittleDataError, UsageError
-from evalstore.inputs import KINDS
-from evalstore.jobs.job import Job, Outcome
+from evalstore.errors import UsageError
+from evalstore.jobs.job import Job, Outcome, attempt
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Place
 from evalstore.store import catalog, tables
-from evalstore.store.arrow_files import write_arrow
-from evalstore.store.reader import Input, Reader
+from evalstore.store.reader import Reader
 from evalstore.store.spool import to_json
-from evalstore.vectors.corpus import Corpus, read_batches
-from evalstore.workflows.vectors import corpora, split
+from evalstore.store.states import State
+from evalstore.vectors import shrinking
+from evalstore.workflows.vectors import corpora, costly, due, encoding, models, shrunken, split
 from evalstore.workflows.vectors.recipes import Recipe, Wording
 
-Encoder = Callable[[list[str]], Any]
 _MIDDLING_CORPUS_BYTES = 3 << 20
-_VECTORS = pa.schema(map(tables.vectors.arrow.field, ("article_id", "vector", "checksum")))
+_FEW_TEXTS = 5000
 
 
 def record(runner: Runner, dataset: str, recipes: Mapping[str, Recipe]) -> None:
-    with runner.writing(dataset) as session:
+    with runner.reading(dataset) as session:
         taken = catalog.vector_sets(session)
-        last = max(session.counts(tables.vector_sets, "position", where="position > 0"), default=0)
-        for position, (name, recipe) in enumerate(recipes.items(), last + 1):
-            text = to_json(recipe.to_json())
-            if name not in taken:
-                row = {
-                    "vector_set": name,
-                    "method": recipe.method,
-                    "recipe": text,
-                    "position": position,
-                }
-                row |= {"text": recipe.wording.text, "pos": recipe.wording.pos}
-                session.insert(tables.vector_sets, [row | {"dim": recipe.settings.get("dim")}])
-            elif (taken[name].method, taken[name].recipe) != (recipe.method, json.loads(text)):
-                raise UsageError(
-                    f'The vector set "{name}" exists with another recipe. Pick another --name, '
-                    "or remove it first."
-                )
+    for name in recipes.keys() & taken.keys():
+        stored = taken[name]
+        if not (
+            stored.recipe and recipes[name].repeats(Recipe.from_json(stored.method, stored.recipe))
+        ):
+            raise UsageError(
+                f'The vector set "{name}" exists with another recipe. Pick another --name, '
+                "or remove it first."
+            )
+    if new := {name: _pinned(recipe) for name, recipe in recipes.items() if name not in taken}:
+        with runner.writing(dataset) as session:
+            last = max(
+                session.counts(tables.vector_sets, "position", where="position > 0"), default=0
+            )
+            rows = [
+                _row(name, r) | {"position": n} for n, (name, r) in enumerate(new.items(), last + 1)
+            ]
+            session.insert(tables.vector_sets, rows)
 
 
-def build(runner: Runner, dataset: str, only: Collection[str] | None = None) -> None:
+def _pinned(recipe: Recipe) -> Recipe:
+    pin, settings = recipe.embedder.pin, recipe.embedder.settings(**recipe.settings)
+    return replace(recipe, settings=recipe.settings | pin(settings)) if pin else recipe
+
+
+def _row(name: str, recipe: Recipe) -> dict[str, Any]:
+    row = {"vector_set": name, "method": recipe.method, "recipe": to_json(recipe.to_json())}
+    if recipe.parent:
+        return row | {"parent": recipe.parent, "bits": shrinking.BITS[recipe.settings["precision"]]}
+    dim = recipe.settings.get("dim") if recipe.embedder.trained else None
+    return row | {"text": recipe.wording.text, "pos": recipe.wording.pos, "dim": dim}
+
+
+@dataclass
+class _Plan:
+    job: Job
+    recipe: Recipe
+    row: dict[str, Any]
+    """The set's own, with the model that it is to have."""
+    items: pa.Table
+    afresh: bool
+    """Whether that is another model than its stored vectors are from."""
+    stored: catalog.Entrant | None
+
+    @property
+    def lazy(self) -> bool:
+        return bool(self.row["lazy"])
+
+
+def build(
+    runner: Runner, dataset: str, needs: Collection[str], only: Collection[str] | None = None
+) -> None:
+    """Encode what the `needs` of metrics take, and with a cheap model every article."""
     split.renew_if_due(runner, dataset)
     with runner.reading(dataset) as session:
-        picked = {} if only is None else {"vector_set": list(only)}
-        rows = session.table(
-            session.select(tables.vector_sets, where="recipe is not null", **picked)
+        sets = {name: each for name, each in catalog.vector_sets(session).items() if each.recipe}
+        recipes = {name: Recipe.from_json(each.method, each.recipe) for name, each in sets.items()}
+        names = set(sets if only is None else only) & sets.keys()
+        children = sorted(name for name in names if recipes[name].parent)
+        names = (names | {str(recipes[name].parent) for name in children}) & sets.keys() - set(
+            children
         )
-        sets = catalog.vector_sets(session)
-    rows, embedders, due = (
-        rows.drop_columns(["dataset", "run_id"]),
-        registry.available(registry.Embedder),
-        {},
-    )
-    for number, name in enumerate(rows["vector_set"].to_pylist()):
-        embedder, owed = embedders.get(sets[name].method), sets[name].state.due
-        if embedder and (owed or not embedder.version):
-            due[name] = rows[number : number + 1]
-        elif owed:
-            runner.progress.notify(f"{dataset}: skipped {name}: its plugin is not installed.")
-    if not due:
-        return
-    runner.progress.notify(f"{dataset}: building {', '.join(sorted(due))}.")
+        reader, plans = Reader(session), list[_Plan]()
+        for name in sorted(names):
+            if sets[name].method in registry.available(registry.Embedder):
+                mine = {*needs, *_of_children(name, recipes, needs)}
+                plans += filter(
+                    None, [_plan(runner, reader, name, recipes[name], sets[name], mine)]
+                )
+            elif sets[name].state.due:
+                runner.progress.notify(f"{dataset}: skipped {name}: its plugin is not installed.")
+    if training := [plan.job.name for plan in plans if plan.afresh and not plan.lazy]:
+        runner.progress.notify(f"{dataset}: building {', '.join(training)}.")
     with runner.temporary() as folder:
-        written: dict[Wording, tuple[Path, set[Input]]] = {}
-        places = defaultdict[Place, list[tuple[Job, partial[Outcome]]]](list)
+        _with_cheap_models(runner, [plan for plan in plans if not plan.lazy], folder)
+        for plan in (plan for plan in plans if plan.lazy):
+            _with_a_costly_model(runner, plan, folder)
+        for name in children:
+            _from_its_parent(runner, dataset, name, recipes[name], folder)
+    if training:
+        models.forget_unused(runner.database, dataset)
 
-        def plan(job: Job, recipe: Recipe) -> None:
-            with runner.reader(job) as reader:
-                depend_on(reader, job.name, recipe)
-            embedder, wording = recipe.embedder, recipe.wording
-            if wording not in written:
-                path = folder / f"corpus-{len(written)}"
-                written[wording] = path, corpora.write_corpus(runner, dataset, wording, path)
-            corpus, inputs = written[wording]
-            job.inputs |= inputs
-            call = partial(
-                _embed, embedder, recipe.settings, corpus, job.files["vectors"], due[job.name]
+
+def bill(
+    runner: Runner, dataset: str, name: str, recipe: Recipe, needs: Collection[str]
+) -> costly.Bill:
+    """What a set with a costly model would send, be it recorded or not."""
+    split.renew_if_due(runner, dataset)
+    with runner.reading(dataset) as session:
+        sets = catalog.vector_sets(session)
+        recipes = {n: Recipe.from_json(s.method, s.recipe) for n, s in sets.items() if s.recipe}
+        mine = {*needs, *_of_children(name, recipes, needs)}
+        plan = _plan(runner, Reader(session), name, recipe, sets.get(name), mine)
+    with runner.temporary() as folder:
+        return _backlog(runner, plan, folder).bill if plan else costly.Bill(0, 0, 0)
+
+
+def _of_children(name: str, recipes: Mapping[str, Recipe], needs: Collection[str]) -> list[str]:
+    children = [shrinking.Settings(**r.settings) for r in recipes.values() if r.parent == name]
+    calibrated = any(child.trained for child in children)
+    return [due.CALIBRATION] * calibrated + [due.EVALUATED] * bool(children and "parent" in needs)
+
+
+def _job(reader: Reader, name: str, recipe: Recipe, row: Mapping[str, Any]) -> Job:
+    wording = {} if recipe.parent else asdict(recipe.wording)
+    job = Job(reader.dataset, "embed", name, recipe.method, wording | recipe.settings)
+    job.owes, job.libraries = encoding.as_stored(row), recipe.embedder.libraries
+    models.depend_on(reader.into(job.inputs), name, recipe)
+    return job
+
+
+def _stored_row(reader: Reader, name: str, recipe: Recipe) -> dict[str, Any]:
+    rows = reader.session.find(tables.vector_sets, vector_set=name)
+    return (
+        dict(rows[0]._mapping)
+        if rows
+        else dict.fromkeys(tables.vector_sets.arrow.names) | _row(name, recipe)
+    )
+
+
+def _plan(
+    runner: Runner,
+    shared: Reader,
+    name: str,
+    recipe: Recipe,
+    stored: catalog.Entrant | None,
+    needs: set[str],
+) -> _Plan | None:
+    """None if there is nothing to do."""
+    embedder, row = recipe.embedder, _stored_row(shared, name, recipe)
+    lazy = not embedder.trained and bool(embedder.version)
+    state = stored.state if stored and embedder.version else State.PENDING
+    if state == State.SKIPPED and not lazy:
+        return None
+    # A set that is up to date and not lazy has every article.
+    whole = state == State.DONE and not row["lazy"]
+    needs = needs if lazy else needs | {due.EVERY_ARTICLE}
+    items = due.items(shared, needs, name, articles=not whole)
+    if state == State.DONE and not len(items):
+        return None
+    job = _job(shared, name, recipe, row)
+    (reader := shared.into(job.inputs)).depend("texts")
+    model = models.digest(reader, recipe)
+    if lazy:
+        afresh = model != row["model"]
+    else:
+        kept = models.kept(runner.database, reader, name, recipe)
+        afresh, model = not kept, kept[0] if kept else models.of_run(model, job.run_id)
+    if afresh:
+        items = due.items(shared, needs, None)
+    return _Plan(job, recipe, row | {"model": model, "lazy": lazy}, items, afresh, stored)
+
+
+def _outputs(job: Job, folder: Path) -> None:
+    job.files = {table.name: folder / f"{job.run_id}-{table.name}" for table in encoding.TABLES}
+
+
+def _with_cheap_models(runner: Runner, plans: list[_Plan], folder: Path) -> None:
+    places = defaultdict[Place, list[tuple[Job, partial[Outcome]]]](list)
+    corpus_of, written = dict[Wording, Path](), list[tuple[Wording, pa.Table, Path]]()
+
+    def prepare(plan: _Plan) -> None:
+        job, recipe, wording, corpus = plan.job, plan.recipe, plan.recipe.wording, None
+        if plan.afresh:
+            job.clears = {table.name: {"vector_set": job.name} for table in encoding.TABLES}
+        if plan.afresh and recipe.embedder.trained:
+            if wording not in corpus_of:
+                corpora.write_corpus(runner, job.dataset, wording, folder / f"{job.run_id}-corpus")
+                corpus_of[wording] = folder / f"{job.run_id}-corpus"
+            corpus = corpus_of[wording]
+        texts = next((p for w, items, p in written if w == wording and items == plan.items), None)
+        if texts is None:
+            texts = corpora.write_texts(
+                runner, job.dataset, wording, plan.items, folder / job.run_id
             )
-            local: Place = "this machine" if recipe.model_file else "anywhere"
-            places["all cores" if embedder.multithreaded else local].append((job, call))
+            written.append((wording, plan.items, texts))
+        _outputs(job, folder)
+        model = runner.database.workspace.model(job.dataset, plan.row["model"])
+        files = corpus, model, texts, job.files["vectors"], job.files["probes"]
+        call = partial(encoding.with_model, recipe.embedder, recipe.settings, *files, plan.row)
+        place: Place = "this machine" if recipe.model_file else "anywhere"
+        place = "all cores" if recipe.embedder.multithreaded else place
+        # Starting a worker takes longer than a few new texts do.
+        few = not plan.afresh and len(plan.items) < _FEW_TEXTS
+        places["this process" if few else place].append((job, call))
 
-        for index, name in enumerate(due):
-            recipe = Recipe.from_json(sets[name].method, sets[name].recipe)
-            job = Job(
-                dataset, "embed", name, recipe.method, asdict(recipe.wording) | recipe.settings
-            )
-            job.owes, job.clears = {"vector_sets": due[name]}, {"vectors": {"vector_set": name}}
-            job.files = {"vectors": folder / str(index)}
-            runner.prepare(job, partial(plan, job, recipe))
-        runner.store()
-        for place, jobs in places.items():
-            jobs.sort(key=lambda planned: _effort(*planned[1].args[1:3]), reverse=True)
-            runner.run(f"{dataset}: building vector sets", jobs, len(jobs), place)
+    for plan in plans:
+        runner.prepare(plan.job, partial(prepare, plan))
+    runner.store()
+    for place, jobs in places.items():
+        jobs.sort(key=lambda planned: _effort(*planned[1].args[1:3]), reverse=True)
+        runner.run(f"{jobs[0][0].dataset}: building vector sets", jobs, len(jobs), place)
 
 
-def _effort(settings: Mapping[str, Any], corpus: Path) -> float:
+def _effort(settings: Mapping[str, Any], corpus: Path | None) -> float:
     """Long jobs go first, so that no core is left waiting for one at the end."""
+    if corpus is None or "epochs" not in settings:
+        return 0
     # A small corpus is trained on for more epochs, so it takes about as long as a middling one.
     size = max(corpus.stat().st_size, _MIDDLING_CORPUS_BYTES)
-    return float(size * (300 + (settings.get("dim") or 300)) if "epochs" in settings else 0)
+    return float(size * (300 + (settings.get("dim") or 300)))
 
 
-def depend_on(reader: Reader, name: str, recipe: Recipe) -> None:
-    reader.depend(f"recipe:{name}", *(f"file:{file}" for file in recipe.files))
-    reader.depend(*recipe.embedder.digests)
+def _backlog(runner: Runner, plan: _Plan, folder: Path) -> costly.Backlog:
+    job, recipe = plan.job, plan.recipe
+    texts = corpora.write_texts(
+        runner, job.dataset, recipe.wording, plan.items, folder / job.run_id
+    )
+    return costly.Backlog(runner, job, recipe, plan.row["model"], texts)
 
 
-def fit(embedder: registry.Embedder, settings: Mapping[str, Any], corpus: Path) -> Encoder:
-    encoder: Encoder = embedder.function(Corpus(corpus), embedder.settings(**settings))
-    return encoder
+def _with_a_costly_model(runner: Runner, plan: _Plan, folder: Path) -> None:
+    job, stored = plan.job, plan.stored
+    if not (backlog := runner.prepare(job, partial(_backlog, runner, plan, folder))):
+        return runner.store()
+    if plan.recipe.embedder.remote and runner.endpoint is None and backlog.bill.texts:
+        note = f"it awaits --remote, which would send {backlog.bill}"
+        # What it has may still serve, or it may have been said before.
+        if stored and (stored.state == State.DONE or stored.note == f"{State.SKIPPED}: {note}"):
+            return runner.progress.notify(f"{job.dataset}: {job.name}: {note}.")
+        runner.finish(job, Outcome(note=note, state=State.SKIPPED))
+        return runner.store()
+    if plan.afresh:
+        with runner.writing(job.dataset) as session:
+            for table in encoding.TABLES:
+                session.delete(table, vector_set=job.name)
+            changes = {"model": plan.row["model"], "lazy": True, "dim": None, "run_id": None}
+            session.update(tables.vector_sets, changes, vector_set=job.name)
+    return _finish(runner, job, partial(costly.build, runner, job, backlog, plan.row))
 
 
-def _embed(
-    embedder: registry.Embedder,
-    settings: Mapping[str, Any],
-    corpus: Path,
-    output: Path,
-    row: pa.Table,
-) -> Outcome:
-    """`row` is the set's own, which gets the dimension that its vectors turn out to have."""
-    encoder, dims = fit(embedder, settings, corpus), set[int]()
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        for ids, texts in read_batches(corpus):
-            vectors = _checked(encoder(texts), ids)
-            dims.add(vectors.shape[1])
-            lists = pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1])
-            rows = {"article_id": ids, "vector": lists.cast(_VECTORS.field("vector").type)}
-            yield KINDS["vectors"].with_digests(pa.record_batch(rows))
-
-    write_arrow(pa.RecordBatchReader.from_batches(_VECTORS, batches()), output)
-    if not dims:
-        raise TooLittleDataError("there are no articles")
-    if len(dims) > 1:
-        raise EvalstoreError(f"its vectors differ in length: {sorted(dims)}")
-    row = row.drop_columns("dim").append_column("dim", pa.array(dims, pa.int32()))
-    details = getattr(encoder, "details", {}) | {"dim": dims.pop()}
-    return Outcome({"vector_sets": row}, details, getattr(encoder, "note", None))
+def _from_its_parent(runner: Runner, dataset: str, name: str, recipe: Recipe, folder: Path) -> None:
+    settings = shrinking.Settings(**recipe.settings)
+    with runner.reading(dataset) as session:
+        sets, reader = catalog.vector_sets(session), Reader(session)
+        state, parent = sets[name].state, sets[settings.parent]
+        lags = state == State.DONE and shrunken.lags(session, name, parent.name)
+        if not (parent.state.usable and (state.due or lags)):
+            return
+        job = _job(reader, name, recipe, row := _stored_row(reader, name, recipe))
+    _outputs(job, folder)
+    _finish(runner, job, partial(shrunken.build, runner, job, settings, row, folder))
 
 
-def _checked(given: Any, ids: Sequence[str]) -> np.ndarray:
-    vectors = np.ascontiguousarray(given, np.float32)
-    if vectors.ndim != 2 or len(vectors) != len(ids) or not vectors.shape[1]:
-        raise EvalstoreError(f"it gave an array of shape {vectors.shape} for {len(ids)} texts")
-    if not (finite := np.isfinite(vectors).all(axis=1)).all():
-        raise EvalstoreError(f'the vector of article "{ids[int(finite.argmin())]}" is not finite')
-    return vectors
+def _finish(runner: Runner, job: Job, call: partial[Outcome]) -> None:
+    found = attempt(call)
+    outcome = found.value or Outcome(note=found.note, state=found.state)
+    runner.finish(job, replace(outcome, seconds=found.seconds))
+    runner.store()

@@ -2,24 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from evalstore import registry
 from evalstore.errors import EvalstoreError
 from evalstore.stats.estimate import Estimate
-from evalstore.store import results
+from evalstore.stats.significance import Difference
+from evalstore.stats.student import ALPHA
+from evalstore.stats.systems import Versus
+from evalstore.store import catalog, results
 from evalstore.store.database import Database
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key
 from evalstore.vectors.matrix import FileMatrix
+from evalstore.vectors.metrics import retrieval
 from evalstore.vectors.metrics.estimators import RatedQueries
 from evalstore.workflows.boards import Asked, Pair
 from evalstore.workflows.slices import WHOLE
+from evalstore.workflows.vectors import items, searches, seeds
 from evalstore.workflows.vectors.board import Group, groups
 
 _CATEGORIES_SHOWN = 3
+OVERLAP = "neighbor_overlap"
+_FEW_SHARED = 0.5
+_DIVISIBLE = ("categories", "tags", "rated pairs")
+"""The needs of metrics that can be taken again on only some articles."""
 
 
 def of_vectors(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pair]:
@@ -27,6 +37,9 @@ def of_vectors(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
     with database.reading(asked.dataset) as session:
         stored = results.read(session, board="vectors", entrant=names, sliced_by=[WHOLE, *asked.by])
         directions, states = results.directions(session), results.states(session, "vectors")
+        known, families = items.possible_metrics(session), seeds.families(session)
+        siblings = [other for name in names for other in families.get(name, ())]
+        by_seed = seeds.current(session, siblings)
         picked = {"metric": "neighbor_precision", "vector_set": names}
         by_category = results.view(session, "vector_categories", picked)
     sliced = sorted(
@@ -38,15 +51,40 @@ def of_vectors(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
             "These sets have no such slices that are up to date. Only headline metrics get them, "
             f"from evalstore score --by {','.join(asked.by)}."
         )
-    known, partial = registry.available(registry.Metric), []
+    partial, overlap = [], cache(lambda: _overlap(database, asked))
     for key in sorted([*keys, *sliced], key=lambda k: (k.metric != "neighbor_precision", k.metric)):
         (a, b), metric = (stored[key._replace(entrant=n)] for n in names), known.get(key.metric)
         if key.sliced_by and (a.unranked or b.unranked):
             continue
-        if metric and metric.needs != "rated queries" and (a.unranked or b.unranked):
+        if metric and metric.needs in _DIVISIBLE and (a.unranked or b.unranked):
             partial.append(metric)
-        else:
-            yield Pair.of_draws(key, a, b, directions[key.metric])
+            continue
+        pair = Pair.of_draws(key, a, b, directions[key.metric])
+        if asked.strict or key.sliced_by:
+            yield pair
+            continue
+        tie = key.metric == "neighbor_precision" and (pair.found.gap.p or 0) >= ALPHA
+        shared = overlap().value if tie else None
+        remark = None
+        if shared is not None and shared < _FEW_SHARED:
+            remark = f"yet they share only {shared:.0%} of their neighbours, so categories cannot "
+            remark += "choose between them"
+        yield replace(pair, remark=remark, caveat=seeds.caveat(families, names))
+        if recipes := seeds.between(by_seed, key, *map(families.get, names)):
+            over_seeds = key._replace(criterion="recipes")
+            yield replace(pair, key=over_seeds, found=recipes, remark="as a mean over seeds")
+    if not keys or (not (asked.metrics or asked.strict) and overlap().value is not None):
+        found = overlap()
+        finding = (
+            None
+            if found.value is None
+            else f"they share {found.value:.0%} of their 10 nearest neighbours"
+        )
+        yield Pair(
+            Key("vectors", OVERLAP, names[0]),
+            Versus(found, found, Difference()),
+            finding=finding,
+        )
     for group in groups(partial):
         yield from _on_shared_articles(database, asked, group)
     if "neighbor_precision" in set(metrics) - {m.name for m in partial} and not (
@@ -55,17 +93,36 @@ def of_vectors(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
         yield from _widest_categories(by_category, names)
 
 
+def _overlap(database: Database, asked: Asked) -> Estimate:
+    """The share of one set's nearest neighbours that the other has too."""
+    with database.workspace.temporary() as folder:
+        with database.reading(asked.dataset) as session:
+            usable = {name for name, s in catalog.vector_sets(session).items() if s.state.usable}
+            if set(asked.names) - usable:
+                return Estimate(None, note="it takes two vector sets that are up to date")
+            search = searches.among_evaluated(reader := Reader(session))
+            (a, a_lacks), (b, b_lacks) = (
+                searches.read_vectors(reader, name, search.candidates, folder / str(place))
+                for place, name in enumerate(asked.names)
+            )
+        if a_lacks or b_lacks or not len((search := searches.with_neighbors(search, a)).queries):
+            return Estimate(None, note=a_lacks or b_lacks or "no article has a neighbour")
+        queries = b[np.asarray(pc.index_in(search.names, search.candidates["id"]), np.int64)]
+        values = retrieval.overlap(retrieval.by_cosine(search.judged, queries, b))
+    return Estimate(float(values.mean()), n=len(values))
+
+
 def _on_shared_articles(database: Database, asked: Asked, group: Group) -> Iterator[Pair]:
     with database.workspace.temporary() as folder:
         with database.reading(asked.dataset) as session:
-            items, settings = group.read(reader := Reader(session))
-            assert not isinstance(items, RatedQueries)
+            whole, settings = group.read(reader := Reader(session))
+            assert not isinstance(whole, RatedQueries)
 
             def read(ids: pa.Array) -> list[tuple[FileMatrix, np.ndarray]]:
                 return [reader.vectors(n, ids, folder / str(i)) for i, n in enumerate(asked.names)]
 
-            first, second = (found for _, found in read(items.ids))
-            shared = items.within(first & second)
+            first, second = (found for _, found in read(whole.ids))
+            shared = whole.within(first & second)
             matrices = [matrix for matrix, _ in read(shared.ids)]
         a, b = (group.measure(shared, matrix, settings).estimates for matrix in matrices)
     for metric in group.metrics:

@@ -1,7 +1,8 @@
 """Reading what a dataset's vector sets are all judged by: categories, rated pairs or queries."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -10,19 +11,39 @@ import pyarrow.compute as pc
 
 from evalstore import registry
 from evalstore.registry import Metric
-from evalstore.store import catalog
+from evalstore.store import catalog, results, tables
 from evalstore.store.reader import Reader
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
-from evalstore.vectors.metrics.estimators import Categories, Items, RatedPairs, RatedQueries
+from evalstore.vectors.metrics.estimators import (
+    Categories,
+    Items,
+    RatedPairs,
+    RatedQueries,
+    Tagged,
+    by_tags,
+)
 
-HEADLINES = ("neighbor_precision", "human_spearman", "human_ndcg")
+HEADLINES = (
+    "neighbor_precision",
+    "human_spearman",
+    "human_ndcg",
+    "search_ndcg",
+    "related_ndcg",
+    "title_match",
+)
 
 
 def categories(reader: Reader) -> Categories:
     articles = reader.evaluation_articles(with_category=True)
     ids, names = (articles[column].combine_chunks() for column in ("id", "category"))
     return Categories(ids, names, np.asarray(articles["copy_key"]))
+
+
+def tagged(reader: Reader) -> Tagged:
+    articles = reader.tagged_articles()
+    ids, tags = (articles[column].combine_chunks() for column in ("id", "tags"))
+    return Tagged(ids, tags, np.asarray(articles["copy_key"]))
 
 
 def rated_pairs(reader: Reader) -> RatedPairs:
@@ -58,6 +79,7 @@ def rated_queries(reader: Reader) -> RatedQueries:
 
 READERS: dict[str, Callable[[Reader], Items]] = {
     "categories": categories,
+    "tags": tagged,
     "rated pairs": rated_pairs,
     "rated queries": rated_queries,
 }
@@ -68,6 +90,12 @@ def present(session: Session, has: catalog.Contents) -> set[str]:
     """Which of those needs the dataset meets."""
     found = {
         "categories": has.categories,
+        "tags": has.tagged,
+        "queries": has.relevant,
+        "related": has.related,
+        "titles": has.titled > 1
+        and session.first(tables.vector_sets, where="recipe not null and parent is null"),
+        "parent": session.first(tables.vector_sets, where="parent is not null"),
         "rated pairs": has.similarities > has.pooled,
         "rated queries": has.pooled
         or (has.similarities and rated_queries(Reader(session)).queries),
@@ -77,8 +105,18 @@ def present(session: Session, has: catalog.Contents) -> set[str]:
 
 def possible_metrics(session: Session) -> dict[str, Metric]:
     """Those whose needs the dataset meets."""
-    met = present(session, catalog.contents(session))
-    return {name: m for name, m in registry.available(Metric).items() if m.needs in met}
+    met, known = present(session, catalog.contents(session)), registry.available(Metric)
+    if "tags" in met:
+        known["neighbor_precision"] = replace(
+            known["neighbor_precision"], needs="tags", estimator=by_tags
+        )
+    return {name: metric for name, metric in known.items() if metric.needs in met}
+
+
+def wanted_metrics(session: Session, asked: Sequence[str] = ()) -> list[Metric]:
+    """Of those, the ones asked for; else the default ones and any that were measured before."""
+    stored, possible = results.directions(session), possible_metrics(session)
+    return [m for n, m in possible.items() if (n in asked if asked else m.default or n in stored)]
 
 
 def read_vectors(

@@ -1,6 +1,7 @@
 """A vector set's recipe: everything that decides its vectors, apart from the articles."""
 
 import hashlib
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from itertools import product
@@ -15,6 +16,10 @@ from evalstore.text.tokens import Tokenizer
 
 TEXTS = {"title": ("title",), "body": ("body",), "full": ("title", "body")}
 PARTS_OF_SPEECH = ("raw", "content", "noun")
+SHRINK = "shrink"
+PINNED = ("revision", "host")
+"""Settings that evalstore fills in."""
+_UNSAID = (None, "truncate", "float32")
 PUBLISHED = [
     ("title", "raw", 300),
     ("full", "raw", 300),
@@ -73,12 +78,30 @@ class Recipe:
         return registry.find(registry.Embedder, self.method)
 
     @property
+    def parent(self) -> str | None:
+        """The set that it is shrunk from."""
+        return self.settings["parent"] if self.method == SHRINK else None
+
+    def repeats(self, stored: "Recipe") -> bool:
+        """Whether it asks for what was asked before, when less may have been settable or pinned."""
+        known = {f.name: f.default for f in fields(self.embedder.settings)} | stored.settings
+        pinned = {key: known[key] for key in PINNED if key in known and not self.settings[key]}
+        ours = replace(self, settings=self.settings | pinned).to_json()
+        return self.method == stored.method and json.loads(to_json(ours)) == json.loads(
+            to_json(replace(stored, settings=known).to_json())
+        )
+
+    @property
     def files(self) -> list[str]:
         return [*self.wording.files, *filter(None, [self.model_file])]
 
     def name(self, prefix: str | None = None) -> str:
         """Such as `word2vec-full-noun-300`, then each setting that is not the default."""
         embedder, wording, settings = self.embedder, self.wording, dict(self.settings)
+        if self.parent:
+            steps = [settings[key] for key in ("dim", "reduce", "precision")]
+            return "-".join([prefix or self.parent, *(str(s) for s in steps if s not in _UNSAID)])
+        settings = {key: value for key, value in settings.items() if key not in PINNED}
         label = Path(settings.pop(embedder.model)).name if embedder.model else self.method
         parts = [prefix or label, wording.text, wording.pos, settings.pop("dim", None)]
         defaults = {f.name: f.default for f in fields(embedder.settings)}
@@ -111,6 +134,7 @@ def grid(method: str, language: str, options: Mapping[str, Any]) -> Iterator[Rec
     embedder = registry.find(registry.Embedder, method)
     plain = {key: v.tolist() if hasattr(v, "tolist") else v for key, v in options.items()}
     given = {key: value for key, value in plain.items() if value not in (None, (), [])}
+    given = {"parent" if key in ("from", "from_") else key: value for key, value in given.items()}
     shared = {
         key: tuple(sorted(set(listed(given.pop(key, ()))))) for key in ("drop", "drop_pattern")
     }
@@ -132,7 +156,11 @@ def _recipe(embedder: registry.Embedder, language: str, options: dict[str, Any])
         if key not in options and declared.default is declared.default_factory is MISSING:
             raise UsageError(f"{embedder.name} needs {_flag(key)}.")
     model_file = None
-    if embedder.model and (path := Path(options[embedder.model]).expanduser()).exists():
+    if (
+        embedder.model
+        and not embedder.remote
+        and (path := Path(options[embedder.model]).expanduser()).exists()
+    ):
         options[embedder.model] = model_file = str(path.resolve())
     return Recipe(embedder.name, wording, asdict(embedder.settings(**options)), model_file)
 
@@ -144,7 +172,7 @@ def _wording(embedder: registry.Embedder, language: str, options: dict[str, Any]
         if key in given and given[key] not in choices:
             raise UsageError(f'--{key} cannot be "{given[key]}". Choose from {", ".join(choices)}.')
     if embedder.reads == "text":
-        if unused := [key for key in given if key != "text"]:
+        if unused := [key for key in given if key != "text" or embedder.name == SHRINK]:
             raise UsageError(
                 f"{embedder.name} reads the text as written, so {_flag(unused[0])} cannot apply."
             )
@@ -157,4 +185,4 @@ def _wording(embedder: registry.Embedder, language: str, options: dict[str, Any]
 
 
 def _flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
+    return "--from" if key == "parent" else "--" + key.replace("_", "-")

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 
 from evalstore.errors import TooLittleDataError
-from evalstore.vectors.embedders.pooling import look_up_in, pool
+from evalstore.vectors.embedders.pooling import pool
+from evalstore.vectors.embedders.word_tables import WordTable
 
 
 @pytest.mark.parametrize("pooling", ["sum", "tfidf", "sif"])
@@ -34,18 +35,18 @@ def test_pooling_equals_a_plain_implementation(corpus_of, texts, pooling):
         expected -= np.outer(expected @ first, first)
     expected /= np.linalg.norm(expected, axis=1, keepdims=True)
 
-    encode = pool(corpus_of(train, texts[100:]), look_up_in(rows, table), pooling, {})
+    encode = pool(corpus_of(train, texts[100:]), WordTable(list(rows), table), pooling, {})
     np.testing.assert_allclose(encode(encoded), expected, atol=1e-5)
 
 
 def test_sif_does_not_scale_rounding_error_up_to_a_unit_vector(corpus_of):
     table = np.random.default_rng(0).normal(size=(2, 8)).astype(np.float32)
-    encode = pool(corpus_of(["a", "a a"]), look_up_in({"a": 0, "b": 1}, table), "sif", {})
+    encode = pool(corpus_of(["a", "a a"]), WordTable(["a", "b"], table), "sif", {})
     assert np.linalg.norm(encode(["a", "b"]), axis=1) == pytest.approx([0, 1])
 
 
 @pytest.mark.parametrize(("pooling", "train"), [("tfidf", [""]), ("sif", []), ("sif", ["a", "z"])])
 def test_weights_need_training_articles(corpus_of, pooling, train):
-    look_up = look_up_in({"a": 0}, np.ones((1, 4), np.float32))
+    look_up = WordTable(["a"], np.ones((1, 4), np.float32))
     with pytest.raises(TooLittleDataError, match="--pooling sum"):
         pool(corpus_of(train, ["a"]), look_up, pooling, {})

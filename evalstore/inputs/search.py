@@ -1,0 +1,166 @@
+"""What search is judged by: queries, the articles relevant to each, and articles read together."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+
+from evalstore.errors import InputError
+from evalstore.formats.reading.cells import Record, take, to_prose, to_required_key
+from evalstore.formats.reading.header import Form
+from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, Row, quote
+from evalstore.formats.reading.sources import Source, format_of, path_of
+from evalstore.formats.reading.streams import STDIN, display_name, explained, lines_of, open_text
+from evalstore.formats.reading.table import FileTable
+from evalstore.formats.reading.values import ValueReader, to_verdict
+from evalstore.inputs.kind import InputKind
+from evalstore.inputs.labels import kept_labels
+from evalstore.inputs.merge import Merge
+from evalstore.store import tables
+from evalstore.store.digests import text_digest
+from evalstore.store.session import Session
+
+_QUERY, _ARTICLE = ("query", "query_id", "qid"), ("article", "article_id", "corpus_id", "doc_id")
+_VALUE = ("value", "score", "relevance")
+# Public test sets label a few articles that they do not hold. More than this is a mistake.
+_MAY_BE_UNKNOWN = 0.01
+_GRADES = {spelling.format(grade) for grade in range(-1, 6) for spelling in ("{}", "{}.0")}
+
+
+class Queries(InputKind):
+    name = "queries"
+    table = tables.queries
+    form = Form(name, required=(("id",), ("text",)), unused=("text_digest",))
+    label = 'query "{id}"'
+    takes = ("keep",)
+    digests = ("text_digest",)
+    removable = True
+
+    def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        def convert(record: Record, line: int) -> Iterator[Row]:
+            id_, text = take(record, "id", to_required_key), take(record, "text", to_prose)
+            if not text:
+                raise BadValueError("text is empty. Fill it in, or delete the row.")
+            yield {"id": id_, "text": text}
+            yield from (label | {"query": id_} for label in kept_labels(record, table, reading))
+
+        yield from table.rows(reading, convert)
+        table.report_ignored(self.form, reading)
+
+    def digested(self, batch: pa.RecordBatch) -> dict[str, pa.Array]:
+        return {"text_digest": pa.array(map(text_digest, batch["text"].to_pylist()), pa.string())}
+
+    def dependents(self, session: Session) -> None:
+        session.delete(tables.relevance)
+        session.delete(tables.labels, "query is not null")
+        session.delete(tables.probes, role="query")
+
+
+class Relevance(InputKind):
+    name = "relevance"
+    table = tables.relevance
+    form = Form(name, required=(_QUERY, _ARTICLE), optional=_VALUE)
+    label = 'the relevance of article "{article}" to query "{query}"'
+    removable = True
+
+    def read(self, sources: Sequence[Source], reading: Reading) -> Iterator[Row | pa.RecordBatch]:
+        for source in sources:
+            path = path_of(source)
+            if path and path != STDIN and not (format_of(path) or reading.options.format):
+                yield from self.rows(_trec(path, reading), reading)
+            else:
+                yield from super().read([source], reading)
+
+    def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        query, article = (
+            next(n for n in ns[::-1] if n in table.columns) for ns in (_QUERY, _ARTICLE)
+        )
+        for_each = {"query": query, "article": article}
+        return _valued(self.form, table, reading, for_each, positive=False)
+
+    def before(self, merge: Merge) -> None:
+        merge.refuse_rows(
+            'no query has the id "{query}". Ingest the queries first.',
+            "incoming where query not in (select id from queries where dataset = :dataset)",
+        )
+        unknown = "incoming where article not in (select id from articles where dataset = :dataset)"
+        count = merge.session.value(f"select count(*) from {unknown}")
+        if count > _MAY_BE_UNKNOWN * merge.session.value("select count(*) from incoming"):
+            merge.refuse_rows(
+                'no article has the id "{article}". Ingest the articles first.', unknown
+            )
+        else:
+            merge.tell(count, "Labels of articles that are not stored, which no search can find")
+
+    def spare(self, session: Session, what: str, name: str) -> None:
+        if what == "article":
+            session.delete(self.table, article=name)
+
+
+class Related(InputKind):
+    name = "related"
+    table = tables.related
+    form = Form(name, required=(("a",), ("b",)), optional=_VALUE[:1])
+    label = 'the pair of "{a}" and "{b}"'
+    removable = True
+
+    def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        return _valued(self.form, table, reading, {"a": "a", "b": "b"}, positive=True)
+
+    def before(self, merge: Merge) -> None:
+        merge.refuse_unknown_articles()
+        merge.tell(merge.discard("a = b"), "Pairs of an article with itself, which are left out")
+
+
+def _valued(
+    form: Form, table: FileTable, reading: Reading, keys: dict[str, str], *, positive: bool
+) -> Iterator[Row]:
+    """Rows of two ids and a value, which is 1 where the table has none."""
+    values = ValueReader(table, reading)
+
+    def convert(record: Record, line: int) -> Iterator[Row]:
+        row: Row = {ours: take(record, theirs, to_required_key) for ours, theirs in keys.items()}
+        column = next(
+            (name for name in _VALUE if name in table.columns and name in form.names), None
+        )
+        if column is None:
+            # Grades that were passed over would make every row relevant.
+            for name in (
+                n for n in record if form.is_extra(n) and n.strip() == n and n not in table.used
+            ):
+                if to_verdict(record[name]) is not None or str(record[name]).strip() in _GRADES:
+                    raise AmbiguousError(
+                        f"{quote(name)} may hold grades. Pass --column value={name}, or delete it."
+                    )
+            yield row | {"value": 1.0}
+        for value in values.read(record, column, "value") if column else ():
+            if value is not None and positive and value <= 0:
+                raise BadValueError(f"value {value:g} is not above 0. Give only related pairs.")
+            yield from [] if value is None else [row | {"value": value}]
+
+    yield from table.rows(reading, convert)
+    values.check_settled()
+    values.tell_of_gaps()
+    table.report_ignored(form, reading)
+
+
+def _trec(path: Path, reading: Reading) -> FileTable:
+    """Lines of a query, a round that nobody reads, an article and its relevance."""
+    file, columns, encoding = (
+        display_name(path),
+        ["query", "article", "value"],
+        reading.options.encoding,
+    )
+
+    def records() -> Iterator[tuple[int, Record]]:
+        with explained(file, encoding), open_text(path, encoding) as text:
+            for number, line in enumerate(lines_of(text, file), 1):
+                if len(cells := line.split()) == 4:
+                    yield number, dict(zip(columns, [cells[0], *cells[2:]], strict=True))
+                elif cells:
+                    raise InputError(
+                        f"{file}, line {number}: TREC's qrels have four fields, and this has "
+                        f"{len(cells)}. If the file is a table, say which kind with --format."
+                    )
+
+    return FileTable(file, columns, records(), "line")

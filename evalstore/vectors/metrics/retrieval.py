@@ -1,0 +1,199 @@
+"""Where a search puts each query's relevant articles, and trec_eval's measures of that.
+
+No ranking is ever built. For each relevant article it is enough to count those that score above
+it and those that tie with it, which takes one pass and lets a tie be averaged exactly.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import starmap
+from typing import Any
+
+import numpy as np
+
+from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, is_zero, unit_length
+from evalstore.vectors.metrics.labelled import BlockMap
+
+DEPTH = 100
+TOP = 10
+_QUERIES, _ARTICLES = 1024, 4096
+# Cosines in float32 that are this close are taken again in float64, where _TIE decides.
+_UNSURE, _TIE = 4e-6, 1e-12
+
+
+@dataclass(frozen=True)
+class Judgments:
+    """An entry for each query and article that is relevant to it, in order of query."""
+
+    queries: Integers
+    """From 0, without gaps."""
+    rows: Integers
+    """Of the articles among the candidates, or −1 for one that no search can find."""
+    gains: Floats
+    candidates: int
+    copies: tuple[Integers, Integers] | None = None
+    """Of the queries and the candidates, where queries are articles. Equal numbers never meet."""
+
+    @property
+    def count(self) -> int:
+        return int(self.queries[-1]) + 1
+
+    def parts(self) -> Iterator[tuple[slice, Integers]]:
+        """Some queries at a time, with their entries that can be found."""
+        for part in blocks(self.count, _QUERIES):
+            entries = np.arange(*np.searchsorted(self.queries, [part.start, part.stop]))
+            yield part, entries[self.rows[entries] >= 0]
+
+
+@dataclass(frozen=True)
+class Found:
+    """For each entry of some `Judgments`, how many candidates score `above` its article, and how
+    many are `tied` with it, itself included. Counting stops at `DEPTH` above."""
+
+    queries: Integers
+    gains: Floats
+    above: Integers
+    tied: Integers
+
+    @classmethod
+    def nothing(cls, judged: Judgments) -> "Found":
+        above = np.full(len(judged.rows), DEPTH)
+        return cls(judged.queries, judged.gains, above, np.zeros_like(above))
+
+    @classmethod
+    def by_chance(cls, judged: Judgments) -> "Found":
+        above = np.where(judged.rows < 0, DEPTH, 0)
+        return cls(judged.queries, judged.gains, above, np.full_like(above, judged.candidates))
+
+    @classmethod
+    def at_best(cls, judged: Judgments) -> "Found":
+        lost = judged.rows < 0
+        return cls.nothing(judged)._in_order(np.where(lost, -np.inf, judged.gains), lost)
+
+    def _in_order(self, keys: Floats, lost: Any = False) -> "Found":
+        order = np.lexsort((-keys, self.queries))
+        places = np.argsort(order) - np.searchsorted(self.queries, self.queries)
+        return replace(self, above=np.where(lost, DEPTH, places), tied=np.ones_like(places))
+
+    def expected(self, by_rank: Floats) -> Floats:
+        """For each entry, the mean of `by_rank` over the ranks of its tie. Later ranks count 0."""
+        reached = np.append(0, np.cumsum(by_rank))
+        first, last = (np.minimum(r, len(by_rank)) for r in (self.above, self.above + self.tied))
+        return np.asarray((reached[last] - reached[first]) / np.maximum(self.tied, 1))
+
+    def total(self, values: Floats) -> Floats:
+        """For each query."""
+        return np.bincount(self.queries, values).astype(np.float64)
+
+
+def ndcg(found: Found) -> Floats:
+    """At 10, with the relevance as the gain."""
+    discounts, ideal = 1 / np.log2(np.arange(TOP) + 2), found._in_order(found.gains)
+    ours, best = (found.total(found.gains * each.expected(discounts)) for each in (found, ideal))
+    return np.minimum(ours / best, 1)
+
+
+def recall(found: Found, depth: int = DEPTH) -> Floats:
+    return found.total(found.expected(np.ones(depth))) / found.total(np.ones(len(found.gains)))
+
+
+def overlap(found: Found) -> Floats:
+    return recall(found, TOP)
+
+
+def reciprocal_rank(found: Found) -> Floats:
+    """Of the first relevant article, if that is within 10."""
+    starts = np.flatnonzero(np.diff(found.queries, prepend=-1))
+    first = np.lexsort((found.above, found.queries))[starts]
+    above, tied = found.above[first], found.tied[first]
+    relevant = found.total(1.0 * (found.above == above[found.queries]))
+    value, unmet = np.zeros(len(first)), np.ones(len(first))
+    for passed in range(TOP):
+        chance = np.minimum(relevant / np.maximum(tied - passed, 1), 1)
+        value += np.where(above + passed < TOP, unmet * chance / (above + passed + 1), 0)
+        unmet *= 1 - chance
+    return value
+
+
+def tally(
+    scores: Floats, queries: Integers, targets: Floats, tie: float
+) -> tuple[Integers, Integers]:
+    """How many of its query's `scores` are above each target, and how many within `tie` of it."""
+    above, near = np.zeros((2, len(queries)), np.int64)
+    low, high = ((targets + step).astype(scores.dtype)[:, None] for step in (-tie, tie))
+    reached = np.flatnonzero(scores.max(axis=1)[queries] >= low[:, 0])
+    for some in (reached[part] for part in blocks(len(reached), 64)):
+        rows = scores[queries[some]]
+        above[some] = (rows > high[some]).view(np.uint8).sum(axis=1, dtype=np.uint32)
+        near[some] = (rows >= low[some]).view(np.uint8).sum(axis=1, dtype=np.uint32)
+    return above, near - above
+
+
+def by_cosine(
+    judged: Judgments, queries: Matrix, vectors: Matrix, run: BlockMap = starmap
+) -> Found:
+    """An exact search. A zero vector finds nothing, and is never found."""
+    found = Found.nothing(judged)
+    for part, entries in judged.parts():
+        _search(
+            judged,
+            found,
+            unit_length(queries[part].astype(np.float64)),
+            part,
+            entries,
+            vectors,
+            run,
+        )
+    return found
+
+
+def _search(
+    judged: Judgments,
+    found: Found,
+    unit: Floats,
+    part: slice,
+    entries: Integers,
+    vectors: Matrix,
+    run: BlockMap,
+) -> None:
+    asking, targets = judged.queries[entries] - part.start, np.zeros(len(entries))
+    for some in blocks(len(entries), _ARTICLES):
+        own = unit_length(vectors[judged.rows[entries[some]]].astype(np.float64))
+        targets[some] = np.vecdot(unit[asking[some]], own)
+        found.above[entries[some]] = DEPTH * (is_zero(own) | is_zero(unit)[asking[some]])
+
+    def tasks() -> Iterator[tuple[Any, ...]]:
+        for block in blocks(vectors.shape[0], _ARTICLES):
+            # This lags by however far `run` looks ahead. It only prunes, so that changes nothing.
+            live = np.flatnonzero(found.above[entries] < DEPTH)
+            rows = judged.rows[entries[live]]
+            here = (block.start <= rows) & (rows < block.stop)
+            copies = judged.copies and (judged.copies[0][part], judged.copies[1][block])
+            yield entries[live], unit, vectors[block], asking[live], targets[live], here, copies
+
+    for some, above, tied in run(_count, tasks()):
+        found.above[some] += above
+        found.tied[some] += tied
+
+
+def _count(
+    entries: Integers,
+    unit: Floats,
+    raw: Floats,
+    asking: Integers,
+    targets: Floats,
+    here: Any,
+    copies: tuple[Integers, Integers] | None,
+) -> tuple[Integers, Integers, Integers]:
+    def count(some: Any, precision: Any, tie: float) -> tuple[Integers, Integers]:
+        used, places = np.unique(asking[some], return_inverse=True)
+        scores = unit[used].astype(precision) @ unit_length(raw.astype(precision, copy=False)).T
+        scores[:, is_zero(raw)] = -np.inf
+        if copies:
+            scores[copies[0][used, None] == copies[1]] = -np.inf
+        return tally(scores, places, targets[some], tie)
+
+    above, tied = count(slice(None), np.float32, _UNSURE)
+    if len(unsure := np.flatnonzero(tied != here)):
+        above[unsure], tied[unsure] = count(unsure, np.float64, _TIE)
+    return entries, above, tied

@@ -1,0 +1,88 @@
+"""A vector set's model: what identifies it, where a trained one is kept, and loading it."""
+
+import hashlib
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from evalstore import registry
+from evalstore.endpoints import Endpoint
+from evalstore.errors import UsageError
+from evalstore.store import tables
+from evalstore.store.database import Database
+from evalstore.store.reader import Reader
+from evalstore.store.spool import to_json
+from evalstore.vectors.corpus import Corpus
+from evalstore.vectors.embedders import Encoder
+from evalstore.workflows.vectors.recipes import Recipe
+
+
+def depend_on(reader: Reader, name: str, recipe: Recipe) -> None:
+    reader.depend(f"recipe:{name}", *(f"file:{file}" for file in recipe.files))
+    reader.depend(*recipe.embedder.digests)
+
+
+def digest(reader: Reader, recipe: Recipe) -> str:
+    """Of all that decides the vector of a given text. Ready-made sets may well share it."""
+    embedder, own = recipe.embedder, reader.into(set())
+    own.depend(*embedder.digests, *(f"file:{file}" for file in recipe.files))
+    settings = {key: value for key, value in recipe.settings.items() if key != "batch_size"}
+    parts: list[Any] = [recipe.method, settings, sorted(own.inputs, key=repr)]
+    if recipe.wording.pos:
+        tokenizers = recipe.wording.tokenizers(reader.languages())
+        parts.append([tokenizer.signature for tokenizer in tokenizers.values()])
+    if embedder.trained:
+        parts += [asdict(recipe.wording), reader.training_digest()]
+    return hashlib.sha256(to_json(parts).encode()).hexdigest()[:20]
+
+
+def of_run(digest: str, run_id: str) -> str:
+    """A trained model's name. Training again may give other vectors, so it is another model."""
+    return f"{digest} {run_id}"
+
+
+def kept(
+    database: Database, reader: Reader, name: str, recipe: Recipe
+) -> tuple[str, Encoder] | None:
+    """A trained set's model and its name, unless it is lost or its training articles changed."""
+    model, embedder = (
+        reader.session.first(tables.vector_sets, "model", vector_set=name),
+        recipe.embedder,
+    )
+    if embedder.load and embedder.version and model and model.startswith(digest(reader, recipe)):
+        with suppress(OSError, ValueError, KeyError):
+            return model, embedder.load(database.workspace.model(reader.dataset, model))
+    return None
+
+
+def fit(
+    embedder: registry.Embedder,
+    settings: Mapping[str, Any],
+    corpus: Path | None,
+    endpoint: Endpoint | None = None,
+) -> Encoder:
+    if embedder.remote and endpoint is None:
+        raise UsageError("This would send text to an endpoint. Pass --remote, or remote=True.")
+    if embedder.remote and endpoint and settings["host"] != endpoint.fingerprint:
+        raise UsageError(
+            f"it was not made at {endpoint.host}, so nothing is sent there. Name its endpoint with "
+            "--base-url or OPENAI_BASE_URL"
+        )
+    given = [
+        corpus and Corpus(corpus),
+        embedder.settings(**settings),
+        *[endpoint] * embedder.remote,
+    ]
+    encoder: Encoder = embedder.function(*given)
+    return encoder
+
+
+def forget_unused(database: Database, dataset: str) -> None:
+    with database.reading(dataset) as session:
+        names = filter(None, session.counts(tables.vector_sets, "model"))
+    used = {database.workspace.model(dataset, name) for name in names}
+    for path in set(database.workspace.model(dataset, "").parent.iterdir()) - used:
+        with suppress(PermissionError):  # Windows keeps a file that is mapped.
+            path.unlink()
