@@ -25,8 +25,8 @@ lint: $(VENV)/installed
 	$(BIN)/lint-imports
 
 test-neural: $(VENV)/installed
-	$(BIN)/pip install --editable '.[neural]'
-	$(BIN)/pytest -k sentence_transformers
+	$(BIN)/pip install --editable '.[neural]' bert-score
+	$(BIN)/pytest -k 'sentence_transformers or bertscore'
 
 bench: $(VENV)/installed
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -16,6 +16,7 @@ BENCHMARKS = (
     "livedoor",
     "weekly",
     "search",
+    "grading",
     "growth",
     "millions",
     "long_articles",

@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from evalstore.stats.assisted import assisted_means
 from evalstore.stats.boards import plain_means
 from evalstore.stats.bounded import Bounds, padded, padded_mean
 from evalstore.stats.evidence import Preferences, Ratings
@@ -174,6 +175,48 @@ def equal_rates(systems, topics, trials):
     return np.mean(rows, axis=0)
 
 
+def assisted_cases():
+    """Ratings and a judge's scores, both systems × topics."""
+    rng = np.random.default_rng(0)
+    quality = rng.normal(np.linspace(2.7, 3.7, 6)[:, None], 1, (6, 1000))
+    ratings = quality.round().clip(1, 5)
+    own = stats.zscore(ratings, axis=1)
+    for r in (0, 0.3, 0.6, 0.85):
+        scores = r * own + np.sqrt(1 - r * r) * rng.normal(size=own.shape)
+        yield f"Six Likert systems, 1,000 topics; the judge correlates {r}", ratings, scores
+    if data := os.environ.get("EVALSTORE_TEST_DATA"):
+        people, judges = (
+            pd.read_csv(Path(data) / file).groupby(["system", "topic"]).mean(numeric_only=True)
+            for file in ("summeval/judgments.csv", "summeval_judges/scores.csv")
+        )
+        for criterion in people.columns:
+            scores = judges[f"gpt4_{criterion}"].unstack().dropna(axis=1)
+            ratings = people[criterion].unstack().loc[scores.index, scores.columns]
+            yield (
+                f"SummEval {criterion}, {scores.shape[1]} topics; GPT-4",
+                ratings.values,
+                scores.values,
+            )
+
+
+def assisted_rates(ratings, scores, trials, n=20):
+    """The plain mean's squared error over the assisted one's, and the latter's coverage.
+
+    Each trial draws its topics afresh from these, so the truth is their mean.
+    """
+    rng, truth, rows = np.random.default_rng(0), ratings.mean(axis=1), []
+    rated = np.arange(total := ratings.shape[1]) < n
+    for _ in range(trials):
+        topics = rng.integers(total, size=total)
+        given = ratings[:, topics[:n]]
+        found = assisted_means(given, scores[:, topics], rated, LIKERT).estimates
+        value, low, high = np.array([(e.value, e.low, e.high) for e in found]).T
+        errors = (given.mean(axis=1) - truth) ** 2, (value - truth) ** 2
+        rows.append(np.mean([*errors, (low <= truth) & (truth <= high)], axis=1))
+    plain, assisted, covered = np.mean(rows, axis=0)
+    return plain / assisted, covered
+
+
 def _table(*header):
     print(f"\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
 
@@ -225,6 +268,12 @@ def checks(trials) -> Iterator[bool]:
     for design in CHOICES:
         covered = preference_coverage(*design, trials)
         _row("{} × {}".format(*design), design[2], f"{design[3]:g}", covered)
+        yield covered >= 0.93
+
+    _table("20 topics rated", "Each is worth", "Coverage")
+    for name, ratings, scores in assisted_cases():
+        worth, covered = assisted_rates(ratings, scores, trials)
+        _row(name, f"{worth:.2f}", covered)
         yield covered >= 0.93
 
 

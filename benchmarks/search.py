@@ -43,13 +43,20 @@ print(ranx.compare(ranx.Qrels(labels), runs, ["ndcg@10"], stat_test="fisher"))
 
 
 def stored(path: Path, articles: int, noises: list[float]) -> tuple[Path, np.ndarray, np.ndarray]:
-    """A store in which each query is a noisy copy of one article, with the last set's vectors."""
+    """A store in which each query is a noisy copy of one article, with the last set's vectors.
+
+    Of several sets, the first is only there to have BM25 scored.
+    """
     rng, store, ids = np.random.default_rng(0), Store(path, quiet=True), np.arange(articles)
     rows = rng.choice(articles, QUERIES, replace=False)
     store.ingest("articles", pd.DataFrame({"id": ids, "body": ids.astype(str)}), language="en")
     store.ingest("queries", pd.DataFrame({"id": range(QUERIES), "text": rows.astype(str)}))
     store.ingest("relevance", pd.DataFrame({"query": range(QUERIES), "article": rows}))
     for noise in noises:
+        if noise != noises[0] and len(store.leaderboard()) == 0:
+            # BM25 has no counterpart in the peer's run, so it is measured beforehand.
+            store.score(metric="search_ndcg")
+            store.remove("vector-set", f"noise-{noises[0]}")
         vectors = np.lib.format.open_memmap(
             file := path.with_suffix(".npy"), "w+", np.float32, (articles, DIMENSIONS)
         )
@@ -88,15 +95,13 @@ def against_faiss(folder: Path) -> Row:
 
 
 def against_ranx(folder: Path) -> Row:
-    stored(path := folder / "five.duckdb", 20_000, [0.2, 0.22, 0.24, 0.26, 0.28])
+    stored(path := folder / "five.duckdb", 20_000, [0.1, 0.2, 0.22, 0.24, 0.26, 0.28])
     peer = [sys.executable, "-W", "ignore", "-c", RANX, path]
     timed_command(peer)  # So that numba's compiled code is cached.
     theirs, _ = timed_command(peer)
     ours, _ = timed_evalstore(path, ["score", "--metric", "search_ndcg"])
     work = "Five stored sets to nDCG with tiers, 1,000 queries in 20,000 × 384"
-    return Row(
-        work, ours, "NumPy and ranx", theirs, "both as commands; ours adds intervals and BM25"
-    )
+    return Row(work, ours, "NumPy and ranx", theirs, "both as commands; ours adds intervals")
 
 
 def run(data: Path) -> list[Row]:

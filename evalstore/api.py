@@ -4,7 +4,7 @@ Each method imports its own workflow, so that printing a board does not wait for
 """
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import fields
 from datetime import date, datetime
@@ -106,6 +106,7 @@ class Verbs(Generic[Rows]):
         level: Names = None,
         measure: Names = None,
         by: Names = None,
+        assist: Names | Mapping[str, str] = None,
         split_at: str | date | None = None,
         seed: int | None = None,
         resamples: int | None = None,
@@ -118,7 +119,7 @@ class Verbs(Generic[Rows]):
         """Bring the leaderboards up to date, and return the headline ones.
 
         `metric`, `scorer` and `level` narrow the work, and `measure` adds one. The other
-        arguments are settings, which the dataset keeps. `by="none"` drops its slices.
+        arguments are settings, which the dataset keeps. "none" drops `by` or `assist`.
 
         Only `remote` lets texts be sent to an endpoint, which `connection` describes by `base_url`,
         `concurrency` and `timeout`. `dry_run` returns what that would send, and scores nothing.
@@ -129,6 +130,10 @@ class Verbs(Generic[Rows]):
         settings: dict[str, Any] = {"seed": seed, "resamples": resamples}
         if columns := list(dict.fromkeys(map(fold_name, _list(by)))):
             settings["sliced_by"] = [column for column in columns if column != "none"]
+        if pairs := _list(
+            [f"{c}={s}" for c, s in assist.items()] if isinstance(assist, Mapping) else assist
+        ):
+            settings["assisted"] = _assistants(pairs)
         settings |= {"exact": exact, "global_intervals": global_intervals}
         request = ScoreOptions(
             [registry.name_of(registry.Metric, given) for given in _list(metric)],
@@ -226,6 +231,30 @@ class Verbs(Generic[Rows]):
         recipe = Summarizer(scorer, search, budget, unit, seed, float(time_limit))
         with self._running() as runner:
             return self._rows(summarize(runner, self._one(dataset), recipe, name))
+
+    def grade(
+        self,
+        criterion: str,
+        *,
+        model: str,
+        dataset: str | None = None,
+        name: str | None = None,
+        prompt: StrPath | None = None,
+        scale: str | None = None,
+        max_tokens: int | None = None,
+        limit: int | None = None,
+        dry_run: bool = False,
+        **connection: Any,
+    ) -> Rows:
+        """Have an LLM grade every summary, as the scorer `model:criterion`. `prompt` is a file.
+        `connection` is `base_url`, `concurrency` and `timeout`."""
+        from evalstore.workflows.grade import GradeOptions, grade
+
+        options = GradeOptions(
+            model, name, Path(prompt) if prompt else None, scale, max_tokens, limit
+        )
+        with self._running(_endpoint(True, connection | {"dry_run": dry_run})) as runner:
+            return self._rows(grade(runner, self._one(dataset), criterion, options))
 
     def compare(
         self,
@@ -452,6 +481,15 @@ def _endpoint(remote: bool, connection: dict[str, Any]) -> Endpoint | None:
     if given and not remote:
         raise UsageError(f"--{min(given).replace('_', '-')} is for --remote, which sends texts.")
     return Endpoint(**given) if remote else None
+
+
+def _assistants(pairs: list[str]) -> list[str]:
+    from evalstore.formats.reading.header import fold_name
+
+    parts = [pair.partition("=") for pair in pairs if pair != "none"]
+    if not all(map(all, parts)):
+        raise UsageError("--assist is CRITERION=SCORER, or none.")
+    return [f"{c}={s}" for c, s in {fold_name(c): s.strip() for c, _, s in parts}.items()]
 
 
 def _list(given: Any) -> list[Any]:

@@ -27,6 +27,14 @@ class RefusedError(EvalstoreError):
     """The endpoint would not take this request. It may take others."""
 
 
+class TooLargeError(RefusedError):
+    """It may take the same texts in smaller batches."""
+
+
+class TimedOutError(EvalstoreError):
+    """This request got no answer, however often it was tried."""
+
+
 @dataclass(frozen=True)
 class Endpoint:
     base_url: str | None = None
@@ -60,8 +68,11 @@ class Endpoint:
 
     @property
     def fingerprint(self) -> str:
-        """For a recipe, which is then never sent to another host by an oversight."""
-        return hashlib.sha256(self.host.encode()).hexdigest()[:8]
+        """For a recipe, which is then never sent to another server by an oversight. Port and path
+        count, since many servers run one model and take any name for it."""
+        parts = urlsplit(self._address)
+        server = self.host, parts.port, parts.path.rstrip("/")
+        return hashlib.sha256(repr(server).encode()).hexdigest()[:8]
 
     @property
     def _key(self) -> str:
@@ -114,11 +125,18 @@ class Endpoint:
             kind = RefusedError if error.status_code in (400, 413, 422, 500) else EvalstoreError
             raise kind(f"{self.host} answered with status {error.status_code}: {words}") from None
         except openai.APITimeoutError:
-            raise EvalstoreError(f"{self.host} gave no answer in {self.timeout:g} s") from None
+            raise TimedOutError(f"{self.host} gave no answer in {self.timeout:g} s") from None
         except openai.APIError:
             raise EvalstoreError(f"{self.host} cannot be reached. Check --base-url.") from None
         except (ValueError, TypeError, AttributeError):
             raise EvalstoreError(f"{self.host} gave an answer that cannot be read") from None
+
+    def check_is(self, fingerprint: str | None) -> None:
+        if fingerprint != self.fingerprint:
+            raise UsageError(
+                f"it was not made at this port and path of {self.host}, so nothing is sent there. "
+                "Name its endpoint with --base-url or OPENAI_BASE_URL"
+            )
 
     def without_key(self, text: str) -> str:
         # A placeholder such as "x", which local servers take, is no secret and is in every text.
@@ -161,6 +179,22 @@ class Endpoint:
             raise
         if errors:
             raise errors[0]
+
+
+@dataclass(frozen=True)
+class Bill:
+    """What would be sent."""
+
+    texts: int
+    calls: int
+    tokens: int
+
+    def __str__(self) -> str:
+        texts, calls = (
+            f"{n:,} {what}{'s' * (n != 1)}"
+            for n, what in ((self.texts, "text"), (self.calls, "call"))
+        )
+        return f"{texts} in {calls}, about {self.tokens:,} tokens"
 
 
 def rough_tokens(text: str) -> int:

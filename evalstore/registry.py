@@ -15,9 +15,16 @@ from typing import Any, Literal, TypeVar
 from evalstore.errors import EvalstoreError, UsageError
 
 ENTRY_POINTS = "evalstore.plugins"
-SHARED_VERSIONS = {"statistics": "1", "scorer:learned": "1", "scorer:embedding": "1", "bm25": "1"}
+SHARED_VERSIONS = {
+    "statistics": "1",
+    "scorer:learned": "1",
+    "scorer:embedding": "1",
+    "scorer:bertscore": "1",
+    "grading": "1",
+    "bm25": "1",
+}
 """Of built-in code that is no one method's. Raise one with any change to the values it gives."""
-BY_PEOPLE = ("human:", "preferred:")
+BY_PEOPLE = ("human:", "preferred:", "assisted:")
 """What the names of people's rankings of systems start with."""
 
 
@@ -74,7 +81,7 @@ class Embedder(Method):
     """False for a ready-made model, whose function gets no corpus. It is taken to be costly: it
     encodes only the texts that a result needs, each once, and every batch is saved as it ends."""
     load: Callable[[Path], Any] | None = None
-    """Reads back what a trained encoder's `save(path)` wrote, so that new texts need no training."""
+    """Reads back what a trained encoder's `save(path)` wrote, so new texts need no training."""
     libraries: tuple[str, ...] = ()
     """Whose versions its runs record."""
     pin: Callable[[Any], dict[str, Any]] | None = None
@@ -180,7 +187,11 @@ def is_built_in(method: Method) -> bool:
 def is_reserved_scorer(name: str) -> bool:
     """Whether the name is, or could come to be, that of a scorer which evalstore makes."""
     family = name.partition(":")[0] in ("embedding", "learned") or name.startswith(BY_PEOPLE)
-    return family or any(isinstance(m, Scorer) and m.name == name for m in built_in())
+    return (
+        family
+        or name.startswith("bertscore:")
+        or any(isinstance(m, Scorer) and m.name == name for m in built_in())
+    )
 
 
 def digests(methods: Iterable[Method]) -> dict[str, str | None]:

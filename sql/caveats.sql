@@ -1,7 +1,8 @@
 -- Internal. One row for each ranking whose evidence is thinner than it looks. ranking is its metric or, for scorers, its criterion.
 create view caveats as
 with ratings as (
-    select dataset, 'human:' as family, criterion, rater from stored_judgments where not superseded
+    select dataset, unnest(['human:', 'assisted:']) as family, criterion, rater
+    from (select distinct dataset, criterion, rater from stored_judgments where not superseded)
     union all
     select dataset, 'preferred:', criterion, rater from stored_preferences where not superseded
 ),

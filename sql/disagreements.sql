@@ -7,7 +7,7 @@ with human as (
 ),
 
 paired as (
-    select dataset, criterion, scorer, topic, system, human, round(value, 10) as score
+    select dataset, criterion, scorer, topic, system, human, round(value, 10) as score, explanation
     from human
     join score_states using (dataset, topic, system)
     where value is not null and not is_cost
@@ -28,7 +28,7 @@ placed as (
 select
     dataset, criterion, scorer, topic, system, human, score, human_place, scorer_place,
     round(scorer_place - human_place, 10) as gap,
-    text
+    text, explanation
 from placed
 join summaries using (dataset, topic, system)
 order by dataset, criterion, scorer, abs(gap) desc, topic, system;

@@ -25,9 +25,10 @@ candidates as (
             -- Systems are ranked by people if possible, else by the best stand-in for them.
             when 'systems' then case
                 when kind is null then 1
-                when metric = 'rouge2_f' then 2
-                when kind = 'imported' and not is_cost then 3
-                when metric = 'js1' then 4
+                when kind = 'graded' then 2
+                when metric = 'rouge2_f' then 3
+                when kind = 'imported' and not is_cost then 4
+                when metric = 'js1' then 5
             end
             -- Fewer than four systems make too short a ranking within a topic.
             when 'scorers' then case

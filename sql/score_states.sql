@@ -43,6 +43,7 @@ cells as (
             when kind = 'imported' then 'no score was imported for this text'
             when summaries.text is null then 'the summary has no text'
         end as out_of_reach,
+        case when kind = 'graded' then ' --remote' else '' end as flag,
         checked.value, held_out, explanation, checked.run_id, outdated,
         checked.state, checked.note, stopped.state as stopped_state, stopped.note as stopped_note,
         checked.state is not null and outdated is null as stands
@@ -67,7 +68,9 @@ select
     case
         when stands and state = 'failed' then 'failed: ' || note
         when stands then note
-        else coalesce(out_of_reach, stopped_note, outdated, 'not scored yet; run evalstore score')
+        else coalesce(
+            out_of_reach, stopped_note, coalesce(outdated, 'not scored yet; run evalstore score') || flag
+        )
     end as note,
     run_id
 from cells;

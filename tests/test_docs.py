@@ -33,6 +33,7 @@ def test_every_view_is_documented():
 def test_the_example_queries_give_rows(news, briefs):
     queries = re.findall(r"```sql\n(.*?)```", PAGES[ROOT / "docs/views.md"], re.S)
     assert queries
+    news.score(metric="title_match")
     assert [query for query in queries if not news.rows(query) + briefs.rows(query)] == []
 
 

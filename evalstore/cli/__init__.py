@@ -27,6 +27,7 @@ for command in (
     results.sql,
     computing.embed,
     computing.summarize,
+    computing.grade,
     results.compare,
     results.gate,
     results.neighbors,

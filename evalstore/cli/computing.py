@@ -5,6 +5,7 @@ import shlex
 from enum import StrEnum
 from itertools import groupby
 from operator import itemgetter
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -63,6 +64,9 @@ def score(
     ] = None,
     measure: Annotated[Names, option("Add a measure: ndcg_jk.", metavar="LIST")] = None,
     by: By = None,
+    assist: Annotated[
+        Names, option("Sharpen few ratings with a scorer.", metavar="CRITERION=SCORER")
+    ] = None,
     split_at: Annotated[
         str | None, option("Evaluate articles from this date on.", metavar="DATE")
     ] = None,
@@ -79,8 +83,8 @@ def score(
 ) -> None:
     """Bring the leaderboards up to date.
 
-    Only what is missing or outdated is computed. A dataset keeps its --by, --split-at, --seed,
-    --resamples, --exact and --global-intervals, so that later entrants are measured alike.
+    Only what is missing or outdated is computed. A dataset keeps its --by, --assist, --split-at,
+    --seed, --resamples, --exact and --global-intervals, so that later entrants are measured alike.
     """
     from evalstore.cli.boards import print_board
     from evalstore.cli.printing import print_rows, tell
@@ -91,6 +95,7 @@ def score(
         level=split(level),
         measure=split(measure),
         by=split(by),
+        assist=split(assist),
         split_at=split_at,
         seed=seed,
         resamples=resamples,
@@ -218,6 +223,46 @@ def summarize(
     _exit_on_failure(store, "evalstore score ranks it.")
 
 
+@with_store()
+def grade(
+    store: "ArrowStore",
+    criterion: Annotated[
+        str, typer.Argument(help="A stored one, or faithfulness, relevance, coherence or fluency.")
+    ],
+    model: Annotated[str, option("The judge, as the endpoint names it.")],
+    name: Annotated[str | None, option("The scorer's name; by default MODEL:CRITERION.")] = None,
+    prompt: Annotated[
+        Path | None, option("Your own, with {source}, {summary}, {reference} and {question}.")
+    ] = None,
+    scale: Annotated[str | None, option("For a new criterion: 1-5, pass/fail and so on.")] = None,
+    max_tokens: Annotated[int | None, option("The most that a reply may hold.")] = None,
+    limit: Annotated[int | None, option("Make only so many calls, as a trial.")] = None,
+    base_url: BaseUrl = None,
+    concurrency: Concurrency = None,
+    timeout: Timeout = None,
+    dry_run: DryRun = False,
+    format: Output = Format.table,
+) -> None:
+    """Have an LLM grade the summaries. This sends their texts to the endpoint."""
+    from evalstore.cli.printing import print_rows
+
+    rows = store.grade(
+        criterion,
+        model=model,
+        name=name,
+        prompt=prompt,
+        scale=scale,
+        max_tokens=max_tokens,
+        limit=limit,
+        dry_run=dry_run,
+        base_url=base_url,
+        concurrency=concurrency,
+        timeout=timeout,
+    )
+    print_rows(rows, format)
+    _exit_on_failure(store, "Nothing was sent." if dry_run else "evalstore score ranks by it.")
+
+
 @with_store("jobs")
 def audit(store: "ArrowStore", format: Output = Format.table) -> None:
     """Find duplicates, leaks and imbalance."""
@@ -236,7 +281,8 @@ def audit(store: "ArrowStore", format: Output = Format.table) -> None:
 def _exit_on_failure(store: "ArrowStore", otherwise: str | None = None) -> None:
     if store.progress.failures:
         store.progress.notify(
-            "The next evalstore score tries failed jobs again, unless you remove their entrants."
+            "The next evalstore score tries failed jobs again, unless you remove their entrants. "
+            "One that calls an endpoint takes --remote."
         )
         raise typer.Exit(1)
     if otherwise:

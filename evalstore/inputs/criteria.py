@@ -4,7 +4,10 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
+from dataclasses import asdict
 from typing import NamedTuple
+
+import pyarrow as pa
 
 from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.cells import Record, take, to_required_key, to_text
@@ -17,6 +20,7 @@ from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.merge import Merge
 from evalstore.store import tables
 from evalstore.store.session import Session
+from evalstore.summaries.rubrics import Rubric
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _TYPED = re.compile(rf"{_NUMBER}\s*(?:[-–~〜]|\.\.|to)\s*{_NUMBER}")
@@ -130,3 +134,16 @@ def _labels(cell: object, scale: Scale) -> str | None:
     return json.dumps(
         {f"{p:g}": word for p, word in sorted(words.items()) if word}, ensure_ascii=False
     )
+
+
+def stored_rubric(session: Session, criterion: str) -> Rubric | None:
+    """On the criterion's scale, be that declared or only seen in its ratings."""
+    for row in session.find("criteria", criterion=criterion):
+        return Rubric(row.low, row.high, row.question, json.loads(row.labels or "{}"))
+    return None
+
+
+def declare(session: Session, criterion: str, rubric: Rubric) -> None:
+    labels = json.dumps(rubric.labels, ensure_ascii=False) if rubric.labels else None
+    row = asdict(rubric) | {"criterion": criterion, "labels": labels}
+    session.put(tables.criteria, pa.Table.from_pylist([row], tables.criteria.arrow))

@@ -1,5 +1,6 @@
 """What search is judged by: queries, the articles relevant to each, and articles read together."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -24,7 +25,10 @@ _QUERY, _ARTICLE = ("query", "query_id", "qid"), ("article", "article_id", "corp
 _VALUE = ("value", "score", "relevance")
 # Public test sets label a few articles that they do not hold. More than this is a mistake.
 _MAY_BE_UNKNOWN = 0.01
-_GRADES = {spelling.format(grade) for grade in range(-1, 6) for spelling in ("{}", "{}.0")}
+_GRADE = re.compile(
+    r"(-1|[0-5])(\.0)?|(ir|no[nt][ _-]?)?relevant|unrelated|exact|bad|関連なし|不?適合|[×✕○〇◎△]",
+    re.IGNORECASE,
+)
 
 
 class Queries(InputKind):
@@ -72,10 +76,15 @@ class Relevance(InputKind):
                 yield from super().read([source], reading)
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
-        query, article = (
-            next(n for n in ns[::-1] if n in table.columns) for ns in (_QUERY, _ARTICLE)
-        )
-        for_each = {"query": query, "article": article}
+        # Beside `query_id`, `query` is usually its text.
+        for_each = {
+            names[0]: next(
+                name
+                for name in (*reading.options.column, *names[::-1])
+                if name in names and name in table.columns
+            )
+            for names in (_QUERY, _ARTICLE)
+        }
         return _valued(self.form, table, reading, for_each, positive=False)
 
     def before(self, merge: Merge) -> None:
@@ -120,18 +129,13 @@ def _valued(
 
     def convert(record: Record, line: int) -> Iterator[Row]:
         row: Row = {ours: take(record, theirs, to_required_key) for ours, theirs in keys.items()}
-        column = next(
-            (name for name in _VALUE if name in table.columns and name in form.names), None
-        )
-        if column is None:
-            # Grades that were passed over would make every row relevant.
-            for name in (
-                n for n in record if form.is_extra(n) and n.strip() == n and n not in table.used
-            ):
-                if to_verdict(record[name]) is not None or str(record[name]).strip() in _GRADES:
-                    raise AmbiguousError(
-                        f"{quote(name)} may hold grades. Pass --column value={name}, or delete it."
-                    )
+        named = [name for name in _VALUE if name in table.columns and name in form.names]
+        if named == ["score", "relevance"]:
+            raise AmbiguousError(
+                "score or relevance may hold the grades. Pass --column value=NAME."
+            )
+        if (column := next(iter(named), None)) is None:
+            _refuse_unread_grades(form, table, record)
             yield row | {"value": 1.0}
         for value in values.read(record, column, "value") if column else ():
             if value is not None and positive and value <= 0:
@@ -142,6 +146,17 @@ def _valued(
     values.check_settled()
     values.tell_of_gaps()
     table.report_ignored(form, reading)
+
+
+def _refuse_unread_grades(form: Form, table: FileTable, record: Record) -> None:
+    """Grades that were passed over would make every row relevant."""
+    for name, cell in record.items():
+        unread = form.is_extra(name) and name.strip() == name and name not in table.used
+        if unread and (to_verdict(cell) is not None or _GRADE.fullmatch(str(cell).strip())):
+            raise AmbiguousError(
+                f"{quote(name)} may hold grades. Pass --column value={name}, with numbers, "
+                "or delete it."
+            )
 
 
 def _trec(path: Path, reading: Reading) -> FileTable:

@@ -69,6 +69,12 @@ class Vectors(InputKind):
         row = {"vector_set": name, "method": "imported", "dim": dim, "bits": bits}
         session.put(tables.vector_sets, pa.Table.from_pylist([row], tables.vector_sets.arrow))
 
+    def after(self, merge: Merge) -> None:
+        """With most vectors replaced, the model is another, and so must its queries' vectors be."""
+        if 2 * merge.changes.replaced > merge.session.value("select count(*) from stored"):
+            gone = merge.session.delete(tables.probes, **merge.scope)
+            merge.tell(gone, "Query vectors that go too")
+
     def _refuse_repeats(self, merge: Merge) -> None:
         """Even an equal one, since an array and its ids may have slipped apart."""
         merge.refuse(

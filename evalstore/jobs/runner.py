@@ -85,11 +85,7 @@ class Runner:
         self, label: str, jobs: Sequence[tuple[Job, Outcome]], plan: ItemPlan, place: Place
     ) -> None:
         """Run jobs item by item. Each job's outcome is stored first, for its items to belong to."""
-        for job, outcome in jobs:
-            # It has started, so no earlier run of it stands in the way of its items.
-            cleared = {name: rows.append_column("run_id", _NULL) for name, rows in job.owes.items()}
-            self.finish(replace(job, owes=cleared), outcome)
-        self.store()
+        self.start(jobs)
         tallies, states, left = defaultdict[str, Tally](Tally), DUE, None
         while True:
             total, calls = plan(states)
@@ -100,6 +96,13 @@ class Runner:
             self.store()
         for job, outcome in jobs:
             self._conclude(job, outcome, tallies[job.run_id])
+        self.store()
+
+    def start(self, jobs: Sequence[tuple[Job, Outcome]]) -> None:
+        for job, outcome in jobs:
+            # It has started, so no earlier run of it stands in the way of its items.
+            cleared = {name: rows.append_column("run_id", _NULL) for name, rows in job.owes.items()}
+            self.finish(replace(job, owes=cleared), outcome)
         self.store()
 
     def _run_calls(
@@ -180,7 +183,7 @@ def running(
     """Wait for any other command's jobs, and first store what an interrupted one left."""
     with database.reading():
         pass  # A wrong --db is refused before anything is made beside it.
-    with database.workspace.turn(progress.notify):
+    with database.workspace.turn(progress.notify), database.lingering():
         try:
             with closing(Workers(jobs, scheduler)) as workers:
                 _ = workers.cluster  # So is a wrong --scheduler, before any job could fail for it.

@@ -8,7 +8,7 @@ import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
 from functools import cache, cached_property, partial
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 K = TypeVar("K")
 T = TypeVar("T")
-Place = Literal["anywhere", "this machine", "all cores", "this process"]
+Place = Literal["anywhere", "this machine", "all cores", "this process", "as it is"]
+"""The last is this process with BLAS on all cores, for work whose results that cannot change."""
 _THREAD_LIMITS = (
     "OMP_NUM_THREADS",
     "OPENBLAS_NUM_THREADS",
@@ -50,10 +51,10 @@ class Workers:
         """
         calls = iter(calls)
         cluster = self.cluster if place == "anywhere" else None
-        if not cluster and (place == "this process" or self.cores == 1):
+        if not cluster and (place in ("this process", "as it is") or self.cores == 1):
             for key, call in calls:
                 ended: Future[Any] = Future()
-                with self.here():
+                with nullcontext() if place == "as it is" and not self._jobs else self.here():
                     ended.set_result(call())
                 yield key, ended
             return

@@ -39,6 +39,13 @@ class Evidence:
     values: Array
     complete: ClassVar[bool] = False
     """Whether every summary should have a value, so that a gap counts against its system."""
+    direct: ClassVar[bool] = True
+    """Whether plain means of its values would do, were there nothing better."""
+
+    @property
+    def obstacle(self) -> str:
+        """Why a system would have no value."""
+        return "it has no scores" if self.complete else "not rated yet"
 
     def where(self, rows: Flags | Indices) -> Self:
         return self._changed(lambda name: getattr(self, name)[rows])
@@ -195,6 +202,7 @@ class Preferences(Evidence):
     """
 
     rivals: Indices
+    direct = False
 
     @classmethod
     def of(cls, count: int, a: Indices, b: Indices, topics: Indices, won: Array) -> "Preferences":

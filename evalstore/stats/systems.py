@@ -39,7 +39,9 @@ def rank(
             estimates = board.tiered(higher_is_better) if leads else map(_apart, board.estimates)
             for system, estimate in zip(ranked, estimates, strict=True):
                 fewer = f"on the {estimate.n:,} of {total:,} topics that all ranked systems have"
-                found[system] = estimate.noted(fewer if estimate.n < has[system] else None)
+                found[system] = estimate.noted(
+                    fewer if evidence.complete and estimate.n < has[system] else None
+                )
         for system, count in has.items():
             found[system] = replace(
                 found[system], coverage=count / (total if leads else topics.size)
@@ -74,8 +76,9 @@ def versus(evidence: Evidence, a: int, b: int) -> Versus:
         if a in group and b in group:
             return Versus.of(evidence.among(group).board(), *np.searchsorted(group, [a, b]))
     means, present = evidence.means[[a, b]], evidence.present[[a, b]]
-    if isinstance(evidence, Preferences) or not present.any(axis=1).all():
-        note = "they have never met" if present.any(axis=1).all() else "one of them has no values"
+    if not (evidence.direct and present.any(axis=1).all()):
+        met = present.any(axis=1).all() and isinstance(evidence, Preferences)
+        note = "they have never met" if met else evidence.obstacle
         return Versus(Estimate(None, note=note), Estimate(None, note=note), Difference())
     if (both := present.all(axis=0)).sum() > 1:
         caveat = "no rater rated both, so leniency may explain the gap"

@@ -5,7 +5,7 @@ import signal
 import socket
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -40,14 +40,20 @@ def _engine(path: Path, read_only: bool, spill: Path, threads: str | None) -> sa
 
 
 @contextmanager
-def transaction(connection: sa.Connection) -> Iterator[Session]:
-    """Commit if the block ends well, and close the connection in any case."""
+def transaction(connection: sa.Connection, *, close: bool = True) -> Iterator[Session]:
+    """Commit if the block ends well. Unless it does and `close` is off, close the connection."""
     try:
-        with connection, connection.begin():
-            session = Session(connection)
-            _limit(session)
-            with _interruptible(session.raw.interrupt):
-                yield session
+        with ExitStack() as closing:
+            closing.callback(connection.close)
+            with connection.begin():
+                session = Session(connection)
+                if not connection.info.get("limited"):
+                    _limit(session)
+                    connection.info["limited"] = True
+                with _interruptible(session.raw.interrupt):
+                    yield session
+            if not close:
+                closing.pop_all()
     except (sa.exc.DBAPIError, duckdb.Error) as error:
         raise StoreError(reason(error)) from error
 

@@ -7,7 +7,6 @@ import os
 import random
 import re
 import shutil
-import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -22,12 +21,12 @@ import sqlalchemy as sa
 from evalstore.errors import StoreBusyError, StoreError, UsageError
 from evalstore.store import digests, schema
 from evalstore.store.connection import connect, reason, transaction
+from evalstore.store.idle import Idle
 from evalstore.store.session import Session
 from evalstore.store.workspace import Workspace
 
 T = TypeVar("T")
-# DuckDB refuses a reading and a writing connection to one file within one process.
-_THREAD_LOCKS: dict[Path, threading.RLock] = defaultdict(threading.RLock)
+_IDLE: dict[Path, Idle] = defaultdict(Idle)
 
 
 class Database:
@@ -42,13 +41,25 @@ class Database:
         self.workspace = Workspace(self.path)
         self.committing: Callable[[], None] = lambda: None
         """Called when a `change` is past stopping, so that no interruption is blamed for it."""
+        self._lingers = False
+
+    @contextmanager
+    def lingering(self) -> Iterator[None]:
+        """Within the block, reads that follow each other closely share a connection."""
+        before, self._lingers = self._lingers, True
+        try:
+            yield
+        finally:
+            self._lingers = before
+            if not before:
+                _IDLE[self.path].close()
 
     def exists(self) -> bool:
         return self.path.exists()
 
     @contextmanager
     def reading(self, dataset: str = "", *, wait: float | None = None) -> Iterator[Session]:
-        with self._current(read_only=True, wait=wait) as session:
+        with self._current(read_only=True, wait=wait, linger=self._lingers) as session:
             yield session.on(dataset)
 
     @contextmanager
@@ -118,22 +129,35 @@ class Database:
         return True
 
     @contextmanager
-    def _current(self, *, read_only: bool, wait: float | None) -> Iterator[Session]:
+    def _current(
+        self, *, read_only: bool, wait: float | None, linger: bool = False
+    ) -> Iterator[Session]:
         if not self.exists():
             raise StoreError(
                 f"There is no store at {self.name}. Start one with `evalstore ingest`, try "
                 "`evalstore demo`, or name another with --db."
             )
-        with _THREAD_LOCKS[self.path]:
+        with (idle := _IDLE[self.path]).lock:
+            if not linger:
+                idle.close()
+            elif connection := idle.take():
+                # Nobody can have written to the file since it was checked.
+                with transaction(connection, close=False) as session:
+                    yield session
+                idle.keep(connection)
+                return
             while True:
-                with self._session(read_only, wait) as session:
+                connection = self._connect(read_only, wait)
+                with transaction(connection, close=not linger) as session:
                     found = self._checked_format(session)
-                    if found == schema.FORMAT and schema.views_are_current(session):
+                    if current := found == schema.FORMAT and schema.views_are_current(session):
                         yield session
-                        return
+                if current:
+                    return idle.keep(connection) if linger else None
+                connection.close()
                 if found < schema.FORMAT:
                     self._back_up(found)
-                with self._session(False, wait) as session:
+                with transaction(self._connect(False, wait)) as session:
                     # Another command may have done it in the meantime.
                     found = self._checked_format(session)
                     schema.bring_up_to_date(session, found, self.workspace.root)
@@ -159,12 +183,8 @@ class Database:
                 shutil.copy2(f"{self.path}{suffix}", backup + suffix)
         self.notify(f"Upgrading {self.name} to format {schema.FORMAT}. Its backup is {backup}.")
 
-    @contextmanager
-    def _session(self, read_only: bool, wait: float | None) -> Iterator[Session]:
-        with transaction(self._connect(read_only, self.wait if wait is None else wait)) as session:
-            yield session
-
-    def _connect(self, read_only: bool, wait: float) -> sa.Connection:
+    def _connect(self, read_only: bool, wait: float | None) -> sa.Connection:
+        wait = self.wait if wait is None else wait
         # DuckDB makes this folder only when it has to spill, and only its last level.
         parent = self.workspace.root / "tmp"
         if not read_only:

@@ -73,7 +73,7 @@ DIGESTS = [
     # Jobs that read only a part of the rows should not go out of date with the rest.
     *(
         _view(setting, setting, "datasets", tables.datasets)
-        for setting in ("seed", "resamples", "exact", "global_intervals")
+        for setting in ("seed", "resamples", "exact", "global_intervals", "assisted")
     ),
     _view(
         "language",
@@ -125,6 +125,10 @@ DIGESTS = [
         "(from vector_sets where recipe is not null)",
         tables.vector_sets,
         per="vector_set",
+    ),
+    _view("grader", "criterion recipe", "graders", tables.graders, per="scorer"),
+    _view(
+        "rubric", "low high question labels", "stored_criteria", tables.criteria, per="criterion"
     ),
     _view("summarizer", "recipe", "summarizers", tables.summarizers, per="system"),
     _view(

@@ -164,17 +164,22 @@ def _stamped(rows: pa.Table, stamp: dict[str, str]) -> pa.Table:
 
 
 def _store_logs(session: Session, entries: Sequence[Path]) -> None:
-    """Items whose run is outdated are dropped: they could overwrite what a user has since given."""
+    """Items whose run is outdated are dropped: they could overwrite what a user has since given.
+
+    A reply was paid for, and stays true of its request.
+    """
     if not entries:
         return
     digests.refresh(session)
-    current = "run_id in (select run_id from run_states where state = 'done')"
-    datasets = dict(session.find(tables.runs, "run_id", "dataset", where=current))
+    datasets = dict(session.find(tables.runs, "run_id", "dataset"))
+    current = set(session.column("select run_id from run_states where state = 'done'"))
     latest = defaultdict[tuple[str, Table], dict[tuple[str, ...], dict[str, Any]]](dict)
     for line in (line for entry in entries for line in entry.read_bytes().splitlines()):
         with suppress(ValueError):  # A kill may cut the last line short.
             run_id, rows = json.loads(line)
             for name, row in rows.items() if run_id in datasets else ():
+                if run_id not in current and name != tables.replies.name:
+                    continue
                 key = tuple(map(row.get, TABLES[name].identity))
                 latest[datasets[run_id], TABLES[name]][key] = row | {"run_id": run_id}
     for (dataset, table), found in latest.items():

@@ -101,7 +101,8 @@ datasets = _table(
     "datasets",
     _of(TEXT, "language", "note?", "markup?") + _of(TIME, "split_at?"),
     _of(INTEGER, "split_seed?", "seed", "resamples"),
-    _of(FLAG, "language_given", "exact", "global_intervals") + _of(_TEXTS, "sliced_by?"),
+    _of(FLAG, "language_given", "exact", "global_intervals")
+    + _of(_TEXTS, "sliced_by?", "assisted?"),
 )
 
 # Inputs
@@ -250,6 +251,7 @@ vector_sets = _table(
 summarizers = _table(
     "summarizers", _of(TEXT, "system", "theta?", "recipe", "run_id?"), identity=("system",)
 )
+graders = _table("graders", _of(TEXT, "scorer", "criterion", "recipe"), identity=("scorer",))
 scorers = _table(
     "scorers",
     _of(TEXT, "scorer", "kind", "run_id?") + _of(FLAG, "lower_is_better", "is_cost"),
@@ -292,6 +294,12 @@ scores = _table(
     member="scorer",
     called="computed scores",
     computed=True,
+)
+replies = _table(
+    "replies",
+    _of(TEXT, "request", "reply", "finish?", "run_id"),
+    _of(BIGINT, "prompt_tokens?", "completion_tokens?"),
+    identity=("request",),
 )
 fitted_scores = _table(
     "fitted_scores",

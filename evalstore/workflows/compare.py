@@ -22,7 +22,7 @@ from evalstore.workflows import slices, verdicts
 from evalstore.workflows.boards import Asked, Pair
 from evalstore.workflows.leaderboard import by_people, usual_cells
 from evalstore.workflows.summaries.differences import of_scorers, of_systems
-from evalstore.workflows.summaries.values import people
+from evalstore.workflows.summaries.values import assistants, people
 from evalstore.workflows.vectors.differences import OVERLAP, of_vectors
 from evalstore.workflows.vectors.items import HEADLINES, possible_metrics
 
@@ -184,7 +184,10 @@ def _named(session: Session, asked: Asked, keys: list[Key]) -> list[Key]:
         return keys
     headline = session.counts("leaderboard", "metric", board=asked.board)
     if asked.board == "systems":
-        return [Key("systems", name, asked.names[0]) for name in people(session) or headline]
+        # An assisted ranking holds the same ratings, and would gain nothing if both had to pass.
+        spared = {f"human:{criterion}" for criterion in assistants(session) if asked.strict}
+        names = [name for name in people(session) or headline if name not in spared]
+        return [Key("systems", name, asked.names[0]) for name in names]
     return [key for key in keys if key.metric in headline]
 
 

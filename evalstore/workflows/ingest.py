@@ -44,7 +44,7 @@ def ingest(
     _check(kind, how, options)
     database.check_usable()
     journal.drain(database, quiet=True)
-    dataset, context = _destination(database, kind, sources, options)
+    dataset, context = _destination(database, kind, sources, options, how.split)
     context = replace(context, command=_command(database, kind, sources, how, options))
     about_files: list[str] = []
     notices: list[str] = []
@@ -93,12 +93,17 @@ def _check(kind: str, how: ReadOptions, options: StoreOptions) -> None:
 
 
 def _destination(
-    database: Database, kind: str, sources: Sequence[Source], options: StoreOptions
+    database: Database,
+    kind: str,
+    sources: Sequence[Source],
+    options: StoreOptions,
+    split: str | None,
 ) -> tuple[str, Context]:
     """The dataset that the rows go to, and what reading them needs to know of it."""
     folder = path_of(sources[0]) if kind == "beir" and sources else None
     usual = folder.resolve().name if folder else kind if kind in LAYOUTS else "default"
-    dataset = options.dataset or usual
+    # The labels of two splits must not meet in one dataset.
+    dataset = options.dataset or (usual if split in (None, "test") else f"{usual}-{split}")
     if not database.exists():
         return dataset, Context(options.replace)
     with database.reading() as session:

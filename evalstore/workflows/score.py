@@ -11,19 +11,23 @@ from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
 from evalstore.stats.agreement import ALL_MEASURES, LEVELS
 from evalstore.store import catalog, results, tables
+from evalstore.store.reader import Reader
 from evalstore.store.results import Key
+from evalstore.store.session import Session
 from evalstore.workflows import boards, orphans, slices
 from evalstore.workflows.methods import record_methods
 from evalstore.workflows.summaries import (
+    grading,
     learning,
     rater_board,
     scorer_board,
+    scorers,
     scoring,
     system_board,
     writing,
 )
 from evalstore.workflows.summaries.judged import OF_POINTS
-from evalstore.workflows.summaries.scorers import Borrowed
+from evalstore.workflows.summaries.scorers import Borrowed, Fitted, Graded
 from evalstore.workflows.vectors import board, building, items, search, split
 from evalstore.workflows.vectors.recipes import Recipe, default_grid
 
@@ -84,6 +88,8 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
             catalog.one_dataset(session, only)
         if by := options.settings.get("sliced_by"):
             slices.check(session.on(catalog.one_dataset(session, only)), by)
+        for pair in options.settings.get("assisted") or ():
+            _check_assistant(session.on(catalog.one_dataset(session, only)), *pair.split("=", 1))
     for dataset in datasets:
         _prepare(runner, dataset, options)
         unbuilt = _vectors(runner, dataset, options) if options.of_vectors else []
@@ -91,14 +97,28 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
         boards.settle(runner, dataset, partial(_left_out, options, ranked, unbuilt))
 
 
+def _check_assistant(session: Session, criterion: str, scorer: str) -> None:
+    if criterion not in (rated := catalog.criteria(session)):
+        raise UsageError(
+            f'Nobody has rated "{criterion}". Criteria with ratings: {", ".join(rated) or "none"}.'
+        )
+    known = scorers.catalogue(session)
+    scorers.named(known, scorer, session.dataset)
+    costs = session.counts(tables.scorers, "scorer", is_cost=True)
+    if isinstance(known.get(scorer), Fitted | None) or scorer in costs:
+        raise UsageError(
+            f'"{scorer}" cannot assist. Name one scorer, which is no cost and was not fitted.'
+        )
+
+
 def _left_out(
-    options: ScoreOptions, scorers: list[str] | None, unbuilt: list[str], key: Key
+    options: ScoreOptions, ranked: list[str] | None, unbuilt: list[str], key: Key
 ) -> bool:
-    """Whether a `score` of these scorers worked on the key's ranking, but not on its entrant."""
+    """Whether a `score` of the `ranked` scorers worked on the key's ranking, but not on it."""
     if key.board == "scorers":
         return (
-            scorers is not None
-            and key.entrant not in scorers
+            ranked is not None
+            and key.entrant not in ranked
             and key.level in (options.levels or LEVELS)
         )
     installed = key.metric in registry.available(registry.Metric) and key.entrant not in unbuilt
@@ -188,7 +208,14 @@ def bills(runner: Runner, only: str | None, options: ScoreOptions) -> list[dict[
                 )
                 bill = building.bill(runner, dataset, name, recipe, needs)
                 found.append({"dataset": dataset, "entrant": name} | asdict(bill))
-    return found
+    for dataset in datasets if options.of_summaries else ():
+        with runner.reading(dataset) as session:
+            _, kinds = scoring.wanted_scorers(session, options.scorers, lambda _: None)
+            judges = [grading.judge_of(Reader(session), k) for k in kinds if isinstance(k, Graded)]
+        for judge in judges:
+            bill = grading.bill(runner, dataset, judge)
+            found.append({"dataset": dataset, "entrant": judge.kind.name} | asdict(bill))
+    return [row for row in found if row["calls"]]
 
 
 def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
@@ -202,6 +229,7 @@ def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]
             runner.progress.notify(
                 f"{dataset}: to rank scorers it needs judgments (ingest judgments, or judge)."
             )
+    grading.grade_due(runner, dataset, renewed)
     learning.fit_criteria(runner, dataset, renewed)
     scoring.score_summaries(runner, dataset, renewed)
     names = [kind.name for kind in ranked]

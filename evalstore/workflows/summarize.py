@@ -15,7 +15,14 @@ from evalstore.summaries.embedding import EmbeddingScorer
 from evalstore.summaries.optimizers import BASELINES, Budget, can_serve
 from evalstore.workflows.methods import record_methods
 from evalstore.workflows.summaries import learning, scorers, writing
-from evalstore.workflows.summaries.scorers import Borrowed, Fitted, Function, Imported
+from evalstore.workflows.summaries.scorers import (
+    Borrowed,
+    Fitted,
+    Function,
+    Graded,
+    Imported,
+    Neural,
+)
 from evalstore.workflows.summaries.writing import Summarizer
 
 
@@ -54,8 +61,10 @@ def _checked(runner: Runner, dataset: str, recipe: Summarizer) -> Summarizer:
     function: Any = None
     if recipe.theta:
         kinds = scorers.named(known, recipe.theta, dataset)
-        if len(kinds) != 1 or isinstance(kind := kinds[0], Imported):
-            raise UsageError("--theta names one scorer that evalstore can compute, such as icsi.")
+        if len(kinds) != 1 or isinstance(kind := kinds[0], Imported | Graded | Neural):
+            raise UsageError(
+                "--theta names one quick scorer that evalstore computes, such as icsi."
+            )
         learning.fit_criteria(runner, dataset, [kind] if has.sources else [])
         if isinstance(kind, Fitted):
             kind = Borrowed(kind.name, kind.needs, kind.name, dataset)

@@ -142,6 +142,23 @@ TABLES = {
         {_ITEM}
         """,
     ),
+    "graders": (
+        "One row for each LLM judge: its model and prompt, as JSON.",
+        """dataset varchar not null, scorer varchar not null, criterion varchar not null,
+        recipe varchar not null""",
+    ),
+    "replies": (
+        "Every reply of an LLM judge, by a digest of its request, so that none is paid for twice.",
+        """
+        dataset varchar not null,
+        request varchar not null,
+        reply varchar not null,
+        finish varchar,
+        prompt_tokens bigint,
+        completion_tokens bigint,
+        run_id varchar not null
+        """,
+    ),
     "fitted_scores": (
         "Values of learned scorers, from a model that never saw the topic; held_out from one that "
         "never saw the system either. See summary_scores.",
@@ -196,7 +213,7 @@ TABLES = {
     ),
 }
 _COLUMNS = {
-    "datasets": "markup varchar, sliced_by varchar[]",
+    "datasets": "markup varchar, sliced_by varchar[], assisted varchar[]",
     "articles": "tags varchar[], original_title varchar, original_body varchar, "
     "language varchar, detected varchar",
     "vectors": _ENCODING,

@@ -53,7 +53,7 @@ def test_a_migration_that_fails_changes_nothing(news, next_release, monkeypatch)
 
 def test_views_are_renewed_when_their_files_change(news):
     news.edit("drop view leaderboard; update evalstore_views set fingerprint = 'old'")
-    assert len(news.leaderboard()) == 4
+    assert len(news.leaderboard()) == 5
 
 
 @pytest.mark.parametrize(

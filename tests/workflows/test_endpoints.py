@@ -65,7 +65,7 @@ def test_each_text_is_sent_once_and_only_on_request(news, news_inputs, api, caps
     board = news.score(metric="neighbor_precision", scorer="embedding").set_index(
         ["metric", "entrant"]
     )
-    assert "would send 1 texts" in board.loc[("neighbor_precision", "api"), "note"]
+    assert "would send 1 text in" in board.loc[("neighbor_precision", "api"), "note"]
     assert "ranked without api" in board["note"].iloc[0]
     assert news.score(dry_run=True)["texts"].tolist() == [3]
     news.neighbors("n000")
@@ -179,7 +179,7 @@ def test_a_set_is_never_sent_to_another_host(news, news_inputs, api):
     news.check(repair=True)
     sent = len(api.requests)
     news.score(remote=True, metric="pseudo_f")
-    assert "not made at localhost" in news.status().set_index("name").loc["api", "note"]
+    assert "nothing is sent there" in news.status().set_index("name").loc["api", "note"]
     assert len(api.requests) == sent
 
 
@@ -202,3 +202,35 @@ def test_a_ready_made_plugin_resumes_after_a_failure(news, monkeypatch):
     assert news.value("select count(*) from vectors where vector_set = 'api'") == 120
     assert "api" in news.ranked("vector_leaderboard", "vector_set", "metric = 'pseudo_f'")
     assert_right(news)
+
+
+def test_another_server_on_one_host_is_another_model(news, api):
+    news.embed("openai", model="m", name="api")
+    news.embed("openai", model="m", name="prefixed", query_prefix="q: ")
+    assert max(api.answered.values()) == 1
+    news.embed("openai", model="m", name="other", base_url=api.url.replace("v1", "other/v1"))
+    assert max(api.answered.values()) == 2
+
+
+def test_the_halves_of_a_batch_are_saved_and_a_server_fault_cuts_nothing(news, api):
+    news.ingest("articles", [{"id": "n119", "body": "Long. " * 200}], replace=True)
+    answer = api.answer
+
+    def faulty(path, request):
+        if len(request["input"]) == 1 and 100 < len(request["input"][0]) < 1000:
+            return 500, {"error": {"message": "context deadline exceeded"}}
+        return answer(path, request)
+
+    api.answer = faulty
+    assert "deadline" in news.embed("openai", model="m", name="api")["note"].item()
+    api.answer = answer
+    assert news.embed("openai", model="m", name="api")["note"].item().startswith("1 of ")
+    assert max(api.answered.values()) == 1
+
+
+def test_a_shrunken_set_waits_for_all_that_it_is_fitted_on(news, api):
+    news.embed("openai", model="m", name="api")
+    small = news.embed("shrink", from_="api", precision="int8", name="small")
+    assert "run score --remote" in small["note"].item()
+    news.score(metric="neighbor_precision", remote=True)
+    assert "small" in news.ranked("vector_leaderboard", "vector_set")

@@ -74,6 +74,14 @@ def test_search_ranks_built_sets_bm25_and_sets_with_query_vectors(searched, news
     assert searched.check().empty
 
 
+def test_query_vectors_go_when_the_model_is_replaced(searched, news_inputs):
+    vectors, ids = news_inputs.vectors, news_inputs.ids
+    searched.ingest("vectors", vectors[::10], ids=range(12), name="given", of="queries")
+    for some, left in ((1, 12), (120, 0)):
+        searched.ingest("vectors", -vectors[:some], ids=ids[:some], name="given", replace=True)
+        assert searched.value("select count(*) from probes where vector_set = 'given'") == left
+
+
 def test_related_articles_are_found_from_either_side(news, news_inputs):
     news.ingest("related", [{"a": f"n{n:03}", "b": f"n{n + 3:03}"} for n in range(0, 60, 6)])
     news.score(metric="related_ndcg")
@@ -289,7 +297,7 @@ def test_beir_and_trec_files(store, tmp_path):
         store.ingest("beir", folder.parent)
     assert store.ingest("beir", folder.parent, split="dev")[
         ["dataset", "added"]
-    ].to_numpy().tolist() == [["tiny", n] for n in (199, 1, 200)]
+    ].to_numpy().tolist() == [["tiny-dev", n] for n in (199, 1, 200)]
     (tmp_path / "qrels.txt").write_text("q 0 1 1\n\nq  Q0\t9 0\n")
     assert store.ingest("relevance", tmp_path / "qrels.txt")["unchanged"].tolist() == [2]
     store.embed("tfidf", dim=4)
@@ -299,6 +307,8 @@ def test_beir_and_trec_files(store, tmp_path):
         ({"article": "x"}, "no article has"),
         ({"query": "x"}, "no query has"),
         ({"label": 0}, "may hold grades"),
+        ({"label": "Not relevant"}, "may hold grades"),
+        ({"score": 0.93, "relevance": 0}, "score or relevance"),
     ):
         with pytest.raises(InputError, match=message):
             store.ingest("relevance", [{"query": "q", "article": "1"} | row])

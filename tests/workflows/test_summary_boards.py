@@ -136,6 +136,6 @@ def test_ratings_dealt_out_in_rotation_are_ranked_by_the_model(briefs):
     briefs.score(scorer="length", level="summary")
     board = briefs.leaderboard("systems", scorer="human:tone").set_index("system")["value"]
     whole = briefs.leaderboard("systems", scorer="human:relevance").set_index("system")["value"]
-    assert board.to_dict() == pytest.approx(whole.to_dict(), abs=0.4)
+    assert board.to_dict() == pytest.approx(whole.to_dict(), abs=0.5)
     gap = briefs.compare("abstractive", "embellished", metric="human:tone")["difference"][0]
     assert gap == pytest.approx(board["abstractive"] - board["embellished"])

@@ -125,7 +125,7 @@ def test_the_default_grid_is_finished_after_an_interruption(store, news_inputs, 
 
 
 def test_one_category_is_a_message_and_no_failure(store, news_inputs, capsys):
-    store.ingest("articles", news_inputs.articles.assign(category="only"))
+    store.ingest("articles", news_inputs.articles.assign(category="only").drop(columns="title"))
     assert store.score().empty
     assert "at least two categories" in capsys.readouterr().err
     assert not store.progress.failures

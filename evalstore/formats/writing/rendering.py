@@ -184,7 +184,7 @@ def _laid_out(
 def _clipped(text: str, column: str) -> str:
     from rich.cells import cell_len, set_cell_size
 
-    if column == "note" or cell_len(text[: 4 * _TEXT_WIDTH]) <= _TEXT_WIDTH:
+    if column in ("note", "verdict") or cell_len(text[: 4 * _TEXT_WIDTH]) <= _TEXT_WIDTH:
         return text
     return set_cell_size(text[: 4 * _TEXT_WIDTH], _TEXT_WIDTH - 1).rstrip() + "…"
 

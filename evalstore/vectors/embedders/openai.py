@@ -6,12 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from evalstore.endpoints import Endpoint, RefusedError
+from evalstore.endpoints import Endpoint, RefusedError, TooLargeError
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.vectors.embedders import Encoded, Encoder
 from evalstore.vectors.embedders.checks import check_dim, check_text, check_whole
 
-_TOO_LONG = re.compile(r"status 413|token|length|too (long|large|big)|context|size", re.IGNORECASE)
+_TOO_LONG = re.compile(
+    r"status 413|too (long|large|big|many tokens)|(context|input|sequence)[ _](length|size|window)"
+    r"|(max|less than|exceed|limit).{0,40}\b(tokens|characters)\b|tokens? limit|batch size",
+    re.IGNORECASE,
+)
 # Four characters a token, for the longest window that is common.
 _FIRST_CUT = 32_000
 _SHORTEST_CUT = 40
@@ -63,20 +67,17 @@ class _RemoteEncoder:
         return found._replace(cut=found.cut | [a != b for a, b in zip(kept, texts, strict=True)])
 
     def _fitted(self, texts: list[str]) -> Encoded:
-        """Only the endpoint knows what is too long. A request that it refuses costs nothing, so a
-        batch is halved until the text is found, and that is shortened until it is taken."""
+        """Only the endpoint knows what is too long. A request that it refuses costs nothing, so the
+        caller halves a batch until the text is found, and that is shortened until it is taken."""
         try:
             return self._request(texts)
         except RefusedError as error:
             if not _TOO_LONG.search(str(error)) or sum(map(len, texts)) < _SHORTEST_CUT:
                 raise
-        if len(texts) == 1:
-            shorter = texts[0][: min(len(texts[0]) * 3 // 4, _FIRST_CUT)]
-            return self._fitted([shorter])._replace(cut=np.ones(1, bool))
-        halves = (
-            self._fitted(some) for some in (texts[: len(texts) // 2], texts[len(texts) // 2 :])
-        )
-        return Encoded(*map(np.concatenate, zip(*halves, strict=True)))
+            if len(texts) > 1:
+                raise TooLargeError(str(error)) from None
+        shorter = texts[0][: min(len(texts[0]) * 3 // 4, _FIRST_CUT)]
+        return self._fitted([shorter])._replace(cut=np.ones(1, bool))
 
     def _request(self, texts: list[str]) -> Encoded:
         model, dim, host = self.settings.model, self.settings.dim, self.endpoint.host

@@ -49,7 +49,8 @@ _QUERIES = {
         where dataset = :dataset and criterion = :criterion and scorer = :scorer
         order by md5(topic || system) limit :limit""",
     "disagreements": """
-        select topic, system, human, score, gap, left(text, 1000) as text
+        select topic, system, human, score, gap, left(text, 1000) as text,
+            left(explanation, 1000) as explanation
         from disagreements
         where dataset = :dataset and criterion = :criterion and scorer = :scorer and gap != 0
         limit :limit""",

@@ -27,6 +27,7 @@ _MEANINGS = {
     "kappa": "agreement with the ratings on their own scale, beyond chance",
     "pairwise_accuracy": "the share of people's choices that the scorer makes too",
     "human": "the mean rating over topics",
+    "assisted": "the mean rating over topics, sharpened by a scorer that covers them all",
     "preferred": "the chance of being preferred to another system",
 }
 Row = dict[str, Any]

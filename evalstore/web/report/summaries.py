@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.web.report import queries
 from evalstore.web.report.queries import Queried
@@ -31,6 +32,9 @@ def read(session: Session, headlines: list[Ranking], share: float) -> list[Crite
 
 def _criterion(session: Session, ranking: Ranking, points: int) -> Criterion:
     name, ranked = ranking.key.criterion, [row["entrant"] for row in ranking.ranked]
+    # A judge comes first wherever it ranks, since only it can say why it disagrees.
+    judges = session.counts(tables.graders, "scorer", criterion=name)
+    ranked.sort(key=lambda scorer: scorer not in judges)
     scorers = [s for place, s in enumerate(ranked) if place < _LEADERS or s in ranking.baselines]
     samples = [
         queries.query(session, "agreement", criterion=name, scorer=scorer, limit=points)

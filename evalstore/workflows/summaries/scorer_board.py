@@ -94,6 +94,11 @@ def _agreements(keys: list[Key], scored: Scored, judged: Judged, parts: Parts) -
             else:
                 entered = _entered(estimate, scored, criterion, scores[:, columns], needed)
                 found[by_measure[measure]] = entered.noted(scored.note)
+        if scored.judges == criterion and topics is None and (key := by_measure.get("spearman")):
+            human = judged.criteria[criterion].human
+            found[key] = found[key].noted(
+                *values.bias_notes(scores, human, judged.lengths, judged.grid).values()
+            )
     return Outcome({"results": result_rows(found)})
 
 

@@ -1,9 +1,11 @@
 """The kinds of scorer that a dataset can have, and how each becomes a function of a summary."""
 
+import json
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -16,6 +18,7 @@ from evalstore.registry import Score
 from evalstore.store import catalog, tables
 from evalstore.store.reader import Reader
 from evalstore.store.session import Session
+from evalstore.summaries import bertscore
 from evalstore.summaries.embedding import EmbeddingScorer
 from evalstore.summaries.learned import LinearModel
 from evalstore.summaries.rouge import ROUGE_SCORERS
@@ -143,6 +146,34 @@ class Fitted(ScorerKind):
 
 
 @dataclass(frozen=True)
+class Graded(ScorerKind):
+    """An LLM judge. `grading` asks it."""
+
+    criterion: str
+    recipe: dict[str, Any]
+    kind = "graded"
+
+    @classmethod
+    def of(cls, name: str, criterion: str, recipe: dict[str, Any]) -> "Graded":
+        return cls(name, tuple(recipe["needs"]), criterion, recipe)
+
+
+@dataclass(frozen=True)
+class Neural(ScorerKind):
+    """`bertscore:<part>`, or `bertscore:<part>@<model>`."""
+
+    scorer: bertscore.BertScore
+    kind = "bertscore"
+
+    def obstacle(self, session: Session) -> str | None:
+        return None if find_spec("transformers") else 'it needs pip install "evalstore[neural]"'
+
+    def read(self, reader: Reader) -> Loaded:
+        reader.depend("scorer:bertscore")
+        return Loaded(self.scorer, self.needs, place="all cores")
+
+
+@dataclass(frozen=True)
 class Borrowed(ScorerKind):
     """`learned:<criterion>@<dataset>`: the model that was fitted to another dataset."""
 
@@ -257,6 +288,19 @@ def catalogue(session: Session) -> dict[str, ScorerKind]:
         *(Embedding(f"embedding:{each.name}", sources, each) for each in built),
         *(Borrowed(f"{scorer}@{home}", sources, scorer, home) for scorer, home in fitted),
         *(Fitted(f"learned:{name}", sources, name) for name in catalog.criteria(session)),
+        *(
+            Graded.of(r.scorer, r.criterion, json.loads(r.recipe))
+            for r in session.find(tables.graders)
+        ),
+        *(
+            Neural(
+                f"bertscore:{part}{'@' * bool(model)}{model}",
+                ("references",),
+                bertscore.BertScore(part, model or None),
+            )
+            for model in ("", *bertscore.LAYERS)
+            for part in bertscore.PARTS
+        ),
         *(Imported(row.scorer, ()) for row in stored if row.kind == Imported.kind),
     ]
     return {kind.name: kind for kind in kinds}
@@ -272,6 +316,9 @@ def named(known: dict[str, ScorerKind], name: str, dataset: str) -> list[ScorerK
         "learned": (kind for kind in known.values() if isinstance(kind, Fitted)),
         "rouge": map(known.__getitem__, ROUGE_SCORERS),
     }
+    if (family := name.partition("@"))[0] == "bertscore":
+        parts = (f"bertscore:{part}{family[1]}{family[2]}" for part in bertscore.PARTS)
+        families[name] = [kind for part in parts for kind in named(known, part, dataset)]
     if name in families:
         return list(families[name])
     borrowed = [
@@ -282,7 +329,8 @@ def named(known: dict[str, ScorerKind], name: str, dataset: str) -> list[ScorerK
             f'"{dataset}" has no {name} of its own. Name one, as in {borrowed[0].name}.'
         )
     if not borrowed:
-        raise UsageError(f'"{dataset}" has no scorer "{name}". Choose from {", ".join(known)}.')
+        listed = (n for n in known if n.startswith("bertscore:") == name.startswith("bertscore:"))
+        raise UsageError(f'"{dataset}" has no scorer "{name}". Choose from {", ".join(listed)}.')
     return list(borrowed)
 
 

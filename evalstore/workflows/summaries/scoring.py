@@ -24,8 +24,10 @@ from evalstore.workflows.summaries.scorers import (
     Embedding,
     Fitted,
     Function,
+    Graded,
     Imported,
     Loaded,
+    Neural,
     ScorerKind,
 )
 
@@ -66,7 +68,9 @@ def wanted_scorers(
 def _is_default(kind: ScorerKind) -> bool:
     if isinstance(kind, Function):
         return bool(kind.scorer and kind.scorer.default)
-    return isinstance(kind, Fitted) or (isinstance(kind, Embedding) and kind.name == kind.kind)
+    return isinstance(kind, Fitted | Graded) or (
+        isinstance(kind, Embedding) and kind.name == kind.kind
+    )
 
 
 def due_scorers(session: Session, kinds: Sequence[ScorerKind]) -> list[ScorerKind]:
@@ -87,8 +91,14 @@ def scorer_job(dataset: str, kind: ScorerKind, method: str) -> Job:
         "is_cost": [False],
     }
     needs = pa.array([kind.needs], pa.list_(pa.string()))
+    libraries = ("transformers", "torch") if isinstance(kind, Neural) else Job.libraries
     return Job(
-        dataset, "score", kind.name, method, owes={"scorers": pa.table(row | {"needs": needs})}
+        dataset,
+        "score",
+        kind.name,
+        method,
+        libraries=libraries,
+        owes={"scorers": pa.table(row | {"needs": needs})},
     )
 
 
@@ -97,7 +107,9 @@ def score_summaries(runner: Runner, dataset: str, kinds: Sequence[ScorerKind]) -
         with runner.writing(dataset) as session:
             session.delete(tables.scores, scorer=unversioned)
     with runner.reading(dataset) as session:
-        due = due_scorers(session, [k for k in kinds if not isinstance(k, Imported | Fitted)])
+        due = due_scorers(
+            session, [k for k in kinds if not isinstance(k, Imported | Fitted | Graded)]
+        )
     if not due:
         return
     jobs = [scorer_job(dataset, kind, kind.name) for kind in due]
@@ -140,10 +152,10 @@ def _score_topics(
                 run_id, scorer = by_name[name]
                 key = texts.read(scorer.needs) | {"scorer": name, "text_digest": summary.digest}
                 call = partial(scorer.score, text, views[scorer.needs])
-                log.compute(run_id, f'a summary of "{texts.name}"', call, partial(_rows, key))
+                log.compute(run_id, f'a summary of "{texts.name}"', call, partial(score_rows, key))
 
 
-def _rows(key: dict[str, str], found: Attempt[Score]) -> dict[str, dict[str, Any]]:
+def score_rows(key: dict[str, str], found: Attempt[Score]) -> dict[str, dict[str, Any]]:
     score = found.value or Score(None, reason=found.note)
     state = State.SKIPPED if found.value and score.value is None else found.state
     row = {

@@ -68,7 +68,9 @@ class Systems:
         theta = self.thetas.get(system)
         if system in self.read_references and "references" in scored.needs:
             return f"optimised for {theta}, so it has read the references: a bound, not a system"
-        return "ranked by its own θ, which it was optimised for" if theta == scored.name else None
+        if theta == scored.name:
+            return "ranked by its own θ, which it was optimised for"
+        return scored.remarks.get(system)
 
     def absent(self, scored: Scored) -> dict[str, Estimate]:
         """The systems that `score` owes summaries or scores, which it could not make."""
@@ -91,10 +93,14 @@ class Systems:
         """The board's statistic, on some topics or on all."""
         names, absent = self.grid.systems.to_pylist(), self.absent(scored)
         guests = [row for row, name in enumerate(names) if name in self.thetas]
-        ranked = rank(evidence.on(topics), higher_is_better=not scored.is_cost, guests=guests)
+        evidence = evidence.on(topics)
+        ranked, obstacle = (
+            rank(evidence, higher_is_better=not scored.is_cost, guests=guests),
+            evidence.obstacle,
+        )
         found = {}
         for row, name in enumerate(names):
-            note = "it has no scores" if evidence.complete else "not rated yet"
+            note = obstacle
             if not self.grid.named[row]:
                 note = "unranked: without a name, it is another system in each topic"
             lacking = Estimate(None, note=note, unranked="incomplete", coverage=0)

@@ -1,14 +1,17 @@
 """Reading scorers' and people's values for the boards, with what a board should say of them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.jobs.runner import Runner
+from evalstore.stats.assisted import Assisted
+from evalstore.stats.bias import biases
 from evalstore.stats.bounded import USUAL_SCALES, Bounds
+from evalstore.stats.estimate import joined
 from evalstore.stats.evidence import Evidence, Ratings, Scores
 from evalstore.store import catalog, tables
 from evalstore.store.reader import Input, Reader
@@ -37,6 +40,10 @@ class Scored:
     due: bool = False
     """Whether any value is missing that `score` would try again."""
     is_cost: bool = False
+    judges: str | None = None
+    """The criterion of an LLM judge."""
+    remarks: Mapping[str, str] = field(default_factory=dict)
+    """By system."""
 
     def evidence(self, grid: Grid) -> Evidence:
         values = np.asarray(self.rows["value"], float)
@@ -70,6 +77,28 @@ class Preferred(Scored):
         return grid.choices(self.rows)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Assisting(Scored):
+    """Its rows are a scorer's, which sharpens the `rated` values."""
+
+    rated: Rated
+
+    def evidence(self, grid: Grid) -> Evidence:
+        ratings, places = self.rated.evidence(grid), grid.places(self.rows)
+        assert isinstance(ratings, Ratings)
+        # The sum of a random number for each distinct rater tells one panel from another.
+        seats = np.unique([ratings.systems, ratings.topics, ratings.raters + 1], axis=1)
+        marks, panels = (
+            np.random.default_rng(0).integers(2**40, size=len(ratings.names) + 1),
+            np.zeros(grid.shape, np.int64),
+        )
+        np.add.at(panels, (seats[0], seats[1]), marks[seats[2]])
+        scores, human = np.asarray(self.rows["value"], float), grid.matrix(self.rated.rows)
+        return Assisted(
+            len(grid.systems), ratings.bounds, *places, scores, human[places], panels[places]
+        )
+
+
 def rating_bounds(ratings: np.ndarray, declared: tuple[float, float] | None) -> Bounds:
     fitting = (s for s in USUAL_SCALES if ((s[0] <= ratings) & (ratings <= s[1])).all())
     scale = declared or next(fitting, None)
@@ -79,7 +108,19 @@ def rating_bounds(ratings: np.ndarray, declared: tuple[float, float] | None) -> 
 def people(session: Session) -> list[str]:
     """The names of people's rankings of systems."""
     rated, compared = catalog.criteria(session), catalog.preferred(session)
-    return [*(f"human:{c}" for c in rated), *(f"preferred:{c}" for c in compared)]
+    families = {"human": rated, "preferred": compared, "assisted": assistants(session)}
+    return [f"{family}:{criterion}" for family, some in families.items() for criterion in some]
+
+
+def assistants(session: Session) -> dict[str, str]:
+    """The scorer that assists each criterion, while both are there."""
+    pairs = (pair.split("=", 1) for pair in catalog.settings(session)["assisted"] or ())
+    return {
+        criterion: scorer
+        for criterion, scorer in pairs
+        if session.first(tables.judgments, criterion=criterion)
+        and session.first(tables.scorers, scorer=scorer)
+    }
 
 
 def by_people(reader: Reader, names: Sequence[str]) -> list[Scored]:
@@ -95,7 +136,47 @@ def by_people(reader: Reader, names: Sequence[str]) -> list[Scored]:
     if compared := {n: n.partition(":")[2] for n in names if n.startswith("preferred:")}:
         rows = (own := reader.into(set())).preferences()
         found += (Preferred(n, of_criterion(rows, c), own.inputs) for n, c in compared.items())
+    for criterion, scorer in assistants(reader.session).items():
+        if f"assisted:{criterion}" in names:
+            found.append(_assisting(reader, criterion, scorer))
     return found
+
+
+def _assisting(reader: Reader, criterion: str, scorer: str) -> Assisting:
+    (rated,) = by_people(reader, [f"human:{criterion}"])
+    (own := reader.into(set())).depend("assisted")
+    known = {scored.name: scored for scored in read(reader, [scorer, "length"])}
+    scored, grid = known[scorer], Grid.of(rated.rows)
+    lengths = grid.matrix(known["length"].rows) if "length" in known else None
+    found = bias_notes(grid.matrix(scored.rows), grid.matrix(rated.rows), lengths, grid)
+    assert isinstance(rated, Rated)
+    return Assisting(
+        f"assisted:{criterion}",
+        scored.rows,
+        own.inputs.union(rated.inputs, *(each.inputs for each in known.values())),
+        joined(f"assisted by {scorer}", found.pop("", None), scored.note),
+        owed=scored.owed,
+        due=scored.due,
+        remarks=found,
+        rated=rated,
+    )
+
+
+def bias_notes(
+    scores: np.ndarray, ratings: np.ndarray, lengths: np.ndarray | None, grid: Grid
+) -> dict[str, str]:
+    """By the system that a scorer flatters, or under "" if it rewards length."""
+    notes = {}
+    for system, low, high in biases(scores, ratings, lengths) if grid.named.all() else ():
+        name, points = (
+            "" if system is None else grid.systems[system].as_py(),
+            f"{low:.2g} to {high:.2g} points",
+        )
+        length = (
+            f"the scorer rewards length beyond what people do, by {points} a standard deviation"
+        )
+        notes[name] = f"the scorer flatters {name} by {points}" if name else length
+    return notes
 
 
 def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
@@ -113,6 +194,7 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
         group by scorer
     """
     runs = {row.scorer: row for row in session.rows(made_by, names=list(names))}
+    graders = dict(session.find(tables.graders, "scorer", "criterion"))
     (tokens := reader.into(set())).languages()
     for scorer in session.find(tables.scorers, scorer=names):
         name, own = scorer.scorer, reader.into(set())
@@ -146,6 +228,7 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
                 owed,
                 bool(len(due)),
                 scorer.is_cost,
+                graders.get(name),
             )
         )
     return found

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from evalstore import registry
+from evalstore.endpoints import Bill
 from evalstore.errors import UsageError
 from evalstore.jobs.job import Job, Outcome, attempt
 from evalstore.jobs.runner import Runner
@@ -112,9 +113,7 @@ def build(
         models.forget_unused(runner.database, dataset)
 
 
-def bill(
-    runner: Runner, dataset: str, name: str, recipe: Recipe, needs: Collection[str]
-) -> costly.Bill:
+def bill(runner: Runner, dataset: str, name: str, recipe: Recipe, needs: Collection[str]) -> Bill:
     """What a set with a costly model would send, be it recorded or not."""
     split.renew_if_due(runner, dataset)
     with runner.reading(dataset) as session:
@@ -123,7 +122,7 @@ def bill(
         mine = {*needs, *_of_children(name, recipes, needs)}
         plan = _plan(runner, Reader(session), name, recipe, sets.get(name), mine)
     with runner.temporary() as folder:
-        return _backlog(runner, plan, folder).bill if plan else costly.Bill(0, 0, 0)
+        return _backlog(runner, plan, folder).bill if plan else Bill(0, 0, 0)
 
 
 def _of_children(name: str, recipes: Mapping[str, Recipe], needs: Collection[str]) -> list[str]:

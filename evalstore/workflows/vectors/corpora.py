@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from evalstore.jobs.runner import Runner
+from evalstore.jobs.workers import Place
 from evalstore.store import tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH, read_parquet
 from evalstore.store.reader import Input, Reader
@@ -24,6 +25,8 @@ from evalstore.workflows.vectors.recipes import TEXTS, Wording
 
 Tokenizers = Mapping[str, Tokenizer]
 """By language, the dataset's first."""
+# So little text is tokenised sooner than a worker can start.
+_FEW_BYTES = 300_000
 _AsText = Callable[..., str]
 _TEXTS = dict.fromkeys(("role", "id", "made_from", "text"), pa.string())
 _LETTER = re.compile(r"[^\W_]")
@@ -44,11 +47,13 @@ def tokenised(
             articles = reader.articles(*labels)
             new = reader.texts_other_than(cache.digests(), folder / "texts")
         local = any(each.dictionary or each.user_dictionary for each in tokenizers.values())
+        place: Place = "this machine" if local else "anywhere"
+        place = "as it is" if new.stat().st_size < _FEW_BYTES else place
         calls = ((None, partial(_tokenise, texts, tokenizers)) for texts in read_parquet(new))
         with runner.progress.bar(
             f"{dataset}: tokenising", pq.read_metadata(new).num_rows
         ) as advance:
-            for _, done in runner.workers.completed(calls, "this machine" if local else "anywhere"):
+            for _, done in runner.workers.completed(calls, place):
                 cache.add(done.result())
                 advance(done.result().num_rows)
     return cache, articles

@@ -6,7 +6,6 @@ from the same model and text is copied.
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
-from evalstore.endpoints import rough_tokens
+from evalstore.endpoints import Bill, rough_tokens
 from evalstore.errors import EvalstoreError
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
@@ -42,18 +41,6 @@ _KNOWN = " union all ".join(
 _EMPTY = 0
 Batch = tuple[bool, list[int], list[str]]
 """Whether they are queries, the texts' keys, and the texts."""
-
-
-@dataclass(frozen=True)
-class Bill:
-    texts: int
-    calls: int
-    tokens: int
-
-    def __str__(self) -> str:
-        return (
-            f"{self.texts:,} texts, in {self.calls:,} calls of about {self.tokens:,} tokens in all"
-        )
 
 
 class Backlog:
@@ -163,12 +150,13 @@ class Backlog:
 
     def _encode(self, encoder: Encoder, batch: Batch, advance: Any) -> None:
         asks, keys, texts = batch
-        found = encoding.encoded(encoder, texts, queries=asks)
-        self.dim = self.dim or len(found["vector"][0])
-        if (dim := len(found["vector"][0])) != self.dim:
-            raise EvalstoreError(f"its vectors now have {dim} dimensions, and had {self.dim}")
-        self._save(keys, found)
-        advance(len(keys))
+        for found in encoding.in_parts(encoder, texts, queries=asks):
+            self.dim = self.dim or len(found["vector"][0])
+            if (dim := len(found["vector"][0])) != self.dim:
+                raise EvalstoreError(f"its vectors now have {dim} dimensions, and had {self.dim}")
+            self._save(keys[: len(found)], found)
+            keys = keys[len(found) :]
+            advance(len(found))
 
     def _save(self, keys: list[int], found: pa.Table) -> None:
         """Give each key's vector to all the items that have that key."""

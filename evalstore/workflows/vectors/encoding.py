@@ -1,7 +1,7 @@
 """Turning texts into rows of the tables of vectors."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore import registry
+from evalstore.endpoints import TooLargeError
 from evalstore.errors import EvalstoreError, TooLittleDataError
 from evalstore.inputs import KINDS
 from evalstore.jobs.job import Outcome
@@ -27,6 +28,19 @@ AS_QUERIES = ["query", "title"]
 
 def encoded(encoder: Encoder, texts: list[str], *, queries: bool) -> pa.Table:
     """vector, seconds, tokens and cut, for each text."""
+    return pa.concat_tables(in_parts(encoder, texts, queries=queries))
+
+
+def in_parts(encoder: Encoder, texts: list[str], *, queries: bool) -> Iterator[pa.Table]:
+    """The same rows as they arrive, where an endpoint will not take them all at once."""
+    try:
+        yield _at_once(encoder, texts, queries=queries)
+    except TooLargeError:
+        for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
+            yield from in_parts(encoder, half, queries=queries)
+
+
+def _at_once(encoder: Encoder, texts: list[str], *, queries: bool) -> pa.Table:
     started = time.perf_counter()
     given = (getattr(encoder, "queries", encoder) if queries else encoder)(texts)
     seconds = (time.perf_counter() - started) / len(texts)

@@ -28,7 +28,8 @@ def digest(reader: Reader, recipe: Recipe) -> str:
     """Of all that decides the vector of a given text. Ready-made sets may well share it."""
     embedder, own = recipe.embedder, reader.into(set())
     own.depend(*embedder.digests, *(f"file:{file}" for file in recipe.files))
-    settings = {key: value for key, value in recipe.settings.items() if key != "batch_size"}
+    # The key of a query's input holds its prefix.
+    settings = {k: v for k, v in recipe.settings.items() if k not in ("batch_size", "query_prefix")}
     parts: list[Any] = [recipe.method, settings, sorted(own.inputs, key=repr)]
     if recipe.wording.pos:
         tokenizers = recipe.wording.tokenizers(reader.languages())
@@ -65,11 +66,8 @@ def fit(
 ) -> Encoder:
     if embedder.remote and endpoint is None:
         raise UsageError("This would send text to an endpoint. Pass --remote, or remote=True.")
-    if embedder.remote and endpoint and settings["host"] != endpoint.fingerprint:
-        raise UsageError(
-            f"it was not made at {endpoint.host}, so nothing is sent there. Name its endpoint with "
-            "--base-url or OPENAI_BASE_URL"
-        )
+    if embedder.remote and endpoint:
+        endpoint.check_is(settings["host"])
     given = [
         corpus and Corpus(corpus),
         embedder.settings(**settings),

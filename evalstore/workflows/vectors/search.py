@@ -31,7 +31,8 @@ from evalstore.workflows.vectors import corpora, due, searches
 from evalstore.workflows.vectors.recipes import Wording
 from evalstore.workflows.vectors.searches import Search
 
-# With more cosines than this, a search runs here, with its blocks spread over the workers.
+# With more cosines than this, a search has its blocks spread over the workers. With fewer, it is
+# done sooner than a worker can start.
 _WHOLE_JOB_COSINES = 200_000_000
 _WORDS = Wording(pos="content")
 
@@ -171,7 +172,7 @@ def _measure(runner: Runner, dataset: str, needs: str, metrics: Sequence[Metric]
             f"{dataset}: searching by {needs}",
             jobs(),
             len(names),
-            "this process" if large else "anywhere",
+            "this process" if large else "anywhere" if runner.workers.cluster else "as it is",
         )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from evalstore.errors import TooLittleDataError
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
 from evalstore.store import tables
@@ -47,6 +48,11 @@ def shrinker(reader: Reader, settings: Settings, folder: Path) -> tuple[Shrinker
     reader.depend(*["split"] * settings.trained)
     matrix, found = reader.vectors(settings.parent, ids, folder / "training")
     training = matrix[:][found] if len(ids) else np.empty(matrix.shape)
+    lazy = reader.session.first(tables.vector_sets, "lazy", vector_set=settings.parent)
+    if lazy and (lacking := len(ids) - len(training)):
+        raise TooLittleDataError(
+            f"it awaits {lacking:,} training vectors of {settings.parent}; run score --remote"
+        )
     return Shrinker(settings, training), file_name(
         f"{training.shape}{hashlib.sha256(training.tobytes()).hexdigest()}"
     )

@@ -120,17 +120,15 @@ def _draw(session: Session) -> int:
         ),
         wanted as (
             select
-                *,
-                round({EVALUATED_SHARE} * count(*) over within_category)
-                    - count(*) filter (side = 'eval') over within_category as places
-            from placed
-            window within_category as (partition by category)
+                category as own,
+                round({EVALUATED_SHARE} * count(*)) - count(*) filter (side = 'eval') as places
+            from placed group by category
         )
         select id as article_id, if(
             row_number() over (partition by category order by md5('{seed} ' || id)) <= places,
             'eval', 'train'
         ) as side
-        from wanted where side is null
+        from placed join wanted on category is not distinct from own where side is null
         """,
     )
     return seed

@@ -1,0 +1,40 @@
+"""A reading connection that stays open for a moment, since opening a store takes as long as
+dozens of queries. It blocks other processes' writes, so it never stays for long."""
+
+import threading
+import time
+
+import sqlalchemy as sa
+
+_SECONDS_IDLE = 0.1
+_SECONDS_OPEN = 1.0
+
+
+class Idle:
+    """There is one for each file. Its `lock` is held whenever the file is in use."""
+
+    def __init__(self) -> None:
+        # DuckDB refuses a reading and a writing connection to one file within one process.
+        self.lock = threading.RLock()
+        self._connection: sa.Connection | None = None
+        self._timer: threading.Timer | None = None
+
+    def take(self) -> sa.Connection | None:
+        if self._timer:
+            self._timer.cancel()
+        connection, self._connection = self._connection, None
+        return connection
+
+    def keep(self, connection: sa.Connection) -> None:
+        self.close()
+        if time.monotonic() > connection.info.setdefault("since", time.monotonic()) + _SECONDS_OPEN:
+            connection.close()
+            return
+        self._connection, self._timer = connection, threading.Timer(_SECONDS_IDLE, self.close)
+        self._timer.daemon = True
+        self._timer.start()
+
+    def close(self) -> None:
+        with self.lock:
+            if connection := self.take():
+                connection.close()
