@@ -3,23 +3,23 @@
     python -m benchmarks.simulate_judging [--trials 100]
 
 Articles have true meanings. Each of six vector sets sees them through noise, and the rater's 0 to
-4 follows the true cosine, with noise. The rater works until the page says that the leader is
+4 follows the true cosine, with noise. The rater works until `judge` says that the leader is
 settled. A seventh set, as good as the best, then joins and has its unjudged neighbours rated.
 """
 
 import argparse
 from dataclasses import dataclass
-from types import SimpleNamespace
 
 import numpy as np
 
+from evalstore.stats.boards import plain_means
+from evalstore.stats.bounded import Bounds
+from evalstore.stats.sequential import standing
 from evalstore.stats.significance import difference
 from evalstore.stats.student import ALPHA
 from evalstore.vectors.matrix import unit_length
-from evalstore.vectors.metrics.human import human_ndcg
+from evalstore.vectors.metrics.human import human_ndcg, ndcg_by_query
 from evalstore.vectors.neighbors import nearest
-from evalstore.workflows.judging.pairs import PairTask
-from evalstore.workflows.judging.task import Scale
 
 ARTICLES, DIMENSIONS, MOST_QUERIES, RATER_NOISE = 1000, 16, 200, 0.7
 # The noise of each set, the best first, where an article's meaning has 1.
@@ -28,6 +28,9 @@ BOARDS = {
     "a close second": (0.5, 0.6, 0.7, 0.8, 0.9, 1.0),
     "all equal": (0.6,) * 6,
 }
+
+# Equal systems of which one has rare disasters, and a real gap of 0.6.
+GAPS = (((1, 0, -4), (0.4, 0.5, 0.1)), ((2, 1, 0, -1), (0.15, 0.4, 0.35, 0.1)))
 
 
 @dataclass(frozen=True)
@@ -48,21 +51,20 @@ def trial(noises: tuple[float, ...], seed: int) -> Trial:
     unit, first = unit_length(meanings), rows[:MOST_QUERIES]
     views = (rng.normal(meanings, noise) for noise in (*noises, noises[0]))
     found = [nearest(v[first], v, 5, query_copies=first, copies=rows)[0].tolist() for v in views]
-    blank = SimpleNamespace(title=None, body=None, text_digest="")
-    task, ratings = PairTask("en", Scale(0, 4), []), {}
+    ratings, values = {}, []
 
     def rate(a: int, b: int) -> float:
         value = np.clip(round(rng.normal(5 * unit[a] @ unit[b] - 0.5, RATER_NOISE)), 0, 4)
         return ratings.setdefault((min(a, b), max(a, b)), float(value))
 
-    lists = {str(q): {str(s): list(map(str, found[s][q])) for s in range(6)} for q in first}
-    task.ask("", lists, dict.fromkeys(map(str, rows), blank), {})
-    for item, following in zip(task.items, [*task.items[1:], None], strict=True):
-        task.ratings[item.cell, "value"].append(("rater", rate(*map(int, item.cell))))
-        if not following or following.group != item.group:
-            standing, queries = task.standings()["human_ndcg"], range(int(item.group) + 1)
-            if standing.more == 0:
+    for query in first:
+        pool = {b: rate(query, b) for lists in found[:6] for b in lists[query]}
+        values += filter(all, [[ndcg_by_query([lists[query]], [pool]) for lists in found[:6]]])
+        if len(values) > 1:
+            board = plain_means(np.array(values)[..., 0].T, Bounds.scale(0, 1))
+            if (now := standing(board, dict(enumerate("012345")))).settled:
                 break
+    queries = range(query + 1)
     judgments = len(ratings)
     pools = [{b: rate(q, b) for lists in found for b in lists[q]} for q in queries]
     best, later = (
@@ -70,8 +72,8 @@ def trial(noises: tuple[float, ...], seed: int) -> Trial:
     )
     gap = difference(later, best)
     return Trial(
-        standing.more == 0,
-        standing.leader == "0",
+        now.settled,
+        now.leader == "0",
         len(queries),
         judgments,
         len(ratings) - judgments,
@@ -79,6 +81,15 @@ def trial(noises: tuple[float, ...], seed: int) -> Trial:
         gap.p < ALPHA,
         later.low <= best.value <= later.high,
     )
+
+
+def two_systems(gaps: tuple[int, ...], chances: tuple[float, ...], seed: int) -> int | None:
+    """After how many topics rated from 1 to 5 one of two systems is settled, if within 200."""
+    drawn = np.random.default_rng(seed).choice(gaps, MOST_QUERIES, p=chances)
+    ratings = 1.0 + np.array([drawn.clip(0), (-drawn).clip(0)])
+    boards = (plain_means(ratings[:, :n], Bounds.scale(1, 5)) for n in range(3, MOST_QUERIES + 1))
+    looks = (standing(board, {0: "a", 1: "b"}) for board in boards)
+    return next((look.items for look in looks if look.settled), None)
 
 
 def summary(name: str, trials: list[Trial]) -> str:
@@ -107,3 +118,10 @@ if __name__ == "__main__":
     )
     for board, noises in BOARDS.items():
         print(summary(board, [trial(noises, seed) for seed in seeds]), flush=True)
+    print("\n| Two systems' gap on a topic | Settled | Topics |\n|---|---|---|")
+    for gaps, chances in GAPS:
+        ends = [n for seed in range(5 * len(seeds)) if (n := two_systems(gaps, chances, seed))]
+        name = ", ".join(
+            f"{gap:+} ({chance:.0%})" for gap, chance in zip(gaps, chances, strict=True)
+        )
+        print(f"| {name} | {len(ends) / len(seeds) / 5:.1%} | {np.median(ends or [np.nan]):.0f} |")

@@ -348,20 +348,25 @@ class Verbs(Generic[Rows]):
         dataset: str | None = None,
         criteria: Names = None,
         criterion: Names = None,
+        vector_set: Names = None,
+        system: Names = None,
+        deal: Names = None,
         **options: Any,
     ) -> None:
         """Serve the blind rating page until interrupted, or with `export=PATH` write its tasks as
-        a sheet. `task` is `similarity` or `summaries`; `options` are those of `evalstore judge`."""
+        a sheet. `task` is `similarity`, `summaries` or `preferences`; `options` are those of
+        `evalstore judge`."""
         from evalstore.web import judge
 
+        options |= {"vector_sets": _list(vector_set), "systems": _list(system), "deal": _list(deal)}
         chosen = judge.JudgeOptions(task, _list(criteria) + _list(criterion), **options)
         named = self._one(dataset)
         with self._running() as runner:
-            planned = judge.prepare(runner, named, chosen)
+            dispatcher = judge.prepare(runner, named, chosen)
         if chosen.export is None:
-            judge.serve(planned, self._database, chosen, self.progress)
+            judge.serve(dispatcher, self._database, chosen, self.progress)
         else:
-            judge.export(planned, named, chosen, self.progress)
+            judge.export(dispatcher, chosen, self.progress)
 
     def status(self, *, dataset: str | None = None) -> Rows:
         """What is stored, and what is outdated."""

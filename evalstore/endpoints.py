@@ -31,8 +31,8 @@ class TooLargeError(RefusedError):
     """It may take the same texts in smaller batches."""
 
 
-class TimedOutError(EvalstoreError):
-    """This request got no answer, however often it was tried."""
+class UnansweredError(EvalstoreError):
+    """This request got no usable answer, however often it was tried. Others may."""
 
 
 @dataclass(frozen=True)
@@ -122,14 +122,15 @@ class Endpoint:
                 else error.body
             )
             words = self.without_key(" ".join(str(body).split()))[:300]
-            kind = RefusedError if error.status_code in (400, 413, 422, 500) else EvalstoreError
+            kind = UnansweredError if error.status_code > 500 else EvalstoreError
+            kind = RefusedError if error.status_code in (400, 413, 422, 500) else kind
             raise kind(f"{self.host} answered with status {error.status_code}: {words}") from None
         except openai.APITimeoutError:
-            raise TimedOutError(f"{self.host} gave no answer in {self.timeout:g} s") from None
+            raise UnansweredError(f"{self.host} gave no answer in {self.timeout:g} s") from None
         except openai.APIError:
             raise EvalstoreError(f"{self.host} cannot be reached. Check --base-url.") from None
         except (ValueError, TypeError, AttributeError):
-            raise EvalstoreError(f"{self.host} gave an answer that cannot be read") from None
+            raise UnansweredError(f"{self.host} gave an answer that cannot be read") from None
 
     def check_is(self, fingerprint: str | None) -> None:
         if fingerprint != self.fingerprint:

@@ -57,7 +57,7 @@ def test_an_edited_file_gets_a_new_digest_where_ctime_is_its_creation(tmp_path, 
 
 def test_scripts_keep_their_type_whatever_the_system_calls_them(monkeypatch):
     monkeypatch.setattr(mimetypes, "guess_type", lambda *_, **__: ("text/plain", None))
-    client = create_app(None, Access.to("127.0.0.1")).test_client()
+    client = create_app(None, Access.to("127.0.0.1", None)).test_client()
     for path, kind in (
         ("/", "html"),
         ("/static/page.js", "javascript"),

@@ -15,20 +15,25 @@ if TYPE_CHECKING:
 def judge(
     store: "ArrowStore",
     task: Annotated[
-        str | None, typer.Argument(help="similarity or summaries, if the dataset allows both.")
+        str | None, typer.Argument(help="similarity, summaries or preferences.")
     ] = None,
     criteria: Annotated[
         Names,
         option("What to rate summaries on.", "--criteria", "--criterion", metavar="LIST"),
     ] = None,
     scale: Annotated[
-        str | None, option("By default 0-4 for similarity and 1-5 for summaries.")
+        str | None, option("Such as 1-5 or pass/fail. At first 0-4 for similarity, else 1-5.")
     ] = None,
+    vector_set: Annotated[Names, option("Only these sets' neighbours.", metavar="LIST")] = None,
+    system: Annotated[Names, option("Only these systems' summaries.", metavar="LIST")] = None,
     limit: Annotated[int, option("How many queries or topics to have rated in all.")] = 50,
     overlap: Annotated[int, option("How many raters should rate each item.")] = 1,
     rater: Annotated[str | None, option("Who rates; else the page asks.", metavar="NAME")] = None,
     export: Annotated[
         Path | None, option("Write the tasks to an .xlsx or .csv file instead.", metavar="PATH")
+    ] = None,
+    deal: Annotated[
+        Names, option("Export a sheet for each of these raters.", metavar="LIST")
     ] = None,
     host: Annotated[str, option("Beyond loopback, the page needs a token.")] = "127.0.0.1",
     port: Annotated[int, option("0 picks a free one.")] = 8741,
@@ -38,6 +43,9 @@ def judge(
         task,
         criteria=split(criteria),
         scale=scale,
+        vector_set=split(vector_set),
+        system=split(system),
+        deal=split(deal),
         limit=limit,
         overlap=overlap,
         rater=rater,

@@ -24,7 +24,6 @@ from evalstore.summaries.rubrics import Rubric
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _TYPED = re.compile(rf"{_NUMBER}\s*(?:[-–~〜]|\.\.|to)\s*{_NUMBER}")
-_ON_A_SHEET = re.compile(r"(\d+) \(.+\) to (\d+) \(.+\)")
 _POINT = re.compile(rf"(?:^|[;|\n,])\s*{_NUMBER}\s*[=:]")
 
 
@@ -41,12 +40,6 @@ class Scale(NamedTuple):
         if (ends := _TYPED.fullmatch(text)) and float(ends[1]) < float(ends[2]):
             return cls(float(ends[1]), float(ends[2]))
         raise UsageError(f'--scale cannot be "{typed}". Write it as 1-5, or pass/fail.')
-
-    @classmethod
-    def on_sheet(cls, record: Record) -> "Scale | None":
-        """As a rating sheet states it: 1 (poor) to 5 (excellent)."""
-        ends = _ON_A_SHEET.fullmatch(str(record.get("scale")).strip())
-        return cls(int(ends[1]), int(ends[2])) if ends else None
 
     def fits(self, other: "Scale") -> bool:
         return other.low <= self.low and self.high <= other.high

@@ -16,6 +16,7 @@ from evalstore.formats.reading.named import key_of
 from evalstore.formats.reading.problems import AmbiguousError, Reading, Row, listing, quote
 from evalstore.formats.reading.table import FileTable
 from evalstore.formats.reading.values import ValueReader
+from evalstore.inputs import sheets
 from evalstore.inputs.rating_cells import RatingCells
 
 MEASURES = ("judgment", "score", "cost")
@@ -94,7 +95,14 @@ class Measures:
             rater = column if self._columns_of[role, name] > 1 else None
             yield role, name, self._values.read(record, key_of(column), name), rater
         if self._guess:
-            yield from ((self._role, *cell, None) for cell in self._guess.read(record, line))
+            asked = {
+                name: cell
+                for name, cell in record.items()
+                if "scale" not in record
+                or not self._form.is_extra(name)
+                or sheets.asked(record, name)
+            }
+            yield from ((self._role, *cell, None) for cell in self._guess.read(asked, line))
         elif self._long:
             name = fold_name(take(record, self._what, to_key) or "")
             values = self._values.read(record, "value", name)

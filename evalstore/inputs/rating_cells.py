@@ -9,6 +9,7 @@ from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.options import pairs
 from evalstore.formats.reading.problems import AmbiguousError, Row, quote
 from evalstore.formats.reading.values import ValueReader
+from evalstore.inputs import sheets
 from evalstore.inputs.criteria import Scale
 
 
@@ -46,7 +47,7 @@ class RatingCells:
         """As --scale, a rating sheet or the words pass and fail declare it."""
         usual = Scale(0, 1) if "verdicts" in self._values.kinds[name] else self._given.get(None)
         earlier, _ = self._declared.get(name, (None, 0))
-        stated = {self._given.get(name, usual), Scale.on_sheet(record), earlier}
+        stated = {self._given.get(name, usual), sheets.scale(record, name), earlier}
         if len(scales := sorted(filter(None, stated))) > 1:
             raise AmbiguousError(f"{name} is on two scales, {scales[0]} and {scales[1]}. Use one.")
         return next(iter(scales), None)

@@ -6,6 +6,7 @@ from typing import ClassVar
 from evalstore.formats.reading.cells import Record, is_blank, take, take_name, to_flag, to_key
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs import raters, sheets
 from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.measures import Measures
 from evalstore.inputs.merge import Merge
@@ -14,7 +15,7 @@ from evalstore.inputs.topics import TopicColumns
 from evalstore.store.session import Session
 
 TAKES = ("judgment", "score", "cost", "keep", "scale", "system")
-TEXTS = ("source", "summary", "text", "original_text")
+TEXTS = ("source", "summary", "text", "original_text", *sheets.COLUMNS)
 """Columns of exports and rating sheets that are only there to be read."""
 
 
@@ -95,6 +96,7 @@ def about_summaries(
     measures, topics = Measures(table, kind.form, reading, role), TopicColumns(table, reading)
 
     def convert(record: Record, line: int) -> Iterator[Row]:
+        sheets.check_row(record)
         row: Row = {
             "topic": take_name(record, "topic", reading),
             "text_digest": take(record, "text_digest", to_key),
@@ -119,6 +121,10 @@ class Rating(AboutText):
     """The column by whose values `status` counts them."""
     counting: ClassVar[str]
     """SQL for whether a stored rating's text is still there."""
+
+    def before(self, merge: Merge) -> None:
+        raters.take_stored_spellings(merge)
+        super().before(merge)
 
     def status(self, session: Session) -> Iterator[StatusLine]:
         counting = session.counts(self.table, self.listed_by, where=self.counting, superseded=False)

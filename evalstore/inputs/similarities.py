@@ -18,7 +18,7 @@ from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import BadValueError, Reading, Row
 from evalstore.formats.reading.table import FileTable
 from evalstore.formats.reading.values import ValueReader
-from evalstore.inputs.criteria import Scale
+from evalstore.inputs import sheets
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import Rating
 from evalstore.store import tables
@@ -33,7 +33,7 @@ class Similarities(Rating):
         name,
         required=(("a",), ("b",), ("value",)),
         optional=("rater", "chosen", "pool", "text_digest", "superseded", "scale"),
-        unused=("a_text", "b_text"),
+        unused=("a_text", "b_text", *sheets.COLUMNS),
     )
     label = 'the rating of "{a}" and "{b}"'
     subject = ("least(a, b)", "greatest(a, b)", "rater")
@@ -47,6 +47,7 @@ class Similarities(Rating):
         values = ValueReader(table, reading)
 
         def convert(record: Record, line: int) -> Iterator[Row]:
+            sheets.check_row(record)
             row: Row = {name: take(record, name, to_required_key) for name in "ab"}
             row |= {
                 "rater": take(record, "rater", to_key) or to_key(reading.options.rater),
@@ -58,7 +59,7 @@ class Similarities(Rating):
             reading.check_spelling("rater", row["rater"])
             for value in values.read(record, "value", "value"):
                 if value is not None:
-                    if scale := Scale.on_sheet(record):
+                    if scale := sheets.scale(record, "value"):
                         scale.check("value", value)
                     yield row | {"value": value}
 

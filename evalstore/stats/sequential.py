@@ -3,18 +3,21 @@
 An ordinary 95% test, repeated as ratings arrive, crowns one of several equal entrants sooner or
 later. The margin here holds at all sample sizes at once: it is the asymptotic confidence sequence
 of Waudby-Smith, Arbour, Sinha, Kennedy and Ramdas, "Time-uniform central limit theory".
+
+That takes the variance as known, though a rare disaster may not have come up yet. So the board's
+own test of each gap is padded with one more item at either end of the scale.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
+from evalstore.stats.boards import Board
+from evalstore.stats.bounded import Bounds, padded
 from evalstore.stats.significance import rounded
 from evalstore.stats.student import ALPHA
 
-# The sequence takes the variance as known, which it is far from on fewer items.
 FEWEST_ITEMS = 10
 MOST_ITEMS = 1000
 # The mixing parameter ρ², which makes the margin tightest at about 50 items.
@@ -32,21 +35,35 @@ class Standing:
     leader: str | None = None
     rival: str | None = None
     more: int | None = None
+    values: Mapping[str, float] = field(default_factory=dict)
+    unranked: Sequence[str] = ()
+    """Contenders that lack ratings. While there are any, nothing is settled."""
+    uncounted: int = 0
+    """Items that were rated, but tell no entrant from another."""
+
+    @property
+    def settled(self) -> bool:
+        return self.more == 0 and not self.unranked
 
 
-def standing(names: Sequence[str], values: NDArray[np.float64]) -> Standing:
-    """`values` is entrants × items. The rival is the entrant that is hardest to rule out."""
-    entrants, items = values.shape
-    if entrants < 2 or items < 3:
-        return Standing(items)
-    best = int(rounded(values.mean(axis=1)).argmax())
-    rivals = [index for index in range(entrants) if index != best]
-    gaps = values[best] - values[rivals]
-    sizes = np.arange(max(items, FEWEST_ITEMS), max(items, MOST_ITEMS) + 1)
+def standing(board: Board, names: Mapping[int, str]) -> Standing:
+    """Among the entrants at those places. The rival is the one that is hardest to rule out."""
+    values = {name: float(board.values[place]) for place, name in names.items()}
+    best = list(names)[int(rounded(list(values.values())).argmax())]
+    items, rivals = board.estimates[best].n, np.array([n for n in names if n != best])
+    if not len(rivals) or items < 3:
+        return Standing(items, values=values)
+    test = board.test(best, rivals)
+    gap, error, n = (
+        a[:, None] for a in np.broadcast_arrays(test.centre, test.error, test.freedom + 1)
+    )
+    if test.fisher:
+        gap, error = np.tanh(gap), error / np.cosh(gap) ** 2
+    sizes = n + np.arange(max(MOST_ITEMS - items, 0) + 1)
+    then = padded(gap, error**2 * n / sizes, sizes, 1, Bounds.scale(-board.reach, board.reach))
     spread = sizes * _MIXING + 1
-    margins = np.sqrt(2 * spread / (sizes**2 * _MIXING) * np.log(spread**0.5 * len(rivals) / ALPHA))
-    clear = gaps.mean(axis=1, keepdims=True).round(10) > np.outer(gaps.std(axis=1, ddof=1), margins)
-    rival = rivals[int(np.lexsort((gaps.mean(axis=1), clear.sum(axis=1)))[0])]
-    enough = sizes[clear.all(axis=0)]
-    more = int(enough[0]) - items if len(enough) else None
-    return Standing(items, names[best], names[rival], more)
+    margins = np.sqrt(2 * spread / (sizes * _MIXING) * np.log(spread**0.5 * len(rivals) / ALPHA))
+    clear = (then.centre > then.error * margins) & (sizes >= FEWEST_ITEMS)
+    rival = rivals[np.lexsort((gap[:, 0], clear.sum(axis=1)))[0]]
+    more = next(map(int, np.flatnonzero(clear.all(axis=0))), None)
+    return Standing(items, names[best], names[rival], more, values)

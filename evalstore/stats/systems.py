@@ -72,9 +72,11 @@ def versus(evidence: Evidence, a: int, b: int) -> Versus:
     the board, where other systems help to link the two."""
     if evidence.complete:
         evidence = evidence.among([a, b])
-    for group in evidence.groups():
-        if a in group and b in group:
-            return Versus.of(evidence.among(group).board(), *np.searchsorted(group, [a, b]))
+    # A third system, with raters of its own, can leave an assisted board no topics.
+    for some in (evidence, *[evidence.among([a, b])] * (not evidence.direct)):
+        for group in some.groups():
+            if a in group and b in group:
+                return Versus.of(some.among(group).board(), *np.searchsorted(group, [a, b]))
     means, present = evidence.means[[a, b]], evidence.present[[a, b]]
     if not (evidence.direct and present.any(axis=1).all()):
         met = present.any(axis=1).all() and isinstance(evidence, Preferences)

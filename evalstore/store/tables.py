@@ -186,6 +186,17 @@ similarities = _table(
     digest="stored similarities",
     called="similarity ratings",
 )
+rating_tasks = _table(
+    "rating_tasks",
+    _of(TEXT, "task", "criterion") + _of(INTEGER, "position?") + _of(NUMBER, "low", "high"),
+    identity=("task", "criterion"),
+)
+rating_steps = _table(
+    "rating_steps",
+    _of(TEXT, "task", "rater", "step", "action", "part", "item", "earlier"),
+    _of(BIGINT, "position"),
+    identity=("step",),
+)
 queries = _table(
     "queries",
     _of(TEXT, "id", names="query") + _of(TEXT, "text", "text_digest"),

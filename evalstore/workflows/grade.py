@@ -70,6 +70,8 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
         )
         return pa.Table.from_pylist([{"scorer": name} | asdict(bill)])
     _ = runner.endpoint.client  # A missing key or library is refused before anything is stored.
+    if isinstance(taken, Graded) and taken.recipe != recipe:
+        runner.progress.notify(f"This replaces {name}. Grading as before restores it at no cost.")
     with runner.writing(dataset) as session:
         if is_new:
             declare(session, criterion, rubric)

@@ -10,9 +10,9 @@ from evalstore.store import catalog, results, tables
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
 from evalstore.workflows import slices
+from evalstore.workflows.rater_board import rated_twice
 from evalstore.workflows.summaries import scorers, values, writing
 from evalstore.workflows.summaries.judged import PAIRWISE
-from evalstore.workflows.summaries.rater_board import RATED_TWICE
 from evalstore.workflows.vectors import items
 
 
@@ -70,7 +70,7 @@ def _rules(session: Session) -> Iterator[tuple[Table, str, dict[str, Any]]]:
             "criterion": [*criteria, *compared],
             "entrant": list(session.counts(tables.scorers, "scorer", is_cost=False)),
         },
-        "raters": {"criterion": session.column(RATED_TWICE)},
+        "raters": {"criterion": rated_twice(session)},
         "systems": {
             "metric": [*stored, *values.people(session)],
             "entrant": list(catalog.systems(session)),

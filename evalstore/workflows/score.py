@@ -14,12 +14,11 @@ from evalstore.store import catalog, results, tables
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key
 from evalstore.store.session import Session
-from evalstore.workflows import boards, orphans, slices
+from evalstore.workflows import boards, orphans, rater_board, slices
 from evalstore.workflows.methods import record_methods
 from evalstore.workflows.summaries import (
     grading,
     learning,
-    rater_board,
     scorer_board,
     scorers,
     scoring,
@@ -94,6 +93,7 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
         _prepare(runner, dataset, options)
         unbuilt = _vectors(runner, dataset, options) if options.of_vectors else []
         ranked = _summaries(runner, dataset, options) if options.of_summaries else None
+        rater_board.rank_raters(runner, dataset)
         boards.settle(runner, dataset, partial(_left_out, options, ranked, unbuilt))
 
 
@@ -234,6 +234,5 @@ def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]
     scoring.score_summaries(runner, dataset, renewed)
     names = [kind.name for kind in ranked]
     scorer_board.rank_scorers(runner, dataset, names, options.levels, options.measures)
-    rater_board.rank_raters(runner, dataset)
     system_board.rank_systems(runner, dataset, names)
     return names

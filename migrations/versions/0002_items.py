@@ -142,6 +142,17 @@ TABLES = {
         {_ITEM}
         """,
     ),
+    "rating_tasks": (
+        "Each question that `judge` has asked, on its scale. The latest have a position.",
+        """dataset varchar not null, task varchar not null, criterion varchar not null,
+        position integer, low double not null, high double not null""",
+    ),
+    "rating_steps": (
+        "Each answer, skip and undo on the rating page, with the ratings that it replaced as JSON.",
+        """dataset varchar not null, task varchar not null, rater varchar not null,
+        step varchar not null, action varchar not null, part varchar not null,
+        item varchar not null, earlier varchar not null, position bigint not null""",
+    ),
     "graders": (
         "One row for each LLM judge: its model and prompt, as JSON.",
         """dataset varchar not null, scorer varchar not null, criterion varchar not null,

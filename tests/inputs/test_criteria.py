@@ -72,7 +72,7 @@ def test_a_declared_scale_holds_for_ingest_and_for_rating_sheets(store, tmp_path
     with pytest.raises(UsageError, match="tone is 1-3"):
         store.judge(scale="1-5", export=tmp_path / "sheet.csv")
     store.judge(overlap=2, export=tmp_path / "sheet.csv")
-    assert "1 (poor) to 3 (excellent)" in (tmp_path / "sheet.csv").read_text()
+    assert "tone: 1 (Poor) to 3 (Excellent)" in (tmp_path / "sheet.csv").read_text()
 
 
 @pytest.mark.parametrize(

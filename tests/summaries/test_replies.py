@@ -25,6 +25,15 @@ LIKERT, PASS_FAIL = Rubric(1, 5, "Is it good?"), Rubric(0, 1, "Is it faithful?")
         ("I would rate it a four.", 4),
         ("Score: 2 - It misses the 6-1 win.", 2),
         ("Fine. [[5]]", 5),
+        ("Score: 2\nExplanation: the source says the team scored 3.", 2),
+        ("Score: 2\nWith the date fixed it would get a score of 5.", 2),
+        ("Rating: 4\nUnsupported claims: 1", 4),
+        ("スコア: 4\n理由: 誤りの数: 1", 4),
+        ('{"score": 4, "explanation": "line\nIt says he "scored 2"."}', 4),
+        ('The summary says {"score": 5}, which is no grade. Final score: 1', 1),
+        ("5点満点で4点です。", 4),
+        ("I'd rate it 4 out of 5 stars.", 4),
+        ("4\n\nThe summary is fine", 4),
         ("誤りが 2 つあります。点数：３", 3),
         ("評価は5点満点中4点です。", 4),
     ],
@@ -48,6 +57,10 @@ def test_a_clear_score_is_read(reply, value):
         ("", "stop", "no clear score"),
         ("It says that the team won by 3", "stop", "no clear score"),
         ("I cannot give it a score of 5.", "stop", "no clear score"),
+        ("Score: 2. Score: 4", "stop", "no clear score"),
+        ("I give it a 4. Unsupported claims: 1", "stop", "no clear score"),
+        ("It falls short of a score of 5.", "stop", "no clear score"),
+        ("Score: 4 on a scale of ten", "stop", "4 of 10 is off the scale"),
         ("Score: 3 or 4", "stop", "no clear score"),
         ("Score: 3-4", "stop", "no clear score"),
         ("Score: 3 - 4", "stop", "no clear score"),
@@ -61,7 +74,17 @@ def test_anything_else_is_missing_with_its_reason(reply, finish, reason):
 
 @pytest.mark.parametrize(
     ("reply", "value"),
-    [("Yes.", 1), ("It adds a date. FAIL", 0), ("不合格", 0), ("I have no", None)],
+    [
+        ("Yes.", 1),
+        ("It adds a date. FAIL", 0),
+        ("不合格", 0),
+        ("I have no", None),
+        ("Fail. Unsupported claims: 1", 0),
+        ("PASS. Errors: 0", 1),
+        ("Verdict: FAIL\nContains hallucination: yes", 0),
+        ("Score: 0.5", None),
+        ("Yes. No.", None),
+    ],
 )
 def test_pass_or_fail(reply, value):
     assert read(reply, "stop", PASS_FAIL).value == value

@@ -1,112 +1,164 @@
-import pytest
+"""The rating page in Chromium."""
 
+import threading
+import time
+
+import pytest
+from werkzeug.serving import make_server
+
+from evalstore.web.judge import JudgeOptions, prepare
 from evalstore.web.judge.access import Access
 from evalstore.web.judge.app import create_app
-from evalstore.workflows.judging.dispatcher import Dispatcher
-from evalstore.workflows.judging.planning import plan
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
+PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
+
+
+def app_of(store, task=None, host="127.0.0.1", **options):
+    with store._running() as runner:
+        dispatcher = prepare(runner, "default", JudgeOptions(task, **options))
+    return create_app(dispatcher, Access.to(host, store._database.workspace), "model")
 
 
 @pytest.fixture
-def serve(start, page):
-    def serve(store, *options):
-        command = ["-m", "evalstore", "judge", "--db", store.path, "--port", 0, "--jobs", 1]
-        server = start(*command, *options)
-        page.goto(server.stdout.readline())
-        return server
+def serve():
+    """In this process, which is quicker than the command."""
+    servers = []
 
-    return serve
+    def serve(page, store, task=None, **options):
+        servers.append(make_server("127.0.0.1", 0, app_of(store, task, **options), threaded=True))
+        threading.Thread(target=servers[-1].serve_forever, args=[0.01], daemon=True).start()
+        page.goto(f"http://127.0.0.1:{servers[-1].port}")
+        page.wait_for_selector("#item")
+
+    yield serve
+    for server in servers:
+        server.shutdown()
+        server.server_close()
 
 
-def press(page, *keys):
-    """Press keys, of which the last moves the page on."""
-    before = page.get_attribute("body", "data-item")
-    for key in keys:
-        page.keyboard.press(key)
-    page.locator(f"body:not([data-item='{before}'])").wait_for()
+def shows(page, selector, text):
+    page.locator(f"{selector}:visible", has_text=text).wait_for(timeout=10_000)
+
+
+def values(store, query="judgments where criterion = 'tone'"):
+    with store._running():
+        return store.column(f"select value from {query} order by 1")
 
 
 def test_pairs_rated_by_keyboard_survive_a_held_store_and_a_kill(
-    page, serve, hold, news, news_inputs
+    page, start, hold, news, news_inputs
 ):
     articles, trouble = news_inputs.articles, []
-    news.ingest(
-        "articles",
-        articles.assign(title=MARKUP + " " + articles["id"]),
-        replace=True,
-        markup="keep",
-    )
+    titled = articles.assign(title=MARKUP + " " + articles["id"])
+    news.ingest("articles", titled, replace=True, markup="keep")
     page.on("console", lambda message: trouble.append(message.text))
-    server = serve(news, "--limit", 2)
+    options = "judge --port 0 --jobs 1 --limit 1 --vector-set given --db"
+    page.goto((server := start("-m", "evalstore", *options.split(), news.path)).stdout.readline())
     notebook = hold(news.path)
-    page.fill("#name", "model")
+    page.fill("#name", "model 1")
     page.keyboard.press("Enter")
-    page.wait_for_selector("#item")
-    first = page.inner_text("#subject")
-    assert first.startswith(MARKUP)
-    press(page, "0")
-    press(page, "u")
-    assert page.inner_text("#subject") == first
-    press(page, "s")
-    rated = 0
-    while page.is_visible("#item"):
-        press(page, str(1 + rated % 4))
-        rated += 1
-    page.click("#unskip")
-    page.wait_for_selector("#item")
-    assert page.inner_text("#subject") == first
-    press(page, "4")
+    shows(page, "#within", "1 of 5")
+    titles = page.locator("#subjects h3").all_inner_texts()
+    # Keys are typed faster than they are saved. The last falls on no screen that was seen.
+    page.keyboard.type("40u01234")
+    shows(page, "#outcome", "Nothing is left")
     server.kill()
-    assert page.inner_text("#count") == f"{rated + 1} rated, 0 to go"
     assert (page.locator("img").count(), trouble) == (0, [])
 
     notebook.kill()
     news.score(metric="human_ndcg")
-    assert news.value("select count(*) from similarities where rater = 'model'") == rated + 1
-    assert news.leaderboard("vectors", metric="human_ndcg")["n"].tolist() == [2, 2]
+    given = dict(news.rows("select b, value from similarities where rater = 'model 1'"))
+    assert [given[title.removeprefix(f"{MARKUP} ")] for title in titles] == [4, 0, 1, 2, 3]
 
 
-def test_summaries_rated_on_the_page_reach_the_scorers_board(page, serve, briefs):
-    server = serve(briefs, "--criteria", "Tone,brevity", "--rater", "model")
-    page.wait_for_selector("#item")
-    assert not any(name in page.content() for name in briefs.column("select system from summaries"))
-    for count in range(6):
-        words = len(page.inner_text("#subject").split())
-        press(page, "1", "Backspace", str(1 + count % 5), "5" if words < 20 else "1")
-    server.kill()
-    server.wait()
-    page.keyboard.type("33")
-    assert "not saved" in page.locator("#error:visible").inner_text()
-
-    briefs.score(scorer="length", level="summary")
-    assert sorted(briefs.column("select value from judgments where criterion = 'tone'")) == [
-        1,
-        1,
-        2,
-        3,
-        4,
-        5,
-    ]
-    board = briefs.leaderboard("scorers", criterion="brevity", scorer="length", measure="spearman")
-    assert board["value"][0] < -0.5
-
-
-@pytest.fixture
-def client(briefs):
-    with briefs._running() as runner:
-        task = plan(runner, "default", "summaries", limit=1, criteria=["tone"])
-    recorded = []
-    return lambda access: (
-        create_app(Dispatcher(task, recorded.extend), access).test_client(),
-        recorded,
+def test_a_double_click_rates_once_and_space_scrolls(page, serve, briefs):
+    briefs.ingest(
+        "articles", briefs.sql("select id, repeat(body, 9) as body from articles"), replace=True
     )
+    serve(page, briefs, criteria=["tone"])
+    assert page.is_visible("#fresh")
+    page.locator("#points button").nth(1).dblclick(delay=150)
+    shows(page, "#last", "Saved: 2")
+    assert not page.is_visible("#fresh")
+    page.keyboard.press("3")
+    shows(page, "#within", "3 of 6")
+    time.sleep(0.5)
+    page.click("#undo")
+    shows(page, "#within", "2 of 6")
+    for key in ("Space", "PageDown"):
+        before = page.evaluate("document.getElementById('context').scrollTop")
+        page.keyboard.press(key)
+        time.sleep(0.3)
+        assert page.evaluate("document.getElementById('context').scrollTop") > before
+    assert values(briefs) == [2]
 
 
-def test_a_foreign_host_or_origin_or_a_bad_rating_is_refused(client):
-    browser, recorded = client(Access.to("127.0.0.1"))
-    item = browser.post("/api/next", json={"rater": "r"}).json["item"]["id"]
-    rating = {"rater": "r", "item": item, "values": {"tone": 3}}
+def test_lost_replies_and_an_undo_during_a_save(page, serve, briefs):
+    def lose_reply_to(key):
+        page.route("**/api/*", lambda route: (route.fetch(), route.abort()), times=1)
+        page.keyboard.press(key)
+        shows(page, "#error", "may not be saved")
+
+    serve(page, briefs, criteria=["tone"])
+    lose_reply_to("1")
+    page.keyboard.press("2")
+    shows(page, "#last", "Saved: 2")
+    page.keyboard.press("3")
+    shows(page, "#last", "Saved: 3")
+    lose_reply_to("u")
+    page.keyboard.press("u")
+    shows(page, "#last", "Saved: 2")
+    with page.expect_response("**/api/undo"):
+        page.keyboard.type("5u")
+    assert values(briefs) == [2]
+
+
+def test_any_rating_can_be_changed_and_an_input_method_types(page, serve, briefs):
+    serve(page, briefs, criteria=["tone", "brevity"])
+    assert not any(name in page.content() for name in briefs.column("select system from summaries"))
+    for key, code in (
+        ("Process", "Digit1"),
+        ("Process", "KeyU"),
+        ("２", "Digit2"),
+        ("Process", "Numpad4"),
+    ):
+        page.dispatch_event("#context", "keydown", {"key": key, "code": code, "bubbles": True})
+    shows(page, "#last", "Saved: 2 · 4")
+    page.keyboard.type("33")
+    shows(page, "#within", "3 of 6")
+    page.click("#list")
+    page.locator("#entries button").nth(1).click()
+    shows(page, "#within", "1 of 6")
+    assert page.inner_text("[aria-pressed=true]") == "2"
+    page.keyboard.type("54")
+    shows(page, "#within", "3 of 6")
+    assert values(briefs) == [3, 5]
+
+
+@pytest.mark.parametrize("task", ["similarity", "summaries", "preferences"])
+def test_a_japanese_phone(browser, serve, news, briefs, task):
+    with browser.new_context(locale="ja", **PHONE) as context:
+        options = {"criteria": ["fluency"]} if task == "summaries" else {}
+        serve(page := context.new_page(), news if task == "similarity" else briefs, task, **options)
+        boxes = [button.bounding_box() for button in page.locator("button:visible").all()]
+        assert min(min(box["width"], box["height"]) for box in boxes) >= 44
+        assert page.evaluate("document.documentElement.scrollWidth") == 375
+        assert page.eval_on_selector("#context", "box => box.scrollHeight <= box.clientHeight")
+        words = page.locator("h1, h2:visible, #asked, button:visible:not(#rater)").all_inner_texts()
+        assert not any(map(str.isascii, words))
+        (button := page.locator("#points button").first).scroll_into_view_if_needed()
+        box = button.bounding_box()
+        for _ in range(2):
+            page.touchscreen.tap(box["x"] + 9, box["y"] + 9)
+        time.sleep(0.3)
+        shows(page, "#count", "済 1 件")
+
+
+def test_a_foreign_host_or_origin_or_a_bad_rating_is_refused(briefs):
+    browser = app_of(briefs, criteria=["tone"]).test_client()
+    rating = {"rater": "r", "language": "en", "item": "", "step": "1", "points": {"tone": 3}}
+    rating["item"] = browser.post("/api/show", json=rating).json["item"]
     for headers in (
         {"Host": "other.example"},
         {"Origin": "http://other.example"},
@@ -114,19 +166,28 @@ def test_a_foreign_host_or_origin_or_a_bad_rating_is_refused(client):
     ):
         assert browser.post("/api/rate", json=rating, headers=headers).status_code == 403
         assert browser.get("/", headers=headers).status_code == 403
-    for change in ({"values": {"tone": 9}}, {"values": {"x": 3}}, {"item": "x"}, {"rater": " "}):
-        assert browser.post("/api/rate", json=rating | change).status_code == 400
-    assert not recorded
-    for _ in range(2):
-        assert browser.post("/api/rate", json=rating).json["done"] == 1
-    assert len(recorded) == 1
+    for change in ({"points": {"tone": 9}}, {"points": {"x": 3}}, {"item": "x"}, {"rater": " "}):
+        assert browser.post("/api/rate", json=rating | change).status_code in (400, 409)
+    assert values(briefs) == []
 
 
-def test_beyond_loopback_it_takes_a_token(client):
+def test_beyond_loopback_it_takes_a_token_that_outlives_a_restart(briefs):
     """The test client opens no socket."""
-    access = Access.to("0.0.0.0")
-    browser, _ = client(access)
-    assert f"?token={access.token}" in access.url(80)
+    access = Access.to("0.0.0.0", briefs._database.workspace)
+    browser = app_of(briefs, host="0.0.0.0").test_client()
+    for url in access.urls(80):
+        host, _, query = url.removeprefix("http://").partition(":80/")
+        assert (host == "localhost" or host.count(".") == 3, query) == (
+            True,
+            f"?token={access.token}",
+        )
     for query, status in (("", 403), ("?token=é", 403), (f"?token={access.token}", 200)):
         assert browser.get(f"/{query}").status_code == status
-        assert browser.post(f"/api/next{query}", json={"rater": "r"}).status_code == status
+        assert browser.get(f"/api/task{query}").status_code == status
+
+
+def test_a_wrong_token_is_not_blamed_on_the_server(page, serve, briefs):
+    serve(page, briefs, criteria=["tone"])
+    page.route("**/api/*", lambda route: route.fulfill(status=403))
+    page.keyboard.press("3")
+    shows(page, "#error", "address is no longer valid")

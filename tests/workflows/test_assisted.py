@@ -35,6 +35,14 @@ def test_a_judge_sharpens_the_ratings_and_cannot_crown_its_favourite(flattered):
     assert flattered.gate("new", "old", scorer="assisted:good", margin=0.1).exit_code == 3
     assert flattered.gate("old", "new", scorer="assisted:good", margin=0.1)
 
+    third = [
+        {"topic": f"t{t}", "system": "third", "text": "3", "good": 3, "judge": 3}
+        for t in range(300)
+    ]
+    flattered.ingest("summaries", third, judgment="good", score="judge", rater="other")
+    flattered.score()
+    assert flattered.gate("old", "new", scorer="assisted:good", margin=0.1)
+
     row = {"topic": "t0", "system": "new", "judge": 0}
     flattered.ingest("scores", [row], replace=True)
     assert not flattered.ranked("system_leaderboard", "system", "scorer = 'assisted:good'")

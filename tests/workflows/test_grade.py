@@ -134,6 +134,27 @@ def test_bad_replies_are_missing_values_and_failures_are_tried_again(table, judg
     assert table.grade("faithfulness", model="m")["calls"].item() == 1
 
 
+@pytest.mark.parametrize("bad", [(502, {}), (200, {"choices": []}), reply("", "error")])
+def test_failures_are_not_final_and_hold_up_no_other_summary(table, judge, monkeypatch, bad):
+    monkeypatch.setattr("evalstore.workflows.summaries.grading._FAILURES_IN_A_ROW", 3)
+    table.grade("faithfulness", model="m", limit=1)
+    answer = judge.answer
+    judge.answer = lambda p, r: bad if re.search("Topic (1|10) ", str(r)) else answer(p, r)
+    for _ in range(2):
+        with pytest.raises(EvalstoreError):
+            table.grade("faithfulness", model="m", concurrency=1)
+    assert judge.answered.total() == 20
+    judge.answer = answer
+    assert table.grade("faithfulness", model="m")["calls"].item() == 4
+
+
+def test_one_refused_schema_does_not_end_structured_output(table, judge):
+    answer, refusal = judge.answer, (400, {"error": {"message": "Failed to generate JSON"}})
+    judge.answer = lambda p, r: refusal if len(judge.requests) == 1 else answer(p, r)
+    table.grade("faithfulness", model="m", concurrency=1)
+    assert "response_format" in judge.requests[-1]
+
+
 @pytest.mark.parametrize(
     ("status", "words", "message"),
     [

@@ -17,6 +17,8 @@ from evalstore.vectors.metrics.sampling import generator
 
 NDCG_DEPTH = 5
 _DISCOUNTS = 1 / np.log2(np.arange(NDCG_DEPTH) + 2)
+Pools = Sequence[Mapping[int, float]]
+"""For each query, the mean rating of each row that was rated against it."""
 
 
 def human_spearman(
@@ -89,28 +91,41 @@ def query_ndcg(found: Sequence[float], pool: Collection[float]) -> float:
     return float(found @ _DISCOUNTS[: len(found)] / (best @ _DISCOUNTS[: len(best)]))
 
 
-def human_ndcg(
-    neighbors: Integers, judged: Sequence[Mapping[int, float]], *, seed: int, resamples: int
-) -> Estimate:
+def unjudged(lists: Sequence[Sequence[int]], judged: Pools) -> int:
+    queries = zip(lists, judged, strict=True)
+    return sum(row >= 0 and row not in pool for rows, pool in queries for row in rows)
+
+
+def _gains(judged: Pools) -> list[dict[int, float]]:
+    floor = min([0.0, *(rating for pool in judged for rating in pool.values())])
+    return [{row: rating - floor for row, rating in pool.items()} for pool in judged]
+
+
+def ndcg_by_query(lists: Sequence[Sequence[int]], judged: Pools) -> list[float]:
+    """Of the queries that have a related candidate. Row −1 stands for no neighbour."""
+    return [
+        query_ndcg([gains.get(row, 0.0) for row in rows], gains.values())
+        for rows, gains in zip(lists, _gains(judged), strict=True)
+        if any(gains.values())
+    ]
+
+
+def human_ndcg(neighbors: Integers, judged: Pools, *, seed: int, resamples: int) -> Estimate:
     """The mean nDCG@5 of each query's `neighbors`, with the mean ratings in `judged` as gains.
 
     The ideal order is that of all the query's judged candidates, whichever set found them.
     """
     lists = np.asarray(neighbors)[:, :NDCG_DEPTH].tolist()
-    queries = list(zip(lists, judged, strict=True))
-    if missing := sum(row >= 0 and row not in pool for rows, pool in queries for row in rows):
+    if missing := unjudged(lists, judged):
         note = f"unjudged neighbours: {missing:,}. Rate them with `evalstore judge`"
-        return Estimate(None, n=len(queries), note=note)
+        return Estimate(None, n=len(lists), note=note)
 
-    floor = min([0.0, *(rating for pool in judged for rating in pool.values())])
-    scores, chances, misses = [], [], 0
-    for rows, pool in queries:
-        gains = [rating - floor for rating in pool.values()]
-        if any(gains):
-            scores.append(query_ndcg([pool[r] - floor if r >= 0 else 0.0 for r in rows], gains))
+    scores, chances, misses = ndcg_by_query(lists, judged), [], 0
+    for rows, pool in zip(lists, _gains(judged), strict=True):
+        if any(gains := pool.values()):
             chances.append(query_ndcg([fmean(gains)] * min(len(gains), NDCG_DEPTH), gains))
             misses += max(rows) < 0
-    n, left_out = len(scores), len(queries) - len(scores)
+    n, left_out = len(scores), len(lists) - len(scores)
     if not n:
         return Estimate(None, note="no query has a candidate that was rated as related")
 

@@ -3,26 +3,26 @@
 import shlex
 import socket
 import threading
+import time
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from waitress.server import create_server
 
 from evalstore.errors import StoreError, UsageError
+from evalstore.inputs.raters import folded, rater_name
 from evalstore.jobs.progress import Progress
 from evalstore.jobs.runner import Runner
 from evalstore.store.database import Database
 from evalstore.web.judge.access import Access
 from evalstore.web.judge.app import create_app
-from evalstore.workflows.judging import journal
-from evalstore.workflows.judging.dispatcher import Dispatcher, rater_name
+from evalstore.workflows.judging import sheet, standings
+from evalstore.workflows.judging.dispatcher import Dispatcher
 from evalstore.workflows.judging.planning import plan
-from evalstore.workflows.judging.sheet import check_sheet, write_sheet
-from evalstore.workflows.judging.task import Task
 
+_SECONDS_BETWEEN_STANDINGS = 30
 _SECONDS_BETWEEN_WRITES = 2
 _LARGEST_REQUEST = 64 << 10
 _MOST_ITEMS = 10_000
@@ -41,6 +41,9 @@ class JudgeOptions:
     export: str | Path | None = None
     host: str = "127.0.0.1"
     port: int = 8741
+    vector_sets: Sequence[str] = ()
+    systems: Sequence[str] = ()
+    deal: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not 0 <= self.limit <= _MOST_ITEMS or self.overlap < 1 or not 0 <= self.port < 2**16:
@@ -49,38 +52,61 @@ class JudgeOptions:
             )
         if self.rater is not None:
             rater_name(self.rater)
+        if len({folded(rater_name(name)) for name in self.deal}) < len(self.deal):
+            raise UsageError("--deal names each rater once.")
+        if self.deal and (self.export is None or self.rater):
+            raise UsageError("--deal goes with --export, in place of --rater.")
         if self.export is not None:
-            check_sheet(Path(self.export))
+            sheet.paths(Path(self.export), self.deal)
 
 
-def prepare(runner: Runner, dataset: str, options: JudgeOptions) -> Task:
-    return plan(
+def prepare(runner: Runner, dataset: str, options: JudgeOptions) -> Dispatcher:
+    task = plan(
         runner,
         dataset,
         options.task,
-        limit=options.limit,
         criteria=options.criteria,
         scale=options.scale,
+        vector_sets=options.vector_sets,
+        systems=options.systems,
     )
+    dispatcher = Dispatcher(runner.database, task, options.limit, options.overlap)
+    if not any(task.parts.values()):
+        lacks = "a neighbour under a vector set" if task.together else "enough summaries"
+        raise UsageError(f"There is nothing to rate: none of the {task.called} has {lacks}.")
+    return dispatcher
 
 
-def export(task: Task, dataset: str, options: JudgeOptions, progress: Progress) -> None:
-    path = Path(str(options.export))
-    if not (rows := write_sheet(task, path, options.rater, options.overlap)):
+def export(dispatcher: Dispatcher, options: JudgeOptions, progress: Progress) -> None:
+    task = dispatcher.task
+    if (kind := {"summaries": "judgments", "similarity": "similarities"}.get(task.name)) is None:
+        raise UsageError("Preferences are collected on the page. Leave --export out.")
+    raters = [name and dispatcher.name(name) for name in options.deal or [options.rater or ""]]
+    dealt, paths = (
+        sheet.deal(dispatcher, raters),
+        sheet.paths(Path(str(options.export)), options.deal),
+    )
+    if not any(dealt.values()):
         progress.notify("All is rated, so no sheet was written. --limit or --overlap asks more.")
-        return
-    kind = "judgments" if task.name == "summaries" else "similarities"
-    command = ["evalstore", "ingest", kind, str(path), "--dataset", dataset]
-    progress.notify(
-        f"{path}: {rows:,} rows to rate from {task.scale.low} to {task.scale.high}. Read it back "
-        f"with:\n  {shlex.join(command)}" + ("" if options.rater else " --rater NAME")
-    )
+    for path, (rater, rows) in zip(paths, dealt.items(), strict=True):
+        if not rows:
+            continue
+        if cut := sheet.write_sheet(rows, path):
+            progress.notify(
+                f"{path}: {cut:,} rows hold a text that was cut to fit. The page shows all."
+            )
+        command = ["evalstore", "ingest", kind, str(path), "--dataset", task.dataset]
+        progress.notify(
+            f"{path}: {len(rows):,} rows to rate. Read it back with:\n  {shlex.join(command)}"
+            + ("" if rater else " --rater NAME")
+        )
 
 
-def serve(task: Task, database: Database, options: JudgeOptions, progress: Progress) -> None:
+def serve(
+    dispatcher: Dispatcher, database: Database, options: JudgeOptions, progress: Progress
+) -> None:
     """Serve until Ctrl-C. Ratings go to the journal at once, and to the store when it is free."""
-    access = Access.to(options.host)
-    dispatcher = Dispatcher(task, partial(journal.record, database), options.overlap)
+    access = Access.to(options.host, database.workspace)
     try:
         # Waitress would bind with SO_REUSEADDR, which on Windows lets two servers share a port.
         family = socket.AF_INET6 if ":" in access.address else socket.AF_INET
@@ -94,16 +120,31 @@ def serve(task: Task, database: Database, options: JudgeOptions, progress: Progr
         raise UsageError(
             f"Cannot listen on {options.host}, port {options.port}: {error}. Try another --port."
         ) from None
-    stopped = threading.Event()
+    stopped, told = threading.Event(), [""]
+
+    def tell() -> None:
+        with suppress(StoreError, OSError):
+            if (
+                text := standings.described(dispatcher.standings(), dispatcher.task.called)
+            ) != told[0]:
+                told[0] = text
+                for line in text.splitlines():
+                    progress.notify(line)
 
     def keep_storing() -> None:
+        tell()
+        last = time.monotonic()
         while not stopped.wait(_SECONDS_BETWEEN_WRITES):
             with suppress(StoreError, OSError):
-                journal.drain(database, wait=0, quiet=True)
+                dispatcher.store()
+            if time.monotonic() - last > _SECONDS_BETWEEN_STANDINGS:
+                tell()
+                last = time.monotonic()
 
-    print(access.url(listening.getsockname()[1]), flush=True)
+    print(*access.urls(listening.getsockname()[1]), sep="\n", flush=True)
     progress.notify(
-        "Open that address to rate. Ctrl-C stops; evalstore score then uses the ratings."
+        "Open that address to rate. The standings appear here. Ctrl-C stops; evalstore score then "
+        "uses the ratings."
     )
     threading.Thread(target=keep_storing, daemon=True).start()
     try:
@@ -111,5 +152,4 @@ def serve(task: Task, database: Database, options: JudgeOptions, progress: Progr
     finally:
         stopped.set()
         server.close()
-        with suppress(StoreError):
-            journal.drain(database, wait=0)
+        tell()

@@ -1,14 +1,13 @@
 """The rating page's routes. Users' text reaches the browser only as JSON."""
 
-import threading
-from dataclasses import asdict
 from typing import Any
 
 from flask import Flask, Response, abort, request
 
-from evalstore.errors import UsageError
+from evalstore.errors import StoreError, UsageError
 from evalstore.web.judge.access import Access
-from evalstore.workflows.judging.dispatcher import Dispatcher
+from evalstore.web.judge.views import View
+from evalstore.workflows.judging.dispatcher import ChangedError, Dispatcher
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; "
@@ -22,7 +21,7 @@ _TYPES = {"js": "text/javascript", "css": "text/css"}
 
 
 def create_app(dispatcher: Dispatcher, access: Access, rater: str | None = None) -> Flask:
-    app, lock = Flask(__name__), threading.Lock()
+    app = Flask(__name__)
 
     @app.before_request
     def guard() -> None:
@@ -45,35 +44,34 @@ def create_app(dispatcher: Dispatcher, access: Access, rater: str | None = None)
 
     @app.get("/api/task")
     def task() -> dict[str, Any]:
-        points, language = list(dispatcher.task.scale.points), dispatcher.task.language
-        return {
-            "name": dispatcher.task.name,
-            "language": language,
-            "points": points,
-            "rater": rater,
-        }
+        return {"name": dispatcher.task.name, "together": dispatcher.task.together, "rater": rater}
 
-    @app.post("/api/<any(next, rate, skip, unskip, undo):action>")
+    @app.post("/api/<any(show, rate, skip, undo, history):action>")
     def act(action: str) -> dict[str, Any]:
-        with lock:
-            name = dispatcher.sign_in(_field("rater", str))
+        with dispatcher.current():
+            name, wanted = dispatcher.name(_field("rater", str)), None
             if action == "rate":
-                dispatcher.rate(name, _field("item", str), _field("values", dict))
+                points = _field("points", dict)
+                dispatcher.rate(name, _field("step", str), _field("item", str), points)
             elif action == "skip":
-                dispatcher.skip(name, _field("item", str))
-            elif action == "unskip":
-                dispatcher.unskip(name)
+                dispatcher.skip(name, _field("step", str), _field("item", str))
             elif action == "undo":
-                dispatcher.undo(name)
-            return _state(dispatcher, name)
+                wanted = dispatcher.undo(name, _field("step", str), _field("of", str))
+            elif action == "show":
+                wanted = _field("item", str)
+            view = View(dispatcher, name, _field("language", str))
+            return view.history() if action == "history" else view.turn(wanted)
 
     @app.errorhandler(UsageError)
-    def refused(error: UsageError) -> tuple[dict[str, str], int]:
-        return {"error": str(error)}, 400
+    def refused(error: UsageError) -> tuple[str, int]:
+        """The page words each status, in the rater's language."""
+        return "", 409 if isinstance(error, ChangedError) else 400
 
     @app.errorhandler(OSError)
-    def not_saved(error: OSError) -> tuple[dict[str, str], int]:
-        return {"error": f"The server cannot write to its disk: {error.strerror}."}, 507
+    @app.errorhandler(StoreError)
+    def not_saved(error: Exception) -> tuple[str, int]:
+        dispatcher.task.notify(f"An answer could not be saved: {error}")
+        return "", 507
 
     return app
 
@@ -83,18 +81,3 @@ def _field(name: str, kind: type) -> Any:
     if not isinstance(body, dict) or not isinstance(body.get(name), kind):
         raise UsageError(f'The request lacks "{name}".')
     return body[name]
-
-
-def _state(dispatcher: Dispatcher, name: str) -> dict[str, Any]:
-    turn = dispatcher.turn(name)
-    item = turn.item and {
-        "id": turn.item.id,
-        "context": [passage._asdict() for passage in turn.item.context],
-        "subject": turn.item.subject._asdict(),
-        "questions": turn.questions,
-    }
-    standings = [
-        {"name": key, **asdict(found)} for key, found in dispatcher.task.standings().items()
-    ]
-    progress = {"done": turn.done, "left": turn.left, "skipped": turn.skipped}
-    return {"rater": name, "item": item, "standings": standings, **progress}

@@ -1,30 +1,34 @@
-"""Handing items to raters one at a time, and recording their answers."""
+"""Handing items to raters, and recording what they do.
 
-import hashlib
-import time
-import unicodedata
+It remembers nothing that is not in the store or the journal, so a restart or a second server sees
+the same. Every action can be repeated.
+"""
+
+import json
+import threading
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from evalstore.errors import UsageError
-from evalstore.workflows.judging.journal import Rating
-from evalstore.workflows.judging.task import Item, Task
+from evalstore.errors import StoreBusyError, UsageError
+from evalstore.inputs.raters import rater_name
+from evalstore.stats.sequential import Standing
+from evalstore.store import tables
+from evalstore.store.database import Database
+from evalstore.workflows.judging import journal
+from evalstore.workflows.judging.claims import Claims
+from evalstore.workflows.judging.ledger import Ledger
+from evalstore.workflows.judging.records import Record, Step, as_rows, of_row
+from evalstore.workflows.judging.task import Item, Task, shuffled
 
-# For this long after a rater was shown a query or topic, others are given a different one.
-_SECONDS_RESERVED = 600
-_LONGEST_NAME = 100
+# Parts that stand ready to replace skipped ones.
+_SPARE = 10
 
 
-@dataclass
-class _Rater:
-    items: list[Item]
-    history: list[tuple[Item, list[str]]] = field(default_factory=list)
-    """Each item with the questions that were answered: none if it was skipped."""
-    taken_back: Item | None = None
-    group: str | None = None
-    seen_at: float = 0.0
+class ChangedError(UsageError):
+    """The page shows what is no longer asked."""
 
 
 @dataclass(frozen=True)
@@ -32,107 +36,187 @@ class Turn:
     """What a rater is to do next, and how far they have come."""
 
     item: Item | None
-    questions: list[str]
-    done: int
+    criteria: list[str]
+    part: list[Item]
+    """All the items of its query or topic, in the rater's order."""
+    place: tuple[int, int]
+    """That query's or topic's number, and how many there are."""
     left: int
-    skipped: int
+    """With no item, these are in other raters' hands."""
 
 
 class Dispatcher:
-    """`record` must not return until the ratings are safe. Calls must not overlap."""
+    """Call its other methods only within `current`."""
 
-    def __init__(
-        self, task: Task, record: Callable[[Sequence[Rating]], None], overlap: int = 1
-    ) -> None:
-        self.task, self._record, self._overlap = task, record, overlap
-        self._items = {item.id: item for item in task.items}
-        self._raters: dict[str, _Rater] = {}
+    def __init__(self, database: Database, task: Task, limit: int, overlap: int) -> None:
+        self.task, self.overlap, self.ledger = task, overlap, Ledger()
+        self.items: dict[str, Item] = {}
+        """All that it has offered, since a page may show one whose text was then replaced."""
+        self._database, self._limit, self._lock = database, limit, threading.RLock()
+        self._claims = Claims(database.workspace, task.dataset, task.name)
+        self._drawn: dict[str, bool] = {}
+        self._stamp: object = None
+        self._follow(wait=None)
 
-    def sign_in(self, name: str) -> str:
-        """The rater's name as it will be stored."""
-        name = self.task.spelling(rater_name(name))
-        if name not in self._raters:
-            self.task.raters.append(name)
-            self._raters[name] = _Rater(shuffled(self.task.items, name))
-        return name
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        """Be up to date, and alone among all servers. While the store is held, it cannot change."""
+        with self._lock, journal.lock(self._database, "answering"):
+            self._follow(wait=0)
+            yield
 
-    def turn(self, name: str) -> Turn:
-        rater, now = self._raters[name], time.monotonic()
-        skipped = {item.cell for item, answered in rater.history if not answered}
-        due = [item for item in rater.items if self._open(item, name)]
-        left = [item for item in due if item.cell not in skipped]
-        reserved = defaultdict[str | None, int](int)
-        for other in self._raters.values():
-            reserved[other.group] += other is not rater and now - other.seen_at < _SECONDS_RESERVED
+    def store(self) -> None:
+        with self._lock:
+            journal.drain(self._database, wait=0, quiet=True)
 
-        def priority(item: Item) -> tuple[bool, ...]:
-            taken = reserved[item.group] >= self._overlap
-            return item is not rater.taken_back, item.group != rater.group, taken
+    def standings(self) -> dict[str, Standing]:
+        self.store()
+        with self.current(), self._database.reading(self.task.dataset, wait=0) as session:
+            return self.task.standings(session)
 
-        item = min(left, key=priority, default=None)
-        rater.group, rater.seen_at = item.group if item else None, now
-        done = sum(bool(answered) for _, answered in rater.history)
-        questions = self._open(item, name) if item else []
-        return Turn(item, questions, done, len(left), len(due) - len(left))
+    def name(self, typed: str) -> str:
+        return self.ledger.spelling(rater_name(typed))
 
-    def rate(self, name: str, item_id: str, values: Mapping[str, int]) -> None:
-        """An answer that is sent twice is recorded once."""
-        item = self._item(item_id)
-        if not values or values.keys() - item.questions.keys():
-            raise UsageError("These are not the item's questions. Reload the page.")
-        if any(type(v) is not int or v not in self.task.scale.points for v in values.values()):
-            raise UsageError("That rating is not on the scale. Reload the page.")
-        # Another rater may have got there first. This rating is worth keeping all the same.
-        unanswered = self.task.open_questions(item, name, overlap=2**31)
-        if new := {
-            question: float(values[question]) for question in unanswered if question in values
-        }:
-            self._record([replace(item.questions[q], rater=name, value=v) for q, v in new.items()])
-            for question, value in new.items():
-                self.task.ratings[item.cell, question].append((name, value))
-            self._raters[name].history.append((item, list(new)))
+    def parts(self, rater: str) -> list[str]:
+        """As many as the limit, and any more that are begun. One that is skipped is replaced."""
+        skipped, parts, count = self.skipped(rater).values(), [], 0
+        lost = {item.part for item in skipped if self.ledger.open(item, rater, self.overlap)}
+        for part, begun in self._drawn.items():
+            if self.task.parts[part] and (begun or count < self._limit):
+                parts += [] if self.task.together and part in lost else [part]
+                count += part not in lost
+        return parts
 
-    def skip(self, name: str, item_id: str) -> None:
-        self._raters[name].history.append((self._item(item_id), []))
+    def skipped(self, rater: str) -> dict[str, Item]:
+        whole = self.task.together
+        last = {step.part if whole else step.item: step for step in self.ledger.history(rater)}
+        return {
+            item.id: item
+            for step in last.values()
+            for item in (self.task.parts.get(step.part, ()) if step.action == "skip" else ())
+            if item.id == step.item or (whole and not self.ledger.own(item, rater))
+        }
 
-    def unskip(self, name: str) -> None:
-        rater = self._raters[name]
-        rater.history = [(item, answered) for item, answered in rater.history if answered]
+    def due(self, rater: str) -> dict[str, list[Item]]:
+        skipped = self.skipped(rater)
+        return {
+            part: [
+                item
+                for item in self.task.parts[part]
+                if item.id not in skipped and self.ledger.open(item, rater, self.overlap)
+            ]
+            for part in self.parts(rater)
+        }
 
-    def undo(self, name: str) -> None:
-        """Take back the rater's last answer or skip, and show its item again."""
-        rater = self._raters[name]
-        if not rater.history:
+    def turn(self, rater: str, wanted: str | None = None) -> Turn:
+        """`wanted` is an item to show, be it due or not."""
+        claims, readers, due = (
+            self._claims.read(),
+            defaultdict[str, list[str]](list),
+            self.due(rater),
+        )
+        for other, part in claims.items():
+            readers[part] += [other] * (other != rater)
+        free = (
+            item
+            for part in sorted(due, key=lambda part: part != claims.get(rater))
+            for item in shuffled(due[part], rater)
+            if self.ledger.open(item, rater, self.overlap, readers[part])
+        )
+        item = self._asked(wanted) or next(free, None)
+        self._claims.put(rater, item.part if item else None)
+        left = len(
+            {next(iter(each.blanks.values())).cell for some in due.values() for each in some}
+        )
+        if item is None:
+            return Turn(None, [], [], (len(due), len(due)), left)
+        asked = {*self.ledger.open(item, rater, self.overlap), *self.ledger.own(item, rater)}
+        done = [part for part, some in due.items() if not some]
+        number = done.index(item.part) if item.part in done else len(done)
+        return Turn(
+            item,
+            [name for name in item.blanks if name in asked or not asked],
+            shuffled(self.task.parts[item.part], rater),
+            (number + 1, max(len(due), number + 1)),
+            left,
+        )
+
+    def rate(self, rater: str, step: str, item_id: str, points: Mapping[str, int]) -> None:
+        """A later answer replaces an earlier one."""
+        if step in self.ledger.steps:
             return
-        item, answered = rater.history[-1]
-        if answered:
-            self._record([replace(item.questions[question], rater=name) for question in answered])
-        for question in answered:
-            given = self.task.ratings[item.cell, question]
-            given[:] = [(who, value) for who, value in given if who != name]
-        rater.taken_back = rater.history.pop()[0]
+        item, questions = self._item(item_id), self.task.questions
+        if not points or any(
+            name not in questions or type(point) is not int or point not in questions[name].points
+            for name, point in points.items()
+        ):
+            raise ChangedError("These are not the item's questions, or not their points.")
+        own = self.ledger.own(item, rater)
+        earlier = [replace(item.blanks[n], rater=rater, value=own.get(n)) for n in points]
+        given = [
+            replace(e, value=item.value(p, rater))
+            for e, p in zip(earlier, points.values(), strict=True)
+        ]
+        self._record(rater, step, "rate", item.part, item.id, given, earlier)
 
-    def _open(self, item: Item, name: str) -> list[str]:
-        return self.task.open_questions(item, name, self._overlap)
+    def skip(self, rater: str, step: str, item_id: str) -> None:
+        if step not in self.ledger.steps:
+            self._record(rater, step, "skip", self._item(item_id).part, item_id)
+
+    def undo(self, rater: str, step: str, of: str) -> str | None:
+        """Take back the step `of`, if it is the rater's last. Returns its item."""
+        for last in self.ledger.history(rater)[-1:]:
+            if last.step == of and step not in self.ledger.steps:
+                earlier = list(map(of_row, json.loads(last.earlier)))
+                self._record(rater, step, "undo", last.part, of, earlier)
+        undone = self.ledger.steps.get(of)
+        return undone.item if undone and undone not in self.ledger.history(rater) else None
+
+    def _record(
+        self,
+        rater: str,
+        key: str,
+        action: str,
+        part: str,
+        item: str,
+        given: Sequence[Record] = (),
+        earlier: Sequence[Record] = (),
+    ) -> None:
+        position = 1 + max((step.position for step in self.ledger.steps.values()), default=0)
+        what = action, part, item, json.dumps(as_rows(earlier))
+        step = Step(self.task.dataset, self.task.name, rater, key, position, *what)
+        journal.record(self._database, [step, *given])
+        self.ledger.add(step, given)
 
     def _item(self, item_id: str) -> Item:
-        if item_id not in self._items:
-            raise UsageError("This item is no longer asked for. Reload the page.")
-        return self._items[item_id]
+        if item_id not in self.items:
+            raise ChangedError("This item is no longer asked for.")
+        return self.items[item_id]
+
+    def _asked(self, item_id: str | None) -> Item | None:
+        known = self.items.get(item_id or "")
+        present = self.task.parts.get(known.part, ()) if known else ()
+        return next((item for item in present if item.id == item_id), None)
+
+    def _follow(self, wait: float | None) -> None:
+        # The journal comes first, so that what leaves it meanwhile is found in the store.
+        waiting, path, task = journal.read(self._database), self._database.path, self.task
+        stamp = [_stamp(file) for file in (path, Path(f"{path}.wal"))]
+        if stamp != self._stamp:
+            with (
+                suppress(*[StoreBusyError] * (wait == 0)),
+                self._database.reading(task.dataset, wait=wait) as session,
+            ):
+                skips = session.counts(tables.rating_steps, "part", task=task.name, action="skip")
+                self._drawn = task.follow(session, self._limit + len(skips) + _SPARE, _SPARE)
+                self.items |= {item.id: item for some in task.parts.values() for item in some}
+                self.ledger, self._stamp = Ledger.read(session, task), stamp
+        for step, *ratings in filter(None, waiting.values()):
+            if isinstance(step, Step) and (step.dataset, step.task) == (task.dataset, task.name):
+                self.ledger.add(step, ratings)
 
 
-def rater_name(typed: str) -> str:
-    name = " ".join(unicodedata.normalize("NFC", typed).split())
-    if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
-        raise UsageError(f"A rater's name is 1 to {_LONGEST_NAME} printable characters.")
-    return name
-
-
-def shuffled(items: Sequence[Item], rater: str | None) -> list[Item]:
-    """Groups keep their order. Within one, each rater has an order of their own."""
-
-    def lot(item: Item) -> bytes:
-        return hashlib.sha256(repr((rater, item.cell)).encode()).digest()
-
-    groups = groupby(items, key=lambda item: item.group)
-    return [item for _, group in groups for item in sorted(group, key=lot)]
+def _stamp(path: Path) -> tuple[int, int] | None:
+    with suppress(FileNotFoundError):
+        return (stat := path.stat()).st_mtime_ns, stat.st_size
+    return None

@@ -7,11 +7,11 @@ crash between the commit and the deletion of the files harmless.
 import json
 import math
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -21,45 +21,23 @@ from evalstore.store import tables
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
+from evalstore.workflows.judging.records import (
+    Judgment,
+    Preference,
+    Record,
+    Similarity,
+    Step,
+    as_rows,
+    of_row,
+)
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-
-@dataclass(frozen=True)
-class Similarity:
-    """A rating of a query `a` and one of its neighbours. A value of None takes it back."""
-
-    kind: ClassVar[str] = "similarities"
-    dataset: str
-    a: str
-    b: str
-    text_digest: str
-    pool: str
-    rater: str
-    value: float | None = None
-
-
-@dataclass(frozen=True)
-class Judgment:
-    """A blind rating of a text, whichever systems wrote it. A value of None takes it back."""
-
-    kind: ClassVar[str] = "judgments"
-    dataset: str
-    topic: str
-    text_digest: str
-    criterion: str
-    rater: str
-    value: float | None = None
-
-
-Rating = Similarity | Judgment
-
-
-# For each kind of rating: its table, SQL for its key, and the rows for the ratings in `given`.
-# A rating whose subject is gone has none.
-_STORED: dict[str, tuple[Table, str, str]] = {
-    Similarity.kind: (
+# For each kind of record: its table, SQL for its key, and the rows for the records in `given`.
+# One whose subject is gone has none.
+_STORED: dict[type, tuple[Table, str, str]] = {
+    Similarity: (
         tables.similarities,
         "[least(a, b), greatest(a, b), text_digest, rater]",
         """
@@ -67,7 +45,7 @@ _STORED: dict[str, tuple[Table, str, str]] = {
         select *, 'pooled' as chosen from given where a in (from known) and b in (from known)
         """,
     ),
-    Judgment.kind: (
+    Judgment: (
         tables.judgments,
         "[topic, text_digest, criterion, rater]",
         f"""
@@ -75,18 +53,37 @@ _STORED: dict[str, tuple[Table, str, str]] = {
         from given join {HOLDERS} using (topic, text_digest)
         """,
     ),
+    Preference: (
+        tables.preferences,
+        "[topic, a, b, text_digest, criterion, rater]",
+        """
+        with known as (select distinct system from summaries where dataset = :dataset)
+        from given where a in (from known) and b in (from known)
+        """,
+    ),
+    Step: (
+        tables.rating_steps,
+        "step",
+        "from given where :dataset in (select dataset from datasets)",
+    ),
 }
-Entries = dict[Path, list[Rating]]
+_NEWLY_RATED = """
+    select criterion, low, high from rating_tasks
+    semi join said using (criterion) anti join stored_criteria using (dataset, criterion)
+    where dataset = :dataset and task = 'summaries'
+"""
+_NUMBERS = {"value": pa.float64(), "position": pa.int64(), "entry": pa.int64()}
+Entries = dict[Path, list[Record]]
 
 
-def record(database: Database, ratings: Sequence[Rating]) -> None:
-    """Return only when the ratings, which share a kind and a subject, are on the disk."""
+def record(database: Database, records: Sequence[Record]) -> None:
+    """Return only when the records are on the disk. They reach the store together."""
     folder = database.workspace.folder("ratings")
-    with _lock(database, "files"):
+    with lock(database, "files"):
         number = max((int(path.stem) for path in _files(database)), default=0) + 1
         unfinished = folder / "unfinished"
         with unfinished.open("w", encoding="utf-8") as file:
-            json.dump([asdict(rating) for rating in ratings], file, ensure_ascii=False)
+            json.dump(as_rows(records), file, ensure_ascii=False)
             file.flush()
             os.fsync(file.fileno())
         unfinished.replace(folder / f"{number:09}.json")
@@ -110,7 +107,7 @@ def drain(database: Database, *, wait: float | None = None, quiet: bool = False)
 
     try:
         # Another drain that has the store needs a moment, even if we would not wait for the store.
-        with _lock(database, "draining").acquire(max(database.wait if wait is None else wait, 5)):
+        with lock(database, "draining").acquire(max(database.wait if wait is None else wait, 5)):
             left = _drain(database, wait)
     except Timeout:
         raise StoreBusyError(
@@ -124,14 +121,14 @@ def drain(database: Database, *, wait: float | None = None, quiet: bool = False)
 
 
 def _drain(database: Database, wait: float | None) -> list[Path]:
-    entries = _read(database)
+    entries = read(database)
     with database.reading(wait=wait) as session:
         storable = _storable(session, entries)
     if storable:
         with database.writing(wait=wait) as session:
             storable = _storable(session, entries)
             _store(session, storable)
-        with _lock(database, "files"):
+        with lock(database, "files"):
             # Oldest first: whatever a crash leaves still ends in each rater's last word.
             for path in storable:
                 path.unlink()
@@ -143,7 +140,7 @@ def _files(database: Database) -> list[Path]:
     return sorted((database.workspace.root / "ratings").glob("[0-9]" * 9 + ".json"))
 
 
-def _lock(database: Database, name: str) -> "BaseFileLock":
+def lock(database: Database, name: str) -> "BaseFileLock":
     from filelock import FileLock
 
     return FileLock(database.workspace.folder("ratings") / f"{name}.lock")
@@ -159,55 +156,64 @@ def _flush_names(*folders: Path) -> None:
                 os.close(descriptor)
 
 
-def _read(database: Database) -> Entries:
+def read(database: Database) -> Entries:
     if not _files(database):
         return {}
-    with _lock(database, "files"):
+    with lock(database, "files"):
         return {path: _parse(path) for path in _files(database)}
 
 
-def _parse(path: Path) -> list[Rating]:
-    """A damaged file holds no ratings, which keeps it from being stored or deleted."""
+def _parse(path: Path) -> list[Record]:
+    """A damaged file holds no records, which keeps it from being stored or deleted."""
     try:
-        rows = json.loads(path.read_bytes())
-        ratings = [Similarity(**row) if "a" in row else Judgment(**row) for row in rows]
-        for rating in ratings:
-            pa.array([asdict(rating)], pa.struct(_schema(rating)))
-        whole = all(None not in asdict(replace(r, value=0)).values() for r in ratings)
-        return ratings if whole and all(math.isfinite(r.value or 0) for r in ratings) else []
+        records = list(map(of_row, json.loads(path.read_bytes())))
+        for row in as_rows(records):
+            pa.array([row], pa.struct(_schema(row)))
+            if not math.isfinite(row.pop("value", 0) or 0) or None in row.values():
+                return []
+        return records
     except (OSError, ValueError, TypeError, OverflowError):
         return []
 
 
-def _schema(rating: Rating) -> pa.Schema:
-    return pa.schema(dict.fromkeys(asdict(rating), pa.string()) | {"value": pa.float64()})
+def _schema(row: dict[str, object]) -> pa.Schema:
+    return pa.schema({name: _NUMBERS.get(name, pa.string()) for name in row})
 
 
 def _given(session: Session, entries: Entries) -> Iterator[tuple[Session, Table, str, str]]:
-    """For each dataset and kind, while its ratings are `given`: a session, and how they are stored.
+    """For each dataset and kind, while its records are `given`: a session, and how they are stored.
 
     Their `entry` is the place of each one's file.
     """
-    groups = defaultdict[tuple[str, str], list[tuple[int, Rating]]](list)
-    for entry, ratings in enumerate(entries.values()):
-        for rating in ratings:
-            groups[rating.dataset, rating.kind].append((entry, rating))
+    groups = defaultdict[tuple[str, type], list[dict[str, object]]](list)
+    for entry, records in enumerate(entries.values()):
+        for each in records:
+            groups[each.dataset, type(each)].append(asdict(each) | {"entry": entry})
     for (dataset, kind), some in groups.items():
-        schema = _schema(some[0][1]).append(pa.field("entry", pa.int64()))
-        rows = pa.Table.from_pylist([asdict(r) | {"entry": entry} for entry, r in some], schema)
+        rows = pa.Table.from_pylist(some, _schema(some[0]))
         with session.viewing("given", rows.drop_columns("dataset")):
             yield session.on(dataset), *_STORED[kind]
 
 
 def _storable(session: Session, entries: Entries) -> Entries:
-    found = set()
+    found = Counter[int]()
     for dataset, _, _, rows in _given(session, entries):
         found.update(dataset.column(f"select entry from ({rows})"))
-    return {path: entries[path] for entry, path in enumerate(entries) if entry in found}
+    return {
+        path: records
+        for entry, (path, records) in enumerate(entries.items())
+        if 0 < len(records) == found[entry]
+    }
 
 
 def _store(session: Session, entries: Entries) -> None:
     for dataset, table, key, rows in _given(session, entries):
+        if table is tables.rating_steps:
+            new = f"{key} not in (select {key} from {table.name} where dataset = :dataset)"
+            dataset.insert(
+                table, f"select distinct on ({key}) * exclude (entry) from given where {new}"
+            )
+            continue
         dataset.hold(
             "said",
             f"select *, entry < max(entry) over (partition by {key}) as superseded from ({rows})",
@@ -226,3 +232,6 @@ def _store(session: Session, entries: Entries) -> None:
             )
             """,
         )
+        # A criterion's first rating fixes its scale.
+        if table is tables.judgments and dataset.value(_NEWLY_RATED):
+            dataset.insert(tables.criteria, _NEWLY_RATED)

@@ -1,140 +1,103 @@
-"""How similar two articles are: random queries, each with the pooled top 5 of every vector set."""
+"""How similar two articles are: random queries, each with the pooled top 5 of the vector sets."""
 
 import json
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstore.errors import UsageError
-from evalstore.jobs.runner import Runner
+from evalstore.stats.boards import plain_means
+from evalstore.stats.bounded import Bounds
 from evalstore.stats.sequential import Standing, standing
 from evalstore.store import catalog, tables
 from evalstore.store.reader import Reader
-from evalstore.vectors.metrics.human import query_ndcg
+from evalstore.store.session import Session
+from evalstore.store.workspace import Workspace
+from evalstore.vectors.metrics.human import ndcg_by_query, unjudged
 from evalstore.workflows.judging import selection
-from evalstore.workflows.judging.journal import Similarity
-from evalstore.workflows.judging.task import Item, Passage, Scale, Task
-from evalstore.workflows.methods import record_methods
-from evalstore.workflows.vectors import building, due
+from evalstore.workflows.judging.questions import SIMILARITY
+from evalstore.workflows.judging.records import Similarity
+from evalstore.workflows.judging.task import Item, Passage, Task
 from evalstore.workflows.vectors.items import rated_queries, read_vectors
-from evalstore.workflows.vectors.recipes import default_grid
-
-Lists = dict[str, dict[str, list[str]]]
-"""For each query, its nearest articles under each vector set."""
 
 
+@dataclass(kw_only=True)
 class PairTask(Task):
-    name = "similarity"
-    ends = ("unrelated", "the same story")
+    workspace: Workspace
+    _nearest: dict[str, dict[int, list[int]]] = field(default_factory=dict)
+    """For each vector set and query, by their rows among the evaluation articles."""
+    _counted: list[str] = field(default_factory=list)
 
-    @classmethod
-    def read(cls, runner: Runner, dataset: str, limit: int, scale: str | None) -> Self:
-        with runner.reading(dataset) as session:
-            has, any_set = catalog.contents(session), catalog.vector_sets(session)
-            task = cls(has.language, Scale.parse(scale or "0-4"), selection.raters(session))
-            stored = session.find("similarities")
-        task.scale.check("similarity", [row.value for row in stored])
-        if not any_set:
-            building.record(runner, dataset, default_grid(has))
-        record_methods(runner, dataset)
-        building.build(runner, dataset, [due.EVALUATED])
-        lists, evaluated = _neighbors(runner, dataset, limit)
-        ids = {id_ for query in lists for id_ in (query, *_pool(lists, query))}
-        with runner.reading(dataset) as session:
-            articles = {row.id: row for row in session.find(tables.articles, id=ids)}
-        for row in stored:
-            task.ratings[_cell(row.a, row.b), "value"].append((row.rater, row.value))
-        task.ask(dataset, lists, articles, evaluated)
-        return task
+    name, called, together = SIMILARITY, "queries", True
+    reads = ("texts", "split", "vectors:", "recipe:")
 
-    def ask(
-        self,
-        dataset: str,
-        lists: Lists,
-        articles: Mapping[str, Any],
-        evaluated: Mapping[str, set[str]],
-    ) -> None:
-        """A pair is one item, however many sets or queries share it."""
-        self._lists, self._partners = lists, defaultdict(set, evaluated)
-        asked = set()
-        for query in lists:
-            pool = _pool(lists, query)
-            listed = json.dumps(pool, ensure_ascii=False)
-            for other in [other for other in pool if _cell(query, other) not in asked]:
-                asked.add(_cell(query, other))
-                self._partners[query].add(other)
-                self._partners[other].add(query)
-                a, b = articles[query], articles[other]
-                digest = "".join(sorted([a.text_digest, b.text_digest]))
-                blank = Similarity(dataset, query, other, digest, listed, "")
-                texts = [Passage(a.title, a.body)], Passage(b.title, b.body)
-                self.items.append(Item(query, *texts, {"value": blank}, _cell(query, other)))
-        # One whose pairs all came up under earlier queries leaves no record of being a query.
-        self._queries = list(dict.fromkeys(item.group for item in self.items))
+    @property
+    def counted(self) -> list[str]:
+        """A query that imported ratings completed counts too, so a new set must be judged on it."""
+        return self._counted
 
-    def standings(self) -> dict[str, Standing]:
-        names, columns = sorted(next(iter(self._lists.values()), {})), []
-        for query in self._queries:
-            found = self._lists[query]
-            means = {b: self.mean(_cell(query, b), "value") for b in self._partners[query]}
-            rated = {b: mean for b, mean in means.items() if mean is not None}
-            if rated.keys() >= set(_pool(self._lists, query)) and any(rated.values()):
-                columns.append(
-                    [query_ndcg([rated[b] for b in found[n]], rated.values()) for n in names]
-                )
-        values = np.array(columns, float).reshape(len(columns), len(names)).T
-        return {"human_ndcg": standing(names, values)}
+    def draw(self, session: Session, count: int) -> dict[str, bool]:
+        return selection.queries(session, count)
 
-    def row(self, item: Item) -> dict[str, object]:
-        pair = item.questions["value"]
-        assert isinstance(pair, Similarity)
-        texts = {"a_text": str(item.context[0]), "b_text": str(item.subject)}
-        keys = {"a": pair.a, "b": pair.b, "chosen": "pooled", "pool": pair.pool}
-        return texts | keys | {"text_digest": pair.text_digest}
-
-
-def _cell(a: str, b: str) -> tuple[str, str]:
-    return min(a, b), max(a, b)
-
-
-def _pool(lists: Lists, query: str) -> list[str]:
-    return sorted({other for found in lists[query].values() for other in found})
-
-
-def _neighbors(runner: Runner, dataset: str, limit: int) -> tuple[Lists, dict[str, set[str]]]:
-    """Each query's lists, and the articles that it has been rated against, as `score` sees them."""
-    with runner.reading(dataset) as session:
-        judged, queries = rated_queries(Reader(session)), selection.queries(session, limit)
-        names = [name for name, each in catalog.vector_sets(session).items() if each.state.usable]
-    # A query that imported ratings completed counts too, so a new set must be judged on it.
-    rows = pc.index_in(pa.array(queries, pa.string()), judged.ids).to_pylist()
-    rows = list(dict.fromkeys([*judged.queries, *rows]))
-
-    def ids(some: Any) -> list[str]:
-        return [judged.ids[int(row)].as_py() for row in some if row >= 0]
-
-    lists: Lists = {query: {} for query in ids(rows)}
-    with (
-        runner.temporary() as folder,
-        runner.progress.bar(f"{dataset}: finding neighbours", len(names)) as advance,
-    ):
-        for name in names:
-            with runner.reading(dataset) as session:
+    def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]:
+        judged = rated_queries(Reader(session))
+        drawn = pc.index_in(pa.array(parts, pa.string()), judged.ids).to_pylist()
+        rows, self._nearest = list(dict.fromkeys([*drawn, *judged.queries])), {}
+        with self.workspace.temporary() as folder:
+            for name, each in catalog.vector_sets(session).items():
+                if name not in (self.entrants or [name]) or not rows:
+                    continue
                 vectors, lacking = read_vectors(Reader(session), name, judged, folder / "vectors")
-            if lacking:
-                runner.progress.notify(f"{name} is left out, being {lacking}.")
-            elif rows:
-                for query, found in zip(lists, judged.neighbors(vectors, rows), strict=True):
-                    lists[query][name] = ids(found)
-            advance(1)
-    if not any(_pool(lists, query) for query in lists):
-        raise UsageError(
-            f'No vector set of the dataset "{dataset}" gives its evaluation articles any '
-            "neighbour, so there is nothing to rate. See evalstore status."
+                if reason := lacking if each.state.usable else each.note or "not built":
+                    self.notify(f"{name} is left out ({reason}).")
+                else:
+                    found = judged.neighbors(vectors, rows).tolist()
+                    self._nearest[name] = dict(zip(rows, found, strict=True))
+
+        def ids(some: Any) -> list[str]:
+            return sorted({judged.ids[row].as_py() for row in some if row >= 0})
+
+        self._counted = ids(judged.queries)
+        pools = {
+            ids([q])[0]: ids(r for own in self._nearest.values() for r in own[q]) for q in rows
+        }
+        wanted = {id_ for query, pool in pools.items() for id_ in (query, *pool)}
+        articles = {row.id: row for row in session.find(tables.articles, id=wanted)}
+        return {
+            query: [self._item(articles[query], articles[other], pool) for other in pool]
+            for query, pool in pools.items()
+        }
+
+    def _item(self, a: Any, b: Any, pool: list[str]) -> Item:
+        digest = "".join(sorted([a.text_digest, b.text_digest]))
+        blank = Similarity(self.dataset, a.id, b.id, digest, json.dumps(pool, ensure_ascii=False))
+        return Item(
+            a.id, [Passage(a.title, a.body)], [Passage(b.title, b.body)], {SIMILARITY: blank}
         )
-    partners = (set(ids(judged.judged.get(row, ()))) for row in rows)
-    return lists, dict(zip(lists, partners, strict=True))
+
+    def stored(self, session: Session) -> list[Any]:
+        return session.rows(
+            """
+            select [least(a, b), greatest(a, b), text_digest], rater, value from stored_similarities
+            where dataset = :dataset and not superseded
+                and (a in (select unnest(:parts)) or b in (select unnest(:parts)))
+            """,
+            parts=[*self.parts, ""],
+        )
+
+    def standings(self, session: Session) -> dict[str, Standing]:
+        rated = rated_queries(Reader(session))
+        pools = [rated.judged[query] for query in rated.queries]
+        lists = {name: [own[q] for q in rated.queries] for name, own in self._nearest.items()}
+        ranked = {name: found for name, found in lists.items() if not unjudged(found, pools)}
+        values = np.array([ndcg_by_query(found, pools) for found in ranked.values()])
+        found = Standing(0)
+        if values.size:
+            found = standing(plain_means(values, Bounds.scale(0, 1)), dict(enumerate(ranked)))
+        waiting = [
+            name for name in self.entrants or catalog.vector_sets(session) if name not in ranked
+        ]
+        unrelated = len(pools) - found.items if ranked else 0
+        return {SIMILARITY: replace(found, unranked=waiting, uncounted=unrelated)}

@@ -1,15 +1,26 @@
-"""Choosing what people are asked to rate, for the page and for rating sheets."""
+"""Settling what people are asked to rate, for the page and for rating sheets."""
 
 from collections.abc import Sequence
 
 from evalstore.errors import UsageError
+from evalstore.formats.reading.header import fold_name
+from evalstore.inputs.judgments import Judgments
+from evalstore.inputs.preferences import DEFAULT_CRITERION
 from evalstore.jobs.runner import Runner
-from evalstore.store import catalog
+from evalstore.store import catalog, tables
+from evalstore.store.session import Session
+from evalstore.workflows.judging import questions
 from evalstore.workflows.judging.pairs import PairTask
-from evalstore.workflows.judging.summaries import SummaryTask
+from evalstore.workflows.judging.questions import SIMILARITY
+from evalstore.workflows.judging.summaries import PreferenceTask, SummaryTask
 from evalstore.workflows.judging.task import Task
+from evalstore.workflows.methods import record_methods
+from evalstore.workflows.summaries.writing import write_systems
+from evalstore.workflows.vectors import building, due
+from evalstore.workflows.vectors.recipes import default_grid
 
-TASKS = ("similarity", "summaries")
+TASKS = (SIMILARITY, "summaries", "preferences")
+_DEFAULT_CRITERIA = ("relevance", "coherence")
 
 
 def plan(
@@ -17,26 +28,74 @@ def plan(
     dataset: str,
     task: str | None,
     *,
-    limit: int,
     criteria: Sequence[str] = (),
     scale: str | None = None,
+    vector_sets: Sequence[str] = (),
+    systems: Sequence[str] = (),
 ) -> Task:
-    """With no `task`, the one that the dataset's contents call for."""
+    """With no `task`, the one that the options or the dataset's contents call for."""
     with runner.reading(dataset) as session:
-        has, any_set = catalog.contents(session), catalog.vector_sets(session)
-    if task is None and has.summaries and any_set and not criteria:
-        raise UsageError(
-            f'The dataset "{dataset}" has both vector sets and summaries. Choose with '
-            "`evalstore judge similarity` or `evalstore judge summaries`."
-        )
-    task = task or ("summaries" if has.summaries or criteria else "similarity")
+        has, sets = catalog.contents(session), catalog.vector_sets(session)
+        task = task or (SIMILARITY if vector_sets else "summaries" if criteria or systems else None)
+        task = _checked(session, task or _usual_task(session))
+        if (criteria or systems) if task == SIMILARITY else vector_sets:
+            raise UsageError("--vector-set is for similarity, and --criteria and --system are not.")
+        known = sets if task == SIMILARITY else catalog.systems(session)
+        if unknown := [name for name in (*vector_sets, *systems) if name not in known]:
+            raise UsageError(f'There is no "{unknown[0]}". Choose from {", ".join(known)}.')
+        criteria = list(dict.fromkeys(map(_criterion, criteria))) or _usual_criteria(session, task)
+        changes = questions.changes(session, task, criteria, scale)
+    if len(changes):
+        with runner.writing(dataset) as session:
+            session.put(tables.rating_tasks, changes)
+    if task == SIMILARITY and not sets:
+        building.record(runner, dataset, default_grid(has))
+    record_methods(runner, dataset)
+    notify = runner.progress.notify
+    if task == SIMILARITY:
+        building.build(runner, dataset, [due.EVALUATED], vector_sets or None)
+        return PairTask(dataset, criteria, vector_sets, notify, workspace=runner.database.workspace)
+    write_systems(runner, dataset)
+    return (SummaryTask if task == "summaries" else PreferenceTask)(
+        dataset, criteria, systems, notify
+    )
+
+
+def _usual_task(session: Session) -> str:
+    """The only one that has been asked, or else the only one that the contents suggest."""
+    if len(asked := session.counts(tables.rating_tasks, "task")) == 1:
+        return str(*asked)
+    summaries = catalog.contents(session).summaries
+    if asked or (summaries and catalog.vector_sets(session)):
+        raise UsageError(f"Say what to rate: evalstore judge {'|'.join(TASKS)}.")
+    return "summaries" if summaries else SIMILARITY
+
+
+def _checked(session: Session, task: str) -> str:
     if task not in TASKS:
         raise UsageError(f'There is no task "{task}". Choose from {", ".join(TASKS)}.')
-    if not (has.texts if task == "summaries" else has.articles):
-        what = "summaries with texts" if task == "summaries" else "articles"
-        raise UsageError(f'The dataset "{dataset}" has no {what} to rate. Ingest them first.')
-    if task == "summaries":
-        return SummaryTask.read(runner, dataset, limit, criteria, scale)
-    if criteria:
-        raise UsageError("--criteria is for summaries. Similarity has one question.")
-    return PairTask.read(runner, dataset, limit, scale)
+    has = catalog.contents(session)
+    if not (has.articles if task == SIMILARITY else has.texts):
+        what = "articles" if task == SIMILARITY else "summaries with texts"
+        raise UsageError(
+            f'The dataset "{session.dataset}" has no {what} to rate. Ingest them first.'
+        )
+    return task
+
+
+def _usual_criteria(session: Session, task: str) -> Sequence[str]:
+    if task == SIMILARITY:
+        return [SIMILARITY]
+    if asked := questions.last_asked(session, task):
+        return asked
+    if task == "preferences":
+        return catalog.preferred(session) or [DEFAULT_CRITERION]
+    rated = catalog.criteria(session)
+    known = session.counts("criteria", "criterion")
+    return [name for name in known if name != SIMILARITY or name in rated] or _DEFAULT_CRITERIA
+
+
+def _criterion(name: str) -> str:
+    if not (folded := fold_name(name)) or not Judgments.form.is_extra(folded):
+        raise UsageError(f'"{name}" cannot name a criterion: ingest reads it as something else.')
+    return folded

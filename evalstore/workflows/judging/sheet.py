@@ -1,38 +1,88 @@
-"""The same blind tasks as a spreadsheet, which `ingest` reads back once it is filled in."""
+"""The same blind tasks as spreadsheets, which `ingest` reads back once they are filled in."""
 
+import re
+from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow as pa
 
 from evalstore.errors import UsageError
 from evalstore.formats.writing.files import write
-from evalstore.workflows.judging.dispatcher import rater_name, shuffled
-from evalstore.workflows.judging.task import Task
+from evalstore.inputs import sheets
+from evalstore.workflows.judging.dispatcher import Dispatcher
+from evalstore.workflows.judging.questions import LANGUAGES
+from evalstore.workflows.judging.records import Cell, Similarity
+from evalstore.workflows.judging.task import Item, Task, shuffled
+
+# Excel's cells hold 32,767 UTF-16 units, whichever kind of file it opens.
+_CELL_BYTES = 2 * 32_700
+_CUT = " [… the rest does not fit in a cell]"
+Row = dict[str, str | None]
 
 
-def check_sheet(path: Path) -> None:
+def paths(path: Path, raters: Sequence[str]) -> list[Path]:
+    """A sheet for each of several raters, or else the one."""
     if path.suffix.lower() not in (".xlsx", ".csv"):
         raise UsageError(f"A rating sheet ends in .xlsx or .csv, which {path} does not.")
-    if path.exists():
-        raise UsageError(f"{path} exists, and may hold ratings. Name a new file.")
+    names = (re.sub(r"\W+", "_", f"{n} {rater}") for n, rater in enumerate(raters, 1))
+    found = [path.with_stem(f"{path.stem}_{name}") for name in names] or [path]
+    if taken := [each for each in found if each.exists()]:
+        raise UsageError(f"{taken[0]} exists, and may hold ratings. Name a new file.")
+    return found
 
 
-def write_sheet(task: Task, path: Path, rater: str | None, overlap: int) -> int:
-    """Returns the number of rows. With none, no file is written."""
-    rater = None if rater is None else task.spelling(rater_name(rater))
-    ends = ("fail", "pass") if task.name == "summaries" and task.scale.high == 1 else task.ends
-    scale = f"{task.scale.low} ({ends[0]}) to {task.scale.high} ({ends[1]})"
-    rows = []
-    for item in shuffled(task.items, rater):
-        if questions := task.open_questions(item, rater, overlap):
-            # A dash is a missing rating: this question has been answered already.
-            blanks = {
-                question: None if question in questions else "-" for question in item.questions
-            }
-            one, other, *keys = task.row(item).items()
-            rows.append(
-                dict([one, other, *blanks.items(), ("scale", scale), ("rater", rater), *keys])
-            )
-    if rows:
-        write(pa.Table.from_pylist(rows), path)
-    return len(rows)
+def deal(dispatcher: Dispatcher, raters: Sequence[str]) -> dict[str, list[Row]]:
+    """Whole queries or topics go to whoever has the fewest rows. "" is a rater with no name."""
+    due, dealt = (
+        {rater: dispatcher.due(rater) for rater in raters},
+        {r: list[Row]() for r in raters},
+    )
+    takers = defaultdict[Cell, list[str]](list)
+    for part in dict.fromkeys(part for own in due.values() for part in own):
+        for rater in sorted(raters, key=lambda rater: len(dealt[rater])):
+            for item in shuffled(due[rater].get(part, ()), rater):
+                others = takers[next(iter(item.blanks.values())).cell]
+                asked = dispatcher.ledger.open(item, rater, dispatcher.overlap, others)
+                if asked and rater not in others:
+                    others.append(rater)
+                    dealt[rater].append(_row(dispatcher.task, item, asked, rater))
+    return dealt
+
+
+def write_sheet(rows: list[Row], path: Path) -> int:
+    """Returns how many rows have a text that was cut."""
+    write(pa.Table.from_pylist(rows), path)
+    return sum(any(str(cell).endswith(_CUT) for cell in row.values()) for row in rows)
+
+
+def _row(task: Task, item: Item, asked: list[str], rater: str) -> Row:
+    """Under the column names that `ingest` reads."""
+    blank, row = next(iter(item.blanks.values())), dict[str, str | None]()
+    texts = (_fitted("\n\n".join(map(str, some))) for some in (item.context, item.subjects))
+    if isinstance(blank, Similarity):
+        row |= zip(("a_text", "b_text"), texts, strict=True)
+        columns = dict.fromkeys(item.blanks, "value")
+        keys = {"a": blank.a, "b": blank.b, "chosen": "pooled", "pool": blank.pool}
+    else:
+        row |= zip(("source", "summary"), texts, strict=True)
+        columns, keys = {name: name for name in item.blanks}, {"topic": item.part}
+    language = task.language if task.language in LANGUAGES else LANGUAGES[0]
+    rubrics = {
+        columns[name]: question.worded(language) for name, question in task.questions.items()
+    }
+    # A dash is a missing rating: this question has been answered already.
+    row |= {column: None if name in asked else "-" for name, column in columns.items()}
+    row["rubric"] = "\n\n".join(f"{column}: {rubric.text}" for column, rubric in rubrics.items())
+    row["scale"] = sheets.scales_cell(rubrics)
+    row |= {"rater": rater or None} | keys | {"text_digest": blank.text_digest}
+    return row | {"row_check": sheets.row_check(row)}
+
+
+def _fitted(text: str) -> str:
+    units = text.encode("utf-16-le")
+    return (
+        text
+        if len(units) <= _CELL_BYTES
+        else units[:_CELL_BYTES].decode("utf-16-le", "ignore") + _CUT
+    )

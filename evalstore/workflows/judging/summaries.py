@@ -1,119 +1,119 @@
-"""How good a summary is: random topics, each with every distinct text that a system wrote."""
+"""The tasks on random topics: how good each summary is, and which of two is better."""
 
-from collections import Counter, defaultdict
-from collections.abc import Sequence
-from typing import Any, Self
+from abc import abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, ClassVar
 
-import numpy as np
-
-from evalstore.errors import UsageError
-from evalstore.formats.reading.header import fold_name
-from evalstore.inputs.judgments import Judgments
-from evalstore.inputs.summaries import UNNAMED
-from evalstore.jobs.runner import Runner
 from evalstore.stats.sequential import Standing, standing
-from evalstore.store import catalog, tables
+from evalstore.store import tables
+from evalstore.store.reader import Reader
 from evalstore.store.session import Session
+from evalstore.store.tables import Table
 from evalstore.workflows.judging import selection
-from evalstore.workflows.judging.journal import Judgment
-from evalstore.workflows.judging.task import Item, Passage, Scale, Task
-from evalstore.workflows.methods import record_methods
-from evalstore.workflows.summaries.writing import write_systems
+from evalstore.workflows.judging.records import Judgment, Preference, Rating
+from evalstore.workflows.judging.task import Item, Passage, Task, lot
+from evalstore.workflows.summaries import values
+from evalstore.workflows.summaries.system_board import Systems
 
-DEFAULT_CRITERIA = ("relevance", "coherence")
+_Asked = Iterator[tuple[list[str], dict[str, Rating]]]
+"""The texts of each item, and its blank ratings."""
 
 
-class SummaryTask(Task):
-    name = "summaries"
-    ends = ("poor", "excellent")
+class TopicTask(Task):
+    called, reads = "topics", ("summaries", "summarised sources", "references")
+    table: ClassVar[Table]
+    board: ClassVar[str]
+    fewest: ClassVar[int]
+    """How many summaries an item takes."""
 
-    @classmethod
-    def read(
-        cls, runner: Runner, dataset: str, limit: int, criteria: Sequence[str], scale: str | None
-    ) -> Self:
-        criteria = list(dict.fromkeys(map(_criterion, criteria)))
-        record_methods(runner, dataset)
-        write_systems(runner, dataset)
-        with runner.reading(dataset) as session:
-            criteria = criteria or list(session.counts("criteria", "criterion")) or DEFAULT_CRITERIA
-            points = _scale(session, criteria, scale)
-            task = cls(catalog.contents(session).language, points, selection.raters(session))
-            task._ask(session, selection.topics(session, limit), criteria)
-        return task
-
-    def _ask(self, session: Session, topics: list[str], criteria: Sequence[str]) -> None:
-        self._criteria, summaries = (
-            criteria,
-            session.find(tables.summaries, where="text is not null", topic=topics),
+    def draw(self, session: Session, count: int) -> dict[str, bool]:
+        return selection.topics(
+            session, count, self.table.name, self.criteria, self.entrants, self.fewest
         )
-        self._lay_out([row for row in summaries if not row.system.startswith(UNNAMED)], topics)
-        self._count(session.find("judgments", topic=topics))
+
+    def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]:
         sources, references = (defaultdict[str, list[Passage]](list) for _ in range(2))
-        for row in sorted(session.find(tables.articles, topic=topics), key=lambda row: row.id):
+        for row in sorted(session.find(tables.articles, topic=parts), key=lambda row: row.id):
             sources[row.topic].append(Passage(row.title, row.body))
-        for row in sorted(session.find(tables.references, topic=topics)):
-            references[row.topic].append(Passage("Reference summary", row.text))
-        place = {topic: index for index, topic in enumerate(topics)}
-        texts = {(row.topic, row.text_digest): row.text for row in summaries}
-        for topic, digest in sorted(texts, key=lambda cell: (place[cell[0]], cell[1])):
-            blanks = {c: Judgment(session.dataset, topic, digest, c, "") for c in criteria}
-            context, summary = sources[topic] or references[topic], texts[topic, digest]
-            self.items.append(Item(topic, context, Passage(None, summary), blanks, (topic, digest)))
+        for topic, text in sorted(session.find(tables.references, "topic", "text", topic=parts)):
+            references[topic].append(Passage(None, text))
+        summaries = defaultdict[str, list[Any]](list)
+        for row in session.find(tables.summaries, where="text is not null", topic=parts):
+            summaries[row.topic] += [row] * (row.system in (self.entrants or [row.system]))
+        return {
+            topic: [
+                Item(
+                    topic,
+                    sources[topic] or references[topic],
+                    [Passage(None, text) for text in texts],
+                    blanks,
+                    against="source" if sources[topic] else "references",
+                )
+                for texts, blanks in self.asked(topic, summaries[topic])
+            ]
+            for topic in parts
+        }
 
-    def _count(self, judgments: list[Any]) -> None:
-        """A text that several systems wrote has its ratings once for each. They count once."""
-        firsts: dict[object, str] = {}
-        for row in judgments:
-            key = (row.topic, row.text_digest), row.criterion
-            if firsts.setdefault((key, row.rater), row.system) == row.system:
-                self.ratings[key].append((row.rater, row.value))
-        for criterion in self._criteria:
-            self.scale.check(criterion, [r.value for r in judgments if r.criterion == criterion])
+    @abstractmethod
+    def asked(self, topic: str, summaries: list[Any]) -> _Asked: ...
 
-    def _lay_out(self, summaries: list[Any], topics: list[str]) -> None:
-        """The systems that wrote half of the topics or more, and their texts on shared ones."""
-        digests = {(row.system, row.topic): row.text_digest for row in summaries}
-        counts = Counter(system for system, _ in digests)
-        self._systems = sorted(
-            s for s, count in counts.items() if 2 * count >= max(counts.values())
-        )
-        shared = [
-            t for t in topics if self._systems and all((s, t) in digests for s in self._systems)
+    def standings(self, session: Session) -> dict[str, Standing]:
+        systems, found = Systems.read(reader := Reader(session)), {}
+        names = systems.grid.systems.to_pylist()
+        contenders = self.entrants or [
+            n for n, named in zip(names, systems.grid.named, strict=True) if named
         ]
-        self._cells = [[(t, digests[s, t]) for s in self._systems] for t in shared]
-
-    def standings(self) -> dict[str, Standing]:
-        """A topic counts once every system's summary of it is rated."""
-        found = {}
-        for criterion in self._criteria:
-            means = ([self.mean(cell, criterion) for cell in topic] for topic in self._cells)
-            rated = [topic for topic in means if None not in topic]
-            values = np.array(rated, float).reshape(len(rated), len(self._systems))
-            found[criterion] = standing(self._systems, values.T)
+        for rated in values.by_people(reader, [f"{self.board}:{name}" for name in self.criteria]):
+            own, ranked = Standing(0), list[str]()
+            if len(rated.rows):
+                estimates = systems.estimates(rated, evidence := systems.evidence(rated), None)
+                ranked = [n for n, e in estimates.items() if e.value is not None and not e.unranked]
+            if places := {place: name for place, name in enumerate(ranked) if name in contenders}:
+                own = standing(evidence.among(list(map(names.index, ranked))).board(), places)
+            waiting = [name for name in contenders if name not in ranked]
+            found[rated.name.partition(":")[2]] = replace(own, unranked=waiting)
         return found
 
-    def row(self, item: Item) -> dict[str, object]:
-        blank = next(iter(item.questions.values()))
-        texts = {"source": "\n\n".join(map(str, item.context)), "summary": str(item.subject)}
-        return {**texts, "topic": item.group, "text_digest": blank.text_digest}
 
+class SummaryTask(TopicTask):
+    name, table, board, fewest = "summaries", tables.judgments, "human", 1
 
-def _criterion(name: str) -> str:
-    if not (folded := fold_name(name)) or not Judgments.form.is_extra(folded):
-        raise UsageError(f'"{name}" cannot name a criterion: ingest reads it as something else.')
-    return folded
+    def asked(self, topic: str, summaries: list[Any]) -> _Asked:
+        """A text that several systems wrote is one item."""
+        for digest, text in sorted({(row.text_digest, row.text) for row in summaries}):
+            yield [text], {c: Judgment(self.dataset, topic, digest, c) for c in self.criteria}
 
-
-def _scale(session: Session, criteria: Sequence[str], given: str | None) -> Scale:
-    """The one that all the criteria are asked on. A declared one cannot be overruled."""
-    declared = {
-        r.criterion: f"{r.low:g}-{r.high:g}"
-        for r in session.find(tables.criteria, criterion=criteria)
-    }
-    scales = {Scale.parse(text) for text in (*declared.values(), given) if text}
-    if len(scales) > 1:
-        listed = ", ".join(f"{name} is {text}" for name, text in declared.items())
-        raise UsageError(
-            f"One task has one scale, and {listed}. Choose with --criteria, and leave --scale out."
+    def stored(self, session: Session) -> list[Any]:
+        """Its ratings may be stored once for each of them, and count once."""
+        return session.rows(
+            """
+            select [topic, text_digest, criterion], rater, value from stored_judgments
+            where dataset = :dataset and not superseded and topic in (select unnest(:parts))
+            qualify system = min(system) over (partition by topic, text_digest, criterion, rater)
+            """,
+            parts=[*self.parts, ""],
         )
-    return scales.pop() if scales else Scale(1, 5)
+
+
+class PreferenceTask(TopicTask):
+    name, table, board, fewest = "preferences", tables.preferences, "preferred", 2
+
+    def asked(self, topic: str, summaries: list[Any]) -> _Asked:
+        """Each system meets its neighbours in a ring that is drawn for the topic. That links them
+        all, and one that joins later adds two pairs."""
+        ring = sorted(summaries, key=lambda row: lot(topic, row.system))
+        for place in range(len(ring) if len(ring) > 2 else 1):
+            a, b = sorted((ring[place - 1], ring[place]), key=lambda row: row.system)
+            pair = self.dataset, topic, a.system, b.system, f"{a.text_digest}-{b.text_digest}"
+            yield [a.text, b.text], {c: Preference(*pair, c) for c in self.criteria}
+
+    def stored(self, session: Session) -> list[Any]:
+        return session.rows(
+            """
+            select [topic, a, b, text_digest, criterion], rater, value from stored_preferences
+            where dataset = :dataset and not superseded and topic in (select unnest(:parts))
+            """,
+            parts=[*self.parts, ""],
+        )

@@ -1,16 +1,18 @@
-"""What the two rating tasks have in common: items, a scale, and the ratings so far."""
+"""What the rating tasks have in common: items, in a part for each query or topic."""
 
 import hashlib
-import re
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Collection, Hashable, Mapping
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
 
-from evalstore.errors import UsageError
 from evalstore.stats.sequential import Standing
-from evalstore.workflows.judging.journal import Rating
+from evalstore.store import catalog, digests, tables
+from evalstore.store.session import Session
+from evalstore.workflows.judging import questions
+from evalstore.workflows.judging.questions import Question
+from evalstore.workflows.judging.records import Rating, Similarity
 
 
 class Passage(NamedTuple):
@@ -21,90 +23,109 @@ class Passage(NamedTuple):
         return "\n".join(filter(None, self))
 
 
+def lot(*of: object) -> str:
+    """A seeded random word."""
+    return hashlib.sha256(repr(of).encode()).hexdigest()[:24]
+
+
 @dataclass(frozen=True)
 class Item:
-    """One screen, or one row of a sheet. Nothing in it names a vector set or a system."""
+    """One text to rate, or two to choose between."""
 
-    group: str
-    """The query or topic. Its items are asked together, so that it is read only once."""
-    context: list[Passage]
-    subject: Passage
-    questions: Mapping[str, Rating]
-    """Each question's rating, with no rater and no value yet."""
-    cell: Hashable
-    """What is rated. `Task.ratings` is keyed by this and the question."""
+    part: str
+    context: Sequence[Passage]
+    subjects: Sequence[Passage]
+    blanks: Mapping[str, Rating]
+    """For each criterion, a rating with no rater and no value yet."""
+    against: str = "article"
+    """What the context is."""
 
-    @property
+    @cached_property
     def id(self) -> str:
-        """The same after a restart, so that a page left open cannot rate another item."""
-        return hashlib.sha256(repr((self.cell, self.context, self.subject)).encode()).hexdigest()
+        """The same after a restart and on other criteria, but never that of another text."""
+        blank = next(iter(self.blanks.values()))
+        return lot(self.part, blank.cell if isinstance(blank, Similarity) else blank.cell[:-1])
+
+    def shown(self, rater: str) -> Sequence[Passage]:
+        return self.subjects[::-1] if self._turned(rater) else self.subjects
+
+    def value(self, point: int, rater: str) -> float:
+        """A choice is made as 1, 2 or 3, and stored as the first subject's share of the win."""
+        if len(self.subjects) == 1:
+            return float(point)
+        return (point - 1 if self._turned(rater) else 3 - point) / 2
+
+    def point(self, value: float, rater: str) -> float:
+        if len(self.subjects) == 1:
+            return value
+        return 1 + 2 * value if self._turned(rater) else 3 - 2 * value
+
+    def _turned(self, rater: str) -> bool:
+        return lot("sides", rater, self.id) < "8"
 
 
-@dataclass(frozen=True)
-class Scale:
-    low: int
-    high: int
+def shuffled(items: Iterable[Item], rater: str) -> list[Item]:
+    return sorted(items, key=lambda item: lot(rater, item.id))
 
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        match = re.fullmatch(r"\s*(\d\d?)\s*(?:[-–~]|\.\.|to)\s*(\d\d?)\s*", text)
-        low, high = map(int, match.groups()) if match else (0, 0)
-        if not low < high <= min(low + 9, 10):
-            raise UsageError(
-                f'--scale cannot be "{text}". Give up to ten points from 0 to 10, such as 1-5.'
+
+@dataclass
+class Task(ABC):
+    dataset: str
+    criteria: Sequence[str]
+    entrants: Sequence[str]
+    """The vector sets or systems to ask about. With none, all."""
+    notify: Callable[[str], None]
+    parts: dict[str, list[Item]] = field(default_factory=dict)
+    questions: dict[str, Question] = field(default_factory=dict)
+    language: str = "en"
+    _basis: object = None
+
+    name: ClassVar[str]
+    called: ClassVar[str]
+    """What its parts are."""
+    together: ClassVar[bool] = False
+    """Whether a part counts only as a whole, and so is shown and skipped as one."""
+    reads: ClassVar[tuple[str, ...]]
+    """How the names of the digests start on which its items depend."""
+
+    def follow(self, session: Session, count: int, spare: int) -> dict[str, bool]:
+        """Bring the items up to date with the store. Returns `draw` for so many parts."""
+        self.questions = questions.read(session, self.name, self.criteria)
+        basis = (
+            {
+                n: digest
+                for n, digest in digests.recorded(session).items()
+                if n.startswith(self.reads)
+            },
+            session.count(tables.similarities, where="chosen != 'pooled'"),
+        )
+        drawn = self.draw(session, count)
+        if basis != self._basis or not drawn.keys() <= self.parts.keys():
+            self.language = catalog.contents(session).language
+            self.parts, self._basis = (
+                self.items(session, list(self.draw(session, count + spare))),
+                basis,
             )
-        return cls(low, high)
+        return {
+            part: drawn.get(part, True) for part in (*drawn, *self.counted) if part in self.parts
+        }
 
     @property
-    def points(self) -> range:
-        return range(self.low, self.high + 1)
-
-    def check(self, what: str, values: Collection[float]) -> None:
-        """Ratings on two scales would be averaged into nonsense."""
-        if not values:
-            return
-        least, most = min(values), max(values)
-        finer = any(value % 1 for value in values) and 2 * (most - least) < self.high - self.low
-        if least < self.low or most > self.high or finer:
-            raise UsageError(
-                f"The stored ratings of {what} run from {least:g} to {most:g}, which does not fit "
-                f"the scale {self.low}-{self.high}. Pass their --scale, so that the new ones agree."
-            )
-
-
-class Task(ABC):
-    name: ClassVar[str]
-    ends: ClassVar[tuple[str, str]]
-    """What the lowest and the highest point mean."""
-
-    def __init__(self, language: str, scale: Scale, raters: list[str]) -> None:
-        self.language, self.scale, self.raters = language, scale, raters
-        self.items: list[Item] = []
-        self.ratings = defaultdict[tuple[Hashable, str], list[tuple[str | None, float]]](list)
-        """The rater and value of each rating that counts, by cell and question."""
-
-    def mean(self, cell: Hashable, question: str) -> float | None:
-        given = self.ratings.get((cell, question))
-        return sum(value for _, value in given) / len(given) if given else None
-
-    def open_questions(self, item: Item, rater: str | None, overlap: int) -> list[str]:
-        """Those that have fewer than `overlap` ratings, and none by this rater."""
-        return [
-            question
-            for question in item.questions
-            if len(given := self.ratings.get((item.cell, question), ())) < overlap
-            and (rater is None or all(name != rater for name, _ in given))
-        ]
-
-    def spelling(self, rater: str) -> str:
-        """A rater's name as it is stored, so that `aiko` does not become a second `Aiko`."""
-        known = (name for name in self.raters if name.casefold() == rater.casefold())
-        return next(known, rater)
+    def counted(self) -> Sequence[str]:
+        """Parts that are begun, though `draw` cannot tell."""
+        return ()
 
     @abstractmethod
-    def standings(self) -> dict[str, Standing]:
-        """Who leads on each question, by the ratings so far."""
+    def draw(self, session: Session, count: int) -> dict[str, bool]:
+        """The parts in a seeded order, and whether each is begun."""
 
     @abstractmethod
-    def row(self, item: Item) -> dict[str, object]:
-        """The item's texts and keys, under the column names that `ingest` reads."""
+    def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]: ...
+
+    @abstractmethod
+    def stored(self, session: Session) -> list[Any]:
+        """Of each rating in its parts: the cell, the rater and the value."""
+
+    @abstractmethod
+    def standings(self, session: Session) -> dict[str, Standing]:
+        """For each criterion, by the board's own statistic on the stored ratings."""

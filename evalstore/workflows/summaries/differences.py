@@ -136,13 +136,14 @@ def _strictly(pair: Pair, evidence: Evidence, a: int, b: int, written: np.ndarra
         versus(evidence.with_worst(a, b, some, worst), a, b) if len(some) else pair.found
         for some in (failed, lacking)
     )
-    unrated = len(lacking) - len(failed)
+    topics = plural(unrated := len(lacking) - len(failed), "topic")
+    advice = f"rate the candidate on the {topics} rated for the baseline alone"
+    if not evidence.direct:
+        advice = f"the scorer has no value for the candidate on {topics}; see summary_scores"
     remark = joined(
         f"{plural(len(failed), 'topic')} without a value, counted as {worst:.4g}"
         * bool(len(failed)),
-        f"rate the candidate on the {plural(unrated, 'topic')} rated for the baseline alone"
-        if unrated
-        else None,
+        advice if unrated else None,
     )
     sure = bounded and not at_worst.caveat
     return replace(pair, found=seen, remark=remark, at_worst=at_worst.gap.test if sure else None)

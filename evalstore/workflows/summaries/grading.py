@@ -4,14 +4,14 @@ import hashlib
 import re
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
-from evalstore.endpoints import Bill, Endpoint, RefusedError, TimedOutError, rough_tokens
+from evalstore.endpoints import Bill, Endpoint, RefusedError, UnansweredError, rough_tokens
 from evalstore.errors import EvalstoreError
 from evalstore.inputs.criteria import stored_rubric
 from evalstore.jobs.job import Attempt, Job, Outcome, storable
@@ -27,7 +27,7 @@ from evalstore.workflows.summaries.scorers import Graded, ScorerKind
 from evalstore.workflows.summaries.scoring import due_scorers, score_rows, scorer_job
 
 # With so many failures in a row, the fault is not in the texts.
-_FAILURES_IN_A_ROW = 20
+_FAILURES_IN_A_ROW, _REFUSALS_OF_AN_OPTION = 20, 5
 _NO_MODEL = re.compile(r"model.*(not found|not exist)|(invalid|unknown|no such) model", re.I)
 # What a server may not know, and the words by which it says so.
 _OPTIONAL = {
@@ -79,21 +79,31 @@ class Backlog:
             tokens[digest] = sum(rough_tokens(message["content"]) for message in messages)
         with runner.reading(dataset) as session:
             stored = session.table(session.select(tables.replies, "request", "reply", "finish"))
+            failed = {"scorer": judge.kind.name, "state": State.FAILED}
+            failures = {*map(tuple, session.find(tables.scores, "topic", "text_digest", **failed))}
         known = (
             stored.filter([request in tokens for request in stored["request"].to_pylist()])
             if len(stored)
             else stored
         )
         self.answered = {row["request"]: row for row in known.to_pylist()}
-        self._asked = [d for d in tokens if d and d not in self.answered][:limit]
+        self._failed = {
+            digest
+            for digest, items in self.items.items()
+            if (items[0]["topic"], items[0]["text_digest"]) in failures
+        }
+        unanswered = (digest for digest in tokens if digest and digest not in self.answered)
+        self._asked = sorted(unanswered, key=self._failed.__contains__)[:limit]
         self.bill = Bill(len(self._asked), len(self._asked), sum(tokens[d] for d in self._asked))
 
     def unanswered(self) -> Iterator[tuple[str, list[dict[str, str]]]]:
-        left = set(self._asked)
-        for _, digest, messages in self.judge.requests(self._path):
-            if digest in left:
-                left.remove(digest)
-                yield str(digest), messages
+        """Those that have failed before come last, so that they hold up no others."""
+        asked = set[str | None](self._asked)
+        for left in filter(None, (asked - self._failed, asked & self._failed)):
+            for _, digest, messages in self.judge.requests(self._path):
+                if digest in left:
+                    left.remove(digest)
+                    yield str(digest), messages
 
 
 @dataclass
@@ -106,7 +116,8 @@ class _Calls:
     counts: Counter[str] = field(default_factory=Counter)
     failure: str | None = None
     _in_a_row: int = 0
-    _dropped: set[str] = field(default_factory=set)
+    _refused: Counter[str] = field(default_factory=Counter)
+    """How often in a row each option was refused."""
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def save(self, digest: str | None, found: Attempt[Score]) -> None:
@@ -126,7 +137,7 @@ class _Calls:
     ) -> None:
         try:
             reply = self._reply(endpoint, messages) | {"request": digest}
-        except (RefusedError, TimedOutError) as error:
+        except (RefusedError, UnansweredError) as error:
             self.failure, self._in_a_row = str(error), self._in_a_row + 1
             self.save(digest, Attempt(None, State.FAILED, self.failure, 0))
             if self._in_a_row >= _FAILURES_IN_A_ROW or _NO_MODEL.search(self.failure):
@@ -142,10 +153,13 @@ class _Calls:
             self.take(digest, reply)
         advance(1)
 
-    def _reply(self, endpoint: Endpoint, messages: Any) -> dict[str, Any]:
+    def _reply(
+        self, endpoint: Endpoint, messages: Any, without: Collection[str] = ()
+    ) -> dict[str, Any]:
         recipe, rubric = self.backlog.judge.kind.recipe, self.backlog.judge.rubric
         options = {"response_format": prompts.response_format(rubric), "temperature": 0}
-        options = {name: value for name, value in options.items() if name not in self._dropped}
+        dropped = {*without, *(n for n in options if self._refused[n] >= _REFUSALS_OF_AN_OPTION)}
+        options = {name: value for name, value in options.items() if name not in dropped}
         options |= {"max_completion_tokens": recipe["max_tokens"]} if recipe["max_tokens"] else {}
         try:
             with endpoint.explained(recipe["model"]):
@@ -162,8 +176,12 @@ class _Calls:
             }
             if not unknown:
                 raise
-            self._dropped |= unknown
-            return self._reply(endpoint, messages)
+            self._refused.update(unknown)
+            return self._reply(endpoint, messages, dropped | unknown)
+        for name in options:
+            self._refused[name] = 0
+        if choice.finish_reason in ("error", "abort"):
+            raise UnansweredError(f"{endpoint.host} broke off its answer")
         used = {
             name: getattr(answer.usage, name, None)
             for name in ("prompt_tokens", "completion_tokens")

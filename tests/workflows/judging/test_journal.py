@@ -4,6 +4,7 @@ import pytest
 
 from evalstore.errors import StoreBusyError
 from evalstore.workflows.judging import journal
+from evalstore.workflows.judging.records import Judgment
 
 
 @pytest.fixture
@@ -11,7 +12,7 @@ def rate(briefs):
     topic, digest = briefs.rows("select topic, text_digest from summaries limit 1")[0]
 
     def rate(value, topic=topic):
-        rating = journal.Judgment("default", topic, digest, "tone", "r1", value)
+        rating = Judgment("default", topic, digest, "tone", "r1", value)
         journal.record(briefs._database, [rating])
 
     return rate

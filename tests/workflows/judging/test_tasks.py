@@ -1,164 +1,160 @@
-import csv
-from functools import partial
+"""What is asked, and that the standings are the boards'."""
 
 import numpy as np
 import pytest
-from python_calamine import CalamineWorkbook
+from krippendorff import alpha
 from sklearn.metrics import ndcg_score
 from sklearn.preprocessing import normalize
 
-from evalstore.errors import InputError, UsageError
-from evalstore.workflows.judging import journal
-from evalstore.workflows.judging.dispatcher import Dispatcher
-from evalstore.workflows.judging.planning import plan
+from evalstore.errors import UsageError
+from evalstore.workflows.judging.standings import described
+
+HUMAN = "metric = 'human_ndcg'"
 
 
-def dispatcher_of(store, overlap=1, limit=6, **options):
-    with store._running() as runner:
-        task = plan(runner, "default", None, limit=limit, **options)
-    return Dispatcher(task, partial(journal.record, store._database), overlap)
+def pair(item):
+    return item.blanks["similarity"].cell[:2]
 
 
-def similarity(a, b):
-    return 3 * (int(a[1:]) % 3 == int(b[1:]) % 3) + (int(a[1:]) + int(b[1:])) % 2
+def similarity(item):
+    a, b = (int(id_[1:]) for id_ in pair(item))
+    return 3 * (a % 3 == b % 3) + (a + b) % 2
 
 
-def rate_all(dispatcher, name):
-    asked, name = [], dispatcher.sign_in(name)
-    while item := dispatcher.turn(name).item:
-        asked.append(item.cell)
-        dispatcher.rate(name, item.id, {"value": similarity(*item.cell)})
-    return asked
+def board(store, view, name, condition):
+    return dict(store.rows(f"select {name}, value from {view} where rank > 0 and {condition}"))
 
 
-def test_pooled_pairs_give_scikit_learns_ndcg(news, news_inputs):
-    dispatcher = dispatcher_of(news)
-    asked = rate_all(dispatcher, "r")
-    assert len(set(asked)) == len(asked) <= 6 * 10
-    news.score()
+def test_pooled_pairs_give_scikit_learns_ndcg(judge, news, news_inputs):
+    server = judge(news, limit=6)
+    asked = {pair(item): similarity(item) for item in server.finish(similarity)}
+    assert server.show()["done"] == len(asked) <= 6 * 10
+    news.score(metric="human_ndcg")
     evaluated, unit, scores = news_inputs.ids[84:], normalize(news_inputs.vectors[84:]), []
     for query in news.column("select distinct a from similarities where chosen = 'pooled'"):
-        pool = [b if a == query else a for a, b in asked if query in (a, b)]
+        pool = {b if a == query else a: value for (a, b), value in asked.items() if query in (a, b)}
         cosines = [unit[evaluated.index(query)] @ unit[evaluated.index(other)] for other in pool]
-        scores.append(ndcg_score([[similarity(query, other) for other in pool]], [cosines], k=5))
-    board = news.leaderboard("vectors", metric="human_ndcg").set_index("vector_set")
-    assert board.loc["given", "value"] == pytest.approx(np.mean(scores))
-    standing = dispatcher.task.standings()["human_ndcg"]
-    assert (standing.leader, standing.items) == (board.index[0], 6)
+        scores.append(ndcg_score([list(pool.values())], [cosines], k=5))
+    values = board(news, "vector_leaderboard", "vector_set", HUMAN)
+    assert values["given"] == pytest.approx(np.mean(scores))
+    assert server.dispatcher.standings()["similarity"].values == pytest.approx(values)
 
 
-def test_a_later_set_is_asked_only_for_its_unjudged_neighbours(news, news_inputs):
-    first = rate_all(dispatcher_of(news), "r")
+def test_a_set_that_joins_while_it_runs_is_asked_only_for_its_new_neighbours(
+    judge, news, news_inputs
+):
+    first = (server := judge(news, limit=6)).finish(similarity)
     later = np.random.default_rng(0).normal(news_inputs.vectors, 0.5)
     news.ingest("vectors", later, ids=news_inputs.ids, name="later")
-    news.score(metric="human_ndcg")
-    assert news.ranked("vector_leaderboard", "vector_set", "metric = 'human_ndcg'") == {
-        "given",
-        "tfidf",
-    }
-    second = rate_all(dispatcher_of(news), "R")
+    words = described(server.dispatcher.standings(), "queries")
+    assert "Not settled: more ratings are needed to rank later" in words
+    second = server.finish(similarity, "Ｒ")
     assert 0 < len(second) < 6 * 5
-    assert not set(first) & set(second)
+    assert not {*map(pair, first)} & {*map(pair, second)}
     news.score(metric="human_ndcg")
-    assert "later" in news.ranked("vector_leaderboard", "vector_set", "metric = 'human_ndcg'")
+    assert "later" in news.ranked("vector_leaderboard", "vector_set", HUMAN)
     assert set(news.column("select rater from similarities")) == {None, "r"}
 
 
-def test_raters_share_the_work_or_overlap_on_request(news):
-    dispatcher = dispatcher_of(news)
-    one, other = (dispatcher.turn(dispatcher.sign_in(name)).item for name in "ab")
-    assert one.group != other.group
-    asked = rate_all(dispatcher, "a")
-    assert rate_all(dispatcher, "b") == []
-    again = dispatcher_of(news, overlap=2)
-    assert rate_all(again, "a") == []
-    repeated = rate_all(again, "b")
-    assert repeated != asked
-    assert sorted(repeated) == sorted(asked)
+def test_a_skipped_query_is_dropped_whole_and_replaced(judge, news):
+    server = judge(news, limit=3, vector_sets=["given"])
+    first = server.rate(server.show(), 2)
+    assert len(first["items"]) == 5
+    after = server.skip(first)
+    assert (after["part"] != first["part"], after["place"]) == (True, [1, 3])
+    unrelated = after["part"]
+    while after["part"] == unrelated:
+        after = server.rate(after, 0)
+    assert len({item.part for item in server.finish(3)}) == 2
+    words = described(server.dispatcher.standings(), "queries")
+    assert "3 queries rated (1 with nothing related)" in words
 
 
-def test_a_text_that_two_systems_wrote_is_rated_once_for_both(briefs):
-    briefs.ingest(
-        "summaries",
-        briefs.sql("select topic, 'twin' as system, text from summaries where system = 'lead-2'"),
-    )
-    dispatcher = dispatcher_of(briefs, criteria=["relevance", "tone"])
-    turn = dispatcher.turn(dispatcher.sign_in("r"))
-    assert (turn.left, turn.questions) == (60, ["tone"])
-    briefs.score(scorer="length", level="summary")
-    means = dict(
-        briefs.rows("select system, value from system_leaderboard where scorer = 'human:relevance'")
-    )
-    assert means["twin"] == means["lead-2"]
-    assert "twin" not in briefs.column("select system from judgment_history")
+def test_two_servers_share_the_work_and_the_last_query_has_one_rater(judge, news):
+    one, other = judge(news, limit=2), judge(news, limit=2)
+    assert one.show("a")["part"] != other.show("b")["part"]
+    assert len({item.part for item in one.finish(1, "a")}) == 1
+    waiting = one.show("a")
+    assert (waiting["item"], waiting["left"]) == (None, other.show("b")["left"])
+    other.finish(1, "b")
+    assert one.show("a")["left"] == 0
 
 
-def test_ratings_on_another_scale_are_not_mixed_in(briefs):
-    briefs.ingest("judgments", briefs.sql("select topic, system, 0.5 as recall from summaries"))
-    for scale in ("1-5", "0-4"):
-        with pytest.raises(UsageError, match=r"recall run from 0\.5 to 0\.5"):
-            dispatcher_of(briefs, criteria=["recall"], scale=scale)
-
-
-def filled(path, column, value_of):
-    """The sheet's rows as a spreadsheet would save them again, with one column filled in."""
-    if path.suffix == ".xlsx":
-        header, *rows = (
-            CalamineWorkbook.from_path(path)
-            .get_sheet_by_index(0, load_merged_cells=False)
-            .to_python()
-        )
-    else:
-        header, *rows = csv.reader(path.open(encoding="utf-8-sig", newline=""))
-    rows = [dict(zip(header, row, strict=True)) for row in rows]
-    with (saved := path.with_name("filled.csv")).open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, header)
-        writer.writeheader()
-        writer.writerows(row | {column: value_of(row)} for row in rows)
-    return saved
-
-
-def test_a_sheet_of_pairs_comes_back(news, tmp_path):
-    news.judge(export=tmp_path / "pairs.xlsx", limit=4)
-    with pytest.raises(UsageError, match="may hold ratings"):
-        news.judge(export=tmp_path / "pairs.xlsx")
-    with pytest.raises(InputError, match=r"line 2: value 44 is off the scale, 0 to 4"):
-        news.ingest("similarities", filled(tmp_path / "pairs.xlsx", "value", lambda row: 44))
-    sheet = filled(tmp_path / "pairs.xlsx", "value", lambda row: similarity(row["a"], row["b"]))
-    news.ingest("similarities", sheet, rater="r")
-    news.score()
-    sizes = "select distinct metric, n from vector_leaderboard where metric ^@ 'human' and rank > 0"
-    assert dict(news.rows(sizes)) == {"human_ndcg": 4, "human_spearman": 40}
-    news.judge(export=tmp_path / "more.xlsx", limit=4)
-    assert not (tmp_path / "more.xlsx").exists()
-
-
-def test_a_sheet_of_summaries_is_blind_and_comes_back(briefs, tmp_path):
-    briefs.judge(export=tmp_path / "sheet.csv", criteria=["relevance", "tone"], rater="r")
-    text = (tmp_path / "sheet.csv").read_text(encoding="utf-8")
-    assert not any(name in text for name in briefs.column("select system from summaries"))
-    briefs.ingest(
-        "judgments", filled(tmp_path / "sheet.csv", "tone", lambda r: 1 + len(r["summary"]) % 5)
-    )
-    matching = """
-        select count(*), count(*) filter (value = 1 + length(text) % 5)
-        from judgments join summaries using (topic, system) where rater = 'r'
-    """
-    assert briefs.rows(matching) == [(60, 60)]
-
-
-def test_skipped_pairs_leave_their_queries_out_and_every_set_ranked(news):
-    dispatcher = dispatcher_of(news, limit=14)
-    name, count = dispatcher.sign_in("r"), 0
-    while item := dispatcher.turn(name).item:
-        if (count := count + 1) % 25:
-            dispatcher.rate(name, item.id, {"value": 1 + similarity(*item.cell) % 4})
-        else:
-            dispatcher.skip(name, item.id)
+def test_overlap_measures_agreement_on_similarity(judge, news):
+    server = judge(news, limit=2, overlap=2)
+    a, b = server.finish(similarity, "a"), server.finish(lambda i: similarity(i) // 2, "b")
+    assert a != b
+    assert server.finish(0, "c") == []
     news.score(metric="human_ndcg")
-    counted = dispatcher.task.standings()["human_ndcg"].items
-    assert 5 < counted < 14
-    assert (
-        news.leaderboard("vectors", metric="human_ndcg").dropna(subset="rank")["n"].tolist()
-        == [counted] * 2
-    )
+    given = np.array(list(map(similarity, a)))
+    found = news.value("select value from rater_agreement where measure = 'krippendorff_alpha'")
+    assert found == pytest.approx(alpha([given, given // 2], level_of_measurement="interval"))
+    news.remove("rater", "b", yes=True)
+    assert (news.rows("from rater_agreement"), server.show("b")["last"]) == ([], None)
+    assert server.finish(0, "b") == b
+
+
+def test_a_restart_keeps_the_order_of_questions_and_the_scale(judge, store, examples, news):
+    store.ingest("summaries", examples / "briefs-en" / "summaries.csv")
+    news.remove("similarities", yes=True)
+    for each, options in ((store, {}), (news, {"scale": "1-5"})):
+        before = (server := judge(each, **options)).show()
+        server.rate(before, 3)
+        assert judge(each).show()["questions"] == before["questions"]
+        with pytest.raises(UsageError, match="is 1-5"):
+            judge(each, scale="0-4")
+
+
+def test_a_text_that_two_systems_wrote_is_rated_once_for_both(judge, briefs):
+    twins = "select topic, 'twin' as system, text from summaries where system = 'lead-2'"
+    briefs.ingest("summaries", briefs.sql(twins))
+    state = judge(briefs, criteria=["relevance", "tone"]).show()
+    assert (state["left"], [question["name"] for question in state["questions"]]) == (60, ["tone"])
+
+
+def test_a_new_criterion_takes_only_the_limit_and_the_contenders(judge, briefs):
+    assert judge(briefs, criteria=["tone"], limit=3).show()["left"] == 3 * 6
+    systems = briefs.column("select distinct system from summaries order by 1 limit 2")
+    assert judge(briefs, limit=3, systems=systems).show()["left"] == 3 * 2
+    with pytest.raises(UsageError, match="Choose from"):
+        judge(briefs, systems=["nobody"])
+
+
+def test_ratings_on_another_scale_are_not_mixed_in(judge, briefs):
+    briefs.ingest("judgments", briefs.sql("select topic, system, 0.5 as recall from summaries"))
+    for scale in ("1-5", "0-4", None):
+        with pytest.raises(UsageError, match=r"recall run from 0\.5 to 0\.5"):
+            judge(briefs, criteria=["recall"], scale=scale)
+
+
+def test_each_criterion_has_its_own_scale_and_words(judge, briefs):
+    rubric = {
+        "criterion": "safe",
+        "low": 0,
+        "high": 1,
+        "question": "Is it safe?",
+        "labels": "No|Yes",
+    }
+    briefs.ingest("criteria", [rubric])
+    safe, fluent = judge(briefs, criteria=["safe", "fluency"]).show(language="ja")["questions"]
+    assert (safe["text"], safe["points"], safe["labels"]["1"]) == ("Is it safe?", [0, 1], "Yes")
+    assert not any(words.isascii() for words in (fluent["text"], *fluent["labels"].values()))
+    assert fluent["points"] == [1, 2, 3, 4, 5]
+
+
+def test_preferences_are_blind_shuffled_and_reach_their_board(judge, briefs):
+    systems = briefs.column("select distinct system from summaries order by 1 limit 2")
+    wanted = briefs.column("select text from summaries where system = ?", systems[1])
+    server, sides = judge(briefs, "preferences", systems=systems), []
+    state = server.rate(server.show(), 2)
+    while state["item"]:
+        assert not any(name in str(state) for name in systems)
+        sides.append(1 if state["items"][0]["subjects"][0]["body"] in wanted else 3)
+        state = server.rate(state, sides[-1])
+    briefs.score(scorer="length")
+    assert set(sides) == {1, 3}
+    assert briefs.column("select winner from preferences order by 1") == [systems[1]] * 9 + [None]
+    values = board(briefs, "system_leaderboard", "system", "scorer = 'preferred:overall'")
+    assert server.dispatcher.standings()["overall"].values == pytest.approx(values)
+    assert judge(briefs, "preferences").show()["left"] >= 50
+    assert briefs.check().empty

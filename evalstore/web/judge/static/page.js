@@ -1,61 +1,72 @@
-// Users' text enters the page only through textContent.
+// What the rater's keys and clicks do. The page moves on only once an answer is on the server's disk.
+import { $, answered, button, drawQuestion, drawTexts, element } from "./draw.js";
+import { ask, inTurn } from "./server.js";
 import { language, say } from "./words.js";
 
-const $ = (id) => document.getElementById(id);
-const task = await (await fetch(`api/task${location.search}`)).json();
-const about = say[task.name];
+const DOUBLE_CLICK_MS = 400;
+const WAITING_MS = 15_000;
 
+let task = null;
 let state = null;
-let answers = new Map();
-let busy = false;
+let answers = []; // To the item's first questions. They are sent together with the last.
+let clickedAt = -Infinity;
 
-function element(tag, text, className = "") {
-  return Object.assign(document.createElement(tag), { textContent: text, className });
-}
+const screen = () => (task.together ? state?.part : state?.item);
+const act = (action) => inTurn(action, failed);
 
-// The page moves on only once the server has answered, by which time the rating is on disk.
 async function send(action, fields = {}) {
-  if (busy) return;
-  busy = true;
-  let error = "";
-  try {
-    const response = await fetch(`api/${action}${location.search}`, {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ rater: state?.rater, item: state?.item?.id, ...fields }),
-    });
-    const body = await response.json();
-    if (response.ok) state = body;
-    else error = body.error;
-  } catch {
-    error = say.offline;
-  }
-  answers = new Map();
-  $("error").textContent = error;
-  $("error").hidden = !error;
+  state = await ask(action, { rater: state?.rater, item: state?.item ?? "", ...fields });
+  answers = [];
+  $("error").hidden = true;
   show();
-  busy = false;
 }
 
-const current = () => state.item.questions.find((question) => !answers.has(question));
-
-function answer(question, point) {
-  if (busy) return;
-  answers.set(question, point);
-  if (current() === undefined) send("rate", { values: Object.fromEntries(answers) });
-  showQuestions();
+async function failed(status) {
+  if (status === 409) await send("show", { item: "" }).catch(() => {});
+  $("error").textContent = say.errors[status] ?? say.errors.offline;
+  $("error").hidden = false;
 }
+
+// An answer or a skip holds only for the screen that the rater saw when giving it.
+function onThisScreen(action) {
+  const seen = screen();
+  act(() => state?.item && seen === screen() && action());
+}
+
+function answer(point) {
+  onThisScreen(() => {
+    const { points } = state.questions[answers.length];
+    const given = [...answers, points.find((each) => each % 10 === point % 10)];
+    if (given.includes(undefined)) return;
+    if (given.length === state.questions.length) {
+      return send("rate", { points: Object.fromEntries(state.questions.map(({ name }, n) => [name, given[n]])) });
+    }
+    answers = given;
+    showQuestion();
+  });
+}
+
+const skip = () => onThisScreen(() => send("skip"));
+const goTo = (item) => act(() => item !== state.item && send("show", { item }));
 
 function undo() {
-  if (!answers.size) return send("undo");
-  answers.delete([...answers.keys()].pop());
-  showQuestions();
+  act(() => {
+    if (answers.pop() !== undefined) return showQuestion();
+    if (state.last) return send("undo", { of: state.last.step });
+  });
+}
+
+// The second half of a double click or tap would fall on something unread.
+function once(event, action) {
+  const repeated = event.detail > 1 || event.timeStamp - clickedAt < DOUBLE_CLICK_MS;
+  clickedAt = event.timeStamp;
+  if (!repeated) action();
 }
 
 function show() {
   $("sign-in").hidden = Boolean(state);
   $("status").hidden = $("controls").hidden = !state;
-  $("item").hidden = $("skip").hidden = !state?.item;
+  $("item").hidden = $("skip").hidden = $("question").hidden = !state?.item;
   $("finished").hidden = !state || Boolean(state.item);
   if (!state) return $("name").focus();
 
@@ -63,81 +74,69 @@ function show() {
   $("rater").textContent = state.rater;
   $("count").textContent = say.count(state.done, state.left);
   Object.assign($("progress"), { max: state.done + state.left || 1, value: state.done });
-  $("unskip").textContent = say.unskip(state.skipped);
-  $("unskip").hidden = !state.skipped;
-  $("standings").replaceChildren(...state.standings.map(standing));
+  $("last").textContent = state.last ? say.last(answered(state.last), state.last.text) : "";
+  $("outcome").textContent = state.left ? say.waiting : say.finished;
+  $("afterwards").textContent = state.skipped ? say.someSkipped : say.saved;
+  $("undo").disabled = !state.last;
   if (state.item) {
-    showPassages($("context"), state.item.context);
-    showPassages($("subject"), [state.item.subject]);
+    drawTexts(state, task, goTo);
+    showQuestion();
   }
-  showQuestions();
-  document.body.dataset.item = state.item?.id ?? "";
+  Object.assign(document.body.dataset, { item: state.item ?? "", last: state.last?.step ?? "" });
 }
 
-// A source that stays keeps its place, so that the rater need not scroll again.
-function showPassages(box, passages) {
-  const parts = passages.flatMap(({ title, body }) => [
-    ...(title ? [element("h3", title)] : []),
-    ...(body ? [element("p", body)] : []),
-  ]);
-  if (!parts.length) parts.push(element("p", say.empty, "quiet"));
-  if (parts.map((part) => part.textContent).join("") === box.textContent) return;
-  box.replaceChildren(...parts);
-  box.scrollTop = 0;
+function showQuestion() {
+  drawQuestion(state, answers.length, (point, event) => once(event, () => answer(point)));
+  $("undo").disabled = !state.last && !answers.length;
+  // Space and PageDown then scroll the text, and press no button again.
+  if (document.activeElement !== $("subjects")) $("context").focus({ preventScroll: true });
 }
 
-function showQuestions() {
-  const rows = (state.item?.questions ?? []).map((question) => {
-    const row = element("div", "", question === current() ? "question current" : "question");
-    const buttons = task.points.map((point) => {
-      const button = element("button", point);
-      button.setAttribute("aria-pressed", answers.get(question) === point);
-      button.addEventListener("click", () => answer(question, point));
-      return button;
-    });
-    const [low, high] = about.ends.map((end) => element("span", end, "end"));
-    if (task.name === "summaries") row.append(element("span", question, "criterion"));
-    row.append(low, ...buttons, high);
-    return row;
-  });
-  $("questions").replaceChildren(...rows);
-}
-
-function standing(found) {
-  const kind = !found.leader ? "early" : found.more === 0 ? "settled" : found.more ? "open" : "close";
-  const line = element("li", say[kind](found, about.unit), kind);
-  line.prepend(element("b", `${found.name} `));
-  return line;
+async function showHistory() {
+  const { entries } = await ask("history", { rater: state.rater });
+  $("entries").replaceChildren(...entries.map((entry) =>
+    button([element("span", entry.about, "quiet"), element("span", entry.text), element("b", answered(entry))], "", (event) => {
+      $("history").close();
+      once(event, () => goTo(entry.item));
+    })));
+  $("history").showModal();
 }
 
 document.addEventListener("keydown", (event) => {
-  if (!state || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const key = event.key.normalize("NFKC").toLowerCase();
-  const point = task.points.find((each) => String(each % 10) === key);
+  if (!state || $("history").open || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  // An input method hides the character, but not which key it was.
+  const hidden = event.isComposing || event.key === "Process";
+  const key = (hidden ? event.code.replace(/^(Key|Digit|Numpad)/, "") : event.key).normalize("NFKC").toLowerCase();
   if (key === "u" || key === "backspace") undo();
-  else if (key === "s" && state.item) send("skip");
-  else if (point !== undefined && state.item) answer(current(), point);
+  else if (key === "s") skip();
+  else if (key === "o") document.querySelector(".current .more")?.click();
+  else if (/^\d$/.test(key)) answer(Number(key));
 });
+// A button that is clicked takes no focus from the text.
+document.addEventListener("mousedown", (event) => event.target.closest("footer, nav, .more") && event.preventDefault());
 
 $("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
-  send("next", { rater: $("name").value });
+  act(() => send("show", { rater: $("name").value }));
 });
-$("rater").addEventListener("click", () => {
+$("rater").addEventListener("click", () => act(() => {
   state = null;
   show();
-});
-$("undo").addEventListener("click", undo);
-$("skip").addEventListener("click", () => send("skip"));
-$("unskip").addEventListener("click", () => send("unskip"));
+}));
+$("list").addEventListener("click", () => act(showHistory));
+$("undo").addEventListener("click", (event) => once(event, undo));
+$("skip").addEventListener("click", (event) => once(event, skip));
+setInterval(() => act(() => state && !state.item && send("show")), WAITING_MS);
 
 document.documentElement.lang = language;
 for (const node of document.querySelectorAll("[data-say]")) node.textContent = say[node.dataset.say];
-for (const name of ["heading", "instructions"]) $(name).textContent = about[name];
-for (const name of ["context", "subject"]) {
-  $(`${name}-label`).textContent = about[name];
-  $(name).lang = task.language;
-}
-$("name").value = task.rater ?? localStorage.getItem("rater") ?? "";
-if (task.rater) await send("next", { rater: task.rater });
-else show();
+act(async () => {
+  task = await ask("task");
+  const about = say[task.name];
+  document.title = $("heading").textContent = about.heading;
+  $("instructions").textContent = about.instructions;
+  $("skip-what").textContent = task.together ? say.skipAll : say.skip;
+  document.body.classList.toggle("together", task.together);
+  $("name").value = task.rater ?? localStorage.getItem("rater") ?? "";
+  return task.rater ? send("show", { rater: task.rater }) : show();
+});

@@ -1,0 +1,83 @@
+// Drawing the page. Users' text enters it only through textContent.
+import { say } from "./words.js";
+
+export const $ = (id) => document.getElementById(id);
+
+export function element(tag, text, className = "") {
+  return Object.assign(document.createElement(tag), { textContent: text, className, dir: "auto" });
+}
+
+export function button(parts, className, clicked) {
+  const made = element("button", "", className);
+  made.append(...parts);
+  made.addEventListener("click", clicked);
+  return made;
+}
+
+export const answered = (entry) => (entry.skipped ? say.skipped : entry.answers.join(" · "));
+
+function passages(some) {
+  const parts = some.flatMap(({ title, body }) => [
+    ...(title ? [element("h3", title)] : []),
+    ...(body ? [element("p", body)] : []),
+  ]);
+  return parts.length ? parts : [element("p", say.empty, "quiet")];
+}
+
+function candidate(item, chosen) {
+  const [card, text] = [element("div", "", "text"), element("div", "")];
+  const more = button([say.more], "more", (event) => {
+    event.stopPropagation();
+    more.textContent = card.classList.toggle("open") ? say.less : say.more;
+  });
+  text.append(...passages(item.subjects));
+  card.append(element("span", "", "badge"), text, more);
+  card.addEventListener("click", () => chosen(item.id));
+  return card;
+}
+
+function summary(subject, place, all) {
+  const box = element("div", "", "text");
+  box.append(...(all.length > 1 ? [element("h3", "AB"[place])] : []), ...passages([subject]));
+  return box;
+}
+
+// A text that stays keeps its place, so that the rater need not scroll again.
+function fill(box, key, made) {
+  if (box.dataset.key === key) return false;
+  box.dataset.key = key;
+  box.replaceChildren(...made());
+  box.scrollTop = 0;
+  return true;
+}
+
+export function drawTexts(state, task, chosen) {
+  const fresh = fill($("context"), JSON.stringify(state.context), () => passages(state.context));
+  fill($("subjects"), state.items.map((item) => item.id).join(), () =>
+    task.together ? state.items.map((item) => candidate(item, chosen)) : state.items[0].subjects.map(summary));
+  $("context").lang = $("subjects").lang = state.language;
+  $("reminder").textContent = state.context[0]?.title ?? state.context[0]?.body?.slice(0, 80) ?? "";
+  $("place").textContent = `${say[state.against]} ${say.place(...state.place)}`;
+  $("within").textContent = `${say[task.name].subject} ${say.place(...state.within)}`;
+  $("fresh").hidden = !fresh;
+  $("context").classList.toggle("fresh", fresh);
+  let current = $("rated");
+  for (const [place, item] of task.together ? state.items.entries() : []) {
+    const [card, [point]] = [$("subjects").children[place], Object.values(item.points)];
+    Object.assign(card.firstChild, { textContent: point ?? "", className: point === undefined ? "badge" : "badge given" });
+    if (card.classList.toggle("current", item.id === state.item)) current = card;
+  }
+  current.scrollIntoView({ block: task.together ? "nearest" : "start" });
+  if (fresh) scrollTo(0, 0);
+}
+
+export function drawQuestion(state, place, answer) {
+  const [question, count] = [state.questions[place], state.questions.length];
+  const earlier = state.items.find((item) => item.id === state.item).points[question.name];
+  $("asked").textContent = count > 1 ? `${say.place(place + 1, count)}${say.colon}${question.text}` : question.text;
+  $("points").replaceChildren(...question.points.map((point) => {
+    const made = button([element("b", point), element("span", question.labels[point] ?? "")], "", (event) => answer(point, event));
+    made.setAttribute("aria-pressed", earlier === point);
+    return made;
+  }));
+}

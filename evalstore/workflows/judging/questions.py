@@ -1,0 +1,160 @@
+"""What raters are asked, on which scale and in which words. A restart changes none of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from evalstore.errors import UsageError
+from evalstore.inputs.criteria import Scale, stored_rubric
+from evalstore.store import tables
+from evalstore.store.session import Session
+from evalstore.summaries import rubrics
+from evalstore.summaries.rubrics import Rubric
+
+LANGUAGES = ("en", "ja")
+SIMILARITY, CHOICE = "similarity", Scale(1, 3)
+_WORDS = {
+    "en": {
+        SIMILARITY: (
+            "How closely is the marked article related?",
+            "Unrelated",
+            "Same field only",
+            "Same subject, other story",
+            "Follow-up or other angle",
+            "The same story",
+        ),
+        "graded": ("How good is the summary on this: {}", "Poor", "Excellent"),
+        "passed": ("Does the summary pass on this: {}", "Fail", "Pass"),
+        "choice": ("Which does better? {}", "A is better", "About the same", "B is better"),
+        "overall": ("Which is the better summary?",),
+    },
+    "ja": {
+        SIMILARITY: (
+            "選択中の記事は、どのくらい関連していますか。",
+            "無関係",
+            "分野だけ同じ",
+            "題材は同じで別の出来事",
+            "続報や別の切り口",
+            "同じ出来事の記事",
+        ),
+        "graded": ("次の観点で、この要約はどのくらい良いですか：{}", "悪い", "とても良い"),
+        "passed": ("次の観点で、この要約は合格ですか：{}", "不合格", "合格"),
+        "choice": ("どちらが優れていますか。{}", "A が良い", "同じくらい", "B が良い"),
+        "overall": ("どちらが良い要約ですか。",),
+    },
+}
+
+
+@dataclass(frozen=True)
+class Question:
+    task: str
+    criterion: str
+    scale: Scale
+    stored: Rubric | None
+
+    @property
+    def points(self) -> range:
+        return range(int(self.scale.low), int(self.scale.high) + 1)
+
+    def worded(self, language: str) -> Rubric:
+        """The owner's words where there are any, and else ours in the rater's language."""
+        words, own = _WORDS[language], self._own
+        usual = rubrics.built_in(self.criterion, *self.scale, language)
+        if self.task == "preferences":
+            about, (question, *labels) = own.question or (usual and usual.question), words["choice"]
+            if not about and self.criterion == "overall":
+                (question,) = words["overall"]
+            return self._labelled(question.format(about or self.criterion), labels)
+        kind = (
+            SIMILARITY
+            if self.task == SIMILARITY
+            else "passed"
+            if self.scale == (0, 1)
+            else "graded"
+        )
+        question, *labels = words[kind]
+        plain = self._labelled(question.format(self.criterion), labels)
+        usual = plain if own.question or not usual else usual
+        return Rubric(*self.scale, own.question or usual.question, own.labels or usual.labels)
+
+    @property
+    def _own(self) -> Rubric:
+        """`grade` stores a built-in rubric in one language, and raters may read the other."""
+        stored = self.stored or Rubric(*self.scale)
+        ours = (rubrics.built_in(self.criterion, stored.low, stored.high, x) for x in LANGUAGES)
+        return Rubric(*self.scale) if stored in ours else stored
+
+    def _labelled(self, question: str, labels: list[str]) -> Rubric:
+        points = list(map(str, self.points))
+        if len(points) != len(labels):
+            points, labels = [points[0], points[-1]], [labels[0], labels[-1]]
+        return Rubric(*self.scale, question, dict(zip(points, labels, strict=True)))
+
+
+def last_asked(session: Session, task: str) -> list[str]:
+    query = session.select(tables.rating_tasks, "criterion", task=task, where="position >= 0")
+    return session.column(query.order_by("position"))
+
+
+def read(session: Session, task: str, criteria: Sequence[str]) -> dict[str, Question]:
+    return {
+        name: Question(task, name, _scale(session, task, name, None), stored_rubric(session, name))
+        for name in criteria
+    }
+
+
+def changes(session: Session, task: str, criteria: Sequence[str], typed: str | None) -> pa.Table:
+    """The rows of rating_tasks that are to be put, for these to be asked."""
+    given = Scale.parse(typed) if typed else None
+    scales = {name: _scale(session, task, name, given) for name in criteria}
+    if given and given not in scales.values():
+        fixed = ", ".join(f"{name} is {s.low:g}-{s.high:g}" for name, s in scales.items())
+        raise UsageError(
+            f"Ratings on two scales cannot be averaged, and {fixed}. Leave --scale out."
+        )
+    for name, scale in scales.items():
+        _check(session, task, name, scale)
+    rows = session.table(
+        session.select(tables.rating_tasks, *tables.rating_tasks.arrow.names, task=task)
+    )
+    stored = {row["criterion"]: row for row in rows.to_pylist()}
+    wanted = {name: row | {"position": None} for name, row in stored.items()}
+    for position, (name, scale) in enumerate(scales.items()):
+        wanted[name] = {"task": task, "criterion": name, "position": position} | scale._asdict()
+    changed = [row for name, row in wanted.items() if row != stored.get(name)]
+    return pa.Table.from_pylist(changed, tables.rating_tasks.arrow)
+
+
+def _scale(session: Session, task: str, name: str, given: Scale | None) -> Scale:
+    if task == "preferences":
+        return CHOICE
+    declared = session.find(tables.criteria, "low", "high", criterion=name)
+    asked = session.find(tables.rating_tasks, "low", "high", task=task, criterion=name)
+    begun = task == SIMILARITY and session.first(tables.similarities, chosen="pooled")
+    if fixed := declared or (begun and asked):
+        return Scale(*fixed[0])
+    passed = session.first("criteria", criterion=name, low=0, high=1)
+    usual = (0, 4) if task == SIMILARITY else (0, 1) if passed else (1, 5)
+    return given or Scale(*(asked[0] if asked else usual))
+
+
+def _check(session: Session, task: str, name: str, scale: Scale) -> None:
+    low, high = scale
+    if low % 1 or high % 1 or not 0 <= low < high <= min(low + 9, 10):
+        raise UsageError(
+            f"{name} cannot be asked from {scale}. It takes up to ten points from 0 to 10, such "
+            "as 1-5. Choose with --criteria or --scale."
+        )
+    stored = {
+        SIMILARITY: session.select("similarities", "value"),
+        "summaries": session.select("judgments", "value", criterion=name),
+    }
+    if task in stored and (values := session.column(stored[task].distinct())):
+        seen = Scale(min(values), max(values))
+        shares = seen.high <= 1 and any(value % 1 for value in values)
+        if not seen.fits(scale) or (shares and not session.first(tables.criteria, criterion=name)):
+            raise UsageError(
+                f"The stored ratings of {name} run from {seen}, which does not fit the scale "
+                f"{low:g}-{high:g}. Pass their --scale, so that the new ones agree."
+            )
