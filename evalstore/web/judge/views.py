@@ -67,9 +67,9 @@ class View:
             " / ".join(str(p)[:_OPENING] for p in some)
             for some in (item.context[:1], item.shown(self.rater))
         )
-        answers = []
-        for name, point in self._points(item).items():
-            label = self._question(name)["labels"].get(f"{point:g}")
+        answers, points = [], self._points(item)
+        for name, point in points.items():
+            label = len(points) == 1 and self._question(name)["labels"].get(f"{point:g}")
             answers.append(f"{point:g} {label}" if label else f"{point:g}")
         return {
             "item": item.id,
