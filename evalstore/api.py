@@ -151,6 +151,16 @@ class Verbs(Generic[Rows]):
             score(runner, self._named(dataset), request)
         return self.leaderboard(dataset=dataset)
 
+    def choices(self, *, dataset: str | None = None, language: str = "en") -> Rows:
+        """What to take and how sure that is, in the sentences that `score` ends with. `entrant` is
+        None where the evidence cannot choose."""
+        from evalstore.workflows.advice.table import choices
+
+        with self._database.reading() as session:
+            return self._rows(
+                choices(session, catalog.datasets(session, self._named(dataset)), language)
+            )
+
     def leaderboard(
         self,
         board: str | None = None,
@@ -332,13 +342,18 @@ class Verbs(Generic[Rows]):
             return self._rows(audit(runner, self._one(dataset)))
 
     def report(
-        self, output: StrPath = "report.html", *, dataset: str | None = None, audit: bool = True
+        self,
+        output: StrPath = "report.html",
+        *,
+        dataset: str | None = None,
+        audit: bool = True,
+        language: str = "en",
     ) -> Path:
         """Write one HTML file that works offline. `audit=False` leaves the audit out."""
         from evalstore.web.report import write_report
 
         named = self._named(dataset)
-        write_report(self._database, self.progress, named, Path(output), self.jobs, audit)
+        write_report(self._database, self.progress, named, Path(output), self.jobs, audit, language)
         return Path(output)
 
     def judge(

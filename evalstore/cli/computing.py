@@ -40,16 +40,16 @@ class Unit(StrEnum):
 @with_store("jobs", db="demo.duckdb")
 def demo(store: "ArrowStore", format: Output = Format.table) -> None:
     """Score the bundled examples in a store of their own."""
-    from evalstore.cli.boards import print_board
-    from evalstore.cli.printing import tell
+    from evalstore.cli.printing import print_choices, print_rows, tell
 
-    print_board(store, store.demo(), format, 5)
-    named = shlex.quote(store.name)
+    rows, named = store.demo(), shlex.quote(store.name)
+    if format == "table":
+        print_choices(store.choices(), briefly=True)
+    else:
+        print_rows(rows, format)
     tell(
-        "\nThe examples' text is model-written and their ratings are model-labelled: they show "
-        "how evalstore works, and are no evidence about any method. Entrants of one tier cannot "
-        f"be told from its leader. Next:\n  evalstore report --db {named}\n"
-        f"  evalstore sql --db {named} 'from vector_results'"
+        "\nThe examples are model-written and model-labelled, so they are no evidence about any "
+        f"method. Next:\n  evalstore leaderboard --db {named}\n  evalstore report --db {named}"
     )
     _exit_on_failure(store)
 
@@ -87,7 +87,7 @@ def score(
     --seed, --resamples, --exact and --global-intervals, so that later entrants are measured alike.
     """
     from evalstore.cli.boards import print_board
-    from evalstore.cli.printing import print_rows, tell
+    from evalstore.cli.printing import print_choices, print_rows, tell
 
     rows = store.score(
         metric=split(metric),
@@ -119,6 +119,8 @@ def score(
         store.progress.notify(
             f"\nevalstore leaderboard --by {shlex.quote(','.join(columns))} shows the slices."
         )
+    if format == "table":
+        print_choices(store.choices())
     _exit_on_failure(store)
 
 

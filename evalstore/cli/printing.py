@@ -2,6 +2,7 @@
 
 import shutil
 import sys
+import textwrap
 
 import pyarrow as pa
 from rich.cells import cell_len, set_cell_size
@@ -21,6 +22,23 @@ def tell(message: str) -> None:
 
 def print_rows(rows: pa.Table, format: str) -> None:
     print(render(rows, format))
+
+
+def print_choices(choices: pa.Table, *, briefly: bool = False) -> None:
+    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
+    for row in choices.to_pylist():
+        say(f"{'' if briefly else chr(10)}{row['dataset']} · {row['question']} {row['answer']}")
+        cautions = [f"Note: {caution}" for caution in row["cautions"]]
+        for sentence in row["reasons"][:2] if briefly else [*row["reasons"], *cautions]:
+            say(
+                textwrap.fill(
+                    sentence,
+                    width,
+                    initial_indent="  ",
+                    subsequent_indent="    ",
+                    break_on_hyphens=False,
+                )
+            )
 
 
 def print_side_by_side(neighbors: pa.Table) -> None:

@@ -213,8 +213,9 @@ def report(
     store: "ArrowStore",
     output: Annotated[Path, option("The file to write.", "--output", "-o")] = Path("report.html"),
     audit: Annotated[bool, option("Include the audit, which reads every article.")] = True,
+    language: Annotated[str, option("en or ja.")] = "en",
 ) -> None:
     """Write the results as one HTML file."""
     from evalstore.cli.printing import say
 
-    say(str(store.report(output, audit=audit)))
+    say(str(store.report(output, audit=audit, language=language)))

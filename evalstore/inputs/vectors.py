@@ -94,7 +94,7 @@ class Vectors(InputKind):
         if not (found := sets[str(name)]).state.usable:
             why = found.note or "it is yet to be built; run evalstore score"
             raise EvalstoreError(f'The vector set "{name}" cannot be exported. {why}.')
-        columns = self.table.c.article_id.label("id"), self.table.c.vector
+        columns = self.table.c[self.table.identity[-1]].label("id"), self.table.c.vector
         return session.select(self.table, vector_set=name).with_only_columns(*columns)
 
     def parts(self, session: Session) -> list[str | None]:

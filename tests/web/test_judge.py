@@ -109,6 +109,10 @@ def test_lost_replies_and_an_undo_during_a_save(page, serve, briefs):
     lose_reply_to("u")
     page.keyboard.press("u")
     shows(page, "#last", "Saved: 2")
+    lose_reply_to("4")
+    with page.expect_response("**/api/undo"):
+        page.keyboard.press("u")
+    shows(page, "#within", "2 of 6")
     with page.expect_response("**/api/undo"):
         page.keyboard.type("5u")
     assert values(briefs) == [2]
@@ -125,7 +129,11 @@ def test_any_rating_can_be_changed_and_an_input_method_types(page, serve, briefs
     ):
         page.dispatch_event("#context", "keydown", {"key": key, "code": code, "bubbles": True})
     shows(page, "#last", "Saved: 2 · 4")
-    page.keyboard.type("33")
+    page.route("**/api/*", lambda route: route.abort(), times=1)
+    page.keyboard.type("31")
+    shows(page, "#error", "do it again")
+    page.keyboard.type("31")
+    shows(page, "#last", "Saved: 3 · 1")
     shows(page, "#within", "3 of 6")
     page.click("#list")
     page.locator("#entries button").nth(1).click()
@@ -158,7 +166,8 @@ def test_a_japanese_phone(browser, serve, news, briefs, task):
 def test_a_foreign_host_or_origin_or_a_bad_rating_is_refused(briefs):
     browser = app_of(briefs, criteria=["tone"]).test_client()
     rating = {"rater": "r", "language": "en", "item": "", "step": "1", "points": {"tone": 3}}
-    rating["item"] = browser.post("/api/show", json=rating).json["item"]
+    shown = browser.post("/api/show", json=rating).json
+    rating |= {"item": shown["item"], "asking": shown["asking"]}
     for headers in (
         {"Host": "other.example"},
         {"Origin": "http://other.example"},
@@ -191,3 +200,18 @@ def test_a_wrong_token_is_not_blamed_on_the_server(page, serve, briefs):
     page.route("**/api/*", lambda route: route.fulfill(status=403))
     page.keyboard.press("3")
     shows(page, "#error", "address is no longer valid")
+
+
+def test_an_open_page_follows_a_restart_with_another_task(page, serve, briefs):
+    serve(page, briefs, criteria=["tone"])
+    other = app_of(briefs, "preferences").test_client()
+
+    def forward(route):
+        request = route.request
+        reply = other.open(request.url, method=request.method, json=request.post_data_json)
+        route.fulfill(status=reply.status_code, body=reply.data)
+
+    page.route("**/api/*", forward)
+    page.keyboard.press("3")
+    shows(page, "#heading", "Comparing summaries")
+    assert values(briefs, "preferences") == []

@@ -1,76 +1,151 @@
+"""The report in Chromium: on paper, without scripts, in the dark and under a finger."""
+
+import re
+
 import numpy as np
 import pytest
 
-from evalstore.store.results import Key
-from evalstore.web.report.rankings import Ranking
-
 MARKUP = "</script><img src=x onerror=alert(1)>'\""
+LONG = "an-owner/a-model-with-a-name-that-goes-on-and-on-and-on-and-on-for-a-while-"
+PHONE = {"viewport": {"width": 380, "height": 800}, "has_touch": True, "is_mobile": True}
 
 
-def opened(page, path):
-    """Returns a list of everything that the page does and should not."""
-    trouble = []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("dialog", trouble.append)
-    page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
-    page.goto(path.as_uri())
-    for chart in page.locator(".chart:visible").all():
-        chart.locator("canvas, svg path").first.wait_for(state="attached")
-    return trouble
-
-
-def test_vector_sets_are_drawn_offline_and_text_stays_text(page, news, news_inputs, tmp_path):
-    articles = news_inputs.articles
+@pytest.fixture(scope="module")
+def vectors_page(open_store, tmp_path_factory, news_inputs):
+    store, articles = (
+        open_store(tmp_path_factory.mktemp("report") / "a.duckdb"),
+        news_inputs.articles,
+    )
     marked = articles.assign(
-        title=MARKUP + articles["title"], category=MARKUP + articles["category"]
+        title=f"{MARKUP}\u202e" + articles["title"], category=MARKUP + LONG + articles["category"]
     )
-    news.ingest("articles", marked, replace=True, markup="keep", separator="none")
-    news.ingest("vectors", news_inputs.vectors, ids=news_inputs.ids, name=MARKUP)
-    news.ingest("vectors", np.zeros((120, 2)), ids=news_inputs.ids, name="zeros")
-    news.embed("tfidf", text="body", dim=8)
-    news.score(metric=["neighbor_precision", "separation"])
-    trouble = opened(page, news.report(tmp_path / "report.html"))
+    store.ingest("articles", marked, markup="keep", separator="none")
+    for name in (MARKUP, f"{LONG}1", f"{LONG}2"):
+        store.ingest("vectors", news_inputs.vectors, ids=news_inputs.ids, name=name)
+    store.ingest("vectors", np.zeros((120, 2)), ids=news_inputs.ids, name="zeros")
+    store.embed("tfidf", text=["body", "full"], dim=4)
+    store.score(metric=["neighbor_precision", "separation"], by="category", resamples=100)
+    return store.report(store.path.with_suffix(".html"))
 
-    kinds = {chart.get_attribute("data-kind") for chart in page.locator(".chart").all()}
-    assert kinds == {"intervals", "effects", "map", "confusion"}
-    assert MARKUP in page.locator("ol li").first.inner_text()
-    assert MARKUP[:20] in page.locator(".chart.intervals svg").first.text_content()
-    assert "body → full" in page.locator(".chart.effects svg").text_content()
 
-    chart = page.locator(".chart.map").first
-    chart.scroll_into_view_if_needed()
-    box, (x, y, _) = chart.bounding_box(), chart.evaluate("c => JSON.parse(c.firstChild.text)[0]")
-    side = box["width"] - 10
-    page.mouse.move(
-        box["x"] + 5 + (x + 20) / 1040 * side, box["y"] + 5 + (1020 - y) / 1040 * box["width"]
-    )
-    assert MARKUP in page.locator("#vg-tooltip-element.visible").inner_text()
+@pytest.fixture
+def show(browser):
+    """Opens a file, which must then make no request and no complaint."""
+    contexts, trouble = [], []
 
-    page.get_by_label("Metric").select_option("separation")
-    page.locator(".panel:visible .chart.intervals svg").wait_for()
-    assert page.locator("img").count() == 0
+    def show(path, **options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", trouble.append)
+        page.on(
+            "request", lambda request: request.url == path.as_uri() or trouble.append(request.url)
+        )
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    for context in contexts:
+        context.close()
     assert trouble == []
 
 
-def test_summaries_fit_a_phone_and_the_sql_shown_runs(page, briefs, tmp_path):
-    page.set_viewport_size({"width": 380, "height": 800})
-    trouble = opened(page, briefs.report(tmp_path / "report.html"))
-    assert "model_judge leads, with 0.959" in page.locator(".verdict").inner_text()
-    assert page.locator(".chart.scatter:visible").count() == 3
+def test_without_scripts_every_chart_is_drawn_and_text_stays_text(show, vectors_page):
+    page = show(vectors_page, java_script_enabled=False)
+    for chart in (".ranking", ".effects", ".scatter", ".map"):
+        assert page.locator(f"{chart} circle").first.bounding_box()["width"] > 4
+    assert page.locator("img").count() == 0
+    assert "\u202e" not in page.content()
+    assert re.search(
+        r"^0\.\d\d .*</script>.* n\d{3}$", page.locator("figure > ol li").last.inner_text()
+    )
+    assert page.locator(".confusion").first.locator("tr").count() == 1 + 3
+    assert (
+        len(
+            set(
+                page.locator(".map")
+                .first.locator("circle")
+                .evaluate_all("all => all.map(c => c.getAttribute('fill'))")
+            )
+        )
+        == 3
+    )
+    for link in page.locator("nav a").all():
+        assert page.locator(f"{link.get_attribute('href')} h3").inner_text() == link.inner_text()
+
+
+def test_on_a_phone_names_are_whole_and_a_tap_names_an_article(show, vectors_page):
+    page = show(vectors_page, **PHONE)
     assert page.evaluate("document.documentElement.scrollWidth") == 380
+    names = page.locator(".ranking .name")
+    assert {f"{LONG}1", f"{LONG}2"} < set(names.all_inner_texts())
+    assert names.evaluate_all("all => all.every(name => name.scrollWidth <= name.clientWidth)")
+    page.locator(".map").first.tap()
+    assert MARKUP in page.locator(".pointed").first.inner_text()
+
+
+def test_on_paper_nothing_is_cut_off_or_hidden(show, vectors_page):
+    page = show(vectors_page, viewport={"width": 1280, "height": 800})
+    figures = page.locator("figure:visible").count()
+    page.emulate_media(media="print")
+    page.set_viewport_size({"width": 688, "height": 1000})  # A4, less its margins.
+    assert page.locator("figure:visible").count() == figures == page.locator("figure").count()
+    edges = "all => Math.max(...all.map(each => each.getBoundingClientRect().right))"
+    assert page.locator("circle, td:visible").evaluate_all(edges) <= 688
+    style = "each => [getComputedStyle(each).breakInside, getComputedStyle(each).breakAfter]"
+    assert page.locator("figure").first.evaluate(style)[0] == "avoid"
+    assert page.locator("#s1").evaluate(style)[1] == "avoid"
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_labels_stand_out_from_the_page(show, vectors_page, scheme):
+    page = show(vectors_page, color_scheme=scheme)
+
+    def lightness(selector, what):
+        color = page.locator(selector).first.evaluate(f"each => getComputedStyle(each).{what}")
+        return np.mean(list(map(int, re.findall(r"\d+", color)[:3])))
+
+    paper = lightness("body", "backgroundColor")
+    assert (paper < 128) == (scheme == "dark")
+    for ink in (
+        lightness(".name", "color"),
+        lightness(".axis text", "fill"),
+        lightness(".range", "stroke"),
+    ):
+        assert abs(ink - paper) > 120
+
+
+def test_summaries_in_japanese_with_their_sources_and_sql_that_runs(show, briefs, tmp_path):
+    page = show(briefs.report(tmp_path / "report.html", language="ja"), **PHONE)
+    assert page.inner_text(".choice h2") == "abstractive を推奨します。"
+    assert not any(map(str.isascii, page.locator("h1, h3, nav a").all_inner_texts()))
+    assert page.evaluate("document.documentElement.scrollWidth") == 380
+    case = page.locator(".disagreement").first
+    source = briefs.value(
+        "select body from articles where id = ?", case.locator("code").inner_text()
+    )
+    assert source[:50] in case.inner_text()
+    assert case.locator("figcaption").inner_text().count("%") == 2
     queries = page.locator("details > pre").all_text_contents()
     assert len(queries) > 5
     assert not any(briefs.sql(query).empty for query in queries)
-    assert "js1|inputs:" in page.locator("details dl").first.text_content()
-    assert trouble == []
+    assert "js1|inputs:" in "".join(page.locator("details dl").all_text_contents())
 
 
-def test_outdated_results_are_not_reported(news, news_inputs, tmp_path):
-    news.ingest("articles", news_inputs.articles[-1:].assign(body="w1x"), replace=True)
-    text = news.report(tmp_path / "report.html", audit=False).read_text(encoding="utf-8")
-    assert text.count("Some results are outdated") >= 2
-    assert "given is the only one ranked" not in text
+def test_an_outdated_entrant_is_named_and_nothing_is_chosen(show, news, news_inputs, tmp_path):
+    news.ingest("vectors", -news_inputs.vectors, ids=news_inputs.ids, name="given", replace=True)
+    page = show(news.report(tmp_path / "report.html", audit=False))
+    assert "outdated" in page.inner_text(".choice h2")
+    assert "outdated" in page.locator(".ranking .row", has_text="given").first.text_content()
+    assert page.locator(".ranking .range").count() >= 2
+    assert "no intervals" not in page.content()
+
+
+def test_a_leak_stands_on_the_first_screen(news, news_inputs, tmp_path):
+    titles = "desk" + news_inputs.articles["category"] + " " + news_inputs.articles["title"]
+    news.ingest("articles", news_inputs.articles.assign(title=titles), replace=True)
+    first, _ = news.report(tmp_path / "report.html").read_text().split("<nav>")
+    assert "give a category away" in first
 
 
 def test_its_size_does_not_follow_the_corpus(store, tmp_path, monkeypatch):
@@ -83,30 +158,3 @@ def test_its_size_does_not_follow_the_corpus(store, tmp_path, monkeypatch):
         store.score(metric="neighbor_precision", resamples=0)
         sizes.append(store.report(tmp_path / "report.html", audit=False).stat().st_size)
     assert sizes[1] - sizes[0] < 5000
-
-
-@pytest.mark.parametrize(
-    ("rows", "verdict"),
-    [
-        (
-            [(1, "a", 0.5, 1), (2, "b", 0.4, 1), (3, "length", 0.1, 2)],
-            "a leads, with 0.500. b cannot be told apart from it. "
-            "The baseline, length, gets 0.100.",
-        ),
-        (
-            [(1, "length", 0.5, 1), (2, "b", 0.1, 2)],
-            "length leads, with 0.500. The next, b, is clearly behind with 0.100. "
-            "Nothing beats the baseline, length.",
-        ),
-        (
-            [(1, "a", 0.5, None), (1, "b", 0.5, None), (None, "c", None, None)],
-            "a and b share the lead, with 0.500. There are no intervals, so the lead is untested. "
-            "Unranked: c (why).",
-        ),
-    ],
-)
-def test_the_verdict(rows, verdict):
-    rest = {"ci_low": None, "ci_high": None, "note": "why"}
-    rows = [dict(zip(("rank", "entrant", "value", "tier"), r, strict=True)) | rest for r in rows]
-    rows = [row | {"note": None} if row["rank"] else row for row in rows]
-    assert " ".join(Ranking(Key("scorers", "", ""), rows, "", {}, ["length"]).verdict) == verdict

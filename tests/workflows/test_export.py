@@ -26,7 +26,7 @@ def digests(store):
 def copied(store, open_store, folder, format):
     copy = open_store(folder / f"{format}.duckdb")
     for path, kind, _ in store.export("inputs", folder / "out", format=format).to_numpy():
-        copy.ingest(kind, path, name="given" if kind == "vectors" else None)
+        copy.ingest(kind, path, name="given" if kind.endswith("vectors") else None)
     return copy
 
 
@@ -117,4 +117,4 @@ def test_an_export_overwrites_neither_inputs_nor_the_store(briefs, tmp_path):
 @pytest.mark.parametrize("suffix", ["csv", "md", "tex"])
 def test_a_board_as_a_table(news, tmp_path, suffix):
     news.export("leaderboard", tmp_path / f"board.{suffix}")
-    assert (tmp_path / f"board.{suffix}").read_text(encoding="utf-8").count("tfidf") == 2
+    assert (tmp_path / f"board.{suffix}").read_text(encoding="utf-8").count("tfidf") == 3

@@ -45,7 +45,8 @@ def test_vector_inputs(news, news_inputs, open_store, tmp_path, change, standing
     else:
         news.ingest("articles", changed_row(news, "articles", ARTICLE, **change), replace=True)
     ranked = (
-        "select vector_set, metric = 'human_spearman' from vector_leaderboard where value not null"
+        "select vector_set, metric = 'human_spearman' from vector_leaderboard "
+        "where value not null and metric != 'title_match'"
     )
     assert set(news.rows(ranked)) == standing
     assert "outdated" in news.value("select min(note) from leaderboard where rank is null")

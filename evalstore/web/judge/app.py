@@ -51,8 +51,8 @@ def create_app(dispatcher: Dispatcher, access: Access, rater: str | None = None)
         with dispatcher.current():
             name, wanted = dispatcher.name(_field("rater", str)), None
             if action == "rate":
-                points = _field("points", dict)
-                dispatcher.rate(name, _field("step", str), _field("item", str), points)
+                answer = _field("points", dict), _field("asking", str)
+                dispatcher.rate(name, _field("step", str), _field("item", str), *answer)
             elif action == "skip":
                 dispatcher.skip(name, _field("step", str), _field("item", str))
             elif action == "undo":

@@ -21,6 +21,7 @@ class View:
         turn, skipped = dispatcher.turn(rater, wanted), dispatcher.skipped(rater)
         state: dict[str, Any] = {"rater": rater, "done": len(self._rated()), "left": turn.left}
         state |= {"skipped": bool(skipped), "last": None, "item": None}
+        state |= {"task": dispatcher.task.name, "asking": dispatcher.task.asking}
         for step in dispatcher.ledger.history(rater)[-1:]:
             item = dispatcher.items.get(step.item)
             state["last"] = {"step": step.step} | self._entry(item, skipped=step.action == "skip")

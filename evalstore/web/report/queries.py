@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from textwrap import dedent
 from typing import Any
 
-from evalstore.stats.pooled import RATES
-from evalstore.store import results, tables
+from evalstore.store import results
 from evalstore.store.session import Session
 
 _QUERIES = {
@@ -33,6 +32,16 @@ _QUERIES = {
         from rater_agreement
         where dataset = :dataset and value is not null
             and (measure = 'krippendorff_alpha' or (measure = 'spearman' and level = 'summary'))""",
+    "queries": """
+        select query, left(text, 200) as text, value
+        from query_results
+        where dataset = :dataset and metric = 'search_ndcg' and vector_set = :vector_set
+        limit :limit""",
+    "rates": """
+        select scorer, measure, value, ci_low, ci_high
+        from scorer_leaderboard
+        where dataset = :dataset and criterion = :criterion and scorer = :scorer
+            and measure in ('failures_caught', 'false_alarms') and value is not null""",
     "confusion": """
         with largest as (
             select category from articles
@@ -49,8 +58,8 @@ _QUERIES = {
         where dataset = :dataset and criterion = :criterion and scorer = :scorer
         order by md5(topic || system) limit :limit""",
     "disagreements": """
-        select topic, system, human, score, gap, left(text, 1000) as text,
-            left(explanation, 1000) as explanation
+        select topic, system, human, score, human_place, scorer_place, gap,
+            left(text, 1000) as text, left(explanation, 1000) as explanation
         from disagreements
         where dataset = :dataset and criterion = :criterion and scorer = :scorer and gap != 0
         limit :limit""",
@@ -64,23 +73,18 @@ class Queried:
 
 
 def query(session: Session, name: str, **values: str | int) -> Queried:
-    """Values are bound when it runs. They are written out only in the text that is shown."""
-    sql, known = dedent(_QUERIES[name]).strip(), {"dataset": session.dataset} | values
+    rows = session.table(_QUERIES[name], **values).to_pylist()
+    return Queried(rows, text(name, dataset=session.dataset, **values))
+
+
+def text(name: str, **values: str | int) -> str:
+    """Values are bound when a query runs. They are written out only here, to be shown."""
 
     def literal(match: re.Match[str]) -> str:
-        value = known[match[1]]
+        value = values[match[1]]
         return str(value) if isinstance(value, int) else "'" + value.replace("'", "''") + "'"
 
-    return Queried(session.table(sql, **values).to_pylist(), re.sub(r":(\w+)", literal, sql))
-
-
-def headlines(session: Session) -> list[results.Key]:
-    """The headline rankings, in order. Rates rank nothing, and are left out."""
-    keys = dict[results.Key, None]()
-    for row in results.view(session, "leaderboard", {"dataset": session.dataset}).to_pylist():
-        metric, criterion = row["metric"].split(":", 1) if row["level"] else (row["metric"], "")
-        keys[results.Key(row["board"], metric, "", criterion, row["level"] or "")] = None
-    return [key for key in keys if key.metric not in RATES]
+    return re.sub(r":(\w+)", literal, dedent(_QUERIES[name]).strip())
 
 
 def signatures(session: Session, key: results.Key) -> dict[str, str]:
@@ -106,9 +110,3 @@ def signatures(session: Session, key: results.Key) -> dict[str, str]:
         **key._asdict(),
     )
     return dict(rows)
-
-
-def awaited(session: Session, key: results.Key) -> bool:
-    """Whether the ranking has no ranks, because an entrant awaits `score`."""
-    ranking = {name: getattr(key, name) for name in tables.RANKING}
-    return bool(session.first("standings", awaited=True, **ranking))

@@ -7,22 +7,26 @@ from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.web.report import queries
 from evalstore.web.report.queries import Queried
-from evalstore.web.report.rankings import Ranking
+from evalstore.workflows.advice.rankings import Ranking
 
-_POINTS = 800
+_POINTS = 400
 _CRITERIA = 8
-_LEADERS = 2
-_DISAGREEMENTS = 5
+_DISAGREEMENTS = 3
+_SOURCES = """
+    select topic, left(arg_min(concat_ws(chr(10), title, left(body, 6000)), id), 6000) from articles
+    where dataset = :dataset and topic in (select unnest(:topics)) group by topic
+"""
 
 
 @dataclass(frozen=True)
 class Criterion:
     name: str
-    scatters: list[dict[str, Any]]
-    """One chart for each leading scorer and the baseline."""
-    sql: str
-    leader: str
+    scorer: str
+    samples: dict[str, Queried]
+    """Summaries under that scorer, and under the baseline."""
+    rates: dict[str, dict[str, Any]]
     disagreements: Queried
+    sources: dict[str, str]
 
 
 def read(session: Session, headlines: list[Ranking], share: float) -> list[Criterion]:
@@ -31,24 +35,18 @@ def read(session: Session, headlines: list[Ranking], share: float) -> list[Crite
 
 
 def _criterion(session: Session, ranking: Ranking, points: int) -> Criterion:
-    name, ranked = ranking.key.criterion, [row["entrant"] for row in ranking.ranked]
-    # A judge comes first wherever it ranks, since only it can say why it disagrees.
+    name = ranking.key.criterion
+    # A judge is shown wherever it ranks, since only it can say why it disagrees.
     judges = session.counts(tables.graders, "scorer", criterion=name)
-    ranked.sort(key=lambda scorer: scorer not in judges)
-    scorers = [s for place, s in enumerate(ranked) if place < _LEADERS or s in ranking.baselines]
-    samples = [
-        queries.query(session, "agreement", criterion=name, scorer=scorer, limit=points)
-        for scorer in scorers
-    ]
-    scatters = [
-        {"scorer": scorer, "criterion": name, "points": [_point(row) for row in sample.rows]}
-        for scorer, sample in zip(scorers, samples, strict=True)
-    ]
+    scorer = min(ranking.ranked, key=lambda each: (each not in judges, each == "length"))
+    samples = {
+        each: queries.query(session, "agreement", criterion=name, scorer=each, limit=points)
+        for each in (scorer, "length")
+        if each in ranking.ranked
+    }
+    rates = queries.query(session, "rates", criterion=name, scorer=scorer).rows
     worst = queries.query(
-        session, "disagreements", criterion=name, scorer=scorers[0], limit=_DISAGREEMENTS
+        session, "disagreements", criterion=name, scorer=scorer, limit=_DISAGREEMENTS
     )
-    return Criterion(name, scatters, samples[0].sql, scorers[0], worst)
-
-
-def _point(row: dict[str, Any]) -> list[object]:
-    return [float(f"{row['score']:.5g}"), round(row["human"], 3), row["system"][:40]]
+    sources = dict(session.rows(_SOURCES, topics=["", *(row["topic"] for row in worst.rows)]))
+    return Criterion(name, scorer, samples, {row["measure"]: row for row in rates}, worst, sources)

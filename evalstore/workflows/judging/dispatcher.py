@@ -12,10 +12,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from evalstore.errors import StoreBusyError, UsageError
+from evalstore.errors import StoreBusyError, StoreError, UsageError
 from evalstore.inputs.raters import rater_name
 from evalstore.stats.sequential import Standing
-from evalstore.store import tables
+from evalstore.store import catalog, tables
 from evalstore.store.database import Database
 from evalstore.workflows.judging import journal
 from evalstore.workflows.judging.claims import Claims
@@ -51,7 +51,6 @@ class Dispatcher:
     def __init__(self, database: Database, task: Task, limit: int, overlap: int) -> None:
         self.task, self.overlap, self.ledger = task, overlap, Ledger()
         self.items: dict[str, Item] = {}
-        """All that it has offered, since a page may show one whose text was then replaced."""
         self._database, self._limit, self._lock = database, limit, threading.RLock()
         self._claims = Claims(database.workspace, task.dataset, task.name)
         self._drawn: dict[str, bool] = {}
@@ -94,7 +93,8 @@ class Dispatcher:
             item.id: item
             for step in last.values()
             for item in (self.task.parts.get(step.part, ()) if step.action == "skip" else ())
-            if item.id == step.item or (whole and not self.ledger.own(item, rater))
+            if (whole or item.id == step.item)
+            and len(self.ledger.own(item, rater)) < len(item.blanks)
         }
 
     def due(self, rater: str) -> dict[str, list[Item]]:
@@ -123,7 +123,7 @@ class Dispatcher:
             for item in shuffled(due[part], rater)
             if self.ledger.open(item, rater, self.overlap, readers[part])
         )
-        item = self._asked(wanted) or next(free, None)
+        item = self.items.get(wanted or "") or next(free, None)
         self._claims.put(rater, item.part if item else None)
         left = len(
             {next(iter(each.blanks.values())).cell for some in due.values() for each in some}
@@ -141,14 +141,22 @@ class Dispatcher:
             left,
         )
 
-    def rate(self, rater: str, step: str, item_id: str, points: Mapping[str, int]) -> None:
-        """A later answer replaces an earlier one."""
+    def rate(
+        self, rater: str, step: str, item_id: str, points: Mapping[str, int], seen: str
+    ) -> None:
+        """A later answer replaces an earlier one. `seen` is `Task.asking` as it was shown."""
         if step in self.ledger.steps:
             return
         item, questions = self._item(item_id), self.task.questions
-        if not points or any(
-            name not in questions or type(point) is not int or point not in questions[name].points
-            for name, point in points.items()
+        if (
+            seen != self.task.asking
+            or not points
+            or any(
+                name not in questions
+                or type(point) is not int
+                or point not in questions[name].points
+                for name, point in points.items()
+            )
         ):
             raise ChangedError("These are not the item's questions, or not their points.")
         own = self.ledger.own(item, rater)
@@ -165,12 +173,13 @@ class Dispatcher:
 
     def undo(self, rater: str, step: str, of: str) -> str | None:
         """Take back the step `of`, if it is the rater's last. Returns its item."""
-        for last in self.ledger.history(rater)[-1:]:
-            if last.step == of and step not in self.ledger.steps:
-                earlier = list(map(of_row, json.loads(last.earlier)))
-                self._record(rater, step, "undo", last.part, of, earlier)
-        undone = self.ledger.steps.get(of)
-        return undone.item if undone and undone not in self.ledger.history(rater) else None
+        history, undone = self.ledger.history(rater), self.ledger.steps.get(of)
+        if undone in history[:-1]:
+            raise ChangedError("The rater has done more since, on another page.")
+        if undone and undone in history and step not in self.ledger.steps:
+            earlier = list(map(of_row, json.loads(undone.earlier)))
+            self._record(rater, step, "undo", undone.part, of, earlier)
+        return undone.item if undone else None
 
     def _record(
         self,
@@ -193,11 +202,6 @@ class Dispatcher:
             raise ChangedError("This item is no longer asked for.")
         return self.items[item_id]
 
-    def _asked(self, item_id: str | None) -> Item | None:
-        known = self.items.get(item_id or "")
-        present = self.task.parts.get(known.part, ()) if known else ()
-        return next((item for item in present if item.id == item_id), None)
-
     def _follow(self, wait: float | None) -> None:
         # The journal comes first, so that what leaves it meanwhile is found in the store.
         waiting, path, task = journal.read(self._database), self._database.path, self.task
@@ -207,9 +211,11 @@ class Dispatcher:
                 suppress(*[StoreBusyError] * (wait == 0)),
                 self._database.reading(task.dataset, wait=wait) as session,
             ):
+                if task.dataset not in catalog.datasets(session):
+                    raise StoreError(f'The dataset "{task.dataset}" was removed.')
                 skips = session.counts(tables.rating_steps, "part", task=task.name, action="skip")
                 self._drawn = task.follow(session, self._limit + len(skips) + _SPARE, _SPARE)
-                self.items |= {item.id: item for some in task.parts.values() for item in some}
+                self.items = {item.id: item for some in task.parts.values() for item in some}
                 self.ledger, self._stamp = Ledger.read(session, task), stamp
         for step, *ratings in filter(None, waiting.values()):
             if isinstance(step, Step) and (step.dataset, step.task) == (task.dataset, task.name):

@@ -44,7 +44,8 @@ class Item:
     def id(self) -> str:
         """The same after a restart and on other criteria, but never that of another text."""
         blank = next(iter(self.blanks.values()))
-        return lot(self.part, blank.cell if isinstance(blank, Similarity) else blank.cell[:-1])
+        subject = blank.cell if isinstance(blank, Similarity) else blank.cell[:-1]
+        return lot(self.part, subject, self.context)
 
     def shown(self, rater: str) -> Sequence[Passage]:
         return self.subjects[::-1] if self._turned(rater) else self.subjects
@@ -109,6 +110,11 @@ class Task(ABC):
         return {
             part: drawn.get(part, True) for part in (*drawn, *self.counted) if part in self.parts
         }
+
+    @property
+    def asking(self) -> str:
+        """Changes with anything that gives a point another meaning."""
+        return lot(self.name, [question.worded("en") for question in self.questions.values()])
 
     @property
     def counted(self) -> Sequence[str]:

@@ -17,7 +17,8 @@ class Server:
         self.client = create_app(self.dispatcher, access).test_client()
 
     def send(self, action, rater="r", **fields):
-        body = {"rater": rater, "language": "en", "step": uuid4().hex, "item": ""} | fields
+        body = {"rater": rater, "language": "en", "step": uuid4().hex, "item": ""}
+        body |= {"asking": self.dispatcher.task.asking} | fields
         return self.client.post(f"/api/{action}", json=body)
 
     def show(self, rater="r", **fields):
@@ -27,7 +28,8 @@ class Server:
         """`point` may be a function of the item that is shown."""
         point = point(self.dispatcher.items[state["item"]]) if callable(point) else point
         points = {question["name"]: point for question in state["questions"]}
-        return self.send("rate", state["rater"], item=state["item"], points=points, **fields).json
+        fields |= {"item": state["item"], "points": points, "asking": state["asking"]}
+        return self.send("rate", state["rater"], **fields).json
 
     def skip(self, state):
         return self.send("skip", state["rater"], item=state["item"]).json

@@ -61,16 +61,25 @@ def test_it_follows_replaced_summaries_and_ingested_ratings(judge, briefs):
         briefs.sql("select topic, system, 'New. ' || text as text from summaries"),
         replace=True,
     )
-    new = server.rate(old, 2)
-    assert (text(new)[:4], new["left"]) == ("New.", 24)
-    assert stored(briefs, server) == [("r", text(old), 2)]
-    assert (
-        judge(briefs, **TONE).send("rate", item=old["item"], points={"tone": 3}).status_code == 409
-    )
+    assert server.rate(old, 2) is None
+    new = server.show()
+    assert (text(new)[:4], new["left"], stored(briefs, server)) == ("New.", 24, [])
     briefs.ingest(
         "judgments", briefs.sql("select topic, system, 3 as tone from summaries"), rater="s"
     )
     assert server.show()["left"] == 0
+    briefs.remove("dataset", "default", yes=True)
+    assert server.send("show").status_code == 507
+
+
+def test_an_answer_on_another_scale_or_a_stale_undo_is_refused(judge, briefs):
+    passing = judge(briefs, scale="pass/fail", **TONE).show()
+    server = judge(briefs, scale="1-5", **TONE)
+    assert server.rate(passing, 1) is None
+    first = server.rate(server.show(), 4)
+    server.rate(first, 5)
+    assert server.undo(first) is None
+    assert sorted(value for *_, value in stored(briefs, server)) == [4, 5]
 
 
 @pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
@@ -106,7 +115,7 @@ def test_any_order_of_steps(judge, briefs, seed):
             continue
         reply = server.send(action, rater, step=str(number), **fields)
         assert action != "undo" or reply.json["item"] == fields["item"]
-        body = {"rater": rater, "language": "en", "step": str(number)} | fields
+        body = {"rater": rater, "language": "en", "step": str(number), "asking": ""} | fields
         sent.append({"path": f"/api/{action}", "json": body})
 
     last = {(r, seen): value for r, own in steps.items() for _, seen, value in own if value}

@@ -1,6 +1,6 @@
 // What the rater's keys and clicks do. The page moves on only once an answer is on the server's disk.
 import { $, answered, button, drawQuestion, drawTexts, element } from "./draw.js";
-import { ask, inTurn } from "./server.js";
+import { ask, inTurn, newStep } from "./server.js";
 import { language, say } from "./words.js";
 
 const DOUBLE_CLICK_MS = 400;
@@ -9,20 +9,28 @@ const WAITING_MS = 15_000;
 let task = null;
 let state = null;
 let answers = []; // To the item's first questions. They are sent together with the last.
+let unanswered = null; // The step that got no reply, and may or may not be saved.
 let clickedAt = -Infinity;
 
 const screen = () => (task.together ? state?.part : state?.item);
 const act = (action) => inTurn(action, failed);
 
 async function send(action, fields = {}) {
-  state = await ask(action, { rater: state?.rater, item: state?.item ?? "", ...fields });
-  answers = [];
+  const body = { rater: state?.rater, item: state?.item ?? "", asking: state?.asking, ...fields };
+  const what = JSON.stringify([action, body]);
+  const step = what === unanswered?.what ? unanswered.step : newStep();
+  if (action === "rate" || action === "skip") unanswered = { what, step };
+  const reply = await ask(action, { ...body, step });
+  if (reply.task !== task.name) return location.reload();
+  [state, answers, unanswered] = [reply, [], null];
   $("error").hidden = true;
   show();
 }
 
 async function failed(status) {
   if (status === 409) await send("show", { item: "" }).catch(() => {});
+  answers = [];
+  if (state?.item) showQuestion();
   $("error").textContent = say.errors[status] ?? say.errors.offline;
   $("error").hidden = false;
 }
@@ -52,15 +60,17 @@ const goTo = (item) => act(() => item !== state.item && send("show", { item }));
 function undo() {
   act(() => {
     if (answers.pop() !== undefined) return showQuestion();
-    if (state.last) return send("undo", { of: state.last.step });
+    const of = (unanswered ?? state.last)?.step;
+    return of && send("undo", { of });
   });
 }
 
 // The second half of a double click or tap would fall on something unread.
 function once(event, action) {
   const repeated = event.detail > 1 || event.timeStamp - clickedAt < DOUBLE_CLICK_MS;
+  if (repeated) return;
   clickedAt = event.timeStamp;
-  if (!repeated) action();
+  action();
 }
 
 function show() {
@@ -87,7 +97,7 @@ function show() {
 
 function showQuestion() {
   drawQuestion(state, answers.length, (point, event) => once(event, () => answer(point)));
-  $("undo").disabled = !state.last && !answers.length;
+  $("undo").disabled = !state.last && !answers.length && !unanswered;
   // Space and PageDown then scroll the text, and press no button again.
   if (document.activeElement !== $("subjects")) $("context").focus({ preventScroll: true });
 }

@@ -13,14 +13,15 @@ export function inTurn(action, failed) {
   });
 }
 
+export const newStep = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 export async function ask(action, fields) {
-  const step = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const response = await fetch(`api/${action}${location.search}`, {
     signal: AbortSignal.timeout(60_000),
     ...(fields && {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ language, step, ...fields }),
+      body: JSON.stringify({ language, ...fields }),
     }),
   });
   if (!response.ok) throw { status: response.status };

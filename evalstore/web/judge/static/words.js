@@ -28,8 +28,8 @@ const en = {
     offline: "The server did not answer, so that may not be saved. Once it is back, do it again; nothing counts twice.",
     400: "Type a name of up to 100 characters.",
     403: "This address is no longer valid, so that was not saved. Ask for the present one.",
-    409: "That text or question has changed, so your answer was not saved. This is the present one.",
-    507: "The server cannot write to its disk, so that was not saved.",
+    409: "This page was out of date, so that was not done. It now shows the present item.",
+    507: "The server could not save that. Please tell whoever runs it.",
   },
   similarity: {
     heading: "Related articles",
@@ -77,8 +77,8 @@ const ja = {
     offline: "サーバーが応答しないため、保存されていない可能性があります。復旧後にもう一度操作してください。二重に数えられることはありません。",
     400: "お名前は 100 文字以内で入力してください。",
     403: "このアドレスは無効になったため、保存されていません。新しいアドレスをお問い合わせください。",
-    409: "文章か質問が変わったため、回答は保存されていません。現在のものを表示しています。",
-    507: "サーバーがディスクに書き込めないため、保存されていません。",
+    409: "画面が古くなっていたため、その操作は行われていません。現在の項目を表示しています。",
+    507: "サーバーが保存できませんでした。管理者にお知らせください。",
   },
   similarity: {
     heading: "関連記事の評価",

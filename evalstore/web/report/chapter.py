@@ -1,0 +1,101 @@
+"""All that the report shows of one dataset."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from evalstore.jobs.runner import Runner, running
+from evalstore.store import catalog
+from evalstore.web.report import articles, effects, queries, summaries
+from evalstore.workflows.advice import rankings
+from evalstore.workflows.advice.choices import choose
+from evalstore.workflows.advice.rankings import Ranking
+from evalstore.workflows.advice.words import Words
+from evalstore.workflows.audit import audit as audited
+
+_RANKINGS = 24
+_SETS_SEEN = 4
+_WORST_QUERIES = 5
+
+
+class Chapter:
+    def __init__(self, runner: Runner, name: str, say: Words, share: float, *, audit: bool) -> None:
+        self.name, self._say = name, say
+        self.headlines, self.other_metrics = list[Ranking](), list[Ranking]()
+        self.slices = defaultdict[tuple[str, str], list[Ranking]](list)
+        """By the board and a title."""
+        with runner.reading(name) as session:
+            self.has, self.note = catalog.contents(session), catalog.settings(session)["note"]
+            self._sort(rankings.read(session, say, all_=True))
+            self.choices = choose(session, self.headlines, say)
+            self.headlines = self.headlines[:_RANKINGS]
+            self.signatures = {r.key: queries.signatures(session, r.key) for r in self.headlines}
+            self.baselines = catalog.baselines(session) | {
+                "systems": [s.name for s in catalog.summarizers(session).values() if not s.method]
+            }
+            self.metric_agreement = queries.query(session, "metric_agreement")
+            self.raters = queries.query(session, "raters")
+            self.criteria = summaries.read(session, self.headlines, share)
+            self.vectors = next(
+                (choice for choice in self.choices if choice.board == "vectors"), None
+            )
+            self.effects, self.worst_queries, self.sets = [], None, self._sets()
+            if self.vectors and self.sets:
+                self.effects = effects.read(session, self.vectors.rankings[0].key.metric)
+                self.worst_queries = queries.query(
+                    session, "queries", vector_set=self.sets[0], limit=_WORST_QUERIES
+                )
+        if any(ranking.outdated for ranking in self.headlines):
+            runner.progress.notify(
+                f"{name}: some results are outdated. evalstore score renews them."
+            )
+        self.findings: list[dict[str, Any]] | None = None
+        if audit and (self.vectors or self.has.categories):
+            with running(runner.database, runner.progress, runner.workers.cores) as turn:
+                self.findings = audited(turn, name).to_pylist()
+        if self.vectors:
+            self.vectors.cautions += self._leaks()
+        self.articles = articles.read(runner, name, self.sets, share) if self.sets else None
+
+    def sql(self, ranking: Ranking) -> str:
+        return queries.text(ranking.key.board, dataset=self.name, **ranking.key._asdict())
+
+    def _sort(self, found: list[Ranking]) -> None:
+        for ranking in found:
+            is_headline = ranking.rows[0]["is_headline"]
+            if not ranking.key.sliced_by:
+                (self.headlines if is_headline else self.other_metrics).append(ranking)
+            elif is_headline:
+                self.slices[ranking.key.board, f"{ranking.label} · {ranking.key.sliced_by}"].append(
+                    ranking
+                )
+
+    def _sets(self) -> list[str]:
+        """The one that is chosen, and the leaders."""
+        if not self.vectors:
+            return []
+        ranked = sorted(
+            (row for r in self.vectors.rankings for row in r.ranked.values()),
+            key=lambda row: row["rank"],
+        )
+        names = dict.fromkeys([self.vectors.entrant, *(row["entrant"] for row in ranked)])
+        return [name for name in names if name and name != catalog.BM25][:_SETS_SEEN]
+
+    def _leaks(self) -> Iterator[str]:
+        found = defaultdict[str, list[dict[str, Any]]](list)
+        for finding in self.findings or ():
+            found[finding["check"].removeprefix("near_")].append(finding)
+        if giveaways := found["giveaway"]:
+            worst = max(giveaways, key=lambda finding: finding["share"])
+            leak = (
+                "Some phrases give a category away, such as {example}. If they are labels, such as "
+                "a site's name, the scores on categories are flattered."
+            )
+            yield self._say(leak, example=worst["subject"][:100])
+        if copies := max(
+            (finding["count"] for finding in found["duplicates_across_split"]), default=0
+        ):
+            yield self._say(
+                "{count} evaluation articles have a copy among those that were trained on.",
+                count=copies,
+            )

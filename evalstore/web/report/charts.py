@@ -1,0 +1,69 @@
+"""The geometry of the charts. Templates draw them as SVG, with every name as ordinary text."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from evalstore.workflows.advice.rankings import Ranking, Row
+
+_MARGIN = 0.06
+
+
+@dataclass(frozen=True)
+class Axis:
+    low: float
+    high: float
+    log: bool = False
+
+    @classmethod
+    def of(cls, values: Iterable[float | None], *, log: bool = False) -> "Axis":
+        known = [value for value in values if value is not None] or [0]
+        log = log and 0 < 4 * min(known) <= max(known)
+        low, high = (math.log2(v) if log else v for v in (min(known), max(known)))
+        margin = _MARGIN * (high - low) or abs(high) / 10 or 1
+        return cls(low - margin, high + margin, log)
+
+    def at(self, value: float) -> float:
+        """In per cent of its length."""
+        place = math.log2(value) if self.log else value
+        return round(100 * (place - self.low) / (self.high - self.low), 2)
+
+    @property
+    def ticks(self) -> list[tuple[float, str]]:
+        """Two to five round values: their places, and their labels."""
+        least = (self.high - self.low) / 4
+        power = 10.0 ** math.floor(math.log10(least))
+        step = (
+            math.ceil(least)
+            if self.log
+            else next(n * power for n in (1, 2, 5, 10) if n * power >= least)
+        )
+        steps = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
+        values = (2.0 ** (n * step) if self.log else n * step for n in steps)
+        return [
+            (self.at(v), f"{v:,.{3 if self.log and v < 1 else 6}g}".replace("-", "−"))
+            for v in values
+        ]
+
+
+def interval_axis(rows: Sequence[Row], line: float | None) -> Axis:
+    """A line that is far off would squeeze the intervals, so then it is left outside."""
+    ends = [row[end] for row in rows for end in ("value", "ci_low", "ci_high")]
+    own = Axis.of(ends)
+    near = line is not None and max(own.low - line, line - own.high) <= own.high - own.low
+    return Axis.of([*ends, line]) if near else own
+
+
+def matrix(
+    rankings: Sequence[Ranking], most: int, first: str | None = None
+) -> dict[str, list[Any]]:
+    """For the entrants that stand highest anywhere: each one's row in each ranking, or None."""
+    rows = [{row["entrant"]: row for row in ranking.rows} for ranking in rankings]
+
+    def standing(name: str) -> tuple[bool, float, float]:
+        ranks = [own[name]["rank"] or math.inf for own in rows if name in own]
+        return name != first, min(ranks), sum(ranks)
+
+    names = sorted(dict.fromkeys(name for own in rows for name in own), key=standing)[:most]
+    return {name: [own.get(name) for own in rows] for name in names}

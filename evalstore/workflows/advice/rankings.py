@@ -1,0 +1,163 @@
+"""A ranking as a reader meets it: its title, what its metric means, and its values in words."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+from evalstore.registry import BY_PEOPLE
+from evalstore.stats.pooled import RATES
+from evalstore.store.results import Key
+from evalstore.store.session import Session
+from evalstore.workflows.advice.words import Words
+
+Row = dict[str, Any]
+MEANINGS = {
+    "search_ndcg": "How near the top a search puts the relevant articles, from 0 to 1.",
+    "related_ndcg": "How near the top an article's neighbours hold related ones, from 0 to 1.",
+    "human_ndcg": "How closely related raters find the 5 nearest neighbours, from 0 to 1.",
+    "title_match": "How near the top a search for a title puts its own article, from 0 to 1.",
+    "neighbor_precision": "The share of an article's 10 nearest neighbours in its own category.",
+    "human_spearman": "How well cosines follow the ratings of article pairs, from −1 to 1.",
+    "search_recall": "The share of the relevant articles that are among the first 100 found.",
+    "search_mrr": "1 if the first article found is relevant, ½ if only the second is, and so on.",
+    "neighbor_overlap": "The share of its parent's 10 nearest neighbours that a smaller set keeps.",
+    "pseudo_f": "The spread between categories over the spread within them.",
+    "separation": "The spread within categories over the spread between them. Lower is better.",
+    "davies_bouldin": "How much each category overlaps its nearest other. Lower is better.",
+    "silhouette": "How much nearer an article is to its own category than to the next.",
+    "silhouette_cosine": "The silhouette, by cosine.",
+    "v_measure": "How well clusters that are found without the categories match them.",
+    "auroc": "The chance that a summary which passed scores above one which failed.",
+    "summary": "Spearman's correlation with the ratings within a topic, averaged over topics.",
+    "within": "Spearman's correlation with the ratings among each system's own summaries.",
+    "pairwise_accuracy": "The share of people's choices that the scorer makes too.",
+    "kappa": "Agreement with the ratings on their own scale, beyond chance.",
+    "human:": "The mean rating over topics.",
+    "assisted:": "The mean rating over topics, sharpened by a scorer that covers them all.",
+    "preferred:": "The chance of being preferred to another system.",
+}
+"""In the order of their weight in a choice: the nearest to real use comes first."""
+_ROWS = """
+    with scales as (
+        select dataset, unnest(['human:', 'assisted:']) || criterion as metric, low, high
+        from criteria
+    )
+    select
+        board, metric, criterion, level, sliced_by, slice, entrant, rank, value, ci_low, ci_high,
+        tier, chance, n, note, beats_baseline, awaited, is_headline, low, high,
+        caveat is not null as has_caveat
+    from headlines left join scales using (dataset, metric)
+    left join (select dataset, board, ranking as metric, caveat from caveats)
+        using (dataset, board, metric)
+    where dataset = :dataset
+        and (is_headline and sliced_by = '' or :all and (is_headline or board = 'vectors'))
+    order by metric, criterion, sliced_by, slice, rank nulls last, entrant
+"""
+
+
+@dataclass(frozen=True)
+class Ranking:
+    key: Key
+    rows: list[Row]
+    say: Words
+
+    @property
+    def ranked(self) -> dict[str, Row]:
+        return {row["entrant"]: row for row in self.rows if row["rank"]}
+
+    @property
+    def leader(self) -> str:
+        return next(iter(self.ranked))
+
+    @property
+    def top(self) -> list[str]:
+        """Those that are not shown to be behind."""
+        return [name for name, row in self.ranked.items() if row["tier"] in (1, None)]
+
+    @property
+    def outdated(self) -> bool:
+        return any(row["awaited"] for row in self.rows)
+
+    @property
+    def by_people(self) -> bool:
+        return self.key.board == "systems" and self.key.metric.startswith(BY_PEOPLE)
+
+    @property
+    def kind(self) -> str:
+        """Its key in MEANINGS, if it has one."""
+        key = self.key
+        if key.board == "systems":
+            return "".join(key.metric.partition(":")[:2]) if self.by_people else ""
+        return key.level if key.board == "scorers" and key.metric == "spearman" else key.metric
+
+    @property
+    def criterion(self) -> str:
+        return self.key.metric.partition(":")[2] if self.by_people else self.key.criterion
+
+    @property
+    def label(self) -> str:
+        """For the head of a column."""
+        say, criterion = self.say, self.criterion
+        labels = {
+            "search_ndcg": say("Search"),
+            "related_ndcg": say("Related articles"),
+            "human_ndcg": say("Rated neighbours"),
+            "title_match": say("Search by title"),
+            "neighbor_precision": say("Same section"),
+            "human_spearman": say("Rated pairs"),
+            "preferred:": say("{criterion}, preferred", criterion=criterion),
+            "assisted:": say("{criterion}, assisted", criterion=criterion),
+        }
+        labels |= dict.fromkeys(("human:", "summary", "within"), criterion)
+        return labels.get(
+            self.kind, f"{criterion}, {self.key.metric}" if criterion else self.key.metric
+        )
+
+    @property
+    def meaning(self) -> str:
+        usual = "An automatic scorer's mean over topics." if self.key.board == "systems" else ""
+        return self.say(MEANINGS.get(self.kind, usual))
+
+    def in_words(self, entrant: str) -> str:
+        say, row, kind = self.say, self.ranked[entrant], self.kind
+        passes = (row["low"], row["high"]) == (0, 1)
+        is_share = passes or kind in (
+            "neighbor_precision",
+            "preferred:",
+            "auroc",
+            "pairwise_accuracy",
+        )
+        value, low, high = (
+            v if v is None else f"{v:.0%}" if is_share else f"{v:.2f}".replace("-", "−")
+            for v in (row["value"], row["ci_low"], row["ci_high"])
+        )
+        within = say(" (likely {low} to {high})", low=low, high=high) if low else ""
+        sentence = "{label}: {value}{within}."
+        if kind == "neighbor_precision":
+            sentence = "About {tenths} of 10 related articles are in the same section{within}."
+        elif kind == "preferred:":
+            sentence = "On {criterion}, people prefer {entrant} {value} of the time{within}."
+        elif self.by_people and passes:
+            sentence = "On {criterion}, {entrant} gets {value} of full marks{within}."
+        elif self.by_people:
+            sentence = "On {criterion}, people give {entrant} {value} of {top}{within}."
+        elif kind in ("auroc", "pairwise_accuracy"):
+            sentence = "On {criterion}, {entrant} orders {value} of pairs as people do{within}."
+        elif self.key.board == "scorers":
+            sentence = (
+                "On {criterion}, {entrant} follows people with a correlation of {value}{within}."
+            )
+        elif self.key.board == "vectors":
+            sentence = "{label}: it scores {value} of 1{within}."
+        named = {"criterion": self.criterion, "entrant": entrant, "label": self.label}
+        top, tenths = f"{row['high'] or 0:g}", round(10 * row["value"])
+        return say(sentence, value=value, within=within, top=top, tenths=tenths, **named)
+
+
+def read(session: Session, say: Words, *, all_: bool = False) -> list[Ranking]:
+    """The headline rankings. With `all_`, also their slices and the other vector metrics."""
+    found, order = defaultdict[Key, list[Row]](list), list(MEANINGS)
+    for row in session.table(_ROWS, all=all_).to_pylist():
+        found[Key(**{name: row[name] for name in Key._fields} | {"entrant": ""})].append(row)
+    rankings = [Ranking(key, rows, say) for key, rows in found.items() if key.metric not in RATES]
+    return sorted(rankings, key=lambda r: order.index(r.kind) if r.kind in order else len(order))
