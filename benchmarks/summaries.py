@@ -1,7 +1,11 @@
 """ROUGE, extractive summaries and the bootstrap, beside rouge-score, sumy and nlpstats."""
 
 import re
-from functools import cache
+import shutil
+import subprocess
+import sys
+import tempfile
+from functools import cache, partial
 from pathlib import Path
 from statistics import fmean
 
@@ -14,7 +18,7 @@ from sumy.parsers.plaintext import PlaintextParser
 from sumy.summarizers.kl import KLSummarizer
 from sumy.summarizers.lex_rank import LexRankSummarizer
 
-from benchmarks.harness import Row, timed
+from benchmarks.harness import Row, timed, timed_evalstore
 from evalstore.stats.agreement import agreement
 from evalstore.summaries.features import features
 from evalstore.summaries.optimizers import OPTIMIZERS, Budget
@@ -34,12 +38,14 @@ Case = tuple[str, list[str], list[str]]
 
 def run(data: Path) -> list[Row]:
     cases = summeval(data)
+    bootstraps = [draws(data, measure) for measure in ("pearson", "spearman", "kendall")]
     return [
         rouge(cases),
         every_scorer(cases),
         extracts(data, "lexrank", LexRankSummarizer),
         extracts(data, "kl1", KLSummarizer),
-        *(draws(data, measure) for measure in ("pearson", "spearman", "kendall")),
+        *bootstraps,
+        whole_score(data, sum(row.theirs for row in bootstraps)),
     ]
 
 
@@ -164,3 +170,20 @@ def draws(data: Path, measure: str) -> Row:
     work = f"{DRAWS:,} summary-level draws of `{measure}` on REALSumm"
     remark = f"the peer's time is extrapolated from {PEER_DRAWS} draws"
     return Row(work, seconds, "nlpstats", peer_seconds * DRAWS / PEER_DRAWS, remark)
+
+
+def whole_score(data: Path, peer_seconds: float) -> Row:
+    """From start-up to the printed board. Ours also has `length`, and three more measures."""
+    options = f"--scorer perl_rouge1_recall --level summary --resamples {DRAWS}".split()
+    with tempfile.TemporaryDirectory() as folder:
+        store, times = Path(folder, "realsumm.duckdb"), []
+        kinds = ("summaries", "judgments", "scores")
+        timed_evalstore(store, *(["ingest", k, data / "realsumm" / f"{k}.csv"] for k in kinds))
+        for number in range(3):
+            copy = shutil.copy(store, Path(folder, f"{number}.duckdb"))
+            command = [sys.executable, "-m", "evalstore", "score", *options, "--db", copy]
+            times.append(
+                timed(partial(subprocess.run, command, check=True, capture_output=True))[0]
+            )
+    work = f"A whole `score` of one scorer with {DRAWS:,} draws on REALSumm"
+    return Row(work, min(times), "nlpstats, for the three correlations", peer_seconds)

@@ -5,7 +5,7 @@ Each method imports its own workflow, so that printing a board does not wait for
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
 from datetime import date, datetime
 from pathlib import Path
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from evalstore.jobs.runner import Runner
+    from evalstore.workflows.advice.choices import Choice
     from evalstore.workflows.gate import Decision
 
 Rows = TypeVar("Rows")
@@ -65,6 +66,10 @@ class Verbs(Generic[Rows]):
     def on_commit(self, callback: Callable[[], None]) -> None:
         """Call back just before `ingest` or `remove` makes its change for good."""
         self._database.committing = callback
+
+    def lingering(self) -> AbstractContextManager[None]:
+        """Within the block, calls that follow each other closely open the file only once."""
+        return self._database.lingering()
 
     def ingest(
         self,
@@ -125,7 +130,7 @@ class Verbs(Generic[Rows]):
         `concurrency` and `timeout`. `dry_run` returns what that would send, and scores nothing.
         """
         from evalstore.formats.reading.header import fold_name
-        from evalstore.workflows.score import ScoreOptions, bills, score
+        from evalstore.workflows.score import ScoreOptions, score
 
         settings: dict[str, Any] = {"seed": seed, "resamples": resamples}
         if columns := list(dict.fromkeys(map(fold_name, _list(by)))):
@@ -145,21 +150,20 @@ class Verbs(Generic[Rows]):
         )
         with self._running(_endpoint(remote, connection)) as runner:
             if dry_run:
+                from evalstore.workflows.renewal import bills
+
                 return self._rows(
                     pa.Table.from_pylist(bills(runner, self._named(dataset), request))
                 )
             score(runner, self._named(dataset), request)
         return self.leaderboard(dataset=dataset)
 
-    def choices(self, *, dataset: str | None = None, language: str = "en") -> Rows:
-        """What to take and how sure that is, in the sentences that `score` ends with. `entrant` is
-        None where the evidence cannot choose."""
-        from evalstore.workflows.advice.table import choices
+    def choices(self, *, dataset: str | None = None, language: str = "en") -> "list[Choice]":
+        """What to take and how sure that is, in the sentences that `score` ends with."""
+        from evalstore.workflows.advice.choices import of_datasets
 
         with self._database.reading() as session:
-            return self._rows(
-                choices(session, catalog.datasets(session, self._named(dataset)), language)
-            )
+            return of_datasets(session, catalog.datasets(session, self._named(dataset)), language)
 
     def leaderboard(
         self,
@@ -178,6 +182,12 @@ class Verbs(Generic[Rows]):
         with self._database.reading() as session:
             datasets = catalog.datasets(session, self._named(dataset))
             return self._rows(leaderboard(session, datasets, board, _list(by), given))
+
+    def costs(self, board: Literal["systems", "vectors"], *, dataset: str | None = None) -> Rows:
+        """The view `system_costs` or `vector_costs`."""
+        view = {"systems": "system_costs", "vectors": "vector_costs"}[board]
+        with self._database.reading(self._named(dataset) or "") as session:
+            return self._rows(session.table(session.select(view)))
 
     def sql(self, query: str, *parameters: object) -> Rows:
         """Run one query, which can write nothing. `parameters` are bound to its `?` marks."""
@@ -437,12 +447,13 @@ class Verbs(Generic[Rows]):
 
     def demo(self, *, dataset: str | None = None) -> Rows:
         """Ingest and score the bundled examples. A store that holds other data is refused."""
-        from evalstore.workflows.demo import ingest_examples, record_grids
+        from evalstore.workflows.demo import ingest_examples, score_examples
 
-        ingest_examples(self._database, self._named(dataset))
-        with self._running() as runner:
-            record_grids(runner)
-        return self.score(dataset=dataset)
+        with self.lingering():
+            ingest_examples(self._database, self._named(dataset))
+            with self._running() as runner:
+                score_examples(runner, self._named(dataset))
+            return self.leaderboard(dataset=dataset)
 
     def _rows(self, table: pa.Table) -> Rows:
         raise NotImplementedError

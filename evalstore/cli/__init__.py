@@ -1,5 +1,7 @@
 """The command line: parse, call the API, print. Nothing heavy is imported before a command runs."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -58,6 +60,10 @@ def _options(
 def main() -> None:
     """Exit with 0 when done, 1 on failure and 2 on wrong usage. A known cause has no traceback."""
     signals.listen()
+    # Imports make many objects and no garbage. Searching them, as they load and again at exit,
+    # would take a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Arrow's allocator would reserve 1 GB of addresses at once, which breaks under `ulimit -v`.
     os.environ.setdefault("MIMALLOC_ARENA_RESERVE", "64MiB")
     # Apple's BLAS ignores threadpoolctl, and reads this only as it loads.

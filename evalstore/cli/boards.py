@@ -112,11 +112,11 @@ class _Rankings:
 
     @cached_property
     def _costs(self) -> list[Row]:
-        return list(self._store.sql("from system_costs").to_pylist())
+        return list(self._store.costs("systems").to_pylist())
 
     @cached_property
     def _sizes(self) -> list[Row]:
-        return list(self._store.sql("from vector_costs").to_pylist())
+        return list(self._store.costs("vectors").to_pylist())
 
     @cached_property
     def _raters(self) -> list[Row]:

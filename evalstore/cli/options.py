@@ -61,7 +61,9 @@ def with_store(*more: str, **defaults: Any) -> Callable[[Command], Command]:
             from evalstore.api import ArrowStore
 
             shared = {name: given.pop(name) for name in names}
-            function(ArrowStore(shared.pop("db"), **shared), **given)
+            store = ArrowStore(shared.pop("db"), **shared)
+            with store.lingering():
+                function(store, **given)
 
         parameters = list(inspect.signature(function).parameters.values())[1:]
         for name in names:

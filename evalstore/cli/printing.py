@@ -3,11 +3,15 @@
 import shutil
 import sys
 import textwrap
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from rich.cells import cell_len, set_cell_size
 
 from evalstore.formats.writing.rendering import printable, render
+
+if TYPE_CHECKING:
+    from evalstore.workflows.advice.choices import Choice
 
 _NEIGHBOR_WIDTH = 38
 
@@ -24,12 +28,12 @@ def print_rows(rows: pa.Table, format: str) -> None:
     print(render(rows, format))
 
 
-def print_choices(choices: pa.Table, *, briefly: bool = False) -> None:
+def print_choices(choices: "list[Choice]", *, briefly: bool = False) -> None:
     width = min(shutil.get_terminal_size((100, 24)).columns, 100)
-    for row in choices.to_pylist():
-        say(f"{'' if briefly else chr(10)}{row['dataset']} · {row['question']} {row['answer']}")
-        cautions = [f"Note: {caution}" for caution in row["cautions"]]
-        for sentence in row["reasons"][:2] if briefly else [*row["reasons"], *cautions]:
+    for choice in choices:
+        say(f"{'' if briefly else chr(10)}{choice.dataset} · {choice.question} {choice.answer}")
+        cautions = [f"Note: {caution}" for caution in choice.cautions]
+        for sentence in choice.reasons[:2] if briefly else [*choice.reasons, *cautions]:
             say(
                 textwrap.fill(
                     sentence,

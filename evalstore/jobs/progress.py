@@ -16,10 +16,16 @@ class Progress:
     def __init__(self, *, quiet: bool = False) -> None:
         self.quiet = quiet
         self.failures = 0
+        self.reminders: list[str] = []
 
     def notify(self, message: str) -> None:
         if not self.quiet:
             print(printable(message), file=sys.stderr, flush=True)
+
+    def remind(self, message: str) -> None:
+        """Tell of something that lasts, which a `score` with nothing to do tells of too."""
+        self.reminders.append(message)
+        self.notify(message)
 
     def fail(self, message: str) -> None:
         """Tell of a job that failed while the others go on. Even a quiet run says so."""

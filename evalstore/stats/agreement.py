@@ -30,6 +30,8 @@ MEASURES_AT = {
 }
 MEASURES = ("pearson", "spearman", "kendall", "ndcg", "spearman_partial")
 ALL_MEASURES = MEASURES_AT["summary"]
+OF_POINTS = (*pooled.PASS_FAIL, "kappa")
+"""Measures at the global level, for ratings that are points of a scale."""
 
 # Two points always correlate at ±1. Within a topic that is still a vote to be averaged.
 MIN_POINTS = 3

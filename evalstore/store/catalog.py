@@ -101,6 +101,11 @@ def preferred(session: Session) -> list[str]:
     return list(session.counts(tables.preferences, "criterion"))
 
 
+def borrowers(session: Session) -> list[str]:
+    """The datasets that use a scorer which was fitted on another."""
+    return list(session.on("").counts(tables.scorers, "dataset", kind="borrowed"))
+
+
 def baselines(session: Session) -> dict[str, list[str]]:
     """By board. The others should beat the first of these that a ranking has."""
     tfidf = session.select(tables.vector_sets, "vector_set", method="tfidf").order_by("position")

@@ -24,7 +24,9 @@ _CONFIG = {
 
 
 def connect(path: Path, *, read_only: bool, spill: Path) -> sa.Connection:
-    return _engine(path, read_only, spill, os.environ.get("EVALSTORE_THREADS")).connect()
+    connection = _engine(path, read_only, spill, os.environ.get("EVALSTORE_THREADS")).connect()
+    connection.info["writes"] = not read_only
+    return connection
 
 
 @lru_cache(16)

@@ -45,7 +45,8 @@ class Database:
 
     @contextmanager
     def lingering(self) -> Iterator[None]:
-        """Within the block, reads that follow each other closely share a connection."""
+        """Within the block, sessions that follow each other closely share a connection, unless
+        another command is waiting for the file."""
         before, self._lingers = self._lingers, True
         try:
             yield
@@ -59,7 +60,7 @@ class Database:
 
     @contextmanager
     def reading(self, dataset: str = "", *, wait: float | None = None) -> Iterator[Session]:
-        with self._current(read_only=True, wait=wait, linger=self._lingers) as session:
+        with self._current(read_only=True, wait=wait) as session:
             yield session.on(dataset)
 
     @contextmanager
@@ -104,7 +105,7 @@ class Database:
 
     def query(self, sql: str, parameters: list[object]) -> pa.Table:
         """Run a user's query, which can change neither the store nor any other file."""
-        with self._current(read_only=True, wait=None) as session:
+        with self._current(read_only=True, wait=None, alone=True) as session:
             session.execute("reset memory_limit")
             session.execute("set lock_configuration = true")
             try:
@@ -130,17 +131,18 @@ class Database:
 
     @contextmanager
     def _current(
-        self, *, read_only: bool, wait: float | None, linger: bool = False
+        self, *, read_only: bool, wait: float | None, alone: bool = False
     ) -> Iterator[Session]:
         if not self.exists():
             raise StoreError(
                 f"There is no store at {self.name}. Start one with `evalstore ingest`, try "
                 "`evalstore demo`, or name another with --db."
             )
+        linger = self._lingers and not alone and not self.workspace.knocked
         with (idle := _IDLE[self.path]).lock:
             if not linger:
                 idle.close()
-            elif connection := idle.take():
+            elif connection := idle.take(to_write=not read_only):
                 # Nobody can have written to the file since it was checked.
                 with transaction(connection, close=False) as session:
                     yield session
@@ -198,6 +200,7 @@ class Database:
                 return connect(self.path, read_only=read_only, spill=spill)
             except (sa.exc.DBAPIError, duckdb.Error) as error:
                 holder = self._holder(reason(error))
+            self.workspace.knock()
             waited = time.monotonic() - started
             if waited >= wait:
                 raise StoreBusyError(

@@ -1,5 +1,5 @@
-"""A reading connection that stays open for a moment, since opening a store takes as long as
-dozens of queries. It blocks other processes' writes, so it never stays for long."""
+"""A connection that stays open for a moment, since opening and closing a store take as long as
+dozens of queries. It blocks other processes, so it never stays for long."""
 
 import threading
 import time
@@ -19,7 +19,9 @@ class Idle:
         self._connection: sa.Connection | None = None
         self._timer: threading.Timer | None = None
 
-    def take(self) -> sa.Connection | None:
+    def take(self, *, to_write: bool = False) -> sa.Connection | None:
+        if to_write and self._connection and not self._connection.info["writes"]:
+            self.close()
         if self._timer:
             self._timer.cancel()
         connection, self._connection = self._connection, None

@@ -51,11 +51,12 @@ class Reader:
         self.session, self.dataset = session, session.dataset
         self.inputs = set[Input]() if inputs is None else inputs
         self._present: dict[tuple[str, str], str] = {}
+        self._tables: dict[str, pa.Table] = {}
 
     def into(self, inputs: set[Input]) -> "Reader":
         """A reader for another job, in the same transaction."""
         other = Reader(self.session, inputs)
-        other._present = self._present
+        other._present, other._tables = self._present, self._tables
         return other
 
     def depend(self, *names: str, dataset: str | None = None) -> None:
@@ -235,7 +236,9 @@ class Reader:
         """id, made_from, and whether the body `opens` with the title, of a sample of the evaluation
         articles that have both. An article stays in the sample, by and large, as others arrive."""
         self.depend("texts", "split")
-        return self.session.table(
+        if "titled" in self._tables:
+            return self._tables["titled"]
+        self._tables["titled"] = self.session.table(
             f"""
             with chosen as (
                 select id from {_SIDED} where not train and title not null and body not null
@@ -249,6 +252,7 @@ class Reader:
             order by id
             """
         )
+        return self._tables["titled"]
 
     def rated_pairs(self, *, pooled: bool) -> pa.Table:
         """a, b, value: each unordered pair's mean rating. Pooled pairs only if asked for."""

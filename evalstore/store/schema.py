@@ -15,6 +15,7 @@ from evalstore.store.session import Session
 
 FORMAT = 2
 _KINDS = ("view", "macro", "macro table")
+_NAMED = re.compile(r"\b(?:from|join) (\w+)|\b(\w+)\(")
 
 
 def bundled(folder: str) -> Path:
@@ -50,11 +51,7 @@ def definitions() -> list[Definition]:
     """Each after those that it selects from or calls."""
     files = {p.stem: p.read_text(encoding="utf-8") for p in sorted(bundled("sql").glob("*.sql"))}
     uses = {
-        name: [
-            other
-            for other in files
-            if other != name and re.search(rf"\b(from|join) {other}\b|\b{other}\(", sql)
-        ]
+        name: sorted((files.keys() - {name}) & set(map("".join, _NAMED.findall(sql))))
         for name, sql in files.items()
     }
     return [Definition(n, files[n]) for n in graphlib.TopologicalSorter(uses).static_order()]

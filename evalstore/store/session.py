@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +16,7 @@ Query = str | sa.Select[Any]
 Source = Table | str
 """A table, or the name of a view."""
 Condition = str | sa.ColumnElement[bool]
+_FEW_BYTES = 1 << 20
 
 
 class Session:
@@ -117,7 +118,8 @@ class Session:
         if isinstance(rows, list):
             rows = pa.Table.from_pylist(rows, table.arrow).drop_columns(list(constants))
         if not isinstance(rows, str):
-            with self.viewing("new_rows", rows), self._one_thread():
+            few = isinstance(rows, pa.Table) and rows.nbytes < _FEW_BYTES
+            with self.viewing("new_rows", rows), nullcontext() if few else self._one_thread():
                 return self._insert(
                     table, "from new_rows", constants, members or _members(table, rows)
                 )

@@ -4,8 +4,9 @@ import hashlib
 import os
 import shutil
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -78,6 +79,18 @@ class Workspace:
             prefix=f"{os.getpid()}-", dir=parent, ignore_cleanup_errors=True
         ) as path:
             yield Path(path)
+
+    def knock(self) -> None:
+        """Tell the command that holds the store, if one does, that this one is waiting."""
+        with suppress(OSError):
+            (self.root / "waiting").touch()
+
+    @property
+    def knocked(self) -> bool:
+        """Within the last second."""
+        with suppress(OSError):
+            return abs(time.time() - (self.root / "waiting").stat().st_mtime) < 1
+        return False
 
     @contextmanager
     def turn(self, notify: Callable[[str], None]) -> Iterator[None]:

@@ -12,6 +12,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.store import catalog, tables
 from evalstore.store.database import Database
 from evalstore.workflows.ingest import ingest
+from evalstore.workflows.score import ScoreOptions, score
 from evalstore.workflows.vectors import building
 from evalstore.workflows.vectors.recipes import default_grid
 
@@ -41,13 +42,15 @@ def ingest_examples(database: Database, only: str | None) -> None:
             session.on(name).update(tables.datasets, {"note": _ORIGIN})
 
 
-def record_grids(runner: Runner) -> None:
-    """`score` would not: the news example comes with a vector set of its own."""
+def score_examples(runner: Runner, only: str | None) -> None:
+    """`score` alone would train no grid: the news example comes with a vector set of its own."""
     with runner.reading() as session:
         contents = {name: catalog.contents(session.on(name)) for name in catalog.datasets(session)}
     for dataset, has in contents.items():
         if has.categories:
+            building.prepare_workers(runner)
             building.record(runner, dataset, default_grid(has))
+    score(runner, only, ScoreOptions())
 
 
 def _ingest(database: Database, folders: list[Path]) -> None:

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from evalstore.jobs.job import Outcome
 from evalstore.jobs.runner import Runner
+from evalstore.jobs.workers import place_for
 from evalstore.stats.agreement import LEVELS
 from evalstore.stats.raters import krippendorff_alpha, rater_agreement
 from evalstore.store import results, tables
@@ -56,7 +57,9 @@ def rank_raters(runner: Runner, dataset: str) -> None:
                 )
             jobs.append((job, call))
     if jobs:
-        runner.run(f"{dataset}: agreement of raters", jobs, len(jobs))
+        runner.run(
+            f"{dataset}: agreement of raters", jobs, len(jobs), place_for(len(judgments or ()))
+        )
 
 
 def _on_pairs(keys: list[Key], ratings: pa.Table) -> Outcome:

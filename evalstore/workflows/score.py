@@ -1,44 +1,20 @@
-"""`score`: build vector sets, score summaries, and rank both. Each step does only what is due."""
+"""`score`: what was asked for, and which datasets have anything to do."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
-from functools import partial
 from typing import Any
 
 from evalstore import registry
 from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
-from evalstore.stats.agreement import ALL_MEASURES, LEVELS
-from evalstore.store import catalog, results, tables
-from evalstore.store.reader import Reader
-from evalstore.store.results import Key
-from evalstore.store.session import Session
-from evalstore.workflows import boards, orphans, rater_board, slices
+from evalstore.stats.agreement import ALL_MEASURES, LEVELS, OF_POINTS
+from evalstore.store import catalog
 from evalstore.workflows.methods import record_methods
-from evalstore.workflows.summaries import (
-    grading,
-    learning,
-    scorer_board,
-    scorers,
-    scoring,
-    system_board,
-    writing,
-)
-from evalstore.workflows.summaries.judged import OF_POINTS
-from evalstore.workflows.summaries.scorers import Borrowed, Fitted, Graded
-from evalstore.workflows.vectors import board, building, items, search, split
-from evalstore.workflows.vectors.recipes import Recipe, default_grid
+from evalstore.workflows.settled import Settled
 
 _LIMITS = {"seed": 2**31 - 1, "resamples": 100_000}
 _FEWEST_RESAMPLES = 100
-_BASELINE_ARTICLES = 100_000
-_NEEDS = {
-    "queries": "relevance labels",
-    "related": "related pairs",
-    "titles": "titles, bodies and a set from embed",
-    "parent": "a set from embed shrink",
-}
 
 
 @dataclass(frozen=True)
@@ -81,158 +57,14 @@ class ScoreOptions:
 
 def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
     with runner.reading() as session:
-        borrowers = session.counts(tables.scorers, "dataset", kind=Borrowed.kind)
+        borrowers = catalog.borrowers(session)
         datasets = sorted(catalog.datasets(session, only), key=borrowers.__contains__)
-        if options.split_at:
+        if options.split_at or any(map(options.settings.get, ("sliced_by", "assisted"))):
             catalog.one_dataset(session, only)
-        if by := options.settings.get("sliced_by"):
-            slices.check(session.on(catalog.one_dataset(session, only)), by)
-        for pair in options.settings.get("assisted") or ():
-            _check_assistant(session.on(catalog.one_dataset(session, only)), *pair.split("=", 1))
     for dataset in datasets:
-        _prepare(runner, dataset, options)
-        unbuilt = _vectors(runner, dataset, options) if options.of_vectors else []
-        ranked = _summaries(runner, dataset, options) if options.of_summaries else None
-        rater_board.rank_raters(runner, dataset)
-        boards.settle(runner, dataset, partial(_left_out, options, ranked, unbuilt))
-
-
-def _check_assistant(session: Session, criterion: str, scorer: str) -> None:
-    if criterion not in (rated := catalog.criteria(session)):
-        raise UsageError(
-            f'Nobody has rated "{criterion}". Criteria with ratings: {", ".join(rated) or "none"}.'
-        )
-    known = scorers.catalogue(session)
-    scorers.named(known, scorer, session.dataset)
-    costs = session.counts(tables.scorers, "scorer", is_cost=True)
-    if isinstance(known.get(scorer), Fitted | None) or scorer in costs:
-        raise UsageError(
-            f'"{scorer}" cannot assist. Name one scorer, which is no cost and was not fitted.'
-        )
-
-
-def _left_out(
-    options: ScoreOptions, ranked: list[str] | None, unbuilt: list[str], key: Key
-) -> bool:
-    """Whether a `score` of the `ranked` scorers worked on the key's ranking, but not on it."""
-    if key.board == "scorers":
-        return (
-            ranked is not None
-            and key.entrant not in ranked
-            and key.level in (options.levels or LEVELS)
-        )
-    installed = key.metric in registry.available(registry.Metric) and key.entrant not in unbuilt
-    return key.board == "vectors" and not installed and options.of_vectors
-
-
-def _prepare(runner: Runner, dataset: str, options: ScoreOptions) -> None:
-    with runner.reading(dataset) as session:
-        stored = catalog.settings(session)
-        unchanged = all(stored[name] == value for name, value in options.settings.items())
-        clean = not orphans.exist(session)
-        for by in slices.outgrown(session) if unchanged else ():
-            runner.progress.notify(
-                f"{dataset}: skipped --by {by}: it has over {slices.MOST} values."
-            )
-    if not (unchanged and clean):
-        with runner.writing(dataset) as session:
-            if not unchanged:
-                session.update(tables.datasets, options.settings)
-            orphans.remove(session)
-    record_methods(runner, dataset)
-    if options.split_at:
-        split.renew_if_due(runner, dataset, options.split_at)
-
-
-def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
-    """Returns the vector sets that it could not build."""
-    with runner.reading(dataset) as session:
-        has, any_set = catalog.contents(session), bool(session.first(tables.vector_sets))
-        # One that was removed has left its run behind.
-        had_baseline = any(
-            session.first(t, method="tfidf") for t in (tables.vector_sets, tables.runs)
-        )
-    if not has.articles:
-        return []
-    labelled = has.categories > 1 or any((has.tagged, has.similarities, has.relevant, has.related))
-    # The titles of sources are no reason to train vectors for a dataset of summaries.
-    rankable = labelled or (has.titled > 1 and (any_set or not has.summaries))
-    if rankable and not any_set:
-        building.record(runner, dataset, default_grid(has))
-    elif rankable and not (had_baseline or options.metrics) and has.articles <= _BASELINE_ARTICLES:
-        building.record(runner, dataset, dict([next(iter(default_grid(has).items()))]))
-    if not rankable and (any_set or not has.summaries):
-        runner.progress.notify(
-            f"{dataset}: to rank vector sets it needs at least two categories, titles and bodies, "
-            "or labels (ingest relevance, related or similarities, or judge)."
-        )
-    if rankable or any_set:
-        metrics = _metrics(runner, dataset, options.metrics)
-        building.build(runner, dataset, {metric.needs for metric in metrics})
-        board.measure_vector_sets(runner, dataset, metrics)
-        search.measure_searches(runner, dataset, metrics)
-        board.agree_with_people(runner, dataset)
-    with runner.reading(dataset) as session:
-        return [name for name, each in catalog.vector_sets(session).items() if each.state.due]
-
-
-def _metrics(runner: Runner, dataset: str, asked: Sequence[str]) -> list[registry.Metric]:
-    with runner.reading(dataset) as session:
-        wanted, stored = items.wanted_metrics(session, asked), results.directions(session)
-    known, notify = registry.available(registry.Metric), runner.progress.notify
-    for name in sorted(stored.keys() - known.keys()):
-        notify(f"{dataset}: skipped {name}, whose plugin is not installed.")
-    for name in sorted(set(asked) - {metric.name for metric in wanted}):
-        needs = known[name].needs
-        notify(f"{dataset}: skipped {name}, which needs {_NEEDS.get(needs, needs)}.")
-    return wanted
-
-
-def bills(runner: Runner, only: str | None, options: ScoreOptions) -> list[dict[str, Any]]:
-    """What `score --remote` would send, by dataset and entrant."""
-    found = []
-    with runner.reading() as session:
-        datasets = catalog.datasets(session, only)
-    for dataset in datasets if options.of_vectors else ():
         record_methods(runner, dataset)
-        with runner.reading(dataset) as session:
-            sets, metrics = (
-                catalog.vector_sets(session),
-                items.wanted_metrics(session, options.metrics),
-            )
-        for name, each in sets.items():
-            if getattr(registry.available(registry.Embedder).get(each.method), "remote", False):
-                recipe, needs = (
-                    Recipe.from_json(each.method, each.recipe),
-                    {m.needs for m in metrics},
-                )
-                bill = building.bill(runner, dataset, name, recipe, needs)
-                found.append({"dataset": dataset, "entrant": name} | asdict(bill))
-    for dataset in datasets if options.of_summaries else ():
-        with runner.reading(dataset) as session:
-            _, kinds = scoring.wanted_scorers(session, options.scorers, lambda _: None)
-            judges = [grading.judge_of(Reader(session), k) for k in kinds if isinstance(k, Graded)]
-        for judge in judges:
-            bill = grading.bill(runner, dataset, judge)
-            found.append({"dataset": dataset, "entrant": judge.kind.name} | asdict(bill))
-    return [row for row in found if row["calls"]]
+        if not (settled := Settled(runner, dataset, repr(options))).recalled():
+            from evalstore.workflows.renewal import renew  # It takes a while to import.
 
-
-def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
-    """Returns the scorers that it ranked."""
-    writing.write_systems(runner, dataset)
-    with runner.reading(dataset) as session:
-        if not session.first(tables.summaries):
-            return []
-        ranked, renewed = scoring.wanted_scorers(session, options.scorers, runner.progress.notify)
-        if not (catalog.criteria(session) or catalog.preferred(session)):
-            runner.progress.notify(
-                f"{dataset}: to rank scorers it needs judgments (ingest judgments, or judge)."
-            )
-    grading.grade_due(runner, dataset, renewed)
-    learning.fit_criteria(runner, dataset, renewed)
-    scoring.score_summaries(runner, dataset, renewed)
-    names = [kind.name for kind in ranked]
-    scorer_board.rank_scorers(runner, dataset, names, options.levels, options.measures)
-    system_board.rank_systems(runner, dataset, names)
-    return names
+            with settled.noting():
+                renew(runner, dataset, options)

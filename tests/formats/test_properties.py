@@ -135,7 +135,8 @@ def test_writing_then_reading_is_the_identity(load, tmp_path_factory, kind, data
     read = [name for name in types if name in declared.form.names and name in COLUMNS]
     row = data.draw(st.fixed_dictionaries({name: COLUMNS[name] for name in read}))
     # An export's text_digest says that its cells are as they were stored.
-    written = row | ({"text_digest": None} if declared.digests and kind != "vectors" else {})
+    marked = kind == "references" or (declared.digests and kind != "vectors")
+    written = row | ({"text_digest": None} if marked else {})
     schema = pa.schema({name: types.get(name, pa.string()) for name in written})
     for suffix in ("parquet", "jsonl", "json", "csv", "xlsx"):
         path = tmp_path_factory.getbasetemp() / f"identity.{suffix}"

@@ -1,4 +1,5 @@
 import threading
+import time
 
 import duckdb
 import pytest
@@ -84,3 +85,13 @@ def test_an_outcome_whose_inputs_changed_while_it_ran_is_not_ranked(news, news_i
     news.score(metric=meddling)
     assert not news.ranked("vector_leaderboard", "vector_set", "metric = 'meddling'")
     assert "overtaken" in news.column("select status from runs where method = 'meddling'")
+
+
+def test_a_busy_command_lets_go_of_the_file_for_one_that_waits(news, start):
+    with news.lingering():
+        reader = start("-m", "evalstore", "status", "--wait", "20", "--db", news.path)
+        while reader.poll() is None:
+            with news._database.writing():
+                pass
+            time.sleep(0.03)
+    assert reader.returncode == 0

@@ -28,7 +28,7 @@ def decided(board, costs, row=None, **tiers):
             for rank, place in enumerate(places.split(), 1)
         ]
         rankings.append(Ranking(Key(board, metric.replace("__", ":"), ""), rows, Words()))
-    decide(choice := Choice(board, "", rankings, Costs("bytes", costs)), Words())
+    decide(choice := Choice("", board, "", rankings, Costs("bytes", costs)), Words())
     return choice
 
 
@@ -97,11 +97,11 @@ def test_score_ends_with_the_reports_sentences(run, briefs, tmp_path):
         run("score", "--scorer", "js1", "--level", "summary", "--db", briefs.path).out.split()
     )
     page, choices = briefs.report(tmp_path / "report.html").read_text(), briefs.choices()
-    assert choices["entrant"][0] == "abstractive"
-    for sentence in [*choices["answer"], *choices["reasons"].explode()]:
+    assert choices[0].entrant == "abstractive"
+    for sentence in [s for choice in choices for s in (choice.answer, *choice.reasons)]:
         assert sentence in printed
         assert sentence in page
-    assert printed.endswith(choices["reasons"].iloc[-1][-1])
+    assert printed.endswith(choices[-1].reasons[-1])
 
 
 def test_every_sentence_has_its_japanese_with_the_same_blanks():

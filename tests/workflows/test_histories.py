@@ -255,6 +255,12 @@ def test_any_history_ends_as_a_fresh_store(seed, open_store, tmp_path):
             assert estimate == list(right[place][:3]), place
             assert rank is None or (rank, tier) == right[place][3:], place
     assert store.check().empty
+    # The note that nothing is left to do must be true.
+    runs = store.value("select count(*) from runs")
+    for note in store._database.workspace.root.rglob("settled.json"):
+        note.unlink()
+    score(store)
+    assert store.value("select count(*) from runs") == runs
     fresh = fresh_copy(history, open_store, tmp_path)
     for view in (*VIEWS, *OTHERS):
         query = f"from {view}" + " order by all" * (view == "summaries")

@@ -26,7 +26,7 @@ class Chapter:
         """By the board and a title."""
         with runner.reading(name) as session:
             self.has, self.note = catalog.contents(session), catalog.settings(session)["note"]
-            self._sort(rankings.read(session, say, all_=True))
+            self._sort(rankings.read(session, [session.dataset], say, all_=True)[session.dataset])
             self.choices = choose(session, self.headlines, say)
             self.headlines = self.headlines[:_RANKINGS]
             self.signatures = {r.key: queries.signatures(session, r.key) for r in self.headlines}

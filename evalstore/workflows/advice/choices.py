@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from evalstore.store.catalog import BM25
 from evalstore.store.session import Session
-from evalstore.workflows.advice.rankings import Ranking
+from evalstore.workflows.advice.rankings import Ranking, read
 from evalstore.workflows.advice.words import Words
 
 _SENTENCES = 4
@@ -41,16 +41,22 @@ class Costs:
 
 @dataclass
 class Choice:
+    dataset: str
     board: str
     question: str
-    rankings: Sequence[Ranking]
-    costs: Costs
+    rankings: Sequence[Ranking] = field(repr=False)
+    costs: Costs = field(repr=False)
     answer: str = ""
     entrant: str | None = None
     """None where the evidence cannot choose."""
     reasons: list[str] = field(default_factory=list)
     """The first says how sure it is."""
     cautions: list[str] = field(default_factory=list)
+
+
+def of_datasets(session: Session, datasets: list[str], language: str) -> list[Choice]:
+    found = read(session, datasets, say := Words(language))
+    return [choice for name in datasets for choice in choose(session.on(name), found[name], say)]
 
 
 def choose(session: Session, rankings: Sequence[Ranking], say: Words) -> list[Choice]:
@@ -62,7 +68,8 @@ def choose(session: Session, rankings: Sequence[Ranking], say: Words) -> list[Ch
     choices = []
     for board, question in questions.items():
         if own := [ranking for ranking in rankings if ranking.key.board == board]:
-            choices.append(choice := Choice(board, question, own, Costs.read(session, board)))
+            costs = Costs.read(session, board)
+            choices.append(choice := Choice(session.dataset, board, question, own, costs))
             decide(choice, say)
     return choices
 
@@ -214,7 +221,12 @@ def _among_scorers(choice: Choice, rankings: list[Ranking], say: Words) -> None:
         choice.answer = say("None is shown to beat counting words.")
     for criterion, names in list(fit.items())[:_SENTENCES]:
         ranking = by_criterion[criterion]
-        choice.reasons.append(ranking.in_words(choice.entrant or next(iter(names), ranking.leader)))
+        entrant = choice.entrant or next(iter(names), ranking.leader)
+        choice.reasons.append(ranking.in_words(entrant))
+        if not names and entrant != "length" and "length" in ranking.ranked:
+            choice.reasons[-1] += say(
+                " Counting words gets {value}.", value=ranking.shown("length")[0]
+            )
     if unfit := any(fit.values()) and [criterion for criterion, names in fit.items() if not names]:
         none = "On {criterion}, none is shown to beat counting words."
         choice.cautions.append(say(none, criterion=say.names(unfit)))

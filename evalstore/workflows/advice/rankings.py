@@ -37,19 +37,20 @@ MEANINGS = {
     "preferred:": "The chance of being preferred to another system.",
 }
 """In the order of their weight in a choice: the nearest to real use comes first."""
+_SHARES = ("neighbor_precision", "preferred:", "auroc", "pairwise_accuracy")
 _ROWS = """
     with scales as (
         select dataset, unnest(['human:', 'assisted:']) || criterion as metric, low, high
         from criteria
     )
     select
-        board, metric, criterion, level, sliced_by, slice, entrant, rank, value, ci_low, ci_high,
-        tier, chance, n, note, beats_baseline, awaited, is_headline, low, high,
+        dataset, board, metric, criterion, level, sliced_by, slice, entrant, rank, value,
+        ci_low, ci_high, tier, chance, n, note, beats_baseline, awaited, is_headline, low, high,
         caveat is not null as has_caveat
     from headlines left join scales using (dataset, metric)
     left join (select dataset, board, ranking as metric, caveat from caveats)
         using (dataset, board, metric)
-    where dataset = :dataset
+    where list_contains(:datasets, dataset)
         and (is_headline and sliced_by = '' or :all and (is_headline or board = 'vectors'))
     order by metric, criterion, sliced_by, slice, rank nulls last, entrant
 """
@@ -118,26 +119,28 @@ class Ranking:
         usual = "An automatic scorer's mean over topics." if self.key.board == "systems" else ""
         return self.say(MEANINGS.get(self.kind, usual))
 
-    def in_words(self, entrant: str) -> str:
-        say, row, kind = self.say, self.ranked[entrant], self.kind
-        passes = (row["low"], row["high"]) == (0, 1)
-        is_share = passes or kind in (
-            "neighbor_precision",
-            "preferred:",
-            "auroc",
-            "pairwise_accuracy",
-        )
-        value, low, high = (
+    @property
+    def passes(self) -> bool:
+        return (self.rows[0]["low"], self.rows[0]["high"]) == (0, 1)
+
+    def shown(self, entrant: str) -> list[str | None]:
+        """Its value and its interval's ends."""
+        row, is_share = self.ranked[entrant], self.passes or self.kind in _SHARES
+        return [
             v if v is None else f"{v:.0%}" if is_share else f"{v:.2f}".replace("-", "−")
             for v in (row["value"], row["ci_low"], row["ci_high"])
-        )
+        ]
+
+    def in_words(self, entrant: str) -> str:
+        say, row, kind = self.say, self.ranked[entrant], self.kind
+        value, low, high = self.shown(entrant)
         within = say(" (likely {low} to {high})", low=low, high=high) if low else ""
         sentence = "{label}: {value}{within}."
         if kind == "neighbor_precision":
             sentence = "About {tenths} of 10 related articles are in the same section{within}."
         elif kind == "preferred:":
             sentence = "On {criterion}, people prefer {entrant} {value} of the time{within}."
-        elif self.by_people and passes:
+        elif self.by_people and self.passes:
             sentence = "On {criterion}, {entrant} gets {value} of full marks{within}."
         elif self.by_people:
             sentence = "On {criterion}, people give {entrant} {value} of {top}{within}."
@@ -154,10 +157,17 @@ class Ranking:
         return say(sentence, value=value, within=within, top=top, tenths=tenths, **named)
 
 
-def read(session: Session, say: Words, *, all_: bool = False) -> list[Ranking]:
-    """The headline rankings. With `all_`, also their slices and the other vector metrics."""
-    found, order = defaultdict[Key, list[Row]](list), list(MEANINGS)
-    for row in session.table(_ROWS, all=all_).to_pylist():
-        found[Key(**{name: row[name] for name in Key._fields} | {"entrant": ""})].append(row)
-    rankings = [Ranking(key, rows, say) for key, rows in found.items() if key.metric not in RATES]
-    return sorted(rankings, key=lambda r: order.index(r.kind) if r.kind in order else len(order))
+def read(
+    session: Session, datasets: list[str], say: Words, *, all_: bool = False
+) -> dict[str, list[Ranking]]:
+    """Each dataset's headline rankings. With `all_`, also slices and the other vector metrics."""
+    rows, order = defaultdict[tuple[str, Key], list[Row]](list), list(MEANINGS)
+    for row in session.table(_ROWS, datasets=datasets, all=all_).to_pylist():
+        key = Key(**{name: row[name] for name in Key._fields} | {"entrant": ""})
+        rows[row["dataset"], key].append(row)
+    found: dict[str, list[Ranking]] = {dataset: [] for dataset in datasets}
+    for (dataset, key), some in rows.items():
+        found[dataset] += [] if key.metric in RATES else [Ranking(key, some, say)]
+    for rankings in found.values():
+        rankings.sort(key=lambda r: order.index(r.kind) if r.kind in order else len(order))
+    return found

@@ -214,7 +214,7 @@ def grade(runner: Runner, dataset: str, kind: Graded, limit: int | None = None) 
             judge, path = judge_of(reader, kind), due_topics(reader, kind, folder / "topics")
         backlog = Backlog(runner, dataset, judge, path, limit)
         if backlog.bill.calls and endpoint is None:
-            runner.progress.notify(
+            runner.progress.remind(
                 f"{dataset}: {kind.name} awaits --remote, which would send {backlog.bill}."
             )
         elif backlog.bill.calls and endpoint:

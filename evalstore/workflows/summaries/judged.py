@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalstore.stats import pooled
-from evalstore.stats.agreement import ALL_MEASURES, agreement, judged_cells
+from evalstore.stats.agreement import ALL_MEASURES, OF_POINTS, agreement, judged_cells
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.evidence import MAY_LACK, Preferences
 from evalstore.stats.pairwise import pairwise_accuracy
@@ -20,8 +20,6 @@ from evalstore.workflows.summaries.grid import Grid, of_criterion
 from evalstore.workflows.summaries.values import Scored
 
 PAIRWISE = "pairwise_accuracy"
-OF_POINTS = (*pooled.PASS_FAIL, "kappa")
-"""Measures at the global level, for ratings that are points of a scale."""
 
 
 @dataclass(frozen=True)

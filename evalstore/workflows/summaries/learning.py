@@ -10,6 +10,7 @@ import pyarrow as pa
 from evalstore.errors import TooLittleDataError
 from evalstore.jobs.job import Outcome
 from evalstore.jobs.runner import Runner
+from evalstore.jobs.workers import place_for
 from evalstore.store.reader import Reader
 from evalstore.summaries.features import FEATURES, features
 from evalstore.summaries.learned import fit_learned, refit_in_groups
@@ -39,7 +40,7 @@ def fit_criteria(runner: Runner, dataset: str, kinds: Sequence[ScorerKind]) -> N
         with runner.progress.bar(
             f"{dataset}: features of summaries", topics.count(path)
         ) as advance:
-            for size, done in runner.workers.completed(calls):
+            for size, done in runner.workers.completed(calls, place_for(len(cells))):
                 found |= done.result()
                 advance(size)
     keys = list(zip(cells["topic"].to_pylist(), cells["text_digest"].to_pylist(), strict=True))
@@ -52,7 +53,7 @@ def fit_criteria(runner: Runner, dataset: str, kinds: Sequence[ScorerKind]) -> N
         job.inputs, job.settings = reader.inputs, {"seed": seed}
         job.clears = {table: {"scorer": kind.name} for table in ("fitted_scores", "models")}
         jobs.append((job, partial(_fit, kind, cells, known, matrix, languages, judgments, seed)))
-    runner.run(f"{dataset}: learning from judgments", jobs, len(jobs))
+    runner.run(f"{dataset}: learning from judgments", jobs, len(jobs), place_for(len(cells)))
 
 
 def _features(chunk: list[topics.TopicTexts]) -> dict[tuple[str, str], np.ndarray]:

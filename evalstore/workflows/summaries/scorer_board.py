@@ -9,7 +9,8 @@ import numpy as np
 
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
-from evalstore.stats.agreement import LEVELS, MEASURES, MEASURES_AT
+from evalstore.jobs.workers import place_for
+from evalstore.stats.agreement import LEVELS, MEASURES, MEASURES_AT, OF_POINTS
 from evalstore.stats.estimate import Estimate
 from evalstore.store import catalog, results, tables
 from evalstore.store.reader import Reader
@@ -20,7 +21,7 @@ from evalstore.workflows.boards import INAPPLICABLE, board_job
 from evalstore.workflows.slices import WHOLE
 from evalstore.workflows.summaries import values
 from evalstore.workflows.summaries.grid import Parts
-from evalstore.workflows.summaries.judged import OF_POINTS, PAIRWISE, Judged, gaps
+from evalstore.workflows.summaries.judged import PAIRWISE, Judged, gaps
 from evalstore.workflows.summaries.values import Scored
 
 # A slice gets only what can be a headline.
@@ -49,6 +50,7 @@ def rank_scorers(
             return
         judged = Judged.read(shared := Reader(session))
         parts = {by: judged.grid.parts(shared, by) for by in columns}
+        place = place_for(session.count(tables.summaries))
 
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
         for scored in values.each(runner, dataset, list(due)):
@@ -58,7 +60,7 @@ def rank_scorers(
                 job.settings = judged.settings
                 yield job, partial(_agreements, keys, scored, judged, parts[by])
 
-    runner.run(f"{dataset}: ranking scorers", jobs(), sum(map(len, due.values())))
+    runner.run(f"{dataset}: ranking scorers", jobs(), sum(map(len, due.values())), place)
 
 
 def _places(

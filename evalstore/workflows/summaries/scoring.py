@@ -12,7 +12,7 @@ from evalstore import registry
 from evalstore.jobs.items import ItemLog
 from evalstore.jobs.job import Attempt, Job, Outcome
 from evalstore.jobs.runner import ItemCalls, Runner
-from evalstore.jobs.workers import Place
+from evalstore.jobs.workers import Place, place_for
 from evalstore.registry import Score
 from evalstore.store import catalog, tables
 from evalstore.store.reader import Reader
@@ -110,14 +110,16 @@ def score_summaries(runner: Runner, dataset: str, kinds: Sequence[ScorerKind]) -
         due = due_scorers(
             session, [k for k in kinds if not isinstance(k, Imported | Fitted | Graded)]
         )
-    if not due:
-        return
+        if not due:
+            return
+        ours = all(kind.method and registry.is_built_in(kind.method) for kind in due)
+        usual = place_for(session.count(tables.summaries)) if ours else "anywhere"
     jobs = [scorer_job(dataset, kind, kind.name) for kind in due]
     with runner.temporary() as folder:
         places = defaultdict[Place, list[tuple[Job, Loaded]]](list)
         for job, loaded in zip(jobs, scorers.load(runner, jobs, due, folder), strict=True):
             if loaded:
-                places[loaded.place].append((job, loaded))
+                places[usual if loaded.place == "anywhere" else loaded.place].append((job, loaded))
         for place, some in places.items():
             _score(runner, dataset, some, place, folder / "topics")
     runner.store()

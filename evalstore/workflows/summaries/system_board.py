@@ -9,6 +9,7 @@ import numpy as np
 
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
+from evalstore.jobs.workers import place_for
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.evidence import Evidence
 from evalstore.stats.systems import rank
@@ -143,7 +144,8 @@ def rank_systems(runner: Runner, dataset: str, scorers: Sequence[str]) -> None:
                 job.inputs = shared.inputs | scored.inputs | parts[by].inputs
                 yield job, partial(_ranked, systems, scored, parts[by])
 
-    runner.run(f"{dataset}: ranking systems", jobs(), sum(map(len, due.values())))
+    place = place_for(int(systems.written.sum()))
+    runner.run(f"{dataset}: ranking systems", jobs(), sum(map(len, due.values())), place)
 
 
 def _ranked(systems: Systems, scored: Scored, parts: Parts) -> Outcome:

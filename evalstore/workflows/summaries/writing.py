@@ -78,7 +78,7 @@ def write_systems(runner: Runner, dataset: str, only: Collection[str] | None = N
                 session.select(tables.summarizers, "system", "theta", "recipe", system=name)
             )
         if due and (reason or not optimizer):
-            runner.progress.notify(
+            runner.progress.remind(
                 f"{dataset}: skipped {name}: {reason or 'its plugin is not installed'}."
             )
         elif due and optimizer:

@@ -223,7 +223,7 @@ def agree_with_people(runner: Runner, dataset: str) -> None:
             if standing[key].usable and found.value is not None:
                 by_metric[key.metric][key.entrant] = results.oriented(found, directions[key.metric])
     call = partial(_agreement, keys, by_metric, job.settings)
-    runner.run(f"{dataset}: comparing metrics with people", [(job, call)], 1)
+    runner.run(f"{dataset}: comparing metrics with people", [(job, call)], 1, "nearby")
 
 
 def _agreement(

@@ -100,9 +100,11 @@ def build(
                     None, [_plan(runner, reader, name, recipes[name], sets[name], mine)]
                 )
             elif sets[name].state.due:
-                runner.progress.notify(f"{dataset}: skipped {name}: its plugin is not installed.")
+                runner.progress.remind(f"{dataset}: skipped {name}: its plugin is not installed.")
     if training := [plan.job.name for plan in plans if plan.afresh and not plan.lazy]:
         runner.progress.notify(f"{dataset}: building {', '.join(training)}.")
+    if len(training) > 1:
+        prepare_workers(runner)
     with runner.temporary() as folder:
         _with_cheap_models(runner, [plan for plan in plans if not plan.lazy], folder)
         for plan in (plan for plan in plans if plan.lazy):
@@ -111,6 +113,11 @@ def build(
             _from_its_parent(runner, dataset, name, recipes[name], folder)
     if training:
         models.forget_unused(runner.database, dataset)
+
+
+def prepare_workers(runner: Runner) -> None:
+    """Loading what trains and measures takes them longer than a small corpus does."""
+    runner.workers.prepare(__name__, "gensim.models", "sklearn.cluster")
 
 
 def bill(runner: Runner, dataset: str, name: str, recipe: Recipe, needs: Collection[str]) -> Bill:
@@ -245,9 +252,11 @@ def _with_a_costly_model(runner: Runner, plan: _Plan, folder: Path) -> None:
         return runner.store()
     if plan.recipe.embedder.remote and runner.endpoint is None and backlog.bill.texts:
         note = f"it awaits --remote, which would send {backlog.bill}"
+        reminder = f"{job.dataset}: {job.name}: {note}."
         # What it has may still serve, or it may have been said before.
         if stored and (stored.state == State.DONE or stored.note == f"{State.SKIPPED}: {note}"):
-            return runner.progress.notify(f"{job.dataset}: {job.name}: {note}.")
+            return runner.progress.remind(reminder)
+        runner.progress.reminders.append(reminder)
         runner.finish(job, Outcome(note=note, state=State.SKIPPED))
         return runner.store()
     if plan.afresh:

@@ -1,0 +1,72 @@
+"""A note that `score` left a dataset with nothing to do. Finding that out takes a hundred queries.
+
+It holds for one state of the dataset's digests, which cover all that a job reads and writes.
+"""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from evalstore import registry
+from evalstore.jobs.runner import Runner
+from evalstore.store import catalog, digests, schema, tables
+from evalstore.store.workspace import file_name
+
+_GIVEN = {table.digest for table in tables.TABLES.values() if not table.computed} - {
+    tables.vectors.digest,
+    tables.probes.digest,
+}
+
+
+@dataclass(frozen=True)
+class Settled:
+    runner: Runner
+    dataset: str
+    request: str
+    """What `score` was asked for."""
+
+    def recalled(self) -> bool:
+        """Whether the note holds. If so, that run's reminders are given again."""
+        with suppress(OSError, ValueError):
+            state, reminders = json.loads(self._path.read_bytes())
+            if self._applies and state == self._state()[0]:
+                for reminder in reminders:
+                    self.runner.progress.remind(reminder)
+                return True
+        return False
+
+    @contextmanager
+    def noting(self) -> Iterator[None]:
+        """Write the note if the block leaves no failure or absentee, and no input arrives in it.
+
+        A dataset that borrows a scorer gets none, since it follows another dataset too.
+        """
+        progress = self.runner.progress
+        failures, (_, given) = progress.failures, self._state()
+        progress.reminders.clear()
+        yield
+        with self.runner.reading(self.dataset) as session:
+            waits = session.first(tables.absentees) or self.dataset in catalog.borrowers(session)
+        state, now = self._state()
+        if self._applies and not waits and (failures, given) == (progress.failures, now):
+            self._path.parent.mkdir(exist_ok=True)
+            self._path.write_text(json.dumps([state, progress.reminders]))
+
+    @property
+    def _path(self) -> Path:
+        return self.runner.database.workspace.cache(self.dataset) / "settled.json"
+
+    @property
+    def _applies(self) -> bool:
+        return not self.runner.endpoint and all(each.version for each in registry.everything())
+
+    def _state(self) -> tuple[str, dict[str, str]]:
+        """A digest of it all, and the digests of what users gave."""
+        with self.runner.reading(self.dataset) as session:
+            known = digests.recorded(session)
+            stored = catalog.settings(session), sorted(known.items()), session.count(tables.runs)
+        methods = [(m.digests, getattr(m, "default", None)) for m in registry.everything()]
+        state = file_name(repr([self.request, schema.fingerprint(), methods, stored]))
+        return state, {name: d for name, d in known.items() if name.partition(":")[0] in _GIVEN}
