@@ -85,7 +85,8 @@ def test_it_says_how_sure_it_is_in_a_managers_words():
         ("systems", {"awaited": True}, {"human__x": "a1 b2"}, "outdated"),
         ("vectors", {"chance": 0.89}, {"neighbor_precision": "a1 b2"}, "cannot choose"),
         ("scorers", {"beats_baseline": False}, {"auroc": "a1 length1"}, "None is shown"),
-        ("scorers", {"beats_baseline": True}, {"auroc": "a1 length2"}, "Take a."),
+        ("scorers", {"beats_baseline": True}, {"auroc": "a1 length2"}, "Take the metric a."),
+        ("systems", {}, {"human__x": "a1 b2"}, "Take a."),
     ],
 )
 def test_when_the_evidence_cannot_choose(board, row, tiers, answer):

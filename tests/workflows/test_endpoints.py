@@ -12,6 +12,8 @@ import pytest
 from evalstore import Embedder
 from evalstore.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-not-a-real-key"
 
 
@@ -101,7 +103,6 @@ def test_each_text_is_sent_once_and_only_on_request(news, news_inputs, api, caps
         )
 
 
-@pytest.mark.slow
 def test_a_kill_loses_no_answer(news, api, start):
     answer, stalled = api.answer, threading.Event()
 

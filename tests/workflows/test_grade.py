@@ -16,6 +16,8 @@ from evalstore.errors import EvalstoreError, UsageError
 from evalstore.summaries.replies import read
 from evalstore.summaries.rubrics import Rubric
 
+pytestmark = pytest.mark.slow
+
 KEY = "sk-not-a-real-key"
 
 
@@ -181,7 +183,6 @@ def test_a_store_that_names_another_host_sends_nothing(table, judge):
         table.summarize(theta="m:faithfulness", optimizer="genetic", budget=10)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL, "timeout"])
 def test_no_stored_answer_is_asked_for_again(table, judge, start, stop):
     answer, stopped = judge.answer, []
@@ -203,7 +204,6 @@ def test_no_stored_answer_is_asked_for_again(table, judge, start, stop):
     assert_right(table, 24)
 
 
-@pytest.mark.slow
 def test_the_explanation_stands_beside_a_disagreement(table, judge):
     rows = outputs(range(12))
     table.ingest("summaries", [r | {"faithfulness": 1 + n % 5} for n, r in enumerate(rows)],
@@ -220,7 +220,6 @@ def test_the_explanation_stands_beside_a_disagreement(table, judge):
 JUDGES = {"gpt4": [0.4459, 0.5394, 0.4944, 0.4263], "gpt35": [0.4436, 0.4233, 0.2849, 0.4469]}
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("model", JUDGES)
 def test_real_replies_are_read(public_data, model):
     with gzip.open(public_data / "summeval_judges" / "replies.jsonl.gz", "rt") as lines:

@@ -12,6 +12,8 @@ from sklearn.preprocessing import normalize
 from evalstore.errors import InputError, UsageError
 from evalstore.vectors.embedders import tfidf
 
+pytestmark = pytest.mark.slow
+
 FAST = ["neighbor_precision", "title_match"]
 
 

@@ -10,6 +10,8 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from evalstore.errors import EvalstoreError, UsageError
 
+pytestmark = pytest.mark.slow
+
 
 def table(**systems):
     """A row for each value. None leaves the row out, and NaN its cell empty."""

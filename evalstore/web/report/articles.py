@@ -27,6 +27,7 @@ _COLORS = (
     *("#44aa99", "#999933", "#aa4499", "#0077bb", "#ddcc77", "#111111"),
 )
 _OTHERS = "#aaaaaa"
+_TITLE = 90
 
 
 class Heading(NamedTuple):
@@ -85,11 +86,12 @@ def read(runner: Runner, dataset: str, names: list[str], share: float) -> Views 
             )
     rows = sorted({*drawn, *(r for found, _ in lists.values() for r in found.flat if r >= 0)})
     with runner.reading(dataset) as session:
-        by_id = catalog.headings(session, ids.take(rows).to_pylist(), 90)
+        by_id = catalog.headings(session, ids.take(rows).to_pylist(), _TITLE + 1)
     headings = {}
     for row, id_ in zip(rows, ids.take(rows).to_pylist(), strict=True):
         title, category = by_id.get(id_, ("", None))
-        headings[row] = Heading(id_, (title or "")[:90], category)
+        cut = (title or "")[:_TITLE] + "…" * (len(title or "") > _TITLE)
+        headings[row] = Heading(id_, cut, category)
     sizes = Counter(filter(None, (headings[row].category for row in drawn)))
     largest = sorted(category for category, _ in sizes.most_common(len(_COLORS)))
 
@@ -101,7 +103,7 @@ def read(runner: Runner, dataset: str, names: list[str], share: float) -> Views 
         len(ids),
         [headings[row] for row in drawn],
         dict(zip(largest, _COLORS, strict=False)),
-        _maps(runner, dataset, samples),
+        _maps(runner, dataset, samples) if largest else {},
         [(headings[q], {name: near(i, name) for name in names}) for i, q in enumerate(asked)],
         {name: found for name, found in confusion.items() if found.rows},
     )

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalstore.jobs.runner import Runner, running
-from evalstore.store import catalog
-from evalstore.web.report import articles, effects, queries, summaries
+from evalstore.registry import is_reserved_scorer
+from evalstore.store import catalog, tables
+from evalstore.web.report import articles, effects, glossary, queries, summaries
 from evalstore.workflows.advice import rankings
 from evalstore.workflows.advice.choices import choose
 from evalstore.workflows.advice.rankings import Ranking
@@ -35,7 +36,10 @@ class Chapter:
             }
             self.metric_agreement = queries.query(session, "metric_agreement")
             self.raters = queries.query(session, "raters")
-            self.criteria = summaries.read(session, self.headlines, share)
+            named = {c: name for each in self.choices for c, name in each.by_criterion.items()}
+            self.criteria = summaries.read(session, self.headlines, named, share)
+            scorers = session.counts(tables.scorers, "scorer")
+            self.glossary = glossary.explained(filter(is_reserved_scorer, scorers))
             self.vectors = next(
                 (choice for choice in self.choices if choice.board == "vectors"), None
             )
@@ -61,7 +65,7 @@ class Chapter:
         return queries.text(ranking.key.board, dataset=self.name, **ranking.key._asdict())
 
     def _sort(self, found: list[Ranking]) -> None:
-        for ranking in found:
+        for ranking in sorted(found, key=lambda each: each.key.board == "scorers"):
             is_headline = ranking.rows[0]["is_headline"]
             if not ranking.key.sliced_by:
                 (self.headlines if is_headline else self.other_metrics).append(ranking)
@@ -88,14 +92,14 @@ class Chapter:
         if giveaways := found["giveaway"]:
             worst = max(giveaways, key=lambda finding: finding["share"])
             leak = (
-                "Some phrases give a category away, such as {example}. If they are labels, such as "
-                "a site's name, the scores on categories are flattered."
+                "Some phrases give a category away, such as “{example}”. If they are labels, such "
+                "as a site's name, the scores on categories are flattered."
             )
             yield self._say(leak, example=worst["subject"][:100])
         if copies := max(
             (finding["count"] for finding in found["duplicates_across_split"]), default=0
         ):
             yield self._say(
-                "{count} evaluation articles have a copy among those that were trained on.",
+                "Evaluation articles with a copy among those that were trained on: {count}.",
                 count=copies,
             )

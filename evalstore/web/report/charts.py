@@ -1,7 +1,7 @@
 """The geometry of the charts. Templates draw them as SVG, with every name as ordinary text."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -56,14 +56,14 @@ def interval_axis(rows: Sequence[Row], line: float | None) -> Axis:
 
 
 def matrix(
-    rankings: Sequence[Ranking], most: int, first: str | None = None
+    rankings: Sequence[Ranking], most: int, first: Collection[str | None] = ()
 ) -> dict[str, list[Any]]:
     """For the entrants that stand highest anywhere: each one's row in each ranking, or None."""
     rows = [{row["entrant"]: row for row in ranking.rows} for ranking in rankings]
 
     def standing(name: str) -> tuple[bool, float, float]:
         ranks = [own[name]["rank"] or math.inf for own in rows if name in own]
-        return name != first, min(ranks), sum(ranks)
+        return name not in first, min(ranks), sum(ranks)
 
     names = sorted(dict.fromkeys(name for own in rows for name in own), key=standing)[:most]
     return {name: [own.get(name) for own in rows] for name in names}

@@ -29,16 +29,22 @@ class Criterion:
     sources: dict[str, str]
 
 
-def read(session: Session, headlines: list[Ranking], share: float) -> list[Criterion]:
+def read(
+    session: Session, headlines: list[Ranking], named: dict[str, str], share: float
+) -> list[Criterion]:
+    """`named` are the scorers that the first screen names, by criterion."""
     found = [r for r in headlines if r.key.metric == "spearman" and r.ranked][:_CRITERIA]
-    return [_criterion(session, ranking, int(_POINTS * share)) for ranking in found]
+    return [_criterion(session, ranking, named, int(_POINTS * share)) for ranking in found]
 
 
-def _criterion(session: Session, ranking: Ranking, points: int) -> Criterion:
+def _criterion(session: Session, ranking: Ranking, named: dict[str, str], points: int) -> Criterion:
     name = ranking.key.criterion
     # A judge is shown wherever it ranks, since only it can say why it disagrees.
     judges = session.counts(tables.graders, "scorer", criterion=name)
-    scorer = min(ranking.ranked, key=lambda each: (each not in judges, each == "length"))
+    scorer = min(
+        ranking.ranked,
+        key=lambda each: (each not in judges, each == "length", each != named.get(name)),
+    )
     samples = {
         each: queries.query(session, "agreement", criterion=name, scorer=each, limit=points)
         for each in (scorer, "length")

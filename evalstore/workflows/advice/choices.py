@@ -52,6 +52,8 @@ class Choice:
     reasons: list[str] = field(default_factory=list)
     """The first says how sure it is."""
     cautions: list[str] = field(default_factory=list)
+    by_criterion: dict[str, str] = field(default_factory=dict)
+    """Of scorers, the one that the reasons name for each criterion."""
 
 
 def of_datasets(session: Session, datasets: list[str], language: str) -> list[Choice]:
@@ -161,6 +163,10 @@ def _cheapest(names: list[str], costs: Costs) -> list[str]:
 
 def _how_sure(choice: Choice, tied: list[str], say: Words) -> str:
     if not tied:
+        for ranking in choice.rankings:
+            if ranking.top == [choice.entrant] and len(ranking.ranked) == len(ranking.rows) > 1:
+                ahead = "On “{label}”, it is clearly ahead of {names}."
+                return say(ahead, label=ranking.label, names=say.names(list(ranking.ranked)[1:]))
         behind = {name for r in choice.rankings for name in r.ranked if name not in r.top}
         if {row["entrant"] for r in choice.rankings for row in r.rows} - behind <= {
             choice.entrant,
@@ -210,7 +216,8 @@ def _among_scorers(choice: Choice, rankings: list[Ranking], say: Words) -> None:
     if shared := [
         name for name in next(iter(fit.values())) if all(name in f for f in fit.values())
     ]:
-        choice.entrant, choice.answer = shared[0], say("Take {entrant}.", entrant=shared[0])
+        choice.entrant = shared[0]
+        choice.answer = say("Take the metric {entrant}.", entrant=choice.entrant)
         if shared[1:]:
             choice.reasons.append(
                 say("It cannot be told apart from {names}.", names=say.names(shared[1:]))
@@ -222,8 +229,9 @@ def _among_scorers(choice: Choice, rankings: list[Ranking], say: Words) -> None:
     for criterion, names in list(fit.items())[:_SENTENCES]:
         ranking = by_criterion[criterion]
         entrant = choice.entrant or next(iter(names), ranking.leader)
+        choice.by_criterion[criterion] = entrant
         choice.reasons.append(ranking.in_words(entrant))
-        if not names and entrant != "length" and "length" in ranking.ranked:
+        if entrant != "length" and "length" in ranking.ranked:
             choice.reasons[-1] += say(
                 " Counting words gets {value}.", value=ranking.shown("length")[0]
             )

@@ -40,13 +40,16 @@ MEANINGS = {
 _SHARES = ("neighbor_precision", "preferred:", "auroc", "pairwise_accuracy")
 _ROWS = """
     with scales as (
-        select dataset, unnest(['human:', 'assisted:']) || criterion as metric, low, high
-        from criteria
+        select dataset, unnest(['human:', 'assisted:']) || criterion as metric, low, high, is_binary
+        from criteria left join (
+            select dataset, criterion, bool_and(value in (0, 1)) as is_binary
+            from stored_judgments where not superseded group by all
+        ) using (dataset, criterion)
     )
     select
         dataset, board, metric, criterion, level, sliced_by, slice, entrant, rank, value,
         ci_low, ci_high, tier, chance, n, note, beats_baseline, awaited, is_headline, low, high,
-        caveat is not null as has_caveat
+        is_binary, caveat is not null as has_caveat
     from headlines left join scales using (dataset, metric)
     left join (select dataset, board, ranking as metric, caveat from caveats)
         using (dataset, board, metric)
@@ -140,6 +143,8 @@ class Ranking:
             sentence = "About {tenths} of 10 related articles are in the same section{within}."
         elif kind == "preferred:":
             sentence = "On {criterion}, people prefer {entrant} {value} of the time{within}."
+        elif self.by_people and self.passes and row["is_binary"]:
+            sentence = "On {criterion}, people pass {value} of {entrant}'s summaries{within}."
         elif self.by_people and self.passes:
             sentence = "On {criterion}, {entrant} gets {value} of full marks{within}."
         elif self.by_people:
