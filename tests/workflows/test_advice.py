@@ -57,6 +57,7 @@ def decided(board, costs, row=None, **tiers):
         ({"search_ndcg": "bm251 full1"}, "full"),
         ({"title_match": "int1", "neighbor_precision": "full1 int2"}, "full"),
         ({"title_match": "full1", "neighbor_precision": "tiny1 full1"}, "full"),
+        ({"title_match": "full1 tiny1 int2", "neighbor_precision": "int1 full2 tiny3"}, "full"),
         ({"neighbor_precision": "full0 int0"}, None),
     ],
 )

@@ -147,6 +147,7 @@ def _narrowed(rankings: list[Ranking]) -> tuple[list[str], list[Ranking]]:
             name == BM25,
             sum(missed),
             missed,
+            [r.depth(name) for r, miss in zip(rankings, missed, strict=True) if miss],
             any(excused),
         )
 

@@ -1,5 +1,6 @@
 """A ranking as a reader meets it: its title, what its metric means, and its values in words."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
@@ -77,6 +78,10 @@ class Ranking:
     def top(self) -> list[str]:
         """Those that are not shown to be behind."""
         return [name for name, row in self.ranked.items() if row["tier"] in (1, None)]
+
+    def depth(self, entrant: str) -> float:
+        """Its tier. One that is not ranked lies below all."""
+        return float(self.ranked[entrant]["tier"] or 1) if entrant in self.ranked else math.inf
 
     @property
     def outdated(self) -> bool:
