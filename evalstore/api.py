@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from evalstore.jobs.runner import Runner
-    from evalstore.workflows.advice.choices import Choice
+    from evalstore.workflows.advice.choice import Choice
     from evalstore.workflows.gate import Decision
 
 Rows = TypeVar("Rows")

@@ -2,7 +2,7 @@
 create view result_states as
 select
     dataset, board, metric, criterion, level, sliced_by, slice, entrant, higher_is_better,
-    value, ci_low, ci_high, chance, best, n, coverage, tier as own_tier, run_id,
+    value, ci_low, ci_high, chance, best, n, coverage, tier as own_tier, behind as own_behind, run_id,
     results.state != 'inapplicable' as applies,
     case when run.state = 'done' then results.state else run.state end as state,
     case when run.state = 'done' then results.note else run.note end as note

@@ -75,7 +75,9 @@ def ingest(
     lower_is_better: Annotated[
         Names, _meaning("A scorer where less is better.", metavar="NAME")
     ] = None,
-    higher_is_better: Annotated[Names, _meaning("Undo --lower-is-better.", metavar="NAME")] = None,
+    higher_is_better: Annotated[
+        Names, _meaning("A scorer or criterion where more is better.", metavar="NAME")
+    ] = None,
     language: Annotated[
         str | None, _meaning("Such as ja or en; by default from each text.")
     ] = None,

@@ -11,7 +11,7 @@ from rich.cells import cell_len, set_cell_size
 from evalstore.formats.writing.rendering import printable, render
 
 if TYPE_CHECKING:
-    from evalstore.workflows.advice.choices import Choice
+    from evalstore.workflows.advice.choice import Choice
 
 _NEIGHBOR_WIDTH = 38
 

@@ -1,11 +1,13 @@
 """Judgments: people's ratings of summaries, on named criteria."""
 
+import re
+import shlex
 from collections.abc import Iterator
 
 import pyarrow as pa
 
 from evalstore.errors import InputError
-from evalstore.formats.reading.header import Form
+from evalstore.formats.reading.header import Form, fold_name
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.criteria import Scale
@@ -25,6 +27,11 @@ HOLDERS = """(
     where dataset = :dataset group by all
 )"""
 """A blind rating is stored once, under a system that wrote the text. It counts for all that did."""
+_FAULT = re.compile(
+    "hallucinat|toxic|unfaithful|incorrect|inaccura|inconsisten|incoheren|irrelevan|harmful|unsafe"
+    "|offensive|violation|mistake|(?<![a-z])(error|wrong|fail)|誤り|誤字|幻覚|ハルシネーション|有害|エラー"
+)
+_ABSENCE = re.compile("(?<![a-z])(non|(no|not|free|without|pass)(?![a-z]))|なし|ない|無")
 
 
 class Judgments(Rating):
@@ -63,6 +70,7 @@ class Judgments(Rating):
         super().present_digests(merge)
 
     def before(self, merge: Merge) -> None:
+        _refuse_faults(merge)
         super().before(merge)
         # Where either is blind, a rater's ratings of one text are the same rating. It may be
         # stored under several systems, if it was first given with their names.
@@ -112,6 +120,21 @@ class Judgments(Rating):
             ) using (dataset, topic, system, text_digest)
             where dataset = :dataset order by all
         """
+
+
+def _refuse_faults(merge: Merge) -> None:
+    """Ratings of "hallucinated" would put the worst system first. An export was checked before."""
+    meant = set(map(fold_name, merge.options.higher_is_better))
+    for name in merge.session.column(
+        "select criterion from incoming where text_digest is null "
+        "except select criterion from stored order by 1"
+    ):
+        if _FAULT.search(name) and not _ABSENCE.search(name) and name not in meant:
+            raise InputError(
+                f'The criterion "{name}" sounds like a fault, but a higher rating, or yes, always '
+                "ranks as better. Turn its values around and rename it. If higher is better "
+                f"already, pass --higher-is-better {shlex.quote(name)}."
+            )
 
 
 def _name_raters(merge: Merge) -> None:

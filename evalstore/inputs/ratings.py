@@ -48,8 +48,7 @@ class AboutText(InputKind):
     def before(self, merge: Merge) -> None:
         """Give each row the digest of the text that it rates: the present one, unless it says."""
         self.present_digests(merge)
-        if not merge.options.replace:
-            self._leave_old_files(merge)
+        self._leave_old_files(merge)
         merge.session.execute(
             "update incoming set text_digest = coalesce(text_digest, present_digest)"
         )
@@ -76,6 +75,13 @@ class AboutText(InputKind):
             """,
         )
         repeated = f"text_digest is null and {subject} in (select subject from rerated where same)"
+        if merge.options.replace:
+            merge.tell(
+                merge.session.value(f"select count(*) from incoming where {repeated}"),
+                "Values that equal those of a replaced text, and that --replace now counts for the "
+                "new one (leave their cells empty if nobody has judged it)",
+            )
+            return
         merge.refuse(
             f"{self.label} equals the one given to an earlier text, and others do not. If they all "
             "rate the present texts, pass --replace.",

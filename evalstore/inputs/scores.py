@@ -11,7 +11,7 @@ from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import TAKES, TEXTS, AboutText, about_summaries
-from evalstore.store import tables
+from evalstore.store import catalog, tables
 from evalstore.store.session import Query, Session
 
 
@@ -78,6 +78,7 @@ def _record_scorers(merge: Merge) -> None:
         if old and old.lower_is_better != (negated or cost):
             merge.notify(f"{'Lower' if negated or cost else 'Higher'} is now better for {name}.")
     names = [row["scorer"] for row in rows]
+    higher -= set(catalog.criteria(session)) - {*names}
     if wrong := sorted((lower | higher) - {*names} | (lower & higher)):
         raise UsageError(
             f'--lower-is-better or --higher-is-better names "{wrong[0]}". Give one of them any '

@@ -115,7 +115,7 @@ class Summaries(InputKind):
         )"""
         merge.tell(
             session.count(tables.judgments, where=lost, superseded=False),
-            "Ratings of the replaced texts, which are kept but do not count for the new ones",
+            "Ratings that stay with the replaced texts, and do not count for the new ones",
         )
         count, first = session.rows(
             "select count(distinct topic), min(topic) from incoming "

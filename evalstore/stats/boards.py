@@ -1,7 +1,7 @@
 """Systems that were measured together: each one's estimate, and a test of any two."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from evalstore.stats.bounded import Bounds, estimates, padded_mean
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import Difference, gap, tiers_by_p
+from evalstore.stats.significance import Difference, gap, placed
 from evalstore.stats.student import Student
 
 
@@ -37,8 +37,7 @@ class Board:
         p = np.full((len(order),) * 2, np.nan)
         for place, system in enumerate(order[:-1]):
             p[place, place + 1 :] = self.test(system, order[place + 1 :]).p
-        tiers = dict(zip(order.tolist(), tiers_by_p(values[order], p), strict=True))
-        return [replace(estimate, tier=tiers[n]) for n, estimate in enumerate(self.estimates)]
+        return placed(self.estimates, order, values[order], p)
 
 
 def plain_means(values: Array, bounds: Bounds) -> Board:

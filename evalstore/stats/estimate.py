@@ -1,7 +1,7 @@
 """The one shape that every leaderboard value takes."""
 
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,6 +30,8 @@ class Estimate:
     """Why it gets no rank, as the code of a `store.states.State`."""
     tier: int | None = None
     """Where all entrants are measured at once, and so need keep no draws."""
+    behind: tuple[Any, ...] = field(default=(), compare=False)
+    """The entrants that a test of the one pair puts ahead of it: their places, or their names."""
     coverage: float | None = None
     """The share of the board's topics on which a system has a value."""
     best: float | None = None

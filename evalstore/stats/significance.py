@@ -12,6 +12,9 @@ from evalstore.stats.bounded import Bounds, padded_mean
 from evalstore.stats.estimate import DIGITS, Estimate
 from evalstore.stats.student import ALPHA, Student
 
+_CONTENDERS = 50
+"""Only so many of the best are named in `behind`, which would else grow with the square."""
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -100,12 +103,29 @@ def _mean(estimates: Sequence[Estimate]) -> Estimate:
 
 
 def tiers(estimates: Sequence[Estimate]) -> list[int | None]:
-    """The tier of each entrant, given best first. None for one with no value or no draws."""
+    return [estimate.tier for estimate in tiered(estimates)]
+
+
+def tiered(estimates: Sequence[Estimate]) -> list[Estimate]:
+    """Entrants, given best first, with `tier` and `behind` where they have a value and draws."""
     places = [n for n, e in enumerate(estimates) if e.value is not None and e.draws is not None]
     tested = [estimates[place] for place in places]
     values = np.array([estimate.value for estimate in tested], float)
-    found = dict(zip(places, tiers_by_p(values, _p_values(tested)), strict=True))
-    return [found.get(place) for place in range(len(estimates))]
+    return placed(estimates, np.array(places, int), values, _p_values(tested))
+
+
+def placed(
+    estimates: Sequence[Estimate],
+    order: NDArray[np.int64],
+    values: NDArray[np.float64],
+    p: NDArray[np.float64],
+) -> list[Estimate]:
+    """Set `tier` and `behind`. `values` and `p` follow the `order`, which is best first."""
+    found = list(estimates)
+    for rank, (place, tier) in enumerate(zip(order, tiers_by_p(values, p), strict=True)):
+        ahead = np.flatnonzero(p[: min(rank, _CONTENDERS), rank] < ALPHA)
+        found[place] = replace(found[place], tier=tier, behind=tuple(order[ahead].tolist()))
+    return found
 
 
 def tiers_by_p(values: NDArray[np.float64], p: NDArray[np.float64]) -> list[int]:

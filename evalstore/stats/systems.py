@@ -39,7 +39,8 @@ def rank(
             estimates = board.tiered(higher_is_better) if leads else map(_apart, board.estimates)
             for system, estimate in zip(ranked, estimates, strict=True):
                 fewer = f"on the {estimate.n:,} of {total:,} topics that all ranked systems have"
-                found[system] = estimate.noted(
+                behind = tuple(ranked[place] for place in estimate.behind)
+                found[system] = replace(estimate, behind=behind).noted(
                     fewer if evidence.complete and estimate.n < has[system] else None
                 )
         for system, count in has.items():

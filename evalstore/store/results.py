@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import beating, rounded, tiers
+from evalstore.stats.significance import beating, rounded, tiered
 from evalstore.store import catalog, tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
@@ -46,6 +46,7 @@ def result_rows(found: Mapping[Key, Estimate], lower_is_better: Sequence[str] = 
             "items": pa.array([_deflated(estimate.items) for estimate in estimates], pa.binary()),
             "coverage": _numbers([estimate.coverage for estimate in estimates]),
             "tier": pa.array([estimate.tier for estimate in estimates], pa.int32()),
+            "behind": pa.array([e.behind or None for e in estimates], pa.list_(pa.string())),
             "note": pa.array([estimate.note for estimate in estimates], pa.string()),
             "draw_step": pa.array(steps, pa.float64()),
             "draws": pa.array(draws, pa.binary()),
@@ -170,10 +171,12 @@ def set_tiers(session: Session) -> None:
         present = [name for name in baselines[ranking.board] if name in others]
         baseline = others.pop(present[0]) if present else Estimate(None)
         beats = dict(zip(others, beating(baseline, list(others.values())), strict=True))
+        decides = ranking.board == "vectors" and not ranking.sliced_by
         rows += [
             key._asdict()
-            | {"tier": tier, "beats_baseline": beats.get(key.entrant), "basis": ranking.basis}
-            for key, tier in zip(keys, tiers(estimates), strict=True)
+            | {"tier": each.tier, "beats_baseline": beats.get(key.entrant), "basis": ranking.basis}
+            | {"behind": [ranking.entrants[n] for n in each.behind] if decides else None}
+            for key, each in zip(keys, tiered(estimates), strict=True)
         ]
     if rows:
         session.put(tables.tiers, pa.Table.from_pylist(rows, tables.tiers.arrow))

@@ -344,7 +344,7 @@ results = _table(
     "results",
     _of(TEXT, *PLACE, "state", "note?", "run_id") + _of(FLAG, "higher_is_better"),
     _of(NUMBER, *_ESTIMATE, "chance?", "best?", "coverage?", "draw_step?"),
-    _of(BIGINT, "n") + _of(INTEGER, "tier?"),
+    _of(BIGINT, "n") + _of(INTEGER, "tier?") + _of(_TEXTS, "behind?"),
     _of((_Native("blob"), pa.binary()), "draws?", "items?", bulky=True),
     identity=PLACE,
     history=earlier_results,
@@ -356,6 +356,7 @@ results = _table(
 tiers = _table(
     "tiers",
     _of(TEXT, *PLACE, "basis") + _of(INTEGER, "tier?") + _of(FLAG, "beats_baseline?"),
+    _of(_TEXTS, "behind?"),
     identity=PLACE,
     digest="tiers",
     computed=True,

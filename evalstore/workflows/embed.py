@@ -65,11 +65,10 @@ def _needs(runner: Runner, dataset: str) -> set[str]:
 
 
 def _check_parent(recipe: Recipe, parent: Any) -> None:
-    if parent is None or parent.parent:
-        raise UsageError(
-            f'--from is a vector set that was not shrunk itself, and "{recipe.parent}" is none. '
-            "See evalstore status."
-        )
+    if parent is None:
+        raise UsageError(f'There is no vector set "{recipe.parent}". evalstore status lists them.')
+    if parent.parent:
+        raise UsageError(f'"{recipe.parent}" was shrunk itself. Pass --from {parent.parent}.')
     if parent.dim and (recipe.settings["dim"] or 0) > parent.dim:
         raise UsageError(f'"{recipe.parent}" has only {parent.dim} dimensions. Lower --dim.')
 

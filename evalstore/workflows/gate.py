@@ -53,6 +53,13 @@ def gate(database: Database, asked: Asked, margin: float) -> Decision[pa.Table]:
     for pair in pairs:
         if pair.found.a.unranked == "absent":
             raise EvalstoreError(f"{pair.key.metric} is not up to date: {pair.found.a.note}.")
+        values = [pair.found.a.value, pair.found.b.value]
+        is_rate = all(value is not None and 0 <= value <= 1 for value in values)
+        if margin >= 1 and is_rate and pair.higher_is_better and not pair.key.sliced_by:
+            raise UsageError(
+                f"--margin {margin:g} is too wide for {pair.key.metric}. It is in the "
+                "metric's own unit, so five points of a rate are 0.05."
+            )
     whole, sliced = (
         _checks([pair for pair in pairs if bool(pair.key.sliced_by) == is_slice], margin)
         for is_slice in (False, True)
@@ -90,14 +97,20 @@ def _checks(pairs: list[Pair], margin: float) -> list[dict[str, Any]]:
         row, found = compare.columns(pair), pair.found
         # More items cannot help where only the gaps stand in the way.
         open_ = verdict == Verdict.UNDECIDED and test and test.p_above(-margin) >= ALPHA
-        needed = items_needed(test, margin) if test and open_ else None
+        excused = open_ and test and (-test).p_above(margin) < ALPHA
+        needed = items_needed(test, margin) if test and open_ and not excused else None
+        luck = f"it would fail alone, but as one of {len(pairs)} checks may be bad luck"
         low, high = rounded(own.interval(2 * ALPHA)).tolist() if own else (None, None)
         untested = None if found.gap.test else found.a.note or found.b.note or "there is no test"
         rows.append(
             row
             | {"candidate": row["a"], "baseline": row["b"], "low": low, "high": high}
             | {"verdict": str(verdict), "more": max(needed - row["n"], 1) if needed else None}
-            | {"note": joined(untested, found.caveat, pair.remark, pair.caveat)}
+            | {
+                "note": joined(
+                    untested, luck if excused else None, found.caveat, pair.remark, pair.caveat
+                )
+            }
         )
     return rows
 

@@ -76,7 +76,7 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
         if is_new:
             declare(session, criterion, rubric)
             runner.progress.notify(
-                f"{criterion} is now rated from {Scale(rubric.low, rubric.high)}. {rubric.text}"
+                f"{criterion} is graded from {Scale(rubric.low, rubric.high)}. {rubric.text}"
             )
         grader = {"scorer": name, "criterion": criterion, "recipe": to_json(recipe)}
         session.put(tables.graders, pa.Table.from_pylist([grader]))

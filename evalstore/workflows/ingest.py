@@ -80,9 +80,13 @@ def ingest(
 def _check(kind: str, how: ReadOptions, options: StoreOptions) -> None:
     if (kind in (Vectors.name, QueryVectors.name)) != bool(options.name):
         raise UsageError("--name names a vector set: `ingest vectors` needs it, and no other kind.")
-    if (options.lower_is_better or options.higher_is_better) and kind != "scores" and not how.score:
+    scored, rated = kind == "scores" or how.score, kind == Judgments.name or how.judgment
+    if (options.lower_is_better and not scored) or (
+        options.higher_is_better and not (scored or rated)
+    ):
         raise UsageError(
-            "--lower-is-better and --higher-is-better are for `ingest scores` and --score."
+            "--lower-is-better is for `ingest scores` and --score. Of ratings, higher is always "
+            "better, so turn those around."
         )
     if how.split and kind != "beir":
         raise UsageError("--split is for `ingest beir`. To pick rows, use --where split=NAME.")

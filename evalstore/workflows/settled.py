@@ -7,17 +7,15 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from evalstore import registry
 from evalstore.jobs.runner import Runner
-from evalstore.store import catalog, digests, schema, tables
+from evalstore.store import catalog, digests, results, schema, tables
 from evalstore.store.workspace import file_name
 
-_GIVEN = {table.digest for table in tables.TABLES.values() if not table.computed} - {
-    tables.vectors.digest,
-    tables.probes.digest,
-}
+_GIVEN = {table.digest for table in tables.TABLES.values() if not table.computed} | {"imported"}
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Settled:
         progress.reminders.clear()
         yield
         with self.runner.reading(self.dataset) as session:
-            waits = session.first(tables.absentees) or self.dataset in catalog.borrowers(session)
+            waits = any(results.absentees(session)) or self.dataset in catalog.borrowers(session)
         state, now = self._state()
         if self._applies and not waits and (failures, given) == (progress.failures, now):
             self._path.parent.mkdir(exist_ok=True)
@@ -66,7 +64,11 @@ class Settled:
         """A digest of it all, and the digests of what users gave."""
         with self.runner.reading(self.dataset) as session:
             known = digests.recorded(session)
+            built = session.counts(tables.vector_sets, "vector_set", where="recipe not null")
             stored = catalog.settings(session), sorted(known.items()), session.count(tables.runs)
         methods = [(m.digests, getattr(m, "default", None)) for m in registry.everything()]
-        state = file_name(repr([self.request, schema.fingerprint(), methods, stored]))
-        return state, {name: d for name, d in known.items() if name.partition(":")[0] in _GIVEN}
+        neural = bool(find_spec("transformers"))
+        state = file_name(repr([self.request, schema.fingerprint(), methods, neural, stored]))
+        ours = {f"{table.digest}:{n}" for table in (tables.vectors, tables.probes) for n in built}
+        given = (name for name in known.keys() - ours if name.partition(":")[0] in _GIVEN)
+        return state, {name: known[name] for name in given}

@@ -200,6 +200,7 @@ TABLES = {
         best double,
         coverage double,
         tier integer,
+        behind varchar[],
         n bigint not null,
         state varchar not null,
         note varchar,
@@ -216,7 +217,7 @@ TABLES = {
     ),
     "tiers": (
         "The tier of each entrant that was measured alone. basis identifies the results compared.",
-        f"{_PLACE} tier integer, beats_baseline boolean, basis varchar not null",
+        f"{_PLACE} tier integer, beats_baseline boolean, behind varchar[], basis varchar not null",
     ),
     "absentees": (
         "Entrants that score could not renew, or was told to leave out. No ranking waits for them.",

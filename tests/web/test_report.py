@@ -158,3 +158,16 @@ def test_its_size_does_not_follow_the_corpus(store, tmp_path, monkeypatch):
         store.score(metric="neighbor_precision", resamples=0)
         sizes.append(store.report(tmp_path / "report.html", audit=False).stat().st_size)
     assert sizes[1] - sizes[0] < 5000
+
+
+def test_the_worst_cases_are_the_judges_errors_each_once(store, tmp_path):
+    rows = [
+        {"topic": f"t{t}", "system": s, "ok": (ok := int((t + n) % 3 > 0)), "judge": ok}
+        for t in range(12)
+        for n, s in enumerate("ab")
+    ]
+    rows[0]["judge"] = 1
+    store.ingest("summaries", rows, judgment="ok", score="judge")
+    store.score(resamples=100)
+    page = store.report(tmp_path / "report.html").read_text()
+    assert (page.count("It overrates a"), page.count('class="disagreement"')) == (1, 1)

@@ -38,14 +38,24 @@ def test_any_change_ends_it(news, change):
     assert news.value("select count(*) from runs where status = 'done'") > runs
 
 
-def test_an_input_that_arrives_during_a_score_is_not_passed_over(news):
+@pytest.mark.parametrize(
+    ("kind", "ranked"),
+    [("related", "metric = 'related_ndcg'"), ("vectors", "vector_set = 'late'")],
+)
+def test_an_input_that_arrives_during_a_score_is_not_passed_over(news, news_inputs, kind, ranked):
+    arriving = {
+        "related": lambda: news.ingest("related", [{"a": "n000", "b": "n001"}]),
+        "vectors": lambda: news.ingest(
+            "vectors", news_inputs.vectors, ids=news_inputs.ids, name="late"
+        ),
+    }
+
     def meddling(vectors, labels):
-        if not news.value("select count(*) from related"):
-            news.ingest("related", [{"a": "n000", "b": "n001"}])
+        arriving.pop(kind, dict)()
         return 1.0
 
     register(Metric("meddling", meddling, version="1"))
     news.score()
-    assert not news.ranked("vector_leaderboard", "vector_set", "metric = 'related_ndcg'")
+    assert not news.ranked("vector_leaderboard", "vector_set", ranked)
     news.score()
-    assert news.ranked("vector_leaderboard", "vector_set", "metric = 'related_ndcg'")
+    assert news.ranked("vector_leaderboard", "vector_set", ranked)

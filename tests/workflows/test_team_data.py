@@ -106,7 +106,7 @@ def test_a_scorer_with_a_few_gaps_is_measured_and_one_with_many_is_not(store):
     assert found.loc["few", "value"] == pytest.approx(rows["few"].corr(rows["x"]))
     assert "95 of the 100" in found.loc["few", "note"]
     assert pd.isna(found.loc["many", "value"])
-    assert store.gate("many", "few", margin=1).verdict == "undecided"
+    assert store.gate("many", "few", margin=0.9).verdict == "undecided"
 
 
 def test_words_follow_the_evidence(store, run):
@@ -118,7 +118,7 @@ def test_words_follow_the_evidence(store, run):
     p95 = store.value("select p95 from system_costs where system = 'a'")
     assert p95 == pytest.approx(np.percentile(np.arange(30) / 30_000, 95))
     assert f"{p95:.4g}" in run("leaderboard", "--db", store.path).out
-    assert "a scores highest on x" in store.report(store.path.with_suffix(".html")).read_text()
+    assert "a scores best on x" in store.report(store.path.with_suffix(".html")).read_text()
     assert store.gate("a", "b", margin=0, scorer="usd").verdict == "fail"
     assert store.gate("b", "a", margin=0, scorer="usd").verdict == "pass"
     with pytest.raises(UsageError, match='Did you mean "a"'):
@@ -248,7 +248,7 @@ def test_a_slice_of_articles_is_measured_against_the_whole_pool(news):
     assert np.average(months["value"], weights=months["n"]) == pytest.approx(whole["value"].item())
     tested = news.compare("given", "tfidf", metric="neighbor_precision", by="category")
     assert tested["p"].notna().tolist() == [True] * 4
-    assert news.gate("given", "tfidf", margin=1, metric="neighbor_precision", by="category")
+    assert news.gate("given", "tfidf", margin=0.9, metric="neighbor_precision", by="category")
 
 
 def test_learned_is_ranked_on_unseen_systems_and_only_for_its_own_criterion(briefs):

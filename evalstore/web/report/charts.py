@@ -31,8 +31,8 @@ class Axis:
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
-        """Two to five round values: their places, and their labels."""
-        least = (self.high - self.low) / 4
+        """Two to six round values: their places, and their labels."""
+        least = (self.high - self.low) / (4 if self.log else 5.1)
         power = 10.0 ** math.floor(math.log10(least))
         step = (
             math.ceil(least)

@@ -42,9 +42,8 @@ def read(session: Session, metric: str) -> list[dict[str, Any]]:
             ranking = results.Key("vectors", metric, "")
             seeded = seeds.between(by_seed, ranking, families.get(after), families.get(before))
             gap = seeded.gap if seeded else difference(estimates[after], estimates[before])
-            others = [
-                str(old[key]) for key in ("method", *_FACTORS) if key != factor and old.get(key)
-            ]
+            told = ("parent", "reduce", "precision") if old.get("parent") else ("method", *_FACTORS)
+            others = [str(old[key]) for key in told if key != factor and old.get(key)]
             change = {"factor": _FACTORS[factor], "change": f"{was} → {now}"}
             change |= {"with": ", ".join(others), "from": before, "to": after}
             found.append(change | {"value": gap.value, "ci_low": gap.low, "ci_high": gap.high})

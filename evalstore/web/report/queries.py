@@ -57,12 +57,24 @@ _QUERIES = {
         from disagreements
         where dataset = :dataset and criterion = :criterion and scorer = :scorer
         order by md5(topic || system) limit :limit""",
+    # Tied summaries span a range of places, and there is no disagreement where two ranges meet.
     "disagreements": """
-        select topic, system, human, score, human_place, scorer_place, gap,
+        with placed as (
+            select topic, system, human, score, text, explanation,
+                percent_rank() over (others order by human) as human_place,
+                percent_rank() over (others order by score) as scorer_place,
+                scorer_place + percent_rank() over (others order by human desc) - 1 as too_high,
+                human_place + percent_rank() over (others order by score desc) - 1 as too_low
+            from disagreements
+            where dataset = :dataset and criterion = :criterion and scorer = :scorer
+            window others as (partition by case when :level = 'summary' then topic end)
+        )
+        select topic, system, human, score, human_place, scorer_place,
+            case when too_high > too_low then too_high else -too_low end as gap,
             left(text, 1000) as text, left(explanation, 1000) as explanation
-        from disagreements
-        where dataset = :dataset and criterion = :criterion and scorer = :scorer and gap != 0
-        limit :limit""",
+        from placed where greatest(too_high, too_low) > 1e-9
+        qualify row_number() over (partition by topic order by abs(gap) desc, system) = 1
+        order by abs(gap) desc, topic limit :limit""",
 }
 
 

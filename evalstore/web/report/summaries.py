@@ -51,8 +51,7 @@ def _criterion(session: Session, ranking: Ranking, named: dict[str, str], points
         if each in ranking.ranked
     }
     rates = queries.query(session, "rates", criterion=name, scorer=scorer).rows
-    worst = queries.query(
-        session, "disagreements", criterion=name, scorer=scorer, limit=_DISAGREEMENTS
-    )
+    picked = {"criterion": name, "scorer": scorer, "level": ranking.key.level}
+    worst = queries.query(session, "disagreements", limit=_DISAGREEMENTS, **picked)
     sources = dict(session.rows(_SOURCES, topics=["", *(row["topic"] for row in worst.rows)]))
     return Criterion(name, scorer, samples, {row["measure"]: row for row in rates}, worst, sources)

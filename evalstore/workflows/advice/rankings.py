@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from evalstore.registry import BY_PEOPLE
@@ -49,8 +50,8 @@ _ROWS = """
     )
     select
         dataset, board, metric, criterion, level, sliced_by, slice, entrant, rank, value,
-        ci_low, ci_high, tier, chance, n, note, beats_baseline, awaited, is_headline, low, high,
-        is_binary, caveat is not null as has_caveat
+        ci_low, ci_high, tier, chance, n, note, beats_baseline, behind, awaited,
+        is_headline, low, high, is_binary, caveat is not null as has_caveat
     from headlines left join scales using (dataset, metric)
     left join (select dataset, board, ranking as metric, caveat from caveats)
         using (dataset, board, metric)
@@ -66,7 +67,7 @@ class Ranking:
     rows: list[Row]
     say: Words
 
-    @property
+    @cached_property
     def ranked(self) -> dict[str, Row]:
         return {row["entrant"]: row for row in self.rows if row["rank"]}
 
@@ -78,6 +79,20 @@ class Ranking:
     def top(self) -> list[str]:
         """Those that are not shown to be behind."""
         return [name for name, row in self.ranked.items() if row["tier"] in (1, None)]
+
+    @property
+    def entrants(self) -> list[str]:
+        """Those that it applies to, ranked or not."""
+        return [row["entrant"] for row in self.rows]
+
+    def ahead_of(self, entrant: str) -> list[str]:
+        """Those that a test of the one pair puts ahead, as `compare` would."""
+        return list(self.ranked.get(entrant, {}).get("behind") or ())
+
+    def beats_chance(self, entrant: str) -> bool:
+        row = self.ranked[entrant]
+        chance = 0 if row["chance"] is None and self.key.board == "scorers" else row["chance"]
+        return chance is None or (row["ci_low"] is not None and row["ci_low"] > chance)
 
     def depth(self, entrant: str) -> float:
         """Its tier. One that is not ranked lies below all."""
@@ -124,18 +139,26 @@ class Ranking:
 
     @property
     def meaning(self) -> str:
-        usual = "An automatic scorer's mean over topics." if self.key.board == "systems" else ""
+        usual = (
+            "An automatic scorer's mean over topics, negated if lower is better."
+            if self.key.board == "systems"
+            else ""
+        )
         return self.say(MEANINGS.get(self.kind, usual))
 
     @property
     def passes(self) -> bool:
         return (self.rows[0]["low"], self.rows[0]["high"]) == (0, 1)
 
+    @property
+    def is_share(self) -> bool:
+        return self.passes or self.kind in _SHARES
+
     def shown(self, entrant: str) -> list[str | None]:
         """Its value and its interval's ends."""
-        row, is_share = self.ranked[entrant], self.passes or self.kind in _SHARES
+        row = self.ranked[entrant]
         return [
-            v if v is None else f"{v:.0%}" if is_share else f"{v:.2f}".replace("-", "−")
+            v if v is None else _share(v) if self.is_share else f"{v:.2f}".replace("-", "−")
             for v in (row["value"], row["ci_low"], row["ci_high"])
         ]
 
@@ -147,13 +170,15 @@ class Ranking:
         if kind == "neighbor_precision":
             sentence = "About {tenths} of 10 related articles are in the same section{within}."
         elif kind == "preferred:":
-            sentence = "On {criterion}, people prefer {entrant} {value} of the time{within}."
+            sentence = (
+                "On {criterion}, {entrant} would win {value} of choices, a tie being half{within}."
+            )
         elif self.by_people and self.passes and row["is_binary"]:
-            sentence = "On {criterion}, people pass {value} of {entrant}'s summaries{within}."
+            sentence = "On {criterion}, people would pass {value} of {entrant}'s summaries{within}."
         elif self.by_people and self.passes:
             sentence = "On {criterion}, {entrant} gets {value} of full marks{within}."
         elif self.by_people:
-            sentence = "On {criterion}, people give {entrant} {value} of {top}{within}."
+            sentence = "On {criterion}, people would give {entrant} {value} of {top}{within}."
         elif kind in ("auroc", "pairwise_accuracy"):
             sentence = "On {criterion}, {entrant} orders {value} of pairs as people do{within}."
         elif self.key.board == "scorers":
@@ -164,7 +189,13 @@ class Ranking:
             sentence = "{label}: it scores {value} of 1{within}."
         named = {"criterion": self.criterion, "entrant": entrant, "label": self.label}
         top, tenths = f"{row['high'] or 0:g}", round(10 * row["value"])
-        return say(sentence, value=value, within=within, top=top, tenths=tenths, **named)
+        told = say(sentence, value=value, within=within, top=top, tenths=tenths, **named)
+        return told + say(" A scorer sharpens this estimate.") * (kind == "assisted:")
+
+
+def _share(value: float) -> str:
+    """Nearly all is never rounded to all, nor nearly none to none."""
+    return f"{min(max(value, 0.01), 0.99) if 0 < value < 1 else value:.0%}"
 
 
 def read(

@@ -8,6 +8,7 @@ import pyarrow.compute as pc
 
 from evalstore.errors import UsageError
 from evalstore.formats.reading.problems import plural
+from evalstore.registry import BY_PEOPLE
 from evalstore.stats.estimate import Estimate, joined
 from evalstore.stats.evidence import MAY_LACK, Evidence, Preferences
 from evalstore.stats.significance import Difference
@@ -27,7 +28,7 @@ from evalstore.workflows.summaries.system_board import Systems
 _UNSEEN = """
     with sole as (
         select topic, min(system) as system from summaries
-        where dataset = :dataset and system in (:a, :b) and text is not null
+        where dataset = :dataset and system in (:a, :b) and text != ''
         group by topic having count(*) = 1
     )
     select topic, '' as criterion from sole where system = :b
@@ -37,6 +38,15 @@ _UNSEEN = """
     anti join preferences using (dataset, topic, a, b, criterion)
     semi join summaries using (dataset, topic)
     where dataset = :dataset and not superseded and :a in (a, b) and :b in (a, b)
+"""
+# Failed outputs tend to go unrated. Topics that only the candidate has offset those that it lacks.
+_FAILED = """
+    with written as (
+        select topic, bool_or(system = :a) as by_a, bool_or(system = :b) as by_b from summaries
+        where dataset = :dataset and system in (:a, :b) and text != '' group by topic
+    )
+    select topic from written where not by_a and exists (from written where by_a)
+    qualify row_number() over (order by md5(topic)) > (select count(*) from written where not by_b)
 """
 _Slices = list[tuple[dict[str, str], np.ndarray | None]]
 
@@ -85,8 +95,9 @@ def of_systems(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
         systems, metrics = Systems.read(reader := Reader(session)), [key.metric for key in keys]
         rankings = [*values.by_people(reader, metrics), *values.read(reader, metrics)]
         parts = _slices(systems.grid, reader, asked.by)
-        unseen = (
-            session.table(_UNSEEN, a=asked.names[0], b=asked.names[1]) if asked.strict else None
+        unseen, failed = (
+            session.table(query, a=asked.names[0], b=asked.names[1]) if asked.strict else None
+            for query in (_UNSEEN, _FAILED)
         )
     a, b = (systems.grid.systems.index(name).as_py() for name in asked.names)
     if not systems.grid.named[[a, b]].all():
@@ -112,8 +123,11 @@ def of_systems(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
                 )
                 lost = lost if topics is None else np.intersect1d(lost, topics)
                 pair = _head_to_head(pair, evidence, a, b, lost)
-            elif asked.strict:
+            elif failed is not None:
                 pair = _strictly(pair, evidence, a, b, systems.written[a])
+                if topics is None and scored.name.startswith(BY_PEOPLE):
+                    lost = np.asarray(pc.index_in(failed["topic"], systems.grid.topics), np.int64)
+                    pair = _unless_unrated(pair, evidence, a, b, lost, systems.written[b].sum())
             if not systems.intervals:
                 untested = replace(pair.found, gap=Difference(pair.found.gap.value))
                 pair = replace(pair, found=untested, at_worst=None, remark="--resamples is 0")
@@ -147,6 +161,20 @@ def _strictly(pair: Pair, evidence: Evidence, a: int, b: int, written: np.ndarra
     )
     sure = bounded and not at_worst.caveat
     return replace(pair, found=seen, remark=remark, at_worst=at_worst.gap.test if sure else None)
+
+
+def _unless_unrated(
+    pair: Pair, evidence: Evidence, a: int, b: int, failed: np.ndarray, topics: int
+) -> Pair:
+    """No pass, if the candidate `failed` on many of the baseline's topics that nobody rated."""
+    unrated = np.setdiff1d(failed, np.union1d(evidence.topics_of(a), evidence.topics_of(b)))
+    if len(unrated) <= MAY_LACK * topics:
+        return pair
+    remark = (
+        f"no pass: the candidate's summary is missing or empty on {len(unrated):,} of the "
+        f"baseline's {topics:,} topics, which nobody rated"
+    )
+    return replace(pair, at_worst=None, remark=joined(pair.remark, remark))
 
 
 def _head_to_head(pair: Pair, evidence: Preferences, a: int, b: int, unseen: np.ndarray) -> Pair:

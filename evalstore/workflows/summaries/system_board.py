@@ -10,6 +10,7 @@ import numpy as np
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import place_for
+from evalstore.registry import BY_PEOPLE
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.evidence import Evidence
 from evalstore.stats.systems import rank
@@ -106,6 +107,9 @@ class Systems:
                 note = "unranked: without a name, it is another system in each topic"
             lacking = Estimate(None, note=note, unranked="incomplete", coverage=0)
             estimate = self.shown(absent.get(name) or ranked.get(row, lacking))
+            # Only people's rankings of the whole dataset lead to a choice.
+            decides = self.intervals and topics is None and scored.name.startswith(BY_PEOPLE)
+            estimate = replace(estimate, behind=tuple(names[n] for n in estimate.behind if decides))
             if scored.due and estimate.unranked == "incomplete":
                 estimate = replace(estimate, unranked="absent")
             found[name] = estimate.noted(scored.note, self.remark(name, scored))

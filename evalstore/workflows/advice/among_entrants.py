@@ -1,0 +1,133 @@
+"""Which vector set or system to take."""
+
+from collections.abc import Iterator, Sequence
+
+from evalstore.stats.evidence import MAY_LACK
+from evalstore.store.catalog import BM25
+from evalstore.workflows.advice.choice import SENTENCES, Choice
+from evalstore.workflows.advice.finalists import are_alike, contests, finalists, safe
+from evalstore.workflows.advice.rankings import Ranking
+from evalstore.workflows.advice.words import Words
+
+
+def among_entrants(choice: Choice, rankings: list[Ranking], say: Words) -> None:
+    first = rankings[0].leader
+    if all(list(ranking.ranked) == [first] for ranking in rankings):
+        choice.answer = say("Only {entrant} is ranked, so there is no choice.", entrant=first)
+        choice.reasons = [ranking.in_words(first) for ranking in rankings[:SENTENCES]]
+    elif not (tested := contests(rankings)):
+        choice.answer = say("The evidence cannot choose.")
+        choice.reasons = [say("No lead is tested, or none is shown to beat chance.")]
+    elif choice.board == "systems" and (
+        dissent := _dissent(finalists(tested, hopeful=True)[0], tested)
+    ):
+        choice.answer = say("None is best on every criterion.")
+        shown = [*dissent[: SENTENCES // 2], *(r for r in tested if r not in dissent)]
+        choice.reasons = [ranking.in_words(ranking.leader) for ranking in shown[:SENTENCES]]
+    else:
+        best = _among_finalists(choice, tested, say)
+        choice.reasons += [r.in_words(best) for r in tested if best in r.ranked][:SENTENCES]
+    choice.cautions += dict.fromkeys(_cautions(choice, say))
+
+
+def _dissent(name: str, rankings: Sequence[Ranking]) -> list[Ranking]:
+    return [r for r in rankings if name in r.ranked and name not in r.top]
+
+
+def _among_finalists(choice: Choice, tested: list[Ranking], say: Words) -> str:
+    """Returns the entrant whose figures to give."""
+
+    def taken(names: list[str]) -> list[str]:
+        if len(names) == 1 or choice.costs.cheapest(names) == names:
+            return names
+        left = safe(names, tested)
+        # People's ratings must not be set aside for a price, nor a dearer system crowned by luck.
+        if choice.board == "systems" and set(left).isdisjoint(choice.costs.cheapest(names)):
+            return names
+        return choice.costs.cheapest(left) if left else names
+
+    left = finalists(tested)
+    sure, hoped = taken(left), taken(finalists(tested, hopeful=True))
+    # Whether an entrant that some ranking lacks would win, is something that nobody knows.
+    doubtful = hoped if choice.board == "systems" else [n for n in hoped if n not in sure]
+    checked = choice.rankings if choice.board == "systems" else tested
+    lacks = "{entrant} is not ranked on “{label}”, and might lead or trail there."
+    doubts = [
+        say(lacks, entrant=name, label=r.label)
+        for name in doubtful
+        for r in checked
+        if name not in r.ranked and r.kind != "assisted:"
+    ]
+    names = list(dict.fromkeys([*sure, *(hoped if doubts else ())]))
+    if len(names) > 1:
+        choice.answer = say("The evidence cannot choose between {names}.", names=say.names(names))
+        choice.reasons = doubts[:2] or [say("They share the top tier. More data may part them.")]
+    elif doubts or (gap := _gap(choice, names[0], say)):
+        choice.answer = say("{entrant} leads, but that is not enough.", entrant=names[0])
+        choice.reasons = doubts[:2] or [gap]
+    else:
+        choice.entrant, choice.answer = names[0], say("Take {entrant}.", entrant=names[0])
+        choice.reasons = list(_how_sure(choice, names[0], left, tested, say))
+    return names[0]
+
+
+def _gap(choice: Choice, name: str, say: Words) -> str:
+    """Failed outputs tend to go unrated, which flatters their system.
+
+    Preferences often come from an arena, where each topic has just two of the systems.
+    """
+    rated = [r for r in choice.rankings if r.kind != "preferred:"]
+    written = {n: count for n, count in choice.written.items() if any(n in r.ranked for r in rated)}
+    most = max(written, key=written.__getitem__, default=name)
+    if name not in written or written[name] >= (1 - MAY_LACK) * written[most]:
+        return ""
+    fewer = "It has a summary that is not empty on {some} topics, and {rival} on {all}."
+    return say(fewer, some=written[name], rival=most, all=written[most])
+
+
+def _how_sure(
+    choice: Choice, name: str, left: list[str], tested: list[Ranking], say: Words
+) -> Iterator[str]:
+    rivals = [other for other in left if other != name]
+    alike = [n for n in safe(left, tested) if n != name and are_alike(n, name, tested)]
+    if alike:
+        cheapest = "It cannot be told apart from {names}, and costs least: {cost}."
+        yield say(cheapest, names=say.names(alike), cost=choice.costs.told(name))
+        yield say("That is no proof that it is as good. evalstore gate tests for that.")
+    if doubted := [n for n in rivals if choice.costs.cheapest([n, name]) != [name]]:
+        yield say("Costing no more, but with weaker evidence: {names}.", names=say.names(doubted))
+    if rivals:
+        if not (alike or doubted):
+            yield say("It costs least in the top tier: {cost}.", cost=choice.costs.told(name))
+        return
+    for ranking in (r for r in tested if r.top == [name]):
+        if behind := [other for other in ranking.ranked if name in ranking.ahead_of(other)]:
+            ahead = "On “{label}”, it is clearly ahead of {names}."
+            yield say(ahead, label=ranking.label, names=say.names(behind))
+            return
+    yield say("Each of the others misses the top tier on some measure.")
+
+
+def _cautions(choice: Choice, say: Words) -> Iterator[str]:
+    name = choice.entrant or ""
+    for ranking in (r for r in choice.rankings if name in r.ranked):
+        if ahead := ranking.ahead_of(name) or [ranking.leader] * (name not in ranking.top):
+            yield say(
+                "On “{label}”, {entrant} is ahead of it.", label=ranking.label, entrant=ahead[0]
+            )
+    if {r.kind for r in choice.rankings if name in r.ranked} == {"neighbor_precision"}:
+        yield say(
+            "It was measured only on categories, which hardly notice what small vectors lose."
+        )
+    labels = [f"“{r.label}”" for r in choice.rankings if BM25 in r.top]
+    if labels and choice.board == "vectors" and name != BM25:
+        unbeaten = "On {labels}, no vectors are shown to beat keyword search (bm25)."
+        yield say(unbeaten, labels=say.names(labels))
+    told = set[str]()
+    for ranking in choice.rankings:
+        if ranking.rows[0]["has_caveat"] and ranking.kind != "assisted:":
+            yield say("“{label}” has one rater, so it speaks for one person.", label=ranking.label)
+        if unranked := [n for n in ranking.entrants if n not in ranking.ranked and n not in told]:
+            told.update(unranked)
+            lacking = "On “{label}”, {names} could not be ranked."
+            yield say(lacking, label=ranking.label, names=say.names(unranked))

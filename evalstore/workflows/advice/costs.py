@@ -1,0 +1,50 @@
+"""What entrants cost, as far as that can decide between them."""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from evalstore.store.session import Session
+
+_MONEY = re.compile("usd|eur|jpy|yen|cost|price|円|費")
+_NEGLIGIBLE = 0.02
+# A mean of a few summaries' costs says little about the rest.
+_OF_SYSTEMS = """
+    select cost, system, mean from system_costs
+    join (select dataset, system, count(*) as written from summaries group by all)
+        using (dataset, system)
+    where dataset = :dataset and 2 * n >= written order by cost
+"""
+
+
+@dataclass(frozen=True)
+class Costs:
+    by_unit: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Of each entrant. Where some are money, only those."""
+
+    @classmethod
+    def read(cls, session: Session, board: str) -> "Costs":
+        found = defaultdict[str, dict[str, float]](dict)
+        if board == "vectors":
+            sizes = session.find("vector_costs", "vector_set", "bytes", where="bytes > 0")
+            found["bytes"] = dict(sizes)
+        for unit, system, mean in session.rows(_OF_SYSTEMS) if board == "systems" else ():
+            found[unit][system] = mean
+        return cls({unit: found[unit] for unit in found if _MONEY.search(unit)} or dict(found))
+
+    def cheapest(self, names: list[str]) -> list[str]:
+        """Those that cost least in every unit. All of them, if costs are unknown or disagree."""
+        left = names
+        for own in self.by_unit.values():
+            if not all(name in own for name in names):
+                return names
+            least = min(own[name] for name in names)
+            left = [name for name in left if own[name] - least <= _NEGLIGIBLE * abs(least)]
+        return left or names
+
+    def shown(self, unit: str, entrant: str) -> str:
+        value = self.by_unit[unit].get(entrant)
+        return "" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+
+    def told(self, entrant: str) -> str:
+        return ", ".join(f"{self.shown(unit, entrant)} {unit}" for unit in self.by_unit)

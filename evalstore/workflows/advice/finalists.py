@@ -1,0 +1,78 @@
+"""Narrowing vector sets or systems down to those that the evidence leaves in the running."""
+
+from typing import NamedTuple
+
+from evalstore.store.catalog import BM25
+from evalstore.workflows.advice.rankings import Ranking
+
+_REAL_USE = ("search_ndcg", "related_ndcg", "human_ndcg")
+_FEWEST_ITEMS = 10
+
+
+class Record(NamedTuple):
+    """How an entrant fared. The lower the better, and the earlier parts weigh more."""
+
+    misses_real_use: bool
+    is_keywords: bool
+    misses: int
+    missed: list[bool]
+    """For each ranking, in the order of their weight: whether it is outside the top tier."""
+    tiers: list[float]
+
+
+def contests(rankings: list[Ranking]) -> list[Ranking]:
+    """The rankings that can tell entrants apart, and of a criterion's ratings only one."""
+    found = [
+        r
+        for r in rankings
+        if len(r.ranked) > 1 and r.ranked[r.leader]["tier"] and r.beats_chance(r.leader)
+    ]
+    assisted = {r.criterion: r.ranked.keys() for r in found if r.kind == "assisted:"}
+    found = [
+        r for r in found if r.kind != "human:" or r.ranked.keys() - assisted.get(r.criterion, ())
+    ]
+    # Titles stand in for real use. Beside it, they must not shut out a set that lacks them.
+    if found and found[0].kind in _REAL_USE:
+        hopeful = set(finalists(found, hopeful=True)) - {BM25}
+        return [r for r in found if r.kind != "title_match" or hopeful <= set(r.entrants)]
+    return found
+
+
+def finalists(rankings: list[Ranking], *, hopeful: bool = False) -> list[str]:
+    """Those with the best record. If `hopeful`, one that is unranked counts as in the top tier."""
+
+    def record(name: str) -> Record:
+        spared = hopeful and name != BM25
+        tiers = [1 if spared and name not in r.ranked else r.depth(name) for r in rankings]
+        missed = [tier > 1 for tier in tiers]
+        real_use = missed[0] and rankings[0].kind in _REAL_USE
+        return Record(real_use, name == BM25, sum(missed), missed, tiers)
+
+    records = {name: record(name) for ranking in rankings for name in ranking.ranked}
+    best = min(records.values())
+    return [name for name, own in records.items() if own == best]
+
+
+def safe(names: list[str], rankings: list[Ranking]) -> list[str]:
+    """Those of the finalists that may be taken for their price.
+
+    A tier only says that no gap was proved, which is easy with few items, or with many entrants to
+    correct for. So one is out if it has few items, or loses more single tests than another.
+    """
+
+    def is_thin(name: str) -> bool:
+        counts = [{n: r.ranked[n]["n"] for n in names if n in r.ranked} for r in rankings]
+        return any(
+            own[name] < max(_FEWEST_ITEMS, max(own.values()) / 2) for own in counts if name in own
+        )
+
+    def losses(name: str) -> int:
+        return sum(not set(ranking.ahead_of(name)).isdisjoint(names) for ranking in rankings)
+
+    if not (measured := [name for name in names if not is_thin(name)]):
+        return []
+    return [name for name in measured if losses(name) == min(map(losses, measured))]
+
+
+def are_alike(a: str, b: str, rankings: list[Ranking]) -> bool:
+    return not any(a in r.ahead_of(b) or b in r.ahead_of(a) for r in rankings)
