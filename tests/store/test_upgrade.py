@@ -56,6 +56,21 @@ def test_format_1_keeps_every_row_of_every_view(frozen):
     assert frozen.check().empty
 
 
+def test_format_2_keeps_every_row_and_computes_no_item_again(store):
+    store.path.write_bytes(gzip.decompress((FROZEN / "format2.duckdb.gz").read_bytes()))
+    added = "criteria labels preferences queries relevance related replies query_results"
+    before = as_written(store.path, f"{PUBLIC} {added} slice_leaderboard system_costs".split())
+    assert sum(map(len, before.values())) > 1000
+    for query, rows in before.items():
+        assert store.rows(f"{query} order by all") == rows
+    assert store.check().empty
+    items = "select count(*) from runs where kind in ('score', 'summarize', 'embed')"
+    runs = store.value(items)
+    store.score(scorer=["js1", "length"], level="summary", dataset="briefs-en")
+    store.score(metric="title_match", dataset="news-ja")
+    assert store.value(items) == runs
+
+
 @pytest.mark.parametrize(
     "edit",
     [
