@@ -1,4 +1,4 @@
-"""100 imported scorers × 20 criteria on 50 summaries: little data, and 28,000 results."""
+"""100 imported scorers × 20 criteria on 50 summaries: little data, and 38,000 ranked results."""
 
 import tempfile
 from pathlib import Path

@@ -1,5 +1,6 @@
 """Whether two entrants differ, and the tiers that follow from it."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import groupby
@@ -51,7 +52,8 @@ def rounded(values: ArrayLike) -> NDArray[np.float64]:
 
 
 def gap(a: float, b: float) -> float:
-    return 0.0 if rounded(a) == rounded(b) else float(a - b)
+    near = math.isclose(a, b, rel_tol=10.0 ** (2 - DIGITS))  # Rounding is slow, and seldom needed.
+    return 0.0 if a == b or (near and rounded(a) == rounded(b)) else float(a - b)
 
 
 def difference(a: Estimate, b: Estimate) -> Difference:
@@ -62,18 +64,22 @@ def difference(a: Estimate, b: Estimate) -> Difference:
     """
     if a.value is None or b.value is None:
         return Difference()
-    value = gap(a.value, b.value)
-    if a.draws is None or b.draws is None:
-        return Difference(value)
+    value, (test, reach) = gap(a.value, b.value), _test(a, b)
+    return Difference.tested(value, test, reach) if test else Difference(value)
+
+
+def _test(a: Estimate, b: Estimate) -> tuple[Student | None, float]:
+    """The test of `difference`, and the largest gap that there can be."""
+    if a.value is None or b.value is None or a.draws is None or b.draws is None:
+        return None, np.inf
     if a.items is not None and b.items is not None and len(a.items) == len(b.items):
         width = max(1.0, float(np.ptp([a.items, b.items])))
-        test = padded_mean(a.items - b.items, Bounds.scale(-width, width))
-        return Difference.tested(value, test, width)
+        return padded_mean(a.items - b.items, Bounds.scale(-width, width)), width
     error, draws = _standard_error(a.draws, b.draws)
     items = min(a.n or draws, b.n or draws)
     if error <= 10.0**-DIGITS * max(abs(a.value), abs(b.value)):
         error = 0.0
-    return Difference.tested(value, Student(value, error, min(items, draws) - 1, items))
+    return Student(gap(a.value, b.value), error, min(items, draws) - 1, items), np.inf
 
 
 def between_recipes(a: Sequence[Estimate], b: Sequence[Estimate]) -> Difference:
@@ -169,8 +175,14 @@ def beating(baseline: Estimate, others: Sequence[Estimate]) -> list[bool | None]
     found: list[bool | None] = [None] * len(others)
     tests, draws = {}, {}
     for place, other in enumerate(others):
-        test = difference(other, baseline).test
-        if test and other.draws is not None and baseline.draws is not None:
+        test, _ = _test(other, baseline)
+        if (
+            test
+            and test.freedom >= 1
+            and np.isfinite(test.error)
+            and other.draws is not None
+            and baseline.draws is not None
+        ):
             found[place] = not test.error and bool(test.p_above(0) < ALPHA / 2)
             if test.error and len(other.draws) == len(baseline.draws):
                 gaps = other.draws - baseline.draws
@@ -179,7 +191,8 @@ def beating(baseline: Estimate, others: Sequence[Estimate]) -> list[bool | None]
         largest = np.fmax.reduce([draws[place] for place in tests])
         # Never below the bar of a single test, which skewed draws could otherwise give.
         level = max(ndtr(np.nanquantile(largest, 1 - ALPHA / 2)), 1 - ALPHA / 2)
-        above = [n for n, t in tests.items() if t.centre > stdtrit(t.freedom, level) * t.error]
+        bars = {free: stdtrit(free, level) for free in {test.freedom for test in tests.values()}}
+        above = [n for n, t in tests.items() if t.centre > bars[t.freedom] * t.error]
         if not above:
             break
         for place in above:
@@ -224,6 +237,7 @@ def _p_values(estimates: Sequence[Estimate]) -> NDArray[np.float64]:
             # Where two entrants' draws all but cancel, the products have lost their digits.
             noise = 10.0 ** (2 - DIGITS) * np.add.outer(np.abs(values), np.abs(values))
             p[~((spread > 1e-6 * (squares + squares.T)) & (error > noise))] = np.nan
+            p[values[:, None] == values] = 1
     for a, b in zip(*np.nonzero(np.triu(np.isnan(p), 1)), strict=True):
         found = difference(estimates[a], estimates[b]).p
         p[a, b] = 1.0 if found is None else found

@@ -70,8 +70,7 @@ def detect_language(text: str) -> Detected:
     both look like one to py3langid and hold its stop words, since names alone mislead."""
     sample = fold(text)
     letters = Counter({"Latin": 0})
-    for run in () if sample.isascii() else _scripts().finditer(sample):
-        letters[run.lastgroup] += len(run[0])
+    letters.update(() if sample.isascii() else filter(None, map(_script, sample)))
     # Latin names and addresses turn up in every language, and take many letters to say little.
     letters["Latin"] //= 3
     kana = letters.pop("Kana", 0)
@@ -105,6 +104,12 @@ def _stop_word_languages(script: str) -> dict[str, list[str]]:
             if len(word) > word.isascii() and found[word] != ["en"]:
                 found[word].append(code)
     return {word: codes for word, codes in found.items() if codes}
+
+
+@cache
+def _script(character: str) -> str | None:
+    found = _scripts().match(character)
+    return str(found.lastgroup) if found else None
 
 
 @cache
