@@ -66,7 +66,7 @@ def test_format_2_keeps_every_row_and_computes_no_item_again(store):
     assert store.check().empty
     items = "select count(*) from runs where kind in ('score', 'summarize', 'embed')"
     runs = store.value(items)
-    store.score(scorer=["js1", "length"], level="summary", dataset="briefs-en")
+    # Not the English one, whose results rightly go out of date with the stemmer's version.
     store.score(metric="title_match", dataset="news-ja")
     assert store.value(items) == runs
 
