@@ -7,15 +7,15 @@ import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
-from datetime import date, datetime
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 import pyarrow as pa
 
 from evalstore import registry
+from evalstore.arguments import as_list, assistants, endpoint_of, split_moment
 from evalstore.endpoints import Endpoint
-from evalstore.errors import UsageError
 from evalstore.jobs.progress import Progress
 from evalstore.store import catalog
 from evalstore.store.database import Database
@@ -90,7 +90,10 @@ class Verbs(Generic[Rows]):
         from evalstore.inputs.kind import StoreOptions
         from evalstore.workflows.ingest import ingest
 
-        read, directions = ReadOptions(**options), (_list(lower_is_better), _list(higher_is_better))
+        read, directions = (
+            ReadOptions(**options),
+            (as_list(lower_is_better), as_list(higher_is_better)),
+        )
         request = StoreOptions(
             self._named(dataset),
             replace,
@@ -133,24 +136,24 @@ class Verbs(Generic[Rows]):
         from evalstore.workflows.score import ScoreOptions, score
 
         settings: dict[str, Any] = {"seed": seed, "resamples": resamples}
-        if columns := list(dict.fromkeys(map(fold_name, _list(by)))):
+        if columns := list(dict.fromkeys(map(fold_name, as_list(by)))):
             settings["sliced_by"] = [column for column in columns if column != "none"]
-        if pairs := _list(
+        if pairs := as_list(
             [f"{c}={s}" for c, s in assist.items()] if isinstance(assist, Mapping) else assist
         ):
-            settings["assisted"] = _assistants(pairs)
+            settings["assisted"] = assistants(pairs)
         settings |= {"exact": exact, "global_intervals": global_intervals}
         request = ScoreOptions(
-            [registry.name_of(registry.Metric, given) for given in _list(metric)],
-            [registry.name_of(registry.Scorer, given) for given in _list(scorer)],
-            _list(level),
-            _list(measure),
-            _moment(split_at),
+            [registry.name_of(registry.Metric, given) for given in as_list(metric)],
+            [registry.name_of(registry.Scorer, given) for given in as_list(scorer)],
+            as_list(level),
+            as_list(measure),
+            split_moment(split_at),
             {name: value for name, value in settings.items() if value is not None},
         )
-        with self._running(_endpoint(remote, connection)) as runner:
+        with self._running(endpoint_of(remote, connection)) as runner:
             if dry_run:
-                from evalstore.workflows.renewal import bills
+                from evalstore.workflows.bills import bills
 
                 return self._rows(
                     pa.Table.from_pylist(bills(runner, self._named(dataset), request))
@@ -178,10 +181,10 @@ class Verbs(Generic[Rows]):
         column and the values to keep."""
         from evalstore.workflows.leaderboard import leaderboard
 
-        given = {name: _list(values) for name, values in filters.items()}
+        given = {name: as_list(values) for name, values in filters.items()}
         with self._database.reading() as session:
             datasets = catalog.datasets(session, self._named(dataset))
-            return self._rows(leaderboard(session, datasets, board, _list(by), given))
+            return self._rows(leaderboard(session, datasets, board, as_list(by), given))
 
     def costs(self, board: Literal["systems", "vectors"], *, dataset: str | None = None) -> Rows:
         """The view `system_costs` or `vector_costs`."""
@@ -209,7 +212,7 @@ class Verbs(Generic[Rows]):
         method = registry.name_of(registry.Embedder, method)
         remote = registry.find(registry.Embedder, method).remote
         connection = {f.name: options.pop(f.name, None) for f in fields(Endpoint) if remote}
-        with self._running(_endpoint(remote, connection)) as runner:
+        with self._running(endpoint_of(remote, connection)) as runner:
             return self._rows(embed(runner, self._one(dataset), method, name, options))
 
     def encode(
@@ -227,7 +230,7 @@ class Verbs(Generic[Rows]):
         from evalstore.workflows.encode import encode
 
         given = [texts] if isinstance(texts, str) else list(texts)
-        with self._running(_endpoint(remote, connection)) as runner:
+        with self._running(endpoint_of(remote, connection)) as runner:
             return encode(runner, self._one(dataset), vector_set, given, queries=queries)
 
     def summarize(
@@ -273,7 +276,7 @@ class Verbs(Generic[Rows]):
         options = GradeOptions(
             model, name, Path(prompt) if prompt else None, scale, max_tokens, limit
         )
-        with self._running(_endpoint(True, connection | {"dry_run": dry_run})) as runner:
+        with self._running(endpoint_of(True, connection | {"dry_run": dry_run})) as runner:
             return self._rows(grade(runner, self._one(dataset), criterion, options))
 
     def compare(
@@ -295,9 +298,9 @@ class Verbs(Generic[Rows]):
         from evalstore.workflows.boards import Asked
         from evalstore.workflows.compare import compare
 
-        metrics = _list(metric) + _list(measure) + _list(scorer)
+        metrics = as_list(metric) + as_list(measure) + as_list(scorer)
         asked = Asked(
-            (a, b), self._one(dataset), board, metrics, _list(criterion), level, _list(by)
+            (a, b), self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
         )
         return self._rows(compare(self._database, asked))
 
@@ -321,8 +324,10 @@ class Verbs(Generic[Rows]):
         from evalstore.workflows.boards import Asked
         from evalstore.workflows.gate import Decision, gate
 
-        names, metrics = (candidate, baseline), _list(metric) + _list(measure) + _list(scorer)
-        asked = Asked(names, self._one(dataset), board, metrics, _list(criterion), level, _list(by))
+        names, metrics = (candidate, baseline), as_list(metric) + as_list(measure) + as_list(scorer)
+        asked = Asked(
+            names, self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
+        )
         found = gate(self._database, asked, margin)
         return Decision(found.verdict, found.message, self._rows(found.checks))
 
@@ -339,9 +344,9 @@ class Verbs(Generic[Rows]):
         """An article's nearest articles under each vector set."""
         from evalstore.workflows.neighbors import check, neighbors
 
-        named, sets = self._one(dataset), _list(vector_set)
+        named, sets = self._one(dataset), as_list(vector_set)
         check(self._database, named, str(id), k, sets)
-        self._complete(named, sets, _endpoint(remote, connection))
+        self._complete(named, sets, endpoint_of(remote, connection))
         return self._rows(neighbors(self._database, self.progress, named, str(id), k, sets))
 
     def audit(self, *, dataset: str | None = None) -> Rows:
@@ -383,8 +388,12 @@ class Verbs(Generic[Rows]):
         `evalstore judge`."""
         from evalstore.web import judge
 
-        options |= {"vector_sets": _list(vector_set), "systems": _list(system), "deal": _list(deal)}
-        chosen = judge.JudgeOptions(task, _list(criteria) + _list(criterion), **options)
+        options |= {
+            "vector_sets": as_list(vector_set),
+            "systems": as_list(system),
+            "deal": as_list(deal),
+        }
+        chosen = judge.JudgeOptions(task, as_list(criteria) + as_list(criterion), **options)
         named = self._one(dataset)
         with self._running() as runner:
             dispatcher = judge.prepare(runner, named, chosen)
@@ -434,7 +443,7 @@ class Verbs(Generic[Rows]):
 
         database, named = self._database, self._named(dataset)
         if what == "vectors" and name:
-            self._complete(self._one(dataset), [name], _endpoint(remote, connection))
+            self._complete(self._one(dataset), [name], endpoint_of(remote, connection))
         return self._rows(
             export(database, named, what, Path(path), name=name, format=format, force=force)
         )
@@ -503,37 +512,3 @@ class ArrowStore(Verbs[pa.Table]):
 
     def _rows(self, table: pa.Table) -> pa.Table:
         return table
-
-
-def _endpoint(remote: bool, connection: dict[str, Any]) -> Endpoint | None:
-    given = {name: value for name, value in connection.items() if value is not None}
-    if unknown := given.keys() - {field.name for field in fields(Endpoint)}:
-        raise TypeError(f"There is no argument {min(unknown)!r}.")
-    if given and not remote:
-        raise UsageError(f"--{min(given).replace('_', '-')} is for --remote, which sends texts.")
-    return Endpoint(**given) if remote else None
-
-
-def _assistants(pairs: list[str]) -> list[str]:
-    from evalstore.formats.reading.header import fold_name
-
-    parts = [pair.partition("=") for pair in pairs if pair != "none"]
-    if not all(map(all, parts)):
-        raise UsageError("--assist is CRITERION=SCORER, or none.")
-    return [f"{c}={s}" for c, s in {fold_name(c): s.strip() for c, _, s in parts}.items()]
-
-
-def _list(given: Any) -> list[Any]:
-    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
-
-
-def _moment(given: str | date | None) -> datetime | None:
-    from evalstore.formats.reading.dates import to_moment
-    from evalstore.formats.reading.problems import BadValueError
-
-    try:
-        return to_moment(given)
-    except BadValueError:
-        raise UsageError(
-            f'--split-at "{given}" is not a clear date. Write it as 2024-01-31.'
-        ) from None

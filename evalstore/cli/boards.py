@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from evalstore.cli.printing import print_rows, tell
 from evalstore.formats.writing.rendering import printable, render_columns
+from evalstore.workflows.advice.costs import amount
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
@@ -99,8 +100,8 @@ class _Rankings:
                     found[title][row[self._entrant]] = _share(row)
         if (first.get("board") == "systems" or self._entrant == "system") and "slice" not in first:
             for row in (row for row in self._costs if row["dataset"] == first["dataset"]):
-                found[f"{row['cost']} mean"][row["system"]] = _cost(row["mean"])
-                found[f"{row['cost']} p95"][row["system"]] = _cost(row["p95"])
+                found[f"{row['cost']} mean"][row["system"]] = amount(row["mean"])
+                found[f"{row['cost']} p95"][row["system"]] = amount(row["p95"])
         if first.get("board") == "vectors" or self._entrant == "vector_set":
             for row in (row for row in self._sizes if row["dataset"] == first["dataset"]):
                 found["bytes"][row["vector_set"]] = row["bytes"]
@@ -153,7 +154,3 @@ def _share(row: Row) -> str | None:
     if row["ci_low"] is None:
         return None if row["value"] is None else f"{row['value']:.0%}"
     return f"{row['value']:.0%} ({100 * row['ci_low']:.0f}–{100 * row['ci_high']:.0f})"
-
-
-def _cost(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

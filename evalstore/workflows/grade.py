@@ -65,9 +65,7 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
     if lacking := kind.lacks(has):
         raise UsageError(f"There is nothing to grade: {lacking}.")
     if runner.endpoint.dry_run:
-        bill = grading.bill(
-            runner, dataset, grading.Judge(kind, rubric, has.language), options.limit
-        )
+        bill = grading.bill(runner, dataset, grading.Judge(kind, rubric), options.limit)
         return pa.Table.from_pylist([{"scorer": name} | asdict(bill)])
     _ = runner.endpoint.client  # A missing key or library is refused before anything is stored.
     if isinstance(taken, Graded) and taken.recipe != recipe:

@@ -1,20 +1,16 @@
 """The steps of `score`: build vector sets, score summaries, and rank both, as far as is due."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from functools import partial
-from typing import Any
 
 from evalstore import registry
 from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
 from evalstore.stats.agreement import LEVELS
 from evalstore.store import catalog, results, tables
-from evalstore.store.reader import Reader
 from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.workflows import boards, orphans, rater_board, slices
-from evalstore.workflows.methods import record_methods
 from evalstore.workflows.score import ScoreOptions
 from evalstore.workflows.summaries import (
     grading,
@@ -25,9 +21,9 @@ from evalstore.workflows.summaries import (
     system_board,
     writing,
 )
-from evalstore.workflows.summaries.scorers import Fitted, Graded
+from evalstore.workflows.summaries.scorers import Fitted
 from evalstore.workflows.vectors import board, building, items, search, split
-from evalstore.workflows.vectors.recipes import Recipe, default_grid
+from evalstore.workflows.vectors.recipes import default_grid
 
 _BASELINE_ARTICLES = 100_000
 _NEEDS = {
@@ -139,36 +135,6 @@ def _metrics(runner: Runner, dataset: str, asked: Sequence[str]) -> list[registr
         needs = known[name].needs
         remind(f"{dataset}: skipped {name}, which needs {_NEEDS.get(needs, needs)}.")
     return wanted
-
-
-def bills(runner: Runner, only: str | None, options: ScoreOptions) -> list[dict[str, Any]]:
-    """What `score --remote` would send, by dataset and entrant."""
-    found = []
-    with runner.reading() as session:
-        datasets = catalog.datasets(session, only)
-    for dataset in datasets if options.of_vectors else ():
-        record_methods(runner, dataset)
-        with runner.reading(dataset) as session:
-            sets, metrics = (
-                catalog.vector_sets(session),
-                items.wanted_metrics(session, options.metrics),
-            )
-        for name, each in sets.items():
-            if getattr(registry.available(registry.Embedder).get(each.method), "remote", False):
-                recipe, needs = (
-                    Recipe.from_json(each.method, each.recipe),
-                    {m.needs for m in metrics},
-                )
-                bill = building.bill(runner, dataset, name, recipe, needs)
-                found.append({"dataset": dataset, "entrant": name} | asdict(bill))
-    for dataset in datasets if options.of_summaries else ():
-        with runner.reading(dataset) as session:
-            _, kinds = scoring.wanted_scorers(session, options.scorers, lambda _: None)
-            judges = [grading.judge_of(Reader(session), k) for k in kinds if isinstance(k, Graded)]
-        for judge in judges:
-            bill = grading.bill(runner, dataset, judge)
-            found.append({"dataset": dataset, "entrant": judge.kind.name} | asdict(bill))
-    return [row for row in found if row["calls"]]
 
 
 def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:

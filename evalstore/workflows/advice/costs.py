@@ -44,7 +44,11 @@ class Costs:
 
     def shown(self, unit: str, entrant: str) -> str:
         value = self.by_unit[unit].get(entrant)
-        return "" if value is None else f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+        return "" if value is None else amount(value)
 
     def told(self, entrant: str) -> str:
         return ", ".join(f"{self.shown(unit, entrant)} {unit}" for unit in self.by_unit)
+
+
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

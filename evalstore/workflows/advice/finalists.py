@@ -59,19 +59,18 @@ def safe(names: list[str], rankings: list[Ranking]) -> list[str]:
     A tier only says that no gap was proved, which is easy with few items, or with many entrants to
     correct for. So one is out if it has few items, or loses more single tests than another.
     """
-
-    def is_thin(name: str) -> bool:
-        counts = [{n: r.ranked[n]["n"] for n in names if n in r.ranked} for r in rankings]
-        return any(
-            own[name] < max(_FEWEST_ITEMS, max(own.values()) / 2) for own in counts if name in own
-        )
-
-    def losses(name: str) -> int:
-        return sum(not set(ranking.ahead_of(name)).isdisjoint(names) for ranking in rankings)
-
-    if not (measured := [name for name in names if not is_thin(name)]):
-        return []
-    return [name for name in measured if losses(name) == min(map(losses, measured))]
+    thin = set[str]()
+    for ranking in rankings:
+        items = {name: ranking.ranked[name]["n"] for name in names if name in ranking.ranked}
+        enough = max(_FEWEST_ITEMS, max(items.values(), default=0) / 2)
+        thin |= {name for name, count in items.items() if count < enough}
+    losses = {
+        name: sum(not set(ranking.ahead_of(name)).isdisjoint(names) for ranking in rankings)
+        for name in names
+        if name not in thin
+    }
+    fewest = min(losses.values(), default=0)
+    return [name for name, count in losses.items() if count == fewest]
 
 
 def are_alike(a: str, b: str, rankings: list[Ranking]) -> bool:

@@ -37,7 +37,7 @@ def plan(
     with runner.reading(dataset) as session:
         has, sets = catalog.contents(session), catalog.vector_sets(session)
         task = task or (SIMILARITY if vector_sets else "summaries" if criteria or systems else None)
-        task = _checked(session, task or _usual_task(session))
+        task = _checked(session, has, task or _usual_task(session, has))
         if (criteria or systems) if task == SIMILARITY else vector_sets:
             raise UsageError("--vector-set is for similarity, and --criteria and --system are not.")
         known = sets if task == SIMILARITY else catalog.systems(session)
@@ -61,20 +61,18 @@ def plan(
     )
 
 
-def _usual_task(session: Session) -> str:
+def _usual_task(session: Session, has: catalog.Contents) -> str:
     """The only one that has been asked, or else the only one that the contents suggest."""
     if len(asked := session.counts(tables.rating_tasks, "task")) == 1:
         return str(*asked)
-    summaries = catalog.contents(session).summaries
-    if asked or (summaries and catalog.vector_sets(session)):
+    if asked or (has.summaries and catalog.vector_sets(session)):
         raise UsageError(f"Say what to rate: evalstore judge {'|'.join(TASKS)}.")
-    return "summaries" if summaries else SIMILARITY
+    return "summaries" if has.summaries else SIMILARITY
 
 
-def _checked(session: Session, task: str) -> str:
+def _checked(session: Session, has: catalog.Contents, task: str) -> str:
     if task not in TASKS:
         raise UsageError(f'There is no task "{task}". Choose from {", ".join(TASKS)}.')
-    has = catalog.contents(session)
     if not (has.articles if task == SIMILARITY else has.texts):
         what = "articles" if task == SIMILARITY else "summaries with texts"
         raise UsageError(

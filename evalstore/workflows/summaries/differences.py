@@ -23,30 +23,30 @@ from evalstore.workflows.summaries.grid import Grid
 from evalstore.workflows.summaries.judged import Judged, gaps
 from evalstore.workflows.summaries.system_board import Systems
 
-# Where preferences may flatter the candidate, a. Topics that only it has offset those that it
-# lacks, since in an arena each topic has just two systems. "" stands for every criterion.
-_UNSEEN = """
+# Where the candidate, a, has no text and the baseline has. Topics that only the candidate has
+# offset those, since in an arena each topic has just two systems.
+_LACKED = """
     with sole as (
         select topic, min(system) as system from summaries
         where dataset = :dataset and system in (:a, :b) and text != ''
         group by topic having count(*) = 1
     )
-    select topic, '' as criterion from sole where system = :b
+    select topic from sole where system = :b
     qualify row_number() over (order by md5(topic)) > (select count(*) from sole where system = :a)
+"""
+# Where preferences may flatter the candidate. "" stands for every criterion.
+_UNSEEN = f"""
+    select topic, '' as criterion from ({_LACKED})
     union
     select topic, criterion from stored_preferences
     anti join preferences using (dataset, topic, a, b, criterion)
     semi join summaries using (dataset, topic)
     where dataset = :dataset and not superseded and :a in (a, b) and :b in (a, b)
 """
-# Failed outputs tend to go unrated. Topics that only the candidate has offset those that it lacks.
-_FAILED = """
-    with written as (
-        select topic, bool_or(system = :a) as by_a, bool_or(system = :b) as by_b from summaries
-        where dataset = :dataset and system in (:a, :b) and text != '' group by topic
-    )
-    select topic from written where not by_a and exists (from written where by_a)
-    qualify row_number() over (order by md5(topic)) > (select count(*) from written where not by_b)
+# Failed outputs tend to go unrated. A candidate that has no texts at all has not failed.
+_FAILED = f"""
+    from ({_LACKED})
+    where exists (from summaries where dataset = :dataset and system = :a and text != '')
 """
 _Slices = list[tuple[dict[str, str], np.ndarray | None]]
 

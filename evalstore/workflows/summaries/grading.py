@@ -42,8 +42,6 @@ Item = dict[str, str]
 class Judge:
     kind: Graded
     rubric: Rubric
-    language: str
-    """That of the built-in prompt."""
 
     def requests(self, path: Path) -> Iterator[tuple[Item, str | None, list[dict[str, str]]]]:
         """Each due summary of a file of topics, the digest of its request, and the messages. There
@@ -61,7 +59,9 @@ class Judge:
             for summary in topic.summaries:
                 item = topic.read(needs) | {"scorer": self.kind.name, "text_digest": summary.digest}
                 texts = given | {"summary": [summary.text]}
-                messages = prompts.messages(recipe["prompt"], self.rubric, texts, self.language)
+                messages = prompts.messages(
+                    recipe["prompt"], self.rubric, texts, recipe["language"]
+                )
                 digest = hashlib.sha256(spool.to_json([same, messages]).encode()).hexdigest()[:32]
                 yield item, digest if all(given.values()) else None, messages
 
@@ -261,7 +261,7 @@ def _run(runner: Runner, job: Job, backlog: Backlog) -> Counter[str]:
 def judge_of(reader: Reader, kind: Graded) -> Judge:
     rubric = stored_rubric(reader.session, kind.criterion)
     assert rubric  # The two are only ever removed together.
-    return Judge(kind, rubric, kind.recipe["language"])
+    return Judge(kind, rubric)
 
 
 def due_topics(reader: Reader, kind: Graded, path: Path) -> Path:

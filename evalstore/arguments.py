@@ -1,0 +1,42 @@
+"""The loose forms in which `Store` takes its arguments, turned into those of the workflows."""
+
+from dataclasses import fields
+from datetime import date, datetime
+from typing import Any
+
+from evalstore.endpoints import Endpoint
+from evalstore.errors import UsageError
+
+
+def endpoint_of(remote: bool, connection: dict[str, Any]) -> Endpoint | None:
+    given = {name: value for name, value in connection.items() if value is not None}
+    if unknown := given.keys() - {field.name for field in fields(Endpoint)}:
+        raise TypeError(f"There is no argument {min(unknown)!r}.")
+    if given and not remote:
+        raise UsageError(f"--{min(given).replace('_', '-')} is for --remote, which sends texts.")
+    return Endpoint(**given) if remote else None
+
+
+def assistants(pairs: list[str]) -> list[str]:
+    from evalstore.formats.reading.header import fold_name
+
+    parts = [pair.partition("=") for pair in pairs if pair != "none"]
+    if not all(map(all, parts)):
+        raise UsageError("--assist is CRITERION=SCORER, or none.")
+    return [f"{c}={s}" for c, s in {fold_name(c): s.strip() for c, _, s in parts}.items()]
+
+
+def as_list(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def split_moment(given: str | date | None) -> datetime | None:
+    from evalstore.formats.reading.dates import to_moment
+    from evalstore.formats.reading.problems import BadValueError
+
+    try:
+        return to_moment(given)
+    except BadValueError:
+        raise UsageError(
+            f'--split-at "{given}" is not a clear date. Write it as 2024-01-31.'
+        ) from None
