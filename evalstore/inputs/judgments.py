@@ -14,7 +14,8 @@ from evalstore.inputs.criteria import Scale
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import TAKES, TEXTS, Rating, about_summaries
 from evalstore.store import tables
-from evalstore.store.session import Query, Session
+from evalstore.store.queries import Query
+from evalstore.store.session import Session
 
 _USUAL = (Scale(0, 1), Scale(1, 5))
 _MANY, _ALIKE = 10, 0.95

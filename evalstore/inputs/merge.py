@@ -37,7 +37,7 @@ class Merge:
         self.session, self.kind, self.table, self.staged = session, kind, kind.table, staged
         self.options, self.notify, self.changes = options, notify, Changes()
         self.scope = kind.scope(options)
-        self._keeps_superseded = "superseded" in self.table.c
+        self._keeps_superseded = "superseded" in self.table.columns
         key = kind.key or [name for name in self.table.identity if name not in self.scope]
         others = {*self.table.arrow.names} - {
             *key,
@@ -138,8 +138,8 @@ class Merge:
     def refuse_unknown_articles(self) -> None:
         for column in self.table.naming("article"):
             self.refuse_rows(
-                f'no article has the id "{{{column.name}}}". Ingest the articles first.',
-                f"incoming where {column.name} is not null and {column.name} not in "
+                f'no article has the id "{{{column}}}". Ingest the articles first.',
+                f"incoming where {column} is not null and {column} not in "
                 "(select id from articles where dataset = :dataset)",
             )
 

@@ -23,7 +23,8 @@ from evalstore.inputs.ratings import Rating
 from evalstore.inputs.summaries import NO_TEXT
 from evalstore.inputs.topics import TopicColumns
 from evalstore.store import tables
-from evalstore.store.session import Query, Session
+from evalstore.store.queries import Query
+from evalstore.store.session import Session
 
 DEFAULT_CRITERION = "overall"
 _SHARES = {"a": 1.0, "b": 0.0, "tie": 0.5}

@@ -12,7 +12,8 @@ from evalstore.inputs.labels import LANGUAGE
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.texts import about_text
 from evalstore.store import tables
-from evalstore.store.session import Query, Session
+from evalstore.store.queries import Query
+from evalstore.store.session import Session
 
 
 class References(InputKind):

@@ -12,7 +12,8 @@ from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import TAKES, TEXTS, AboutText, about_summaries
 from evalstore.store import catalog, tables
-from evalstore.store.session import Query, Session
+from evalstore.store.queries import Query
+from evalstore.store.session import Session
 
 
 class Scores(AboutText):

@@ -16,7 +16,8 @@ from evalstore.inputs.merge import Merge
 from evalstore.store import catalog, tables
 from evalstore.store.arrow_files import read_arrow
 from evalstore.store.digests import checksums
-from evalstore.store.session import Query, Session
+from evalstore.store.queries import Query
+from evalstore.store.session import Session
 from evalstore.vectors.shrinking import BITS
 
 _OF_THE_PRESENT_TEXT = (
@@ -94,8 +95,8 @@ class Vectors(InputKind):
         if not (found := sets[str(name)]).state.usable:
             why = found.note or "it is yet to be built; run evalstore score"
             raise EvalstoreError(f'The vector set "{name}" cannot be exported. {why}.')
-        columns = self.table.c[self.table.identity[-1]].label("id"), self.table.c.vector
-        return session.select(self.table, vector_set=name).with_only_columns(*columns)
+        columns = f"{self.table.identity[-1]} as id, vector"
+        return session.select(self.table, vector_set=name).giving(columns)
 
     def parts(self, session: Session) -> list[str | None]:
         return list(session.counts(tables.vector_sets, "vector_set", recipe=None))

@@ -33,7 +33,7 @@ def _choices(names: list[str]) -> str:
 
 
 def settings(session: Session) -> dict[str, Any]:
-    return dict(session.find(tables.datasets)[0]._mapping)
+    return dict(session.find(tables.datasets)[0]._asdict())
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def borrowers(session: Session) -> list[str]:
 def baselines(session: Session) -> dict[str, list[str]]:
     """By board. The others should beat the first of these that a ranking has."""
     tfidf = session.select(tables.vector_sets, "vector_set", method="tfidf").order_by("position")
-    return {"scorers": ["length"], "vectors": [BM25, *session.column(tfidf.limit(1))]}
+    return {"scorers": ["length"], "vectors": [BM25, *session.column(tfidf)[:1]]}
 
 
 def systems(session: Session) -> dict[str, int]:

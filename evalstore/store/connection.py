@@ -4,13 +4,13 @@ import os
 import signal
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import duckdb
-import sqlalchemy as sa
 
 from evalstore.errors import StoreError, UsageError
 from evalstore.store.session import Session
@@ -23,57 +23,51 @@ _CONFIG = {
 }
 
 
-def connect(path: Path, *, read_only: bool, spill: Path) -> sa.Connection:
-    connection = _engine(path, read_only, spill, os.environ.get("EVALSTORE_THREADS")).connect()
-    connection.info["writes"] = not read_only
-    return connection
+class Connection:
+    def __init__(self, path: Path, *, read_only: bool, spill: Path) -> None:
+        threads = os.environ.get("EVALSTORE_THREADS")
+        if threads and not (threads.isdecimal() and int(threads)):
+            raise UsageError("EVALSTORE_THREADS is a number of threads, 1 or more.")
+        config: dict[str, Any] = _CONFIG | {"temp_directory": str(spill)}
+        config |= {"threads": threads} if threads else {}
+        with _reported():
+            self._raw = duckdb.connect(path, read_only, config)
+            self._limit()
+        self.writes, self.since = not read_only, time.monotonic()
 
+    def close(self) -> None:
+        """What is not committed is undone."""
+        self._raw.close()
 
-@lru_cache(16)
-def _engine(path: Path, read_only: bool, spill: Path, threads: str | None) -> sa.Engine:
-    if threads and not (threads.isdecimal() and int(threads)):
-        raise UsageError("EVALSTORE_THREADS is a number of threads, 1 or more.")
-    config = _CONFIG | {"temp_directory": str(spill)} | ({"threads": threads} if threads else {})
-    return sa.create_engine(
-        sa.URL.create("duckdb", database=str(path)),
-        poolclass=sa.NullPool,
-        connect_args={"read_only": read_only, "config": config},
-    )
+    @contextmanager
+    def transaction(self, *, close: bool = True) -> Iterator[Session]:
+        """Commit if the block ends well. Unless it does and `close` is off, close."""
+        with _reported(), ExitStack() as closing:
+            closing.callback(self.close)
+            self._raw.begin()
+            with _interruptible(self._raw.interrupt):
+                yield Session(self._raw)
+            self._raw.commit()
+            if not close:
+                closing.pop_all()
+
+    def _limit(self) -> None:
+        """DuckDB caches up to its limit, by default 80% of the machine. Past ours it spills."""
+        import psutil
+
+        ((threads,),) = self._raw.execute("select current_setting('threads')").fetchall()
+        megabytes = min(704 + 32 * threads, psutil.virtual_memory().total >> 21)
+        self._raw.execute(f"set memory_limit = '{megabytes:d}MB'")
+        # A store may be a stranger's, and its views and macros could name any file or address.
+        self._raw.execute("set enable_external_access = false")
 
 
 @contextmanager
-def transaction(connection: sa.Connection, *, close: bool = True) -> Iterator[Session]:
-    """Commit if the block ends well. Unless it does and `close` is off, close the connection."""
+def _reported() -> Iterator[None]:
     try:
-        with ExitStack() as closing:
-            closing.callback(connection.close)
-            with connection.begin():
-                session = Session(connection)
-                if not connection.info.get("limited"):
-                    _limit(session)
-                    connection.info["limited"] = True
-                with _interruptible(session.raw.interrupt):
-                    yield session
-            if not close:
-                closing.pop_all()
-    except (sa.exc.DBAPIError, duckdb.Error) as error:
-        raise StoreError(reason(error)) from error
-
-
-def _limit(session: Session) -> None:
-    """DuckDB caches up to its limit, by default 80% of the machine. Past ours it spills to disk."""
-    import psutil
-
-    (threads,) = session.raw.execute("select current_setting('threads')").fetchone()
-    megabytes = min(704 + 32 * threads, psutil.virtual_memory().total >> 21)
-    session.raw.execute(f"set memory_limit = '{megabytes:d}MB'")
-    # A store may be a stranger's, and its views and macros could name any file or address.
-    session.raw.execute("set enable_external_access = false")
-
-
-def reason(error: BaseException) -> str:
-    """DuckDB's own words, without SQLAlchemy's echo of the statement and its values."""
-    return str(getattr(error, "orig", error))
+        yield
+    except duckdb.Error as error:
+        raise StoreError(str(error)) from error
 
 
 @contextmanager

@@ -14,13 +14,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeVar
 
-import duckdb
 import pyarrow as pa
-import sqlalchemy as sa
 
 from evalstore.errors import StoreBusyError, StoreError, UsageError
 from evalstore.store import digests, schema
-from evalstore.store.connection import connect, reason, transaction
+from evalstore.store.connection import Connection
 from evalstore.store.idle import Idle
 from evalstore.store.session import Session
 from evalstore.store.workspace import Workspace
@@ -83,9 +81,8 @@ class Database:
             self.workspace.folder()
             with self.workspace.temporary() as folder:
                 draft = folder / "draft.duckdb"
-                with transaction(
-                    connect(draft, read_only=False, spill=folder / "spill")
-                ) as session:
+                connection = Connection(draft, read_only=False, spill=folder / "spill")
+                with connection.transaction() as session:
                     schema.bring_up_to_date(session, None, self.workspace.root)
                     result = write(session)
                     digests.refresh(session)
@@ -100,7 +97,7 @@ class Database:
                 digests.refresh(session)
                 self.committing()
             else:
-                session.connection.rollback()
+                session.undo()
         return result
 
     def query(self, sql: str, parameters: list[object]) -> pa.Table:
@@ -108,12 +105,7 @@ class Database:
         with self._current(read_only=True, wait=None, alone=True) as session:
             session.execute("reset memory_limit")
             session.execute("set lock_configuration = true")
-            try:
-                return session.raw.sql(
-                    _only_query(session, sql), params=parameters
-                ).to_arrow_table()
-            except duckdb.Error as error:
-                raise StoreError(str(error)) from error
+            return session.raw.sql(_only_query(session, sql), params=parameters).to_arrow_table()
 
     def _adopt(self, draft: Path) -> bool:
         """False if another command has made the store in the meantime."""
@@ -144,13 +136,13 @@ class Database:
                 idle.close()
             elif connection := idle.take(to_write=not read_only):
                 # Nobody can have written to the file since it was checked.
-                with transaction(connection, close=False) as session:
+                with connection.transaction(close=False) as session:
                     yield session
                 idle.keep(connection)
                 return
             while True:
                 connection = self._connect(read_only, wait)
-                with transaction(connection, close=not linger) as session:
+                with connection.transaction(close=not linger) as session:
                     found = self._checked_format(session)
                     if current := found == schema.FORMAT and schema.views_are_current(session):
                         yield session
@@ -159,7 +151,7 @@ class Database:
                 connection.close()
                 if found < schema.FORMAT:
                     self._back_up(found)
-                with transaction(self._connect(False, wait)) as session:
+                with self._connect(False, wait).transaction() as session:
                     # Another command may have done it in the meantime.
                     found = self._checked_format(session)
                     schema.bring_up_to_date(session, found, self.workspace.root)
@@ -185,7 +177,7 @@ class Database:
                 shutil.copy2(f"{self.path}{suffix}", backup + suffix)
         self.notify(f"Upgrading {self.name} to format {schema.FORMAT}. Its backup is {backup}.")
 
-    def _connect(self, read_only: bool, wait: float | None) -> sa.Connection:
+    def _connect(self, read_only: bool, wait: float | None) -> Connection:
         wait = self.wait if wait is None else wait
         # DuckDB makes this folder only when it has to spill, and only its last level.
         parent = self.workspace.root / "tmp"
@@ -197,9 +189,9 @@ class Database:
         started, told = time.monotonic(), False
         while True:
             try:
-                return connect(self.path, read_only=read_only, spill=spill)
-            except (sa.exc.DBAPIError, duckdb.Error) as error:
-                holder = self._holder(reason(error))
+                return Connection(self.path, read_only=read_only, spill=spill)
+            except StoreError as error:
+                holder = self._holder(str(error))
             self.workspace.knock()
             waited = time.monotonic() - started
             if waited >= wait:

@@ -4,7 +4,7 @@ dozens of queries. It blocks other processes, so it never stays for long."""
 import threading
 import time
 
-import sqlalchemy as sa
+from evalstore.store.connection import Connection
 
 _SECONDS_IDLE = 0.1
 _SECONDS_OPEN = 1.0
@@ -16,20 +16,20 @@ class Idle:
     def __init__(self) -> None:
         # DuckDB refuses a reading and a writing connection to one file within one process.
         self.lock = threading.RLock()
-        self._connection: sa.Connection | None = None
+        self._connection: Connection | None = None
         self._timer: threading.Timer | None = None
 
-    def take(self, *, to_write: bool = False) -> sa.Connection | None:
-        if to_write and self._connection and not self._connection.info["writes"]:
+    def take(self, *, to_write: bool = False) -> Connection | None:
+        if to_write and self._connection and not self._connection.writes:
             self.close()
         if self._timer:
             self._timer.cancel()
         connection, self._connection = self._connection, None
         return connection
 
-    def keep(self, connection: sa.Connection) -> None:
+    def keep(self, connection: Connection) -> None:
         self.close()
-        if time.monotonic() > connection.info.setdefault("since", time.monotonic()) + _SECONDS_OPEN:
+        if time.monotonic() > connection.since + _SECONDS_OPEN:
             connection.close()
             return
         self._connection, self._timer = connection, threading.Timer(_SECONDS_IDLE, self.close)

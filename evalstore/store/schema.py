@@ -11,6 +11,7 @@ import duckdb
 
 import evalstore
 from evalstore.store import catalog, digests
+from evalstore.store.queries import quoted
 from evalstore.store.session import Session
 
 FORMAT = 2
@@ -82,7 +83,9 @@ def bring_up_to_date(session: Session, found: int | None, workspace: Path) -> No
     if found:
         _drop_views(session)
     if found != FORMAT:
-        _migrate(session, workspace if found else None)
+        from evalstore.store.migrating import migrate
+
+        migrate(session, bundled("migrations"), workspace if found else None)
     _create_views(session)
     for dataset in map(session.on, catalog.datasets(session)):
         if found != FORMAT:
@@ -90,20 +93,11 @@ def bring_up_to_date(session: Session, found: int | None, workspace: Path) -> No
         digests.record(dataset, registry.digests(registry.built_in()))
 
 
-def _migrate(session: Session, workspace: Path | None) -> None:
-    from alembic import command, config
-
-    settings = config.Config(attributes={"connection": session.connection, "workspace": workspace})
-    settings.set_main_option("script_location", str(bundled("migrations")).replace("%", "%%"))
-    command.upgrade(settings, "head")
-
-
 def _drop_views(session: Session) -> None:
     """Drop those that evalstore made. Their names come from the file, so they are only text."""
     for name, kind in session.rows("select name, kind from evalstore_views"):
         if kind in _KINDS:
-            quoted = name.replace('"', '""')
-            session.raw.execute(f'drop {kind} if exists "{quoted}"')
+            session.raw.execute(f"drop {kind} if exists {quoted(name)}")
     session.execute("delete from evalstore_views")
 
 

@@ -1,34 +1,31 @@
 """One transaction on the store, and the reads and writes that it can do for a dataset."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import pyarrow as pa
-import sqlalchemy as sa
 
+from evalstore.store.queries import Condition, Query, Select, bound, named, quoted
 from evalstore.store.tables import Table
 
-Query = str | sa.Select[Any]
-"""SQL names its values as `:name`. `:dataset` is always known."""
 Source = Table | str
 """A table, or the name of a view."""
-Condition = str | sa.ColumnElement[bool]
 _FEW_BYTES = 1 << 20
 
 
 class Session:
     """Keyword arguments pick rows: `system="a"`, or `system=["a", "b"]` for any of several.
 
-    Only the dataset's rows are ever picked. Each write is noted in `changed`, from which
-    `digests.refresh` knows what to compute, so no write may go round these methods.
+    Only the dataset's rows are ever picked, and SQL can always name `:dataset`. Each write is noted
+    in `changed`, from which `digests.refresh` knows what to compute, so no write may go round these
+    methods.
     """
 
-    def __init__(self, connection: sa.Connection) -> None:
-        self.connection = connection
-        self.raw: Any = connection.connection.driver_connection
+    def __init__(self, raw: Any) -> None:
+        self.raw = raw
+        """DuckDB's own connection."""
         self.dataset = ""
         """Empty for the rows of all datasets."""
         self.changed = defaultdict[tuple[str, Table], set[str | None]](set)
@@ -36,38 +33,35 @@ class Session:
 
     def on(self, dataset: str) -> "Session":
         """The same transaction, for another dataset."""
-        other = Session(self.connection)
+        other = Session(self.raw)
         other.dataset, other.changed = dataset, self.changed
         return other
 
-    def select(
-        self, source: Source, *columns: str, where: Condition = "true", **equal: Any
-    ) -> sa.Select[Any]:
-        picked = [_column(source, name) for name in columns] or [sa.literal_column("*")]
-        origin = sa.table(source) if isinstance(source, str) else source
-        return sa.select(*picked).select_from(origin).where(self._picked(source, where, equal))
+    def select(self, source: Source, *columns: str, where: str = "true", **equal: Any) -> Select:
+        name = source if isinstance(source, str) else source.name
+        return Select(quoted(*columns) or "*", quoted(name), self._picked(where, equal))
 
     def find(self, source: Source, *columns: str, **equal: Any) -> list[Any]:
         return self.rows(self.select(source, *columns, **equal))
 
     def first(self, source: Source, column: str = "dataset", **equal: Any) -> Any:
         """A value of any one row, or None if there is no such row."""
-        return self.value(self.select(source, column, **equal).limit(1))
+        return self.value(self.select(source, column, **equal).then("limit 1"))
 
     def count(self, source: Source, **equal: Any) -> int:
-        return int(self.value(self.select(source, **equal).with_only_columns(sa.func.count())))
+        return int(self.value(self.select(source, **equal).giving("count(*)")))
 
     def counts(self, source: Source, by: str, **equal: Any) -> dict[Any, int]:
         """How many rows have each value of a column, in order of the values."""
-        query = self.select(source, by, **equal).add_columns(sa.func.count())
-        return dict(self.rows(query.group_by(by).order_by(by)))
+        query = self.select(source, **equal).giving(f"{quoted(by)}, count(*)")
+        return dict(self._run(query.then("group by 1 order by 1"), {}).fetchall())
 
     def rows(self, query: Query, /, **values: Any) -> list[Any]:
-        # duckdb-engine mixes up two open results, so each is fetched whole.
-        return list(self.connection.execute(self._statement(query, values)).all())
+        result = self._run(query, values)
+        return named(result.fetchall(), (name for name, *_ in result.description))
 
     def column(self, query: Query, /, **values: Any) -> list[Any]:
-        return [row[0] for row in self.rows(query, **values)]
+        return [row[0] for row in self._run(query, values).fetchall()]
 
     def value(self, query: Query, /, **values: Any) -> Any:
         """The first value of the first row, or None. For a write, the number of rows."""
@@ -86,11 +80,11 @@ class Session:
 
     def execute(self, sql: str, /, **values: Any) -> None:
         """For settings and temporary tables."""
-        self.connection.execute(self._statement(sql, values)).close()
+        self._run(sql, values)
 
     def hold(self, name: str, query: Query) -> None:
         """Keep a query's rows as a temporary table."""
-        sql, parameters = self._compiled(self._statement(query, {}))
+        sql, parameters = bound(query, {"dataset": self.dataset})
         self.raw.execute(f"create or replace temp table {name} as {sql}", parameters)
 
     @contextmanager
@@ -126,11 +120,12 @@ class Session:
         return self._insert(table, rows, constants, None)
 
     def update(
-        self, table: Table, values: Mapping[str, Any], where: Condition = "true", **equal: Any
+        self, table: Table, values: Mapping[str, Any], where: str = "true", **equal: Any
     ) -> int:
+        from evalstore.store.statements import update
+
         self._note(table, equal.get(table.member or ""))
-        statement = table.update().values(values).where(self._picked(table, where, equal))
-        return self._written(statement)
+        return self._written(*update(table, values, self._picked(where, equal)))
 
     def update_from(self, table: Table, source: str, values: Mapping[str, str], on: str) -> None:
         """Set columns to SQL `values` of the rows of `source`, called `new`, that join `on`."""
@@ -141,34 +136,38 @@ class Session:
             f"where old.dataset = :dataset and {on}"
         )
 
-    def delete(self, table: Table, where: Condition = "true", **equal: Any) -> int:
-        self._note(table, equal.get(table.member or ""))
-        return self._written(table.delete().where(self._picked(table, where, equal)))
+    def delete(self, table: Table, where: str = "true", **equal: Any) -> int:
+        from evalstore.store.statements import delete
 
-    def retire(self, table: Table, where: Condition = "true", **equal: Any) -> int:
+        self._note(table, equal.get(table.member or ""))
+        return self._written(*delete(table, self._picked(where, equal)))
+
+    def retire(self, table: Table, where: str = "true", **equal: Any) -> int:
         """Delete rows, keeping each in the table's history if it has one."""
         self.keep_in_history(table, where, **equal)
         return self.delete(table, where, **equal)
 
-    def keep_in_history(self, table: Table, where: Condition = "true", **equal: Any) -> int:
-        if (history := table.history) is None:
+    def keep_in_history(self, table: Table, where: str = "true", **equal: Any) -> int:
+        from evalstore.store.statements import keep
+
+        if table.history is None:
             return 0
-        names = history.c.keys()
-        kept = sa.exists().where(
-            *(history.c[n] == table.c[n] for n in (*history.identity, "dataset"))
-        )
-        whole = (table.c[c.name].is_not(None) for c in history.c if not c.nullable)
-        rows = self.select(table, *names, where=where, **equal).where(~kept, *whole)
-        return self._written(history.insert().from_select(names, rows))
+        return self._written(*keep(table, table.history, self._picked(where, equal)))
 
     def put(self, table: Table, rows: pa.Table, gone: pa.Table | None = None) -> None:
         """Store rows in place of those with the same identity, and retire those in `gone`."""
-        key, named = list(table.identity), ", ".join(table.identity)
+        key, listed = list(table.identity), ", ".join(table.identity)
         keys = pa.concat_tables(some.select(key) for some in (rows, gone) if some is not None)
         member = {table.member: _members(table, keys)} if table.member else {}
         with self.viewing("put_keys", keys):
-            self.retire(table, f"({named}) in (select {named} from put_keys)", **member)
+            self.retire(table, f"({listed}) in (select {listed} from put_keys)", **member)
         self.insert(table, rows)
+
+    def undo(self) -> None:
+        """Take back all of the transaction's writes."""
+        self.raw.rollback()
+        self.raw.begin()
+        self.changed.clear()
 
     def _insert(
         self, table: Table, query: str, constants: dict[str, Any], members: list[str] | None
@@ -182,31 +181,19 @@ class Session:
         noted = self.changed[self.dataset, table]
         noted.update([members] if members is None or isinstance(members, str) else members)
 
-    def _written(self, statement: Any) -> int:
-        """DuckDB answers a write with its count of rows, which duckdb-engine does not pass on."""
-        return int(self.raw.execute(*self._compiled(statement)).fetchone()[0])
+    def _written(self, sql: str, values: dict[str, Any]) -> int:
+        return int(self.value(sql, **values))
 
-    def _picked(self, source: Source, where: Condition, equal: dict[str, Any]) -> Any:
-        conditions = [self._statement(f"({where})", {}) if isinstance(where, str) else where]
-        for name, value in (({"dataset": self.dataset} if self.dataset else {}) | equal).items():
-            several = isinstance(value, list | tuple | set | frozenset)
-            column = _column(source, name)
-            conditions.append(column.in_(sorted(value)) if several else column == value)
-        return sa.and_(*conditions)
+    def _picked(self, where: str, equal: dict[str, Any]) -> Condition:
+        """A query may be run by a session on another dataset, so it keeps its own."""
+        picked = Condition.of(where, ({"dataset": self.dataset} if self.dataset else {}) | equal)
+        return Condition(picked.sql, picked.values | {"dataset": self.dataset})
 
-    def _statement(self, query: Query, values: dict[str, Any]) -> Any:
-        if not isinstance(query, str):
-            return query
-        known = {"dataset": self.dataset} | values
-        used = {name: known[name] for name in re.findall(r"(?<![:\w]):(\w+)", query)}
-        return sa.text(query).bindparams(**used)
-
-    def _compiled(self, statement: Any) -> tuple[str, list[Any]]:
-        expanded = statement.compile(dialect=self.connection.dialect).construct_expanded_state()
-        return expanded.statement, list(expanded.positional_parameters)
+    def _run(self, query: Query, values: dict[str, Any]) -> Any:
+        return self.raw.execute(*bound(query, {"dataset": self.dataset} | values))
 
     def _relation(self, query: Query, values: dict[str, Any]) -> Any:
-        sql, parameters = self._compiled(self._statement(query, values))
+        sql, parameters = bound(query, {"dataset": self.dataset} | values)
         return self.raw.sql(sql, params=parameters)
 
     @contextmanager
@@ -216,10 +203,6 @@ class Session:
         self.raw.execute("set threads = 1")
         yield
         self.raw.execute(f"set threads = {threads:d}")
-
-
-def _column(source: Source, name: str) -> sa.ColumnClause[Any]:
-    return sa.column(name) if isinstance(source, str) else source.c[name]
 
 
 def _members(table: Table, rows: pa.Table | pa.RecordBatchReader) -> list[str] | None:

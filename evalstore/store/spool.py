@@ -105,7 +105,7 @@ def _store_outcomes(session: Session, entries: Sequence[Path]) -> None:
                 dataset.delete(TABLES[name], **picked)
             for path in entry.glob("*.arrow"):
                 table, rows = TABLES[path.stem], read_arrow(path)
-                stamp = {"run_id": run["run_id"]} if "run_id" in table.c else {}
+                stamp = {"run_id": run["run_id"]} if "run_id" in table.columns else {}
                 if table in (tables.vectors, tables.probes):
                     _put_vectors(dataset, table, [path])
                 elif path.stem in clears:

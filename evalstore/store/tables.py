@@ -4,97 +4,93 @@ Besides its columns, a table declares here what the shared code needs to know of
 identify a row, where replaced rows go, and which columns name an article, a system and so on.
 """
 
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-import sqlalchemy as sa
+if TYPE_CHECKING:
+    import pyarrow as pa
 
-METADATA = sa.MetaData()
+TEXT, FLAG, INTEGER, BIGINT = "varchar", "boolean", "integer", "bigint"
+NUMBER, TIME, _BYTES = "double", "timestamp", "blob"
+_TEXTS, _VECTOR = "varchar[]", "float[]"
+_INPUTS = "struct(dataset varchar, name varchar, digest varchar)[]"
+_WEIGHTS = "struct(feature varchar, weight double)[]"
 TABLES: dict[str, "Table"] = {}
 
 
-class Table(sa.Table):
-    inherit_cache = True
-    identity: tuple[str, ...]
-    """The columns that tell a dataset's rows apart. Empty where rows may repeat."""
-    history: "Table | None"
-    """Where a row goes when it is replaced."""
-    digest: str | None
-    """The name under which the digest of its rows is kept."""
-    member: str | None
-    """The column, if any, whose every value has a digest of its own."""
-    called: str | None
-    """What its rows are called in a message."""
-    computed: bool
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    nullable: bool
+    names: str | None
+    """What its values are the names of: an `article`, a `system`, a `rater` and so on."""
+    bulky: bool = False
+    """Long texts and lists stay out of joins and sorts. A digest stands in for each."""
+    derived: bool = False
+    """Whether evalstore fills it in later, so that it is no part of what the user gave."""
 
-    @property
-    def arrow(self) -> pa.Schema:
-        return pa.schema({c.name: c.info["arrow"] for c in self.c if c.name != "dataset"})
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    name: str
+    columns: dict[str, Column]
+    identity: tuple[str, ...] = ()
+    """The columns that tell a dataset's rows apart. Empty where rows may repeat."""
+    history: "Table | None" = None
+    """Where a row goes when it is replaced."""
+    digest: str | None = None
+    """The name under which the digest of its rows is kept."""
+    member: str | None = None
+    """The column, if any, whose every value has a digest of its own."""
+    called: str | None = None
+    """What its rows are called in a message."""
+    computed: bool = False
+
+    @cached_property
+    def arrow(self) -> "pa.Schema":
+        """Without the dataset."""
+        import pyarrow as pa
+
+        text = pa.string()
+        types = {
+            TEXT: text,
+            FLAG: pa.bool_(),
+            INTEGER: pa.int32(),
+            BIGINT: pa.int64(),
+            NUMBER: pa.float64(),
+            TIME: pa.timestamp("us"),
+            _BYTES: pa.binary(),
+            _TEXTS: pa.list_(text),
+            _VECTOR: pa.list_(pa.float32()),
+            _INPUTS: pa.list_(pa.struct({"dataset": text, "name": text, "digest": text})),
+            _WEIGHTS: pa.list_(pa.struct({"feature": text, "weight": pa.float64()})),
+        }
+        return pa.schema({n: types[c.type] for n, c in self.columns.items() if n != "dataset"})
 
     @property
     def bulky(self) -> list[str]:
-        """Long texts and lists, which stay out of joins and sorts. A digest stands in for each."""
-        return [column.name for column in self.c if column.info.get("bulky")]
+        return [name for name, column in self.columns.items() if column.bulky]
 
     @property
     def derived(self) -> list[str]:
-        """Columns that evalstore fills in later. They are no part of what the user gave."""
-        return [column.name for column in self.c if column.info.get("derived")]
+        return [name for name, column in self.columns.items() if column.derived]
 
-    def naming(self, what: str) -> list[sa.Column[Any]]:
-        """The columns that name an `article`, a `system`, a `rater` and so on."""
-        return [column for column in self.c if column.info.get("names", column.name) == what]
+    def naming(self, what: str) -> list[str]:
+        return [name for name, column in self.columns.items() if column.names == what]
 
 
-class _Native(sa.types.UserDefinedType[Any]):
-    """One of DuckDB's own types, such as a list of structs."""
-
-    cache_ok = True
-
-    def __init__(self, sql: str) -> None:
-        self.sql = sql
-
-    def get_col_spec(self, **options: Any) -> str:
-        return self.sql
-
-
-_Type = tuple[sa.types.TypeEngine[Any], pa.DataType]
-TEXT, FLAG = (sa.String(), pa.string()), (sa.Boolean(), pa.bool_())
-INTEGER, BIGINT = (sa.Integer(), pa.int32()), (sa.BigInteger(), pa.int64())
-NUMBER: _Type = sa.Double(), pa.float64()  # sa.Float has 32 bits.
-TIME = sa.DateTime(), pa.timestamp("us")
-_TEXTS = _Native("varchar[]"), pa.list_(pa.string())
-_INPUTS = (
-    _Native("struct(dataset varchar, name varchar, digest varchar)[]"),
-    pa.list_(pa.struct(dict.fromkeys(("dataset", "name", "digest"), pa.string()))),
-)
-_WEIGHTS = (
-    _Native("struct(feature varchar, weight double)[]"),
-    pa.list_(pa.struct({"feature": pa.string(), "weight": pa.float64()})),
-)
-
-
-def _of(type_: _Type, *names: str, **info: Any) -> list[sa.Column[Any]]:
+def _of(type_: str, *names: str, **traits: Any) -> list[Column]:
     """Columns of one type. A name that ends in `?` may be NULL."""
-    sql, info = type_[0], info | {"arrow": type_[1]}
-    return [sa.Column(n.rstrip("?"), sql, nullable=n.endswith("?"), info=info) for n in names]
+    bare = {name.rstrip("?"): name.endswith("?") for name in names}
+    return [replace(Column(n, type_, nullable, n), **traits) for n, nullable in bare.items()]
 
 
-def _table(
-    name: str,
-    *columns: list[sa.Column[Any]],
-    identity: tuple[str, ...] = (),
-    history: Table | None = None,
-    digest: str | None = None,
-    member: str | None = None,
-    called: str | None = None,
-    computed: bool = False,
-) -> Table:
-    table = Table(name, METADATA, *_of(TEXT, "dataset"), *(c for some in columns for c in some))
-    table.identity, table.history, table.digest, table.member = identity, history, digest, member
-    table.called, table.computed = called, computed
-    TABLES[name] = table
-    return table
+def _table(name: str, *columns: list[Column], **traits: Any) -> Table:
+    every = (column for some in (_of(TEXT, "dataset"), *columns) for column in some)
+    TABLES[name] = Table(name, {column.name: column for column in every}, **traits)
+    return TABLES[name]
 
 
 datasets = _table(
@@ -220,10 +216,10 @@ related = _table(
 )
 
 
-def _vector() -> list[sa.Column[Any]]:
+def _vector() -> list[Column]:
     return [
         *_of(BIGINT, "checksum"),
-        *_of((_Native("float[]"), pa.list_(pa.float32())), "vector", bulky=True),
+        *_of(_VECTOR, "vector", bulky=True),
         *_of(TEXT, "made_from?", derived=True),
         *_of(BIGINT, "input_key?", derived=True),
         *_of(NUMBER, "seconds?", "tokens?", derived=True),
@@ -345,7 +341,7 @@ results = _table(
     _of(TEXT, *PLACE, "state", "note?", "run_id") + _of(FLAG, "higher_is_better"),
     _of(NUMBER, *_ESTIMATE, "chance?", "best?", "coverage?", "draw_step?"),
     _of(BIGINT, "n") + _of(INTEGER, "tier?") + _of(_TEXTS, "behind?"),
-    _of((_Native("blob"), pa.binary()), "draws?", "items?", bulky=True),
+    _of(_BYTES, "draws?", "items?", bulky=True),
     identity=PLACE,
     history=earlier_results,
     digest="results",

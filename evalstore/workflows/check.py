@@ -58,12 +58,10 @@ def _problems(session: Session) -> Iterator[tuple[str, str]]:
             for column in table.naming(what) if table is not parent else ():
                 # BM25 has results, and is no vector set.
                 loose = table is tables.query_values and what == "vector_set"
-                if not loose and (
-                    count := session.count(table, where=_dangling(column.name, what))
-                ):
+                if not loose and (count := session.count(table, where=_dangling(column, what))):
                     yield (
                         table.name,
-                        f"{count:,} rows have a {column.name} that is not in {parent.name}",
+                        f"{count:,} rows have a {column} that is not in {parent.name}",
                     )
         distinct = (
             f"select count(*) - count(distinct ({', '.join(table.identity)})) from {table.name}"
@@ -73,7 +71,7 @@ def _problems(session: Session) -> Iterator[tuple[str, str]]:
 
 
 def _dangling(column: str, what: str) -> str:
-    known = f"select {_PARENTS[what].naming(what)[0].name} from {_PARENTS[what].name}"
+    known = f"select {_PARENTS[what].naming(what)[0]} from {_PARENTS[what].name}"
     return f"{column} is not null and {column} not in ({known} where dataset = :dataset)"
 
 

@@ -107,7 +107,7 @@ def _delete(session: Session, target: str, name: str | None) -> int:
     for kind in KINDS.values():
         kind.spare(session, target, str(name))
     deleted = sum(
-        session.delete(table, column == name)
+        session.delete(table, "true", **{column: name})
         for table in TABLES.values()
         if table.identity[: len(tables.PLACE)] != tables.PLACE
         for column in table.naming(target.replace("-", "_"))

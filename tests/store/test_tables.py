@@ -1,7 +1,6 @@
 import duckdb
 import numpy as np
 import pyarrow as pa
-import sqlalchemy as sa
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -17,11 +16,15 @@ COLUMNS = """
 
 
 def test_the_declared_tables_are_those_that_the_migrations_make(news, tmp_path):
-    tables.METADATA.create_all(
-        sa.create_engine(f"duckdb:///{tmp_path}/declared.duckdb", poolclass=sa.NullPool),
-        checkfirst=False,
-    )
     with duckdb.connect(tmp_path / "declared.duckdb") as declared:
+        for table in tables.TABLES.values():
+            columns = (
+                f'"{c.name}" {c.type} {"" if c.nullable else "not null"}'
+                for c in table.columns.values()
+            )
+            declared.execute(f"create table {table.name} ({', '.join(columns)})")
+            made = declared.sql(f"select * exclude (dataset) from {table.name}").to_arrow_table()
+            assert made.schema == table.arrow
         assert news.rows(COLUMNS) == declared.sql(COLUMNS).fetchall()
 
 

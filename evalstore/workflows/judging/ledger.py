@@ -25,7 +25,7 @@ class Ledger:
         for number, (cell, rater, value) in enumerate(task.stored(session)):
             ledger.values[tuple(cell)][rater or number] = value
         for row in session.find(tables.rating_steps, task=task.name):
-            ledger.steps[row.step] = Step(**row._mapping)
+            ledger.steps[row.step] = Step(**row._asdict())
         return ledger
 
     def add(self, step: Step, ratings: Sequence[Record]) -> None:

@@ -149,7 +149,7 @@ def _job(reader: Reader, name: str, recipe: Recipe, row: Mapping[str, Any]) -> J
 def _stored_row(reader: Reader, name: str, recipe: Recipe) -> dict[str, Any]:
     rows = reader.session.find(tables.vector_sets, vector_set=name)
     return (
-        dict(rows[0]._mapping)
+        rows[0]._asdict()
         if rows
         else dict.fromkeys(tables.vector_sets.arrow.names) | _row(name, recipe)
     )

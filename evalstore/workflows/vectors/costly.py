@@ -203,4 +203,4 @@ def _cut(session: Session, name: str) -> str | None:
 def _earlier_details(session: Session, name: str) -> dict[str, Any]:
     """What the model said of itself when it was last loaded."""
     query = session.select(tables.runs, "details", kind="embed", name=name, status="done")
-    return dict(json.loads(session.value(query.order_by(tables.runs.c.started_at.desc())) or "{}"))
+    return dict(json.loads(session.value(query.order_by("started_at desc")) or "{}"))
