@@ -11,18 +11,18 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
-import pyarrow as pa
-
 from evalstore import registry
 from evalstore.arguments import as_list, assistants, endpoint_of, split_moment
 from evalstore.endpoints import Endpoint
 from evalstore.jobs.progress import Progress
 from evalstore.store import catalog
 from evalstore.store.database import Database
+from evalstore.workflows.leaderboard import Board, leaderboard
 
 if TYPE_CHECKING:
     import numpy as np
     import pandas as pd
+    import pyarrow as pa
 
     from evalstore.jobs.runner import Runner
     from evalstore.workflows.advice.choice import Choice
@@ -155,9 +155,7 @@ class Verbs(Generic[Rows]):
             if dry_run:
                 from evalstore.workflows.bills import bills
 
-                return self._rows(
-                    pa.Table.from_pylist(bills(runner, self._named(dataset), request))
-                )
+                return self._rows(bills(runner, self._named(dataset), request))
             score(runner, self._named(dataset), request)
         return self.leaderboard(dataset=dataset)
 
@@ -179,18 +177,28 @@ class Verbs(Generic[Rows]):
         """The headline rankings, or the board `vectors`, `scorers`, `systems`, `metrics` or
         `raters`; with `by`, within each slice. A filter such as `criterion="relevance"` names a
         column and the values to keep."""
-        from evalstore.workflows.leaderboard import leaderboard
+        with self._board(board, dataset, by, filters) as found:
+            return self._rows(found.table())
 
-        given = {name: as_list(values) for name, values in filters.items()}
-        with self._database.reading() as session:
-            datasets = catalog.datasets(session, self._named(dataset))
-            return self._rows(leaderboard(session, datasets, board, as_list(by), given))
+    def records(
+        self,
+        board: str | None = None,
+        *,
+        dataset: str | None = None,
+        by: Names = None,
+        **filters: Names,
+    ) -> list[dict[str, Any]]:
+        """`leaderboard`'s rows as dicts, which spares the time to load Arrow and pandas."""
+        with self._board(board, dataset, by, filters) as found:
+            return found.records()
 
-    def costs(self, board: Literal["systems", "vectors"], *, dataset: str | None = None) -> Rows:
-        """The view `system_costs` or `vector_costs`."""
+    def costs(
+        self, board: Literal["systems", "vectors"], *, dataset: str | None = None
+    ) -> list[dict[str, Any]]:
+        """The rows of the view `system_costs` or `vector_costs`."""
         view = {"systems": "system_costs", "vectors": "vector_costs"}[board]
         with self._database.reading(self._named(dataset) or "") as session:
-            return self._rows(session.table(session.select(view)))
+            return session.records(session.select(view))
 
     def sql(self, query: str, *parameters: object) -> Rows:
         """Run one query, which can write nothing. `parameters` are bound to its `?` marks."""
@@ -464,7 +472,7 @@ class Verbs(Generic[Rows]):
                 score_examples(runner, self._named(dataset))
             return self.leaderboard(dataset=dataset)
 
-    def _rows(self, table: pa.Table) -> Rows:
+    def _rows(self, table: "pa.Table") -> Rows:
         raise NotImplementedError
 
     def _named(self, dataset: str | None) -> str | None:
@@ -473,6 +481,15 @@ class Verbs(Generic[Rows]):
     def _one(self, dataset: str | None) -> str:
         with self._database.reading() as session:
             return catalog.one_dataset(session, self._named(dataset))
+
+    @contextmanager
+    def _board(
+        self, name: str | None, dataset: str | None, by: Names, filters: Mapping[str, Names]
+    ) -> Iterator[Board]:
+        given = {column: as_list(values) for column, values in filters.items()}
+        with self._database.reading() as session:
+            datasets = catalog.datasets(session, self._named(dataset))
+            yield leaderboard(session, datasets, name, as_list(by), given)
 
     def _complete(self, dataset: str, sets: list[str], endpoint: Endpoint | None) -> None:
         """Have costly models encode the articles that no result has needed."""
@@ -498,8 +515,9 @@ class Verbs(Generic[Rows]):
 class Store(Verbs["pd.DataFrame"]):
     """One DuckDB file of inputs and leaderboards. Results are pandas data frames."""
 
-    def _rows(self, table: pa.Table) -> "pd.DataFrame":
+    def _rows(self, table: "pa.Table") -> "pd.DataFrame":
         import pandas as pd
+        import pyarrow as pa
 
         # A rank that is missing should not turn the others into floats.
         gaps = {field.type for field in table.schema if pa.types.is_integer(field.type)}
@@ -507,8 +525,8 @@ class Store(Verbs["pd.DataFrame"]):
         return frame
 
 
-class ArrowStore(Verbs[pa.Table]):
+class ArrowStore(Verbs["pa.Table"]):
     """The same, with Arrow tables as results."""
 
-    def _rows(self, table: pa.Table) -> pa.Table:
+    def _rows(self, table: "pa.Table") -> "pa.Table":
         return table

@@ -31,6 +31,8 @@ def as_list(given: Any) -> list[Any]:
 
 
 def split_moment(given: str | date | None) -> datetime | None:
+    if given is None:
+        return None
     from evalstore.formats.reading.dates import to_moment
     from evalstore.formats.reading.problems import BadValueError
 

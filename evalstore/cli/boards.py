@@ -1,13 +1,11 @@
 """Leaderboards for a terminal: each ranking under a heading, with what belongs beside it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
-from evalstore.cli.printing import print_rows, tell
+from evalstore.cli.printing import tell
 from evalstore.formats.writing.rendering import printable, render_columns
 from evalstore.workflows.advice.costs import amount
 
@@ -30,13 +28,17 @@ _RATES = {"failures_caught": "failures caught", "false_alarms": "false alarms"}
 _ALPHAS = {"krippendorff_alpha": "Krippendorff's α", "krippendorff_alpha_ordinal": "ordinal α"}
 
 
-def print_board(store: "ArrowStore", rows: pa.Table, format: str, top: int | None = None) -> None:
-    """A table is cut to the `top` entrants of each ranking, and the baseline."""
-    if format != "table" or "rank" not in rows.column_names:
-        print_rows(rows, format)
-    elif rows.num_rows:
+def print_board(store: "ArrowStore", rows: list[Row], top: int | None = None) -> None:
+    """Each ranking is cut to its `top` entrants and the baseline."""
+    if rows and "rank" in rows[0]:
         print("\n\n".join(_Rankings(store, rows, top)))
-    if not rows.num_rows:
+    elif rows:
+        print(render_columns({name: [row[name] for row in rows] for name in rows[0]}))
+    tell_if_empty(rows)
+
+
+def tell_if_empty(rows: Sized) -> None:
+    if not len(rows):
         tell(
             "There are no such results. evalstore score computes them, and evalstore status shows "
             "what is stored."
@@ -44,11 +46,11 @@ def print_board(store: "ArrowStore", rows: pa.Table, format: str, top: int | Non
 
 
 class _Rankings:
-    def __init__(self, store: "ArrowStore", rows: pa.Table, top: int | None) -> None:
-        self._store, self._top, names = store, top, rows.column_names
+    def __init__(self, store: "ArrowStore", rows: list[Row], top: int | None) -> None:
+        self._store, self._top, names = store, top, list(rows[0])
         self._heading, self._entrant = names[: names.index("rank")], names[names.index("rank") + 1]
         self._rankings = defaultdict[tuple[str, ...], list[Row]](list)
-        for row in rows.to_pylist():
+        for row in rows:
             self._rankings[tuple(row[name] for name in self._heading)].append(row)
 
     def __iter__(self) -> Iterator[str]:
@@ -113,15 +115,15 @@ class _Rankings:
 
     @cached_property
     def _costs(self) -> list[Row]:
-        return list(self._store.costs("systems").to_pylist())
+        return self._store.costs("systems")
 
     @cached_property
     def _sizes(self) -> list[Row]:
-        return list(self._store.costs("vectors").to_pylist())
+        return self._store.costs("vectors")
 
     @cached_property
     def _raters(self) -> list[Row]:
-        return list(self._store.leaderboard("raters").to_pylist())
+        return self._store.records("raters")
 
     def _people(self, row: Row) -> Iterator[str]:
         """Under a ranking of scorers, what the raters themselves reach."""

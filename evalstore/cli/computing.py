@@ -86,7 +86,7 @@ def score(
     Only what is missing or outdated is computed. A dataset keeps its --by, --assist, --split-at,
     --seed, --resamples, --exact and --global-intervals, so that later entrants are measured alike.
     """
-    from evalstore.cli.boards import print_board
+    from evalstore.cli.boards import print_board, tell_if_empty
     from evalstore.cli.printing import print_choices, print_rows, tell
 
     rows = store.score(
@@ -114,13 +114,15 @@ def score(
         rows = store.leaderboard("vectors", metric=split(metric))
     elif level and not metric:
         rows = store.leaderboard("scorers", level=split(level), measure="spearman")
-    print_board(store, rows, format, None if scorer else _SHOWN)
-    if format == "table" and (columns := [name for name in split(by) if name != "none"]):
-        store.progress.notify(
-            f"\nevalstore leaderboard --by {shlex.quote(','.join(columns))} shows the slices."
-        )
     if format == "table":
+        print_board(store, rows.to_pylist(), None if scorer else _SHOWN)
+        if columns := ",".join(name for name in split(by) if name != "none"):
+            hint = f"\nevalstore leaderboard --by {shlex.quote(columns)} shows the slices."
+            store.progress.notify(hint)
         print_choices(store.choices())
+    else:
+        print_rows(rows, format)
+        tell_if_empty(rows)
     _exit_on_failure(store)
 
 

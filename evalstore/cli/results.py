@@ -1,8 +1,9 @@
 """The commands that read results."""
 
+from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -54,7 +55,8 @@ def leaderboard(
     Entrants of one tier cannot be told from the tier's leader. ci_low and ci_high bound the 95%
     interval.
     """
-    from evalstore.cli.boards import print_board
+    from evalstore.cli.boards import print_board, tell_if_empty
+    from evalstore.cli.printing import print_rows
     from evalstore.formats.reading.header import fold_name
     from evalstore.workflows.leaderboard import USUAL
 
@@ -65,13 +67,18 @@ def leaderboard(
     if board is None and metric and not by and ":" not in "".join(filters["metric"]):
         board = Board.vectors
     usual = {name: [USUAL] for name in ("level", "measure") if not (filters[name] or by)}
-    rows = store.leaderboard(board, by=split(by), **filters | usual)  # type: ignore[arg-type]
-    for name, values in filters.items() if not (rows.num_rows or by) else ():
-        whole = store.leaderboard(board or ("scorers" if name != "metric" else None))
-        known = list(dict.fromkeys(filter(None, whole.to_pydict().get(name, ()))))
+    read: Callable[..., Any] = store.records if format == "table" else store.leaderboard
+    rows = read(board, by=split(by), **filters | usual)
+    for name, values in filters.items() if not (len(rows) or by) else ():
+        whole = store.records(board or ("scorers" if name != "metric" else None))
+        known = list(dict.fromkeys(filter(None, (row.get(name) for row in whole))))
         if known and (unknown := [value for value in values if value not in (*known, "all")]):
             raise UsageError(f'The board has no {name} "{unknown[0]}". It has {", ".join(known)}.')
-    print_board(store, rows, format)
+    if format == "table":
+        print_board(store, rows)
+    else:
+        print_rows(rows, format)
+        tell_if_empty(rows)
 
 
 @with_store()

@@ -22,11 +22,12 @@ from evalstore.formats.reading.streams import display_name
 from evalstore.formats.reading.table import FileTable
 from evalstore.formats.reading.tags import CategoryColumn
 from evalstore.inputs.kind import InputKind, StatusLine
-from evalstore.inputs.labels import LANGUAGE, kept_labels
+from evalstore.inputs.labels import kept_labels
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.texts import about_text
 from evalstore.store import tables
 from evalstore.store.arrow_files import read_arrow
+from evalstore.store.catalog import LANGUAGE
 from evalstore.store.digests import checksums, text_digest
 from evalstore.store.session import Session
 from evalstore.text.normalize import copy_key

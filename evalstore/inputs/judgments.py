@@ -14,20 +14,12 @@ from evalstore.inputs.criteria import Scale
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import TAKES, TEXTS, Rating, about_summaries
 from evalstore.store import tables
+from evalstore.store.catalog import HOLDERS
 from evalstore.store.queries import Query
 from evalstore.store.session import Session
 
 _USUAL = (Scale(0, 1), Scale(1, 5))
 _MANY, _ALIKE = 10, 0.95
-HOLDERS = """(
-    select topic, text_digest, arg_min(system, (earlier, system)) as holder
-    from (
-        select dataset, topic, system, text_digest, false as earlier from summaries
-        union all select dataset, topic, system, text_digest, true from earlier_summaries
-    )
-    where dataset = :dataset group by all
-)"""
-"""A blind rating is stored once, under a system that wrote the text. It counts for all that did."""
 _FAULT = re.compile(
     "hallucinat|toxic|unfaithful|incorrect|inaccura|inconsisten|incoheren|irrelevan|harmful|unsafe"
     "|offensive|violation|mistake|(?<![a-z])(error|wrong|fail)|誤り|誤字|幻覚|ハルシネーション|有害|エラー"

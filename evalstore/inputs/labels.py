@@ -19,10 +19,10 @@ from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.merge import Merge
 from evalstore.store import tables
+from evalstore.store.catalog import LANGUAGE
 from evalstore.store.session import Session
 from evalstore.text.language import language_code
 
-LANGUAGE = "language"
 _UNDETERMINED = ("und", "mul", "zxx", "unknown")
 
 

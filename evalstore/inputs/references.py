@@ -8,10 +8,10 @@ from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, Row
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.kind import InputKind
-from evalstore.inputs.labels import LANGUAGE
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.texts import about_text
 from evalstore.store import tables
+from evalstore.store.catalog import LANGUAGE
 from evalstore.store.queries import Query
 from evalstore.store.session import Session
 

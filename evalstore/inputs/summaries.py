@@ -11,12 +11,12 @@ from evalstore.formats.reading.options import ROLES
 from evalstore.formats.reading.problems import BadValueError, Reading, Row, plural
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.kind import InputKind
-from evalstore.inputs.labels import LANGUAGE
 from evalstore.inputs.measures import MEASURES, Measures
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.texts import about_text
 from evalstore.inputs.topics import TopicColumns
 from evalstore.store import tables
+from evalstore.store.catalog import LANGUAGE
 from evalstore.store.digests import text_digest
 
 UNNAMED = "unnamed-"

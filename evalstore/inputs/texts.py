@@ -7,7 +7,8 @@ from evalstore.formats.reading.cells import Record, take, to_text
 from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.problems import Reading, Row, plural, quote
 from evalstore.inputs.kind import InputKind
-from evalstore.inputs.labels import LANGUAGE, Labels, to_language
+from evalstore.inputs.labels import Labels, to_language
+from evalstore.store.catalog import LANGUAGE
 from evalstore.store.digests import text_digest
 from evalstore.text.language import language_code
 from evalstore.text.markup import find_markup, strip_markup

@@ -8,7 +8,8 @@ from evalstore.formats.reading.named import key_of
 from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.problems import AmbiguousError, Reading, Row, quote
 from evalstore.formats.reading.table import FileTable
-from evalstore.inputs.labels import LANGUAGE, kept_labels, to_language
+from evalstore.inputs.labels import kept_labels, to_language
+from evalstore.store.catalog import LANGUAGE
 from evalstore.store.digests import text_digest
 
 

@@ -11,6 +11,17 @@ from evalstore.store.states import State
 
 BM25 = "bm25"
 """The entrant that searches by words. It is no vector set."""
+LANGUAGE = "language"
+"""The label that gives a text's language."""
+HOLDERS = """(
+    select topic, text_digest, arg_min(system, (earlier, system)) as holder
+    from (
+        select dataset, topic, system, text_digest, false as earlier from summaries
+        union all select dataset, topic, system, text_digest, true from earlier_summaries
+    )
+    where dataset = :dataset group by all
+)"""
+"""A blind rating is stored once, under a system that wrote the text. It counts for all that did."""
 
 
 def datasets(session: Session, only: str | None = None) -> list[str]:
@@ -33,7 +44,7 @@ def _choices(names: list[str]) -> str:
 
 
 def settings(session: Session) -> dict[str, Any]:
-    return dict(session.find(tables.datasets)[0]._asdict())
+    return session.records(session.select(tables.datasets))[0]
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TypeVar
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, TypeVar
 
 from evalstore.errors import StoreBusyError, StoreError, UsageError
 from evalstore.store import digests, schema
@@ -22,6 +20,9 @@ from evalstore.store.connection import Connection
 from evalstore.store.idle import Idle
 from evalstore.store.session import Session
 from evalstore.store.workspace import Workspace
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 T = TypeVar("T")
 _IDLE: dict[Path, Idle] = defaultdict(Idle)
@@ -100,7 +101,7 @@ class Database:
                 session.undo()
         return result
 
-    def query(self, sql: str, parameters: list[object]) -> pa.Table:
+    def query(self, sql: str, parameters: list[object]) -> "pa.Table":
         """Run a user's query, which can change neither the store nor any other file."""
         with self._current(read_only=True, wait=None, alone=True) as session:
             session.execute("reset memory_limit")

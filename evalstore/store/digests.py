@@ -8,12 +8,14 @@ Methods, tokenizers and files have digests in the same table, which jobs record 
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-
-import pyarrow as pa
+from typing import TYPE_CHECKING
 
 from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -30,10 +32,8 @@ class Digest:
     @classmethod
     def of(cls, table: Table) -> "Digest":
         """A computed row's digest covers how it was made, so renewing it counts as a change."""
-        columns, source = (
-            [c for c in table.arrow.names if c not in (*table.bulky, *table.derived)],
-            table.name,
-        )
+        left_out, source = ("dataset", *table.bulky, *table.derived), table.name
+        columns = [name for name in table.columns if name not in left_out]
         if "run_id" in columns:
             columns[columns.index("run_id")] = "signature"
             source += " left join (select run_id, signature from runs) using (run_id)"
@@ -181,8 +181,10 @@ def mismatches(session: Session) -> dict[str, str | None]:
 
 def carry_over(session: Session) -> None:
     """After a migration the same rows may have other digests. Runs that were current stay so."""
+    import pyarrow as pa
+
     known, right = recorded(session), mismatches(session)
-    runs = session.table(session.on("").select(tables.runs, "run_id", "inputs")).to_pylist()
+    runs = session.records(session.on("").select(tables.runs, "run_id", "inputs"))
     for read in (read for run in runs for read in run["inputs"]):
         name = read["name"]
         if (
@@ -205,6 +207,8 @@ def text_digest(text: str) -> str:
     return "t" + hashlib.sha256(text.encode()).hexdigest()[:20]
 
 
-def checksums(buffers: Iterable[bytes | memoryview]) -> pa.Array:
+def checksums(buffers: Iterable[bytes | memoryview]) -> "pa.Array":
+    import pyarrow as pa
+
     digests = (hashlib.sha256(buffer).digest()[:8] for buffer in buffers)
     return pa.array([int.from_bytes(d, "little", signed=True) for d in digests], pa.int64())

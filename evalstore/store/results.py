@@ -14,7 +14,6 @@ from evalstore.store import catalog, tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
 
-Filters = Mapping[str, Sequence[str] | str | None]
 _PLACE = ", ".join(tables.PLACE)
 
 
@@ -98,13 +97,13 @@ def _unpacked(step: float | None, packed: bytes) -> np.ndarray:
 def read(session: Session, **equal: Any) -> dict[Key, Estimate]:
     """Stored results, outdated or not."""
     return {
-        Key(*map(row.get, Key._fields)): Estimate(
+        Key(*(row[name] for name in Key._fields)): Estimate(
             *(row["value"], row["ci_low"], row["ci_high"], row["chance"], row["n"], row["note"]),
             _unpacked(row["draw_step"], row["draws"]) if row["draws"] else None,
             None if row["state"] == State.DONE else row["state"],
             items=_unpacked(None, row["items"]) if row["items"] else None,
         )
-        for row in session.table(session.select(tables.results, **equal)).to_pylist()
+        for row in session.records(session.select(tables.results, **equal))
     }
 
 
@@ -132,12 +131,6 @@ class States(dict[Key, State]):
 def states(session: Session, board: str) -> States:
     rows = session.rows(session.select("result_states", *Key._fields, "state", board=board))
     return States({Key(*key): State(state) for *key, state in rows})
-
-
-def view(session: Session, name: str, filters: Filters) -> pa.Table:
-    """One of our views, in its own order. A filter keeps rows whose column is among its values."""
-    given: dict[str, Any] = {column: values for column, values in filters.items() if values}
-    return session.table(session.select(name, **given))
 
 
 def untiered(session: Session) -> list[Any]:

@@ -3,12 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from typing import Any
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any
 
 from evalstore.store.queries import Condition, Query, Select, bound, named, quoted
 from evalstore.store.tables import Table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 Source = Table | str
 """A table, or the name of a view."""
@@ -48,6 +49,9 @@ class Session:
         """A value of any one row, or None if there is no such row."""
         return self.value(self.select(source, column, **equal).then("limit 1"))
 
+    def columns(self, view: str) -> list[str]:
+        return list(self.raw.view(view).columns)
+
     def count(self, source: Source, **equal: Any) -> int:
         return int(self.value(self.select(source, **equal).giving("count(*)")))
 
@@ -60,6 +64,11 @@ class Session:
         result = self._run(query, values)
         return named(result.fetchall(), (name for name, *_ in result.description))
 
+    def records(self, query: Query, /, **values: Any) -> list[dict[str, Any]]:
+        result = self._run(query, values)
+        names = [name for name, *_ in result.description]
+        return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
+
     def column(self, query: Query, /, **values: Any) -> list[Any]:
         return [row[0] for row in self._run(query, values).fetchall()]
 
@@ -67,11 +76,13 @@ class Session:
         """The first value of the first row, or None. For a write, the number of rows."""
         return next(iter(self.column(query, **values)), None)
 
-    def table(self, query: Query, /, **values: Any) -> pa.Table:
+    def table(self, query: Query, /, **values: Any) -> "pa.Table":
         return self._relation(query, values).to_arrow_table()
 
     @contextmanager
-    def batches(self, query: Query, size: int, /, **values: Any) -> Iterator[pa.RecordBatchReader]:
+    def batches(
+        self, query: Query, size: int, /, **values: Any
+    ) -> "Iterator[pa.RecordBatchReader]":
         """Stream a large result. Joins run as written: the left side streams, the right is held."""
         self.execute("set disabled_optimizers = 'join_order,build_side_probe_side'")
         with self._one_thread(), self._relation(query, values).to_arrow_reader(size) as reader:
@@ -88,8 +99,10 @@ class Session:
         self.raw.execute(f"create or replace temp table {name} as {sql}", parameters)
 
     @contextmanager
-    def viewing(self, name: str, rows: pa.Table | pa.RecordBatchReader) -> Iterator[None]:
+    def viewing(self, name: str, rows: "pa.Table | pa.RecordBatchReader") -> Iterator[None]:
         """Let statements read `rows` as `name`. A reader can be read only once."""
+        import pyarrow as pa
+
         # Given a reader itself, DuckDB scans it through pyarrow.dataset, which reads far ahead.
         streamed = isinstance(rows, pa.RecordBatchReader)
         self.raw.register(name, rows.__arrow_c_stream__() if streamed else rows)
@@ -99,7 +112,7 @@ class Session:
     def insert(
         self,
         table: Table,
-        rows: pa.Table | pa.RecordBatchReader | list[dict[str, Any]] | str,
+        rows: "pa.Table | pa.RecordBatchReader | list[dict[str, Any]] | str",
         /,
         members: list[str] | None = None,
         **constants: Any,
@@ -109,14 +122,15 @@ class Session:
 
         They travel as Arrow, since `executemany` is hundreds of times slower.
         """
+        import pyarrow as pa
+
         if isinstance(rows, list):
             rows = pa.Table.from_pylist(rows, table.arrow).drop_columns(list(constants))
         if not isinstance(rows, str):
             few = isinstance(rows, pa.Table) and rows.nbytes < _FEW_BYTES
+            members = members or (_members(table, rows) if isinstance(rows, pa.Table) else None)
             with self.viewing("new_rows", rows), nullcontext() if few else self._one_thread():
-                return self._insert(
-                    table, "from new_rows", constants, members or _members(table, rows)
-                )
+                return self._insert(table, "from new_rows", constants, members)
         return self._insert(table, rows, constants, None)
 
     def update(
@@ -154,8 +168,10 @@ class Session:
             return 0
         return self._written(*keep(table, table.history, self._picked(where, equal)))
 
-    def put(self, table: Table, rows: pa.Table, gone: pa.Table | None = None) -> None:
+    def put(self, table: Table, rows: "pa.Table", gone: "pa.Table | None" = None) -> None:
         """Store rows in place of those with the same identity, and retire those in `gone`."""
+        import pyarrow as pa
+
         key, listed = list(table.identity), ", ".join(table.identity)
         keys = pa.concat_tables(some.select(key) for some in (rows, gone) if some is not None)
         member = {table.member: _members(table, keys)} if table.member else {}
@@ -205,7 +221,7 @@ class Session:
         self.raw.execute(f"set threads = {threads:d}")
 
 
-def _members(table: Table, rows: pa.Table | pa.RecordBatchReader) -> list[str] | None:
-    if isinstance(rows, pa.Table) and table.member in rows.column_names:
+def _members(table: Table, rows: "pa.Table") -> list[str] | None:
+    if table.member in rows.column_names:
         return list(rows[table.member].unique().to_pylist())
     return None

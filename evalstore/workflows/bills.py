@@ -1,7 +1,8 @@
 """`score --dry-run`: what would be sent to endpoints."""
 
 from dataclasses import asdict
-from typing import Any
+
+import pyarrow as pa
 
 from evalstore import registry
 from evalstore.jobs.runner import Runner
@@ -18,7 +19,7 @@ from evalstore.workflows.vectors import building, items
 from evalstore.workflows.vectors.recipes import Recipe
 
 
-def bills(runner: Runner, only: str | None, options: ScoreOptions) -> list[dict[str, Any]]:
+def bills(runner: Runner, only: str | None, options: ScoreOptions) -> pa.Table:
     """What `score --remote` would send, by dataset and entrant."""
     found = []
     with runner.reading() as session:
@@ -45,4 +46,4 @@ def bills(runner: Runner, only: str | None, options: ScoreOptions) -> list[dict[
         for judge in judges:
             bill = grading.bill(runner, dataset, judge)
             found.append({"dataset": dataset, "entrant": judge.kind.name} | asdict(bill))
-    return [row for row in found if row["calls"]]
+    return pa.Table.from_pylist([row for row in found if row["calls"]])

@@ -8,7 +8,7 @@ import pyarrow as pa
 from evalstore.errors import UsageError
 from evalstore.formats.writing.files import write
 from evalstore.inputs import KINDS
-from evalstore.store import catalog, results, schema, tables
+from evalstore.store import catalog, schema, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH
 from evalstore.store.database import Database
 from evalstore.store.session import Session
@@ -64,7 +64,7 @@ def _view(session: Session, name: str, datasets: list[str]) -> pa.Table:
     if name not in views:
         choices = ", ".join(dict.fromkeys(["inputs", *KINDS, *views]))
         raise UsageError(f'Cannot export "{name}". Choose from {choices}.')
-    return results.view(session, name, {"dataset": datasets})
+    return session.table(session.select(name, dataset=datasets))
 
 
 def _folder(session: Session, folder: Path, format: str) -> Files:

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import pyarrow as pa
 
-from evalstore.inputs.labels import LANGUAGE
 from evalstore.store import catalog, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH
+from evalstore.store.catalog import LANGUAGE
 from evalstore.store.session import Session
 from evalstore.text.language import LANGUAGES_OF_SCRIPT, SAMPLE_CHARACTERS, detect_language
 

@@ -1,14 +1,19 @@
 """`leaderboard`: the rows of a board that were asked for, and which are the usual ones."""
 
-from collections.abc import Iterable, Mapping, Sequence
-
-import pyarrow as pa
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import compress
+from typing import TYPE_CHECKING, Any
 
 from evalstore.errors import UsageError
 from evalstore.formats.reading.header import fold_name
 from evalstore.registry import BY_PEOPLE
-from evalstore.store import results
+from evalstore.store.queries import Select
 from evalstore.store.session import Session
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 VIEWS = {
     None: "leaderboard",
@@ -22,6 +27,24 @@ USUAL = "usual"
 """As a level or a measure of the scorer board: the one that suits each criterion."""
 Cell = tuple[str, str, str]
 """A criterion, a level and a measure."""
+Row = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Board:
+    session: Session
+    query: Select
+    wanted: Callable[[list[Row]], list[bool]] | None = None
+    """Which of the query's rows to keep."""
+
+    def table(self) -> "pa.Table":
+        rows = self.session.table(self.query)
+        kept = self.wanted(rows.to_pylist()) if self.wanted else None
+        return rows.filter(kept) if kept else rows
+
+    def records(self) -> list[Row]:
+        rows = self.session.records(self.query)
+        return list(compress(rows, self.wanted(rows))) if self.wanted else rows
 
 
 def leaderboard(
@@ -30,7 +53,7 @@ def leaderboard(
     board: str | None,
     by: Sequence[str],
     given: Mapping[str, list[str]],
-) -> pa.Table:
+) -> Board:
     if board not in VIEWS:
         choices = ", ".join(filter(None, VIEWS))
         raise UsageError(f'There is no board "{board}". Choose from {choices}.')
@@ -48,26 +71,20 @@ def leaderboard(
         board = "systems" if named.startswith(BY_PEOPLE) else "scorers"
     if board == "systems" and (criteria := filters.pop("criterion", None)):
         filters["scorer"] = [*filters.get("scorer", ()), *by_people(criteria)]
-    columns = session.raw.view(VIEWS[board]).columns
-    if unknown := [name for name in filters if name not in columns]:
-        raise UsageError(f"The view {VIEWS[board]} has no {unknown[0]} to filter by.")
-    rows = results.view(session, VIEWS[board], {"dataset": datasets} | filters)
-    if not (usual and board == "scorers" and len(rows)):
-        return rows
-    cells = list(
-        zip(
-            *(rows[c].to_pylist() for c in ("dataset", "criterion", "level", "measure")),
-            strict=True,
-        )
-    )
+    if unknown := filters and filters.keys() - session.columns(VIEWS[board]):
+        raise UsageError(f"The view {VIEWS[board]} has no {min(unknown)} to filter by.")
+    picked: dict[str, Any] = {"dataset": datasets} | filters
+    wanted = partial(_usual, session, usual) if usual and board == "scorers" else None
+    return Board(session, session.select(VIEWS[board], **picked), wanted)
+
+
+def _usual(session: Session, unnamed: Sequence[str], rows: list[Row]) -> list[bool]:
+    cells = [(row["dataset"], (row["criterion"], row["level"], row["measure"])) for row in rows]
     kept = {
-        (dataset, *cell)
-        for dataset in datasets
-        for cell in usual_cells(
-            session.on(dataset), {c[1:] for c in cells if c[0] == dataset}, usual
-        )
+        dataset: usual_cells(session.on(dataset), {c for d, c in cells if d == dataset}, unnamed)
+        for dataset in dict(cells)
     }
-    return rows.filter([cell in kept for cell in cells])
+    return [cell in kept[dataset] for dataset, cell in cells]
 
 
 def by_people(criteria: Iterable[str]) -> list[str]:
@@ -97,18 +114,13 @@ def _sliced(
     board: str | None,
     by: list[str],
     filters: Mapping[str, list[str]],
-) -> pa.Table:
+) -> Board:
     """With no board and no filter, only the headline rankings."""
-    rows = results.view(session, "slice_leaderboard", {"dataset": datasets, "sliced_by": by})
-    if lacking := [name for name in by if name not in rows["sliced_by"].to_pylist()]:
-        raise UsageError(
-            f'Nothing is ranked by "{lacking[0]}". Run evalstore score --by {",".join(by)}.'
-        )
     if unknown := filters.keys() - {"metric", "scorer", "criterion", "measure", "slice", "entrant"}:
         raise UsageError(f"The view slice_leaderboard has no {min(unknown)} to filter by.")
     headlines = set(map(tuple, session.find("leaderboard", "dataset", "board", "metric")))
 
-    def wanted(row: Mapping[str, str]) -> bool:
+    def asked_for(row: Row) -> bool:
         measure, _, criterion = row["metric"].partition(":")
         scorer = row["metric" if row["board"] == "systems" else "entrant"]
         parts = {**row, "measure": measure, "criterion": criterion, "scorer": scorer}
@@ -116,4 +128,12 @@ def _sliced(
             return (row["dataset"], row["board"], row["metric"]) in headlines
         return board in (None, row["board"]) and all(parts[n] in v for n, v in filters.items())
 
-    return rows.filter(list(map(wanted, rows.to_pylist())))
+    def wanted(rows: list[Row]) -> list[bool]:
+        if lacking := [name for name in by if all(row["sliced_by"] != name for row in rows)]:
+            raise UsageError(
+                f'Nothing is ranked by "{lacking[0]}". Run evalstore score --by {",".join(by)}.'
+            )
+        return list(map(asked_for, rows))
+
+    query = session.select("slice_leaderboard", dataset=datasets, sliced_by=by)
+    return Board(session, query, wanted)

@@ -9,12 +9,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from itertools import chain
-from typing import Any
-
-import pyarrow as pa
+from typing import TYPE_CHECKING, Any
 
 from evalstore.errors import UsageError
 from evalstore.formats.reading.cells import escape_formula
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _TEXT_WIDTH = 80
 _LIST_ITEMS = 6
@@ -42,18 +43,18 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\t", " "))
 
 
-def render(table: pa.Table, format: str) -> str:
+def render(table: "pa.Table", format: str) -> str:
     """The table as table, csv, json, markdown or latex, with no newline at the end."""
     if format not in RENDERERS:
         raise UsageError(f"--format {format} is not known. Use {', '.join(RENDERERS)}.")
     return RENDERERS[format](table)
 
 
-def python_rows(rows: pa.Table | pa.RecordBatch) -> Iterator[tuple[Any, ...]]:
+def python_rows(rows: "pa.Table | pa.RecordBatch") -> Iterator[tuple[Any, ...]]:
     return zip(*map(_python_values, rows.columns), strict=True)
 
 
-def _python_values(column: pa.Array) -> list[Any]:
+def _python_values(column: "pa.Array") -> list[Any]:
     try:
         return list(column.to_pylist())
     except (OverflowError, ValueError):
@@ -61,7 +62,7 @@ def _python_values(column: pa.Array) -> list[Any]:
         return [_python_value(column.slice(index, 1)) for index in range(len(column))]
 
 
-def _python_value(single: pa.Array) -> Any:
+def _python_value(single: "pa.Array") -> Any:
     try:
         return single[0].as_py()
     except (OverflowError, ValueError):
@@ -73,7 +74,7 @@ def json_value(cell: Any) -> Any:
         return cell if math.isfinite(cell) else None
     if cell is None or isinstance(cell, str | int):
         return cell
-    if isinstance(cell, pa.MonthDayNano):
+    if type(cell).__name__ == "MonthDayNano":
         return f"P{cell.months}M{cell.days}DT{Decimal(cell.nanoseconds) / 10**9:f}S"
     if isinstance(cell, list | tuple):
         return [json_value(item) for item in cell]
@@ -91,7 +92,7 @@ def to_json(value: Any) -> str:
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", text)
 
 
-def json_objects(rows: pa.Table | pa.RecordBatch) -> Iterator[str]:
+def json_objects(rows: "pa.Table | pa.RecordBatch") -> Iterator[str]:
     keys: list[str] = []
     for name in rows.schema.names:
         # A join may return two columns of one name, and an object would keep only one.
@@ -102,7 +103,7 @@ def json_objects(rows: pa.Table | pa.RecordBatch) -> Iterator[str]:
     return (to_json(dict(zip(keys, row, strict=True))) for row in python_rows(rows))
 
 
-def _json(table: pa.Table) -> str:
+def _json(table: "pa.Table") -> str:
     return "[" + ",\n ".join(json_objects(table)) + "]"
 
 
@@ -124,7 +125,7 @@ def csv_lines(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
         yield line.getvalue().removesuffix("\r\n")
 
 
-def _csv(table: pa.Table) -> str:
+def _csv(table: "pa.Table") -> str:
     return "\n".join(csv_lines(chain([table.schema.names], python_rows(table))))
 
 
@@ -148,11 +149,11 @@ def _short_column(cells: Sequence[Any]) -> list[str]:
 
 
 def render_columns(columns: Mapping[str, Sequence[Any]]) -> str:
-    """For a terminal. Making an Arrow table of lists first would import pandas, which is slow."""
+    """For a terminal, of Python's own values."""
     return _laid_out(list(columns), list(columns.values()), "simple", _clipped)
 
 
-def _of_arrow(table: pa.Table, style: str, spell: Callable[[str, str], str]) -> str:
+def _of_arrow(table: "pa.Table", style: str, spell: Callable[[str, str], str]) -> str:
     return _laid_out(table.schema.names, list(map(_python_values, table.columns)), style, spell)
 
 
@@ -189,7 +190,7 @@ def _clipped(text: str, column: str) -> str:
     return set_cell_size(text[: 4 * _TEXT_WIDTH], _TEXT_WIDTH - 1).rstrip() + "…"
 
 
-RENDERERS: dict[str, Callable[[pa.Table], str]] = {
+RENDERERS: dict[str, Callable[["pa.Table"], str]] = {
     "table": lambda table: _of_arrow(table, "simple", _clipped),
     "csv": _csv,
     "json": _json,

@@ -203,7 +203,7 @@ def read(
 ) -> dict[str, list[Ranking]]:
     """Each dataset's headline rankings. With `all_`, also slices and the other vector metrics."""
     rows, order = defaultdict[tuple[str, Key], list[Row]](list), list(MEANINGS)
-    for row in session.table(_ROWS, datasets=datasets, all=all_).to_pylist():
+    for row in session.records(_ROWS, datasets=datasets, all=all_):
         key = Key(**{name: row[name] for name in Key._fields} | {"entrant": ""})
         rows[row["dataset"], key].append(row)
     found: dict[str, list[Ranking]] = {dataset: [] for dataset in datasets}

@@ -16,8 +16,8 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from evalstore.errors import StoreBusyError
-from evalstore.inputs.judgments import HOLDERS
 from evalstore.store import tables
+from evalstore.store.catalog import HOLDERS
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.tables import Table

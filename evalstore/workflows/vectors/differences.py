@@ -40,8 +40,9 @@ def of_vectors(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
         known, families = items.possible_metrics(session), seeds.families(session)
         siblings = [other for name in names for other in families.get(name, ())]
         by_seed = seeds.current(session, siblings)
-        picked = {"metric": "neighbor_precision", "vector_set": names}
-        by_category = results.view(session, "vector_categories", picked)
+        by_category = session.table(
+            session.select("vector_categories", metric="neighbor_precision", vector_set=names)
+        )
     sliced = sorted(
         k for k in stored if k.sliced_by and k.entrant == names[0] and k.metric in metrics
     )
