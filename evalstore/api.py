@@ -5,7 +5,7 @@ Each method imports its own workflow, so that printing a board does not wait for
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import fields
 from datetime import date
 from pathlib import Path
@@ -464,12 +464,12 @@ class Verbs(Generic[Rows]):
 
     def demo(self, *, dataset: str | None = None) -> Rows:
         """Ingest and score the bundled examples. A store that holds other data is refused."""
-        from evalstore.workflows.demo import ingest_examples, score_examples
+        from evalstore.jobs.workers import Workers
+        from evalstore.workflows.demo import demo
 
-        with self.lingering():
-            ingest_examples(self._database, self._named(dataset))
-            with self._running() as runner:
-                score_examples(runner, self._named(dataset))
+        workers = Workers(self.jobs, self.scheduler, spare=1)
+        with self.lingering(), closing(workers):
+            demo(self._database, self.progress, workers, self._named(dataset))
             return self.leaderboard(dataset=dataset)
 
     def _rows(self, table: "pa.Table") -> Rows:
@@ -504,9 +504,10 @@ class Verbs(Generic[Rows]):
     @contextmanager
     def _running(self, endpoint: Endpoint | None = None) -> Iterator["Runner"]:
         from evalstore.jobs.runner import running
+        from evalstore.jobs.workers import Workers
         from evalstore.workflows.judging import journal
 
-        with running(self._database, self.progress, self.jobs, self.scheduler) as runner:
+        with running(self._database, self.progress, Workers(self.jobs, self.scheduler)) as runner:
             journal.drain(self._database)
             runner.endpoint = endpoint
             yield runner

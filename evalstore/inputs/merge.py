@@ -92,7 +92,9 @@ class Merge:
 
     def _described(self, problem: str, source: str) -> str | None:
         """One line of a file may have given several rows, and counts once."""
-        rows = self.session.table(
+        if not self.session.value(f"select true from (select * from {source}) limit 1"):
+            return None
+        rows = self.session.records(
             f"""
             with lines as (
                 from (select * from {source})
@@ -100,9 +102,7 @@ class Merge:
             )
             select *, count(*) over () as total from lines order by position limit {LISTED}
             """
-        ).to_pylist()
-        if not rows:
-            return None
+        )
         cause = Cause(f"{rows[0]['file']}, line {rows[0]['line']}", problem.format_map(rows[0]))
         cause.others, cause.rows = (
             [f"{r['file']}, line {r['line']}" for r in rows[1:]],

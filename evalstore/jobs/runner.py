@@ -63,11 +63,28 @@ class Runner:
         place: Place = "anywhere",
     ) -> None:
         """Run each job's call, and return once all the outcomes are in the store."""
-        if not total:
-            return
-        calls = ((job, partial(attempt, call)) for job, call in jobs)
+        if total:
+            self._collect(label, self.workers.completed(_attempts(jobs), place), total)
+
+    @contextmanager
+    def beside(
+        self,
+        label: str,
+        jobs: Iterable[tuple[Job, partial[Outcome]]],
+        total: int,
+        place: Place = "anywhere",
+    ) -> Iterator[None]:
+        """`run`, for jobs that are few and small: workers take them all while the block runs."""
+        ended = self.workers.begun(_attempts(jobs), place) if total else ()
+        yield
+        if total:
+            self._collect(label, ended, total)
+
+    def _collect(
+        self, label: str, ended: Iterable[tuple[Job, Future[Attempt[Outcome]]]], total: int
+    ) -> None:
         with self.progress.bar(label, total) as advance:
-            for job, future in self.workers.completed(calls, place):
+            for job, future in ended:
                 found = _ended(future)
                 outcome = found.value or Outcome(note=found.note, state=found.state)
                 self.finish(job, replace(outcome, seconds=found.seconds))
@@ -171,21 +188,26 @@ class Runner:
                 self.store(wait=0)
 
 
+def _attempts(
+    jobs: Iterable[tuple[Job, partial[Outcome]]],
+) -> Iterator[tuple[Job, partial[Attempt[Outcome]]]]:
+    return ((job, partial(attempt, call)) for job, call in jobs)
+
+
 def _ended(future: Future[Attempt[Outcome]]) -> Attempt[Outcome]:
     error = future.exception()
     return Attempt(None, State.FAILED, cause(error), 0) if error else future.result()
 
 
 @contextmanager
-def running(
-    database: Database, progress: Progress, jobs: int | None, scheduler: str | None = None
-) -> Iterator[Runner]:
-    """Wait for any other command's jobs, and first store what an interrupted one left."""
+def running(database: Database, progress: Progress, workers: Workers) -> Iterator[Runner]:
+    """Wait for any other command's jobs, and first store what an interrupted one left. The workers
+    end with the block."""
     with database.reading():
         pass  # A wrong --db is refused before anything is made beside it.
     with database.workspace.turn(progress.notify), database.lingering():
         try:
-            with closing(Workers(jobs, scheduler)) as workers:
+            with closing(workers):
                 _ = workers.cluster  # So is a wrong --scheduler, before any job could fail for it.
                 if database.workspace.writable:
                     spool.drain(database)

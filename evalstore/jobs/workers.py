@@ -1,22 +1,23 @@
 """Where calls run: in this process, in others on this machine, or on a Dask cluster."""
 
-import gc
-import os
-import queue
-import signal
-import threading
 import time
-import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, contextmanager, nullcontext, suppress
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    Future,
+    ThreadPoolExecutor,
+    as_completed,
+    wait,
+)
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from functools import cache, cached_property, partial
 from importlib import import_module
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from evalstore.errors import EvalstoreError, UsageError
+from evalstore.errors import UsageError
+from evalstore.jobs.processes import Processes
 
 if TYPE_CHECKING:
     from evalstore.jobs.cluster import Cluster
@@ -24,17 +25,14 @@ if TYPE_CHECKING:
 K = TypeVar("K")
 T = TypeVar("T")
 Place = Literal["anywhere", "nearby", "this machine", "all cores", "this process", "as it is"]
-"""Calls that are `nearby` stay in this process until they prove worth a worker's start, so they
-must be short, and our own code. The last is this process with BLAS on all cores, for work whose
+"""Calls that are `nearby` run in this process, and also in workers once those prove worth their
+start, so they must be our own code. The last is this process with BLAS on all cores, for work whose
 results that cannot change."""
 _SECONDS_TO_START = 0.7
+_QUEUED = 2
+"""Calls for each worker, so that none runs dry while this process is at work on its own."""
+_USUAL_MODULES = ("evalstore.workflows.renewal", "scipy.special")
 _FEW_SUMMARIES = 3000
-_THREAD_LIMITS = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-)
 
 
 def place_for(summaries: int) -> Place:
@@ -45,10 +43,12 @@ def place_for(summaries: int) -> Place:
 class Workers:
     """Nothing is started until there is something to run."""
 
-    def __init__(self, jobs: int | None, scheduler: str | None) -> None:
+    def __init__(self, jobs: int | None, scheduler: str | None, *, spare: int = 0) -> None:
+        """`spare` cores get no worker, for a command that keeps this process busy."""
         if jobs is not None and jobs < 1:
             raise UsageError("--jobs is a number of cores, 1 or more.")
-        self._jobs, self._scheduler = jobs, scheduler
+        self._jobs, self._scheduler, self._spare = jobs, scheduler, spare
+        self._aside: set[Future[Any]] = set()
         self._started = ExitStack()
 
     def close(self) -> None:
@@ -64,7 +64,8 @@ class Workers:
         calls = iter(calls)
         cluster = self.cluster if place in ("anywhere", "nearby") else None
         if place == "nearby" and not cluster:
-            yield from self._while_short(calls)
+            yield from self._shared(calls)
+            return
         if not cluster and (place in ("this process", "as it is") or self.cores == 1):
             for key, call in calls:
                 with nullcontext() if place == "as it is" and not self._jobs else self.here():
@@ -82,22 +83,47 @@ class Workers:
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
                     yield running.pop(future), future
 
-    def _while_short(self, calls: Iterator[tuple[K, partial[T]]]) -> Iterator[tuple[K, Future[T]]]:
-        seconds = 0.0
-        while seconds < _SECONDS_TO_START and not self._processes.ready:
-            if (found := next(calls, None)) is None:
-                return
-            with _controller("scipy.linalg").limit(limits=1):
-                started, ended = time.monotonic(), _done(found[1]())
-            seconds += time.monotonic() - started
-            yield found[0], ended
+    def begun(
+        self, calls: Iterable[tuple[K, partial[T]]], place: Place = "anywhere"
+    ) -> Iterator[tuple[K, Future[T]]]:
+        """`completed`, but where workers can, they start now, and this process is left free."""
+        if self.cores == 1 or self.cluster or place not in ("anywhere", "this machine"):
+            return self.completed(calls, place)
+        threads = self._started.enter_context(_threads(self._processes.slots))
+        running = {self._set_aside(call, threads): key for key, call in calls}
+        return ((running[future], future) for future in as_completed(running))
 
     def prepare(self, *modules: str) -> None:
         """Have the workers start and import these now, while this process does other things."""
         if self.cores > 1 and not (self.cluster or self._processes.started):
-            threads = self._started.enter_context(_threads(self.cores))
-            for _ in range(self.cores):
+            threads = self._started.enter_context(_threads(self._processes.slots))
+            for _ in range(self._processes.slots):
                 threads.submit(self._processes.run, _load, modules)
+
+    def _shared(self, calls: Iterator[tuple[K, partial[T]]]) -> Iterator[tuple[K, Future[T]]]:
+        """This process takes each call that no worker is ready for, and so never waits for one."""
+        running: dict[Future[T], K] = {}
+        seconds, helpers = 0.0, self.cores - 1
+        for key, call in calls:
+            self._aside = {future for future in self._aside if not future.done()}
+            if self._processes.ready and len(self._aside) < _QUEUED * helpers:
+                running[self._set_aside(call, self._helpers)] = key
+            else:
+                with _controller("scipy.linalg").limit(limits=1):
+                    started, ended = time.monotonic(), _done(call())
+                seconds += time.monotonic() - started
+                if seconds > _SECONDS_TO_START and not (self._aside or self._processes.started):
+                    for _ in range(helpers):
+                        self._set_aside(partial(_load, _USUAL_MODULES), self._helpers)
+                yield key, ended
+            for future in [future for future in running if future.done()]:
+                yield running.pop(future), future
+        yield from ((running[future], future) for future in as_completed(running))
+
+    def _set_aside(self, call: partial[T], threads: ThreadPoolExecutor) -> Future[T]:
+        future: Future[T] = threads.submit(self._processes.run, call.func, *call.args)
+        self._aside.add(future)
+        return future
 
     def starmap(self, function: Callable[..., Any], blocks: Iterable[Any]) -> Iterator[Any]:
         """`itertools.starmap` for blocks of array work, which release the GIL and share memory."""
@@ -133,84 +159,18 @@ class Workers:
         return self._started.enter_context(closing(Cluster(self._scheduler)))
 
     @cached_property
-    def _processes(self) -> "_Processes":
-        return self._started.enter_context(closing(_Processes(self.cores, threads=1)))
+    def _helpers(self) -> ThreadPoolExecutor:
+        """Threads that hand calls to the workers of all cores but this process's."""
+        return self._started.enter_context(_threads(self.cores - 1))
 
     @cached_property
-    def _wide_process(self) -> "_Processes":
-        return self._started.enter_context(closing(_Processes(1, threads=self.cores)))
+    def _processes(self) -> Processes:
+        slots = self.cores - self._spare
+        return self._started.enter_context(closing(Processes(slots, threads=1)))
 
-
-class _Processes:
-    """One pool for each process, so that a worker which dies takes no other job with it."""
-
-    def __init__(self, slots: int, threads: int) -> None:
-        self.slots = slots
-        self._environment = dict.fromkeys(_THREAD_LIMITS, str(threads))
-        self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
-        """None stands for a pool that is yet to be made."""
-        for _ in range(slots):
-            self._idle.put(None)
-        self._pools: list[Any] = []
-        self._lock, self._closed = threading.Lock(), False
-        self.started = self.ready = False
-        # loky replaces a worker whose memory has grown, which is as it should be.
-        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-
-    def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        import loky
-
-        if hasattr(signal, "pthread_sigmask"):
-            # A worker inherits this, so Ctrl-C cannot reach it even while it starts.
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        self.started, pool = True, self._idle.get()
-        try:
-            with self._lock:
-                pool = pool or self._new_pool()
-                future = pool.submit(function, *arguments)
-            result, self.ready = future.result(), True
-        except loky.BrokenProcessPool as error:
-            pool = None
-            if error.__cause__:
-                raise EvalstoreError(f"A worker could not load its job: {error}") from error
-            raise EvalstoreError(
-                "A worker process died, perhaps for lack of memory. Run evalstore score to "
-                "resume, with a lower --jobs if it happens again."
-            ) from error
-        finally:
-            self._idle.put(pool)
-        return result
-
-    def _new_pool(self) -> Any:
-        import loky
-
-        if self._closed:
-            raise CancelledError
-        pool = loky.ProcessPoolExecutor(
-            1, initializer=_follow, initargs=(os.getpid(),), env=self._environment
-        )
-        self._pools.append(pool)
-        return pool
-
-    def close(self) -> None:
-        with self._lock:
-            self._closed = True
-        for pool in self._pools:
-            pool.shutdown(kill_workers=True)
-
-
-def _follow(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end with it however it ends."""
-    import psutil
-
-    def watch() -> None:
-        with suppress(psutil.NoSuchProcess):
-            psutil.Process(parent).wait()
-        os._exit(1)
-
-    gc.set_threshold(100_000)  # As in the command's own process, for faster imports.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    @cached_property
+    def _wide_process(self) -> Processes:
+        return self._started.enter_context(closing(Processes(1, threads=self.cores)))
 
 
 @contextmanager

@@ -74,20 +74,20 @@ class Contents:
 
 def contents(session: Session) -> Contents:
     mine = "where dataset = :dataset"
-    (row,) = session.rows(
-        f"""
-        from (select language from datasets {mine}),
-            (select count(*), count(title), count(body), count(distinct category),
-                count(*) filter (len(tags) > 1), count(*) filter (title not null and body not null)
-                from articles {mine}),
-            (select count(*), count(*) filter (chosen = 'pooled') from stored_similarities {mine}),
-            (select count(*), count(text) from summaries {mine}),
-            (select count(*) from articles semi join summaries using (dataset, topic) {mine}),
-            (select count(*) from reference_summaries {mine}),
-            (select count(*) from relevance {mine} and value > 0),
-            (select count(*) from related {mine})
-        """
+    parts = (
+        f"language from datasets {mine}",
+        f"""count(*), count(title), count(body), count(distinct category),
+            count(*) filter (len(tags) > 1), count(*) filter (title not null and body not null)
+            from articles {mine}""",
+        f"count(*), count(*) filter (chosen = 'pooled') from stored_similarities {mine}",
+        f"count(*), count(text) from summaries {mine}",
+        f"count(*) from articles semi join summaries using (dataset, topic) {mine}",
+        f"count(*) from reference_summaries {mine}",
+        f"count(*) from relevance {mine} and value > 0",
+        f"count(*) from related {mine}",
     )
+    # Each gives one row. A cross join would spend most of its time choosing their order.
+    (row,) = session.rows("from " + " positional join ".join(f"(select {p})" for p in parts))
     return Contents(*row)
 
 

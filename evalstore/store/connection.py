@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +21,8 @@ _CONFIG = {
     # A file in DuckDB 2.0's own format would not open in 1.4 or 1.5.
     "storage_compatibility_version": "v1.4.0",
 }
+# On less, every query is short: other threads, to share or to stop it, cost more than they save.
+_SMALL_BYTES = 16 << 20
 
 
 class Connection:
@@ -32,7 +34,9 @@ class Connection:
         config |= {"threads": threads} if threads else {}
         with _reported():
             self._raw = duckdb.connect(path, read_only, config)
+            ((self._threads,),) = self._raw.execute("select current_setting('threads')").fetchall()
             self._limit()
+        self._path, self._in_use = path, self._threads
         self.writes, self.since = not read_only, time.monotonic()
 
     def close(self) -> None:
@@ -40,23 +44,35 @@ class Connection:
         self._raw.close()
 
     @contextmanager
-    def transaction(self, *, close: bool = True) -> Iterator[Session]:
-        """Commit if the block ends well. Unless it does and `close` is off, close."""
+    def transaction(self, *, close: bool = True, more: float = 0) -> Iterator[Session]:
+        """Commit if the block ends well. Unless it does and `close` is off, close.
+
+        `more` is how many bytes it may work on, besides the store's own.
+        """
         with _reported(), ExitStack() as closing:
             closing.callback(self.close)
+            small = self._size() + more < _SMALL_BYTES
+            threads = 1 if small else self._threads
+            if threads != self._in_use:
+                self._raw.execute(f"set threads = {threads:d}")
+                self._in_use = threads
             self._raw.begin()
-            with _interruptible(self._raw.interrupt):
-                yield Session(self._raw)
+            with nullcontext() if small else _interruptible(self._raw.interrupt):
+                yield Session(self._raw, threads)
             self._raw.commit()
             if not close:
                 closing.pop_all()
+
+    def _size(self) -> float:
+        with suppress(OSError):
+            return self._path.stat().st_size
+        return 0
 
     def _limit(self) -> None:
         """DuckDB caches up to its limit, by default 80% of the machine. Past ours it spills."""
         import psutil
 
-        ((threads,),) = self._raw.execute("select current_setting('threads')").fetchall()
-        megabytes = min(704 + 32 * threads, psutil.virtual_memory().total >> 21)
+        megabytes = min(704 + 32 * self._threads, psutil.virtual_memory().total >> 21)
         self._raw.execute(f"set memory_limit = '{megabytes:d}MB'")
         # A store may be a stranger's, and its views and macros could name any file or address.
         self._raw.execute("set enable_external_access = false")

@@ -3,6 +3,7 @@
 Any process that has the file open blocks a writer, so every session is kept short.
 """
 
+import math
 import os
 import random
 import re
@@ -76,14 +77,15 @@ class Database:
         if not self.path.parent.is_dir():
             raise StoreError(f"Cannot create {self.name}: its folder does not exist.")
 
-    def change(self, write: Callable[[Session], T], *, keep: bool = True) -> T:
-        """Run `write` in one transaction. A new store takes its place only if that ends well."""
+    def change(self, write: Callable[[Session], T], *, keep: bool = True, size: int = 0) -> T:
+        """Run `write`, of `size` bytes, in one transaction. A new store takes its place only if
+        that ends well."""
         if not self.exists():
             self.workspace.folder()
             with self.workspace.temporary() as folder:
                 draft = folder / "draft.duckdb"
                 connection = Connection(draft, read_only=False, spill=folder / "spill")
-                with connection.transaction() as session:
+                with connection.transaction(more=size) as session:
                     schema.bring_up_to_date(session, None, self.workspace.root)
                     result = write(session)
                     digests.refresh(session)
@@ -92,7 +94,7 @@ class Database:
                     raise StoreError(f"Cannot finish writing {self.name}. Is the disk full?")
                 if not keep or self._adopt(draft):
                     return result
-        with self._current(read_only=False, wait=None) as session:
+        with self._current(read_only=False, wait=None, more=size) as session:
             result = write(session)
             if keep:
                 digests.refresh(session)
@@ -103,7 +105,7 @@ class Database:
 
     def query(self, sql: str, parameters: list[object]) -> "pa.Table":
         """Run a user's query, which can change neither the store nor any other file."""
-        with self._current(read_only=True, wait=None, alone=True) as session:
+        with self._current(read_only=True, wait=None, alone=True, more=math.inf) as session:
             session.execute("reset memory_limit")
             session.execute("set lock_configuration = true")
             return session.raw.sql(_only_query(session, sql), params=parameters).to_arrow_table()
@@ -124,7 +126,7 @@ class Database:
 
     @contextmanager
     def _current(
-        self, *, read_only: bool, wait: float | None, alone: bool = False
+        self, *, read_only: bool, wait: float | None, alone: bool = False, more: float = 0
     ) -> Iterator[Session]:
         if not self.exists():
             raise StoreError(
@@ -137,13 +139,13 @@ class Database:
                 idle.close()
             elif connection := idle.take(to_write=not read_only):
                 # Nobody can have written to the file since it was checked.
-                with connection.transaction(close=False) as session:
+                with connection.transaction(close=False, more=more) as session:
                     yield session
                 idle.keep(connection)
                 return
             while True:
                 connection = self._connect(read_only, wait)
-                with connection.transaction(close=not linger) as session:
+                with connection.transaction(close=not linger, more=more) as session:
                     found = self._checked_format(session)
                     if current := found == schema.FORMAT and schema.views_are_current(session):
                         yield session

@@ -7,7 +7,7 @@ import time
 from evalstore.store.connection import Connection
 
 _SECONDS_IDLE = 0.1
-_SECONDS_OPEN = 1.0
+_SECONDS_OPEN = 5.0
 
 
 class Idle:
@@ -17,13 +17,11 @@ class Idle:
         # DuckDB refuses a reading and a writing connection to one file within one process.
         self.lock = threading.RLock()
         self._connection: Connection | None = None
-        self._timer: threading.Timer | None = None
+        self._until, self._watched = 0.0, False
 
     def take(self, *, to_write: bool = False) -> Connection | None:
         if to_write and self._connection and not self._connection.writes:
             self.close()
-        if self._timer:
-            self._timer.cancel()
         connection, self._connection = self._connection, None
         return connection
 
@@ -32,11 +30,20 @@ class Idle:
         if time.monotonic() > connection.since + _SECONDS_OPEN:
             connection.close()
             return
-        self._connection, self._timer = connection, threading.Timer(_SECONDS_IDLE, self.close)
-        self._timer.daemon = True
-        self._timer.start()
+        self._connection, self._until = connection, time.monotonic() + _SECONDS_IDLE
+        if not self._watched:
+            self._watched = True
+            threading.Thread(target=self._watch, daemon=True).start()
 
     def close(self) -> None:
         with self.lock:
             if connection := self.take():
                 connection.close()
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(max(0, self._until - time.monotonic()))
+            with self.lock:
+                if not self._connection or time.monotonic() >= self._until:
+                    self._watched = False
+                    return self.close()

@@ -24,7 +24,8 @@ class Session:
     methods.
     """
 
-    def __init__(self, raw: Any) -> None:
+    def __init__(self, raw: Any, threads: int) -> None:
+        self._threads = threads
         self.raw = raw
         """DuckDB's own connection."""
         self.dataset = ""
@@ -34,7 +35,7 @@ class Session:
 
     def on(self, dataset: str) -> "Session":
         """The same transaction, for another dataset."""
-        other = Session(self.raw)
+        other = Session(self.raw, self._threads)
         other.dataset, other.changed = dataset, self.changed
         return other
 
@@ -215,10 +216,12 @@ class Session:
     @contextmanager
     def _one_thread(self) -> Iterator[None]:
         """For bulk rows. Each thread would buffer its own share, and none would be faster."""
-        (threads,) = self.raw.execute("select current_setting('threads')").fetchone()
+        if self._threads == 1:
+            yield
+            return
         self.raw.execute("set threads = 1")
         yield
-        self.raw.execute(f"set threads = {threads:d}")
+        self.raw.execute(f"set threads = {self._threads:d}")
 
 
 def _members(table: Table, rows: "pa.Table") -> list[str] | None:

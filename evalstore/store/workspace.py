@@ -80,6 +80,10 @@ class Workspace:
         ) as path:
             yield Path(path)
 
+    def draft(self) -> Path:
+        """A scratch folder to be renamed. If it never is, a later command clears it away."""
+        return Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=self.scratch("tmp")))
+
     def knock(self) -> None:
         """Tell the command that holds the store, if one does, that this one is waiting."""
         with suppress(OSError):

@@ -61,7 +61,8 @@ def ingest(
                 raise InputError(
                     "\n".join([*about_files, f"There are no {kind} in what was given."])
                 )
-            counts = database.change(write, keep=not options.dry_run)
+            size = sum(path.stat().st_size for path in staged.values())
+            counts = database.change(write, keep=not options.dry_run, size=size)
     except InputError as error:
         separator = "\n" if "\n" in str(error) else " "
         raise InputError(f"{error}{separator}Nothing was stored.") from None
@@ -75,6 +76,15 @@ def ingest(
     if options.dry_run:
         progress.notify("This was a dry run. Nothing was stored.")
     return counts
+
+
+def ingest_together(database: Database, files: Mapping[str, Path], options: StoreOptions) -> None:
+    """A tidy file of each of several kinds, in one transaction and with no notice."""
+    how = ReadOptions()
+    batches = (b for kind, path in files.items() for b in read(kind, [path], how, lambda _: None))
+    with database.workspace.temporary() as folder:
+        staged = stage(batches, folder)
+        database.change(lambda s: _write(s.on(str(options.dataset)), staged, how, options, []))
 
 
 def _check(kind: str, how: ReadOptions, options: StoreOptions) -> None:

@@ -118,8 +118,8 @@ def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
     if rankable or any_set:
         metrics = _metrics(runner, dataset, options.metrics)
         building.build(runner, dataset, {metric.needs for metric in metrics})
-        board.measure_vector_sets(runner, dataset, metrics)
-        search.measure_searches(runner, dataset, metrics)
+        with board.measuring(runner, dataset, metrics):
+            search.measure_searches(runner, dataset, metrics)
         board.agree_with_people(runner, dataset)
     with runner.reading(dataset) as session:
         return [name for name, each in catalog.vector_sets(session).items() if each.state.due]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from evalstore.jobs.runner import Runner, running
+from evalstore.jobs.workers import Workers
 from evalstore.registry import is_reserved_scorer
 from evalstore.store import catalog, tables
 from evalstore.web.report import articles, effects, glossary, queries, summaries
@@ -55,7 +56,8 @@ class Chapter:
             )
         self.findings: list[dict[str, Any]] | None = None
         if audit and (self.vectors or self.has.categories):
-            with running(runner.database, runner.progress, runner.workers.cores) as turn:
+            workers = Workers(runner.workers.cores, None)
+            with running(runner.database, runner.progress, workers) as turn:
                 self.findings = audited(turn, name).to_pylist()
         if self.vectors:
             self.vectors.cautions += self._leaks()

@@ -3,6 +3,7 @@
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from itertools import starmap
@@ -32,6 +33,8 @@ from evalstore.workflows.vectors import items as reading
 
 # A larger set is measured in this process, with its blocks of distances spread over the workers.
 _WHOLE_JOB_ARTICLES = 10_000
+# Of all jobs together, whose vectors then wait on disk.
+_ARTICLES_AT_ONCE = 50_000
 _CHEAP, _LABELLED = ("categories", "titles"), ("rated pairs", "rated queries", "queries", "related")
 _SLICED = ("neighbor_precision", "human_spearman", "human_ndcg")
 
@@ -79,7 +82,9 @@ def groups(metrics: Sequence[Metric]) -> list[Group]:
     return [Group(tuple(some)) for some in together.values()]
 
 
-def measure_vector_sets(runner: Runner, dataset: str, metrics: Sequence[Metric]) -> None:
+@contextmanager
+def measuring(runner: Runner, dataset: str, metrics: Sequence[Metric]) -> Iterator[None]:
+    """Measure the sets: small ones in workers while the block runs, and others before it."""
     wanted = [metric for metric in metrics if metric.needs in reading.READERS]
     with runner.reading(dataset) as session:
         states = results.states(session, "vectors")
@@ -100,7 +105,8 @@ def measure_vector_sets(runner: Runner, dataset: str, metrics: Sequence[Metric])
                 ]
                 if any(states[key].due for key in places):
                     due.append((vector_set, Group((metric,)), places))
-        large = bool(due) and session.count(tables.splits, side="eval") > _WHOLE_JOB_ARTICLES
+        evaluated = session.count(tables.splits, side="eval") if due else 0
+    large = evaluated > _WHOLE_JOB_ARTICLES
 
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
         for vector_set, group, keys in due:
@@ -127,7 +133,12 @@ def measure_vector_sets(runner: Runner, dataset: str, metrics: Sequence[Metric])
 
     with runner.temporary() as folder:
         label = f"{dataset}: measuring vector sets"
-        runner.run(label, jobs(), len(due), "this process" if large else "anywhere")
+        if not large and evaluated * len(due) <= _ARTICLES_AT_ONCE:
+            with runner.beside(label, jobs(), len(due)):
+                yield
+        else:
+            runner.run(label, jobs(), len(due), "this process" if large else "anywhere")
+            yield
 
 
 def _incomplete(group: Group, keys: Sequence[Key], note: str) -> Outcome:

@@ -1,7 +1,8 @@
 """Recording the recipes of vector sets, and bringing the sets up to date."""
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +15,7 @@ from evalstore.endpoints import Bill
 from evalstore.errors import UsageError
 from evalstore.jobs.job import Job, Outcome, attempt
 from evalstore.jobs.runner import Runner
-from evalstore.jobs.workers import Place
+from evalstore.jobs.workers import Place, Workers
 from evalstore.store import catalog, tables
 from evalstore.store.reader import Reader
 from evalstore.store.spool import to_json
@@ -78,22 +79,51 @@ class _Plan:
     def lazy(self) -> bool:
         return bool(self.row["lazy"])
 
+    @property
+    def trains(self) -> bool:
+        return self.afresh and not self.lazy
+
 
 def build(
     runner: Runner, dataset: str, needs: Collection[str], only: Collection[str] | None = None
 ) -> None:
     """Encode what the `needs` of metrics take, and with a cheap model every article."""
+    plans, children = _plans(runner, dataset, needs, only)
+    with runner.temporary() as folder:
+        for place, jobs in _with_cheap_models(runner, plans, folder).items():
+            runner.run(f"{dataset}: building vector sets", jobs, len(jobs), place)
+        for plan in (plan for plan in plans if plan.lazy):
+            _with_a_costly_model(runner, plan, folder)
+        for name, recipe in children.items():
+            _from_its_parent(runner, dataset, name, recipe, folder)
+    if any(plan.trains for plan in plans):
+        models.forget_unused(runner.database, dataset)
+
+
+@contextmanager
+def under_way(runner: Runner, dataset: str, needs: Collection[str]) -> Iterator[None]:
+    """Have workers build the sets with cheap models, while the block does other things."""
+    plans, _ = _plans(runner, dataset, needs, None)
+    label = f"{dataset}: building vector sets"
+    with runner.temporary() as folder, ExitStack() as begun:
+        for place, jobs in _with_cheap_models(runner, plans, folder).items():
+            begun.enter_context(runner.beside(label, jobs, len(jobs), place))
+        yield
+
+
+def _plans(
+    runner: Runner, dataset: str, needs: Collection[str], only: Collection[str] | None
+) -> tuple[list[_Plan], dict[str, Recipe]]:
+    """And the sets that are made from others, which come after."""
     split.renew_if_due(runner, dataset)
     with runner.reading(dataset) as session:
         sets = {name: each for name, each in catalog.vector_sets(session).items() if each.recipe}
         recipes = {name: Recipe.from_json(each.method, each.recipe) for name, each in sets.items()}
         names = set(sets if only is None else only) & sets.keys()
-        children = sorted(name for name in names if recipes[name].parent)
-        names = (names | {str(recipes[name].parent) for name in children}) & sets.keys() - set(
-            children
-        )
+        children = {name: recipes[name] for name in sorted(names) if recipes[name].parent}
+        names |= {str(recipe.parent) for recipe in children.values()} & sets.keys()
         reader, plans = Reader(session), list[_Plan]()
-        for name in sorted(names):
+        for name in sorted(names - children.keys()):
             if sets[name].method in registry.available(registry.Embedder):
                 mine = {*needs, *_of_children(name, recipes, needs)}
                 plans += filter(
@@ -101,23 +131,16 @@ def build(
                 )
             elif sets[name].state.due:
                 runner.progress.remind(f"{dataset}: skipped {name}: its plugin is not installed.")
-    if training := [plan.job.name for plan in plans if plan.afresh and not plan.lazy]:
+    if training := [plan.job.name for plan in plans if plan.trains]:
         runner.progress.notify(f"{dataset}: building {', '.join(training)}.")
     if len(training) > 1:
-        prepare_workers(runner)
-    with runner.temporary() as folder:
-        _with_cheap_models(runner, [plan for plan in plans if not plan.lazy], folder)
-        for plan in (plan for plan in plans if plan.lazy):
-            _with_a_costly_model(runner, plan, folder)
-        for name in children:
-            _from_its_parent(runner, dataset, name, recipes[name], folder)
-    if training:
-        models.forget_unused(runner.database, dataset)
+        prepare_workers(runner.workers)
+    return plans, children
 
 
-def prepare_workers(runner: Runner) -> None:
+def prepare_workers(workers: Workers) -> None:
     """Loading what trains and measures takes them longer than a small corpus does."""
-    runner.workers.prepare(__name__, "gensim.models", "sklearn.cluster")
+    workers.prepare(__name__, "gensim.models", "sklearn.cluster")
 
 
 def bill(runner: Runner, dataset: str, name: str, recipe: Recipe, needs: Collection[str]) -> Bill:
@@ -192,7 +215,10 @@ def _outputs(job: Job, folder: Path) -> None:
     job.files = {table.name: folder / f"{job.run_id}-{table.name}" for table in encoding.TABLES}
 
 
-def _with_cheap_models(runner: Runner, plans: list[_Plan], folder: Path) -> None:
+def _with_cheap_models(
+    runner: Runner, plans: list[_Plan], folder: Path
+) -> dict[Place, list[tuple[Job, partial[Outcome]]]]:
+    """Their jobs, by where they run."""
     places = defaultdict[Place, list[tuple[Job, partial[Outcome]]]](list)
     corpus_of, written = dict[Wording, Path](), list[tuple[Wording, pa.Table, Path]]()
 
@@ -221,12 +247,12 @@ def _with_cheap_models(runner: Runner, plans: list[_Plan], folder: Path) -> None
         few = not plan.afresh and len(plan.items) < _FEW_TEXTS
         places["this process" if few else place].append((job, call))
 
-    for plan in plans:
+    for plan in (plan for plan in plans if not plan.lazy):
         runner.prepare(plan.job, partial(prepare, plan))
     runner.store()
-    for place, jobs in places.items():
+    for jobs in places.values():
         jobs.sort(key=lambda planned: _effort(*planned[1].args[1:3]), reverse=True)
-        runner.run(f"{jobs[0][0].dataset}: building vector sets", jobs, len(jobs), place)
+    return places
 
 
 def _effort(settings: Mapping[str, Any], corpus: Path | None) -> float:
