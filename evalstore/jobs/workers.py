@@ -24,10 +24,15 @@ if TYPE_CHECKING:
 
 K = TypeVar("K")
 T = TypeVar("T")
-Place = Literal["anywhere", "nearby", "this machine", "all cores", "this process", "as it is"]
-"""Calls that are `nearby` run in this process, and also in workers once those prove worth their
-start, so they must be our own code. The last is this process with BLAS on all cores, for work whose
-results that cannot change."""
+Place = Literal[
+    "anywhere",
+    "nearby",  # This process, and workers too once they prove worth their start. For our own code.
+    "threads",  # Of this process. For a few calls of our own that work on arrays.
+    "this machine",
+    "all cores",
+    "this process",
+    "as it is",  # This process with BLAS on all cores, for work whose results that cannot change.
+]
 _SECONDS_TO_START = 0.7
 _QUEUED = 2
 """Calls for each worker, so that none runs dry while this process is at work on its own."""
@@ -38,6 +43,13 @@ _FEW_SUMMARIES = 3000
 def place_for(summaries: int) -> Place:
     """Of built-in work on so many."""
     return "nearby" if summaries <= _FEW_SUMMARIES else "anywhere"
+
+
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Hold BLAS to one thread. On small arrays its others only spin, and on a worker's core."""
+    with _controller("scipy.linalg").limit(limits=1):
+        yield
 
 
 class Workers:
@@ -62,9 +74,9 @@ class Workers:
         A Path among a call's arguments is a file that it reads or, if new, writes.
         """
         calls = iter(calls)
-        cluster = self.cluster if place in ("anywhere", "nearby") else None
-        if place == "nearby" and not cluster:
-            yield from self._shared(calls)
+        cluster = self.cluster if place in ("anywhere", "nearby", "threads") else None
+        if not cluster and place in ("nearby", "threads"):
+            yield from self._shared(calls) if place == "nearby" else self._threaded(calls)
             return
         if not cluster and (place in ("this process", "as it is") or self.cores == 1):
             for key, call in calls:
@@ -102,23 +114,31 @@ class Workers:
 
     def _shared(self, calls: Iterator[tuple[K, partial[T]]]) -> Iterator[tuple[K, Future[T]]]:
         """This process takes each call that no worker is ready for, and so never waits for one."""
-        running: dict[Future[T], K] = {}
+        running: dict[Future[T], tuple[K, partial[T]]] = {}
         seconds, helpers = 0.0, self.cores - 1
         for key, call in calls:
             self._aside = {future for future in self._aside if not future.done()}
             if self._processes.ready and len(self._aside) < _QUEUED * helpers:
-                running[self._set_aside(call, self._helpers)] = key
+                running[self._set_aside(call, self._helpers)] = key, call
             else:
-                with _controller("scipy.linalg").limit(limits=1):
-                    started, ended = time.monotonic(), _done(call())
+                started, ended = time.monotonic(), _on_one_core(call)
                 seconds += time.monotonic() - started
                 if seconds > _SECONDS_TO_START and not (self._aside or self._processes.started):
                     for _ in range(helpers):
                         self._set_aside(partial(_load, _USUAL_MODULES), self._helpers)
                 yield key, ended
             for future in [future for future in running if future.done()]:
-                yield running.pop(future), future
-        yield from ((running[future], future) for future in as_completed(running))
+                yield running.pop(future)[0], future
+        for future in reversed(list(running)):
+            if future.cancel():
+                key, call = running.pop(future)
+                yield key, _on_one_core(call)
+        yield from ((running[future][0], future) for future in as_completed(running))
+
+    def _threaded(self, calls: Iterator[tuple[K, partial[T]]]) -> Iterator[tuple[K, Future[T]]]:
+        with one_core(), _threads(self.cores) as threads:
+            running = {threads.submit(call): key for key, call in calls}
+            yield from ((running[future], future) for future in as_completed(running))
 
     def _set_aside(self, call: partial[T], threads: ThreadPoolExecutor) -> Future[T]:
         future: Future[T] = threads.submit(self._processes.run, call.func, *call.args)
@@ -186,6 +206,11 @@ def _done(result: T) -> Future[T]:
     future: Future[T] = Future()
     future.set_result(result)
     return future
+
+
+def _on_one_core(call: partial[T]) -> Future[T]:
+    with one_core():
+        return _done(call())
 
 
 def _load(modules: Iterable[str]) -> None:

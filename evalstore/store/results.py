@@ -14,7 +14,10 @@ from evalstore.store import catalog, tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
 
-_PLACE = ", ".join(tables.PLACE)
+_WITHOUT_TIERS = f"""standings anti join tiers using (dataset, {", ".join(tables.PLACE)}, basis)
+    where dataset = :dataset"""
+# Systems are measured together, so their results bring their own tiers.
+_TIERED = "rank > 0 and board in ('vectors', 'scorers')"
 
 
 class Key(NamedTuple):
@@ -133,27 +136,23 @@ def states(session: Session, board: str) -> States:
     return States({Key(*key): State(state) for *key, state in rows})
 
 
-def untiered(session: Session) -> list[Any]:
-    """The rankings whose entrants have changed since their tiers were set, with those entrants.
-
-    Systems are measured together, so their results bring their own tiers.
-    """
+def _untiered(session: Session) -> list[Any]:
+    """The rankings whose entrants have changed since their tiers were set, with those entrants."""
     ranking = ", ".join(tables.RANKING)
     return session.rows(
         f"""
         select {ranking}, basis, list(entrant order by rank, entrant) as entrants,
             bool_and(higher_is_better) as higher_is_better
-        from standings anti join tiers using (dataset, {_PLACE}, basis)
-        where dataset = :dataset and rank > 0 and board in ('vectors', 'scorers')
+        from {_WITHOUT_TIERS} and {_TIERED}
         group by all order by board, sliced_by, metric, level
         """
     )
 
 
 def set_tiers(session: Session) -> None:
-    """Test the `untiered` rankings. Their draws can be many, so a few are read at a time."""
+    """Test the `_untiered` rankings. Their draws can be many, so a few are read at a time."""
     rows, found, baselines = [], dict[Key, Estimate](), catalog.baselines(session)
-    for ranking in untiered(session):
+    for ranking in _untiered(session):
         names = {name: getattr(ranking, name) for name in tables.RANKING}
         keys = [Key(entrant=entrant, **names) for entrant in ranking.entrants]
         if keys[0] not in found:
@@ -175,8 +174,19 @@ def set_tiers(session: Session) -> None:
         session.put(tables.tiers, pa.Table.from_pylist(rows, tables.tiers.arrow))
 
 
-def absentees(session: Session) -> tuple[set[Key], set[Key]]:
-    """The places that await `score`, and those that the rankings go on without."""
-    awaited = session.find("standings", *Key._fields, state=[State.PENDING, State.OUTDATED])
-    excused = session.find(tables.absentees, *Key._fields)
-    return {Key(*row) for row in awaited}, {Key(*row) for row in excused}
+class Unsettled(NamedTuple):
+    due: set[Key]
+    """The places that await `score`."""
+    excused: set[Key]
+    """Those that the rankings go on without."""
+    lacks_tiers: bool
+
+
+def unsettled(session: Session) -> Unsettled:
+    rows = session.rows(
+        f"""select {", ".join(Key._fields)}, rank from {_WITHOUT_TIERS}
+        and (state in ('pending', 'outdated') or {_TIERED})"""
+    )
+    excused = {Key(*row) for row in session.find(tables.absentees, *Key._fields)}
+    due = {Key(*key) for *key, rank in rows if not rank}
+    return Unsettled(due, excused, any(row.rank for row in rows))

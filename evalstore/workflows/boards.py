@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from evalstore.jobs.job import Job
 from evalstore.jobs.runner import Runner
+from evalstore.jobs.workers import one_core
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import difference
 from evalstore.stats.student import Student
@@ -60,15 +61,17 @@ def board_job(
     return Job(dataset, "measure", name, method, owes={"results": blank})
 
 
-def settle(runner: Runner, dataset: str, left_out: Callable[[Key], bool]) -> None:
-    """End a `score`. Rankings wait no longer for the entrants that it `left_out`."""
+def settle(runner: Runner, dataset: str, left_out: Callable[[Key], bool]) -> bool:
+    """End a `score`, and say whether every place is filled. Rankings wait no longer for the
+    entrants that it `left_out`."""
     with runner.reading(dataset) as session:
-        due, excused = results.absentees(session)
-        absent = {key for key in due if left_out(key) or key in excused}
-        if absent == excused and not results.untiered(session):
-            return
-    with runner.writing(dataset) as session:
-        session.delete(tables.absentees)
-        session.insert(tables.absentees, [key._asdict() for key in absent])
-        with runner.progress.bar(f"{dataset}: testing for tiers"):
-            results.set_tiers(session)
+        due, excused, lacks_tiers = results.unsettled(session)
+    absent = {key for key in due if left_out(key) or key in excused}
+    if absent != excused or lacks_tiers:
+        with runner.writing(dataset) as session:
+            if absent != excused:
+                session.delete(tables.absentees)
+                session.insert(tables.absentees, [key._asdict() for key in absent])
+            with runner.progress.bar(f"{dataset}: testing for tiers"), one_core():
+                results.set_tiers(session)
+    return not due

@@ -30,7 +30,7 @@ def demo(database: Database, progress: Progress, workers: Workers, only: str | N
         raise UsageError(f'There is no example "{only}". Choose from {", ".join(names)}.')
     database.check_usable()
     _refuse_other_data(database, names)
-    first, *others = [only] if only else sorted(names, key=_NEWS.__ne__)
+    first, *others = [only] if only else [_NEWS, *(n for n in reversed(names) if n != _NEWS)]
     if first == _NEWS:
         building.prepare_workers(workers)
     _ingest(database, first)

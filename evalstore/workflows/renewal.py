@@ -34,12 +34,13 @@ _NEEDS = {
 }
 
 
-def renew(runner: Runner, dataset: str, options: ScoreOptions) -> None:
+def renew(runner: Runner, dataset: str, options: ScoreOptions) -> bool:
+    """Returns whether every place on its boards is filled."""
     _prepare(runner, dataset, options)
     unbuilt = _vectors(runner, dataset, options) if options.of_vectors else []
     ranked = _summaries(runner, dataset, options) if options.of_summaries else None
     rater_board.rank_raters(runner, dataset)
-    boards.settle(runner, dataset, partial(_left_out, options, ranked, unbuilt))
+    return boards.settle(runner, dataset, partial(_left_out, options, ranked, unbuilt))
 
 
 def _check_assistant(session: Session, criterion: str, scorer: str) -> None:

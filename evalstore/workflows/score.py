@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from evalstore import registry
@@ -66,5 +67,4 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
         if not (settled := Settled(runner, dataset, repr(options))).recalled():
             from evalstore.workflows.renewal import renew  # It takes a while to import.
 
-            with settled.noting():
-                renew(runner, dataset, options)
+            settled.after(partial(renew, runner, dataset, options))

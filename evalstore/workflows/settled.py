@@ -4,15 +4,15 @@ It holds for one state of the dataset's digests, which cover all that a job read
 """
 
 import json
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 
 from evalstore import registry
 from evalstore.jobs.runner import Runner
-from evalstore.store import catalog, digests, results, schema, tables
+from evalstore.store import catalog, digests, schema, tables
 from evalstore.store.workspace import file_name
 
 _GIVEN = {table.digest for table in tables.TABLES.values() if not table.computed} | {"imported"}
@@ -35,18 +35,17 @@ class Settled:
                 return True
         return False
 
-    @contextmanager
-    def noting(self) -> Iterator[None]:
-        """Write the note if the block leaves no failure or absentee, and no input arrives in it.
+    def after(self, renew: Callable[[], bool]) -> None:
+        """Write the note if `renew` fills every place with no failure, and no input arrives.
 
         A dataset that borrows a scorer gets none, since it follows another dataset too.
         """
         progress = self.runner.progress
         failures, (_, given) = progress.failures, self._state()
         progress.reminders.clear()
-        yield
+        filled = renew()
         with self.runner.reading(self.dataset) as session:
-            waits = any(results.absentees(session)) or self.dataset in catalog.borrowers(session)
+            waits = not filled or self.dataset in catalog.borrowers(session)
         state, now = self._state()
         if self._applies and not waits and (failures, given) == (progress.failures, now):
             self._path.parent.mkdir(exist_ok=True)

@@ -22,6 +22,23 @@ def test_help_imports_no_numerical_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
+@pytest.mark.parametrize(
+    ("command", "spared"),
+    [
+        (["leaderboard"], {"numpy", "pyarrow", "sqlalchemy"}),
+        (["score", "--scorer", "js1", "--level", "summary"], {"pandas", "scipy", "sqlalchemy"}),
+    ],
+)
+def test_a_short_command_loads_only_what_it_needs(briefs, run, command, spared):
+    usual = run(*command, "--db", briefs.path)
+    python = [sys.executable, "-X", "importtime", "-m", "evalstore"]
+    again = subprocess.run([*python, *command, "--db", briefs.path], capture_output=True)
+    loaded = {line.split()[-1] for line in again.stderr.decode().splitlines()}
+    assert again.stdout.decode().splitlines() == usual.out.splitlines()
+    assert "duckdb" in loaded
+    assert not loaded & spared
+
+
 def test_from_files_to_a_verdict(run, examples, monkeypatch):
     monkeypatch.setenv("EVALSTORE_DB", "mine.duckdb")
     ingested = run("ingest", "articles", examples / "news-ja/articles.csv")

@@ -10,7 +10,7 @@ from evalstore.workflows import renewal
 def renewed(monkeypatch):
     """The datasets that `score` has looked into."""
     seen, renew = [], renewal.renew
-    monkeypatch.setattr(renewal, "renew", lambda *args: (seen.append(args[1]), renew(*args)))
+    monkeypatch.setattr(renewal, "renew", lambda *args: seen.append(args[1]) or renew(*args))
     return seen
 
 

@@ -26,6 +26,7 @@ from evalstore.workflows.summaries.values import Scored
 
 # A slice gets only what can be a headline.
 _IN_SLICES = {"summary": ["spearman"], "within": ["spearman"], "global": OF_POINTS}
+_FEW_JOBS = 4
 
 
 def rank_scorers(
@@ -60,7 +61,9 @@ def rank_scorers(
                 job.settings = judged.settings
                 yield job, partial(_agreements, keys, scored, judged, parts[by])
 
-    runner.run(f"{dataset}: ranking scorers", jobs(), sum(map(len, due.values())), place)
+    total = sum(map(len, due.values()))
+    place = "threads" if place == "nearby" and total <= _FEW_JOBS else place
+    runner.run(f"{dataset}: ranking scorers", jobs(), total, place)
 
 
 def _places(

@@ -14,7 +14,8 @@ import pyarrow.compute as pc
 
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
-from evalstore.registry import Metric
+from evalstore.jobs.workers import Place
+from evalstore.registry import Metric, is_built_in
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.intervals import mean_of_items
 from evalstore.store import catalog, results, tables
@@ -34,6 +35,7 @@ from evalstore.workflows.vectors.searches import Search
 # With more cosines than this, a search has its blocks spread over the workers. With fewer, it is
 # done sooner than a worker can start.
 _WHOLE_JOB_COSINES = 200_000_000
+_FEW_COSINES = 1_000_000
 _WORDS = Wording(pos="content")
 
 
@@ -110,8 +112,8 @@ def _measure(runner: Runner, dataset: str, needs: str, metrics: Sequence[Metric]
             (by, name): ids for by in columns if by for name, ids in shared.slices(of, by).items()
         }
         parents = dict(session.find(tables.vector_sets, "vector_set", "parent"))
-    large = len(common.queries) * len(common.candidates) > _WHOLE_JOB_COSINES
-    run = runner.workers.starmap if large else starmap
+    cosines = len(common.queries) * len(common.candidates)
+    run = runner.workers.starmap if cosines > _WHOLE_JOB_COSINES else starmap
     by_parent: dict[str, tuple[Search | str, set[Input]]] = {}
 
     def call(job: Job, task: _Task) -> partial[Outcome]:
@@ -168,12 +170,16 @@ def _measure(runner: Runner, dataset: str, needs: str, metrics: Sequence[Metric]
             yield job, call(job, task)
 
     with runner.temporary() as folder:
-        runner.run(
-            f"{dataset}: searching by {needs}",
-            jobs(),
-            len(names),
-            "this process" if large else "anywhere" if runner.workers.cluster else "as it is",
-        )
+        place = _place(runner, cosines, metrics)
+        runner.run(f"{dataset}: searching by {needs}", jobs(), len(names), place)
+
+
+def _place(runner: Runner, cosines: int, metrics: Sequence[Metric]) -> Place:
+    if cosines > _WHOLE_JOB_COSINES:
+        return "this process"
+    if runner.workers.cluster:
+        return "anywhere"
+    return "nearby" if cosines < _FEW_COSINES and all(map(is_built_in, metrics)) else "as it is"
 
 
 def _by_vectors(
