@@ -86,7 +86,7 @@ def _batched(rows: Iterable[Row | pa.RecordBatch], usual: str, reading: Reading)
             continue
         for each in texts.prepare(KINDS[name := row.get("kind", usual)], row):
             pending[each.get("kind", usual)].append(each)
-        characters += sum(len(cell) for cell in row.values() if isinstance(cell, str))
+        characters += sum([len(cell) for cell in row.values() if isinstance(cell, str)])
         if len(pending[name]) >= _BATCH_ROWS or characters >= _BATCH_CHARACTERS:
             yield from flush()
             characters = 0

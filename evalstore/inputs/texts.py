@@ -21,9 +21,12 @@ _Group = tuple[str, str, str | None]
 
 def about_text(record: Record, *columns: str) -> Row:
     """What a record says of its texts: their language and, in an export, their originals."""
-    row: Row = {LANGUAGE: take(record, LANGUAGE, to_language), "as_stored": "text_digest" in record}
-    originals = filter(record.__contains__, (f"original_{column}" for column in columns))
-    return row | {name: take(record, name, to_text) or None for name in originals}
+    language = take(record, LANGUAGE, to_language) if LANGUAGE in record else None
+    row: Row = {LANGUAGE: language, "as_stored": "text_digest" in record}
+    for column in columns:
+        if (name := f"original_{column}") in record:
+            row[name] = take(record, name, to_text) or None
+    return row
 
 
 class Texts:

@@ -69,23 +69,17 @@ def detect_language(text: str) -> Detected:
     """By the script that most of the text is in. Where several languages share that, the text must
     both look like one to py3langid and hold its stop words, since names alone mislead."""
     sample = fold(text)
-    letters = Counter({"Latin": 0})
-    letters.update(() if sample.isascii() else filter(None, map(_script, sample)))
-    # Latin names and addresses turn up in every language, and take many letters to say little.
-    letters["Latin"] //= 3
-    kana = letters.pop("Kana", 0)
-    letters["Han"] += kana
-    script = max(letters, key=letters.__getitem__)
+    script, kana, letters = ("Latin", 0, 0) if sample.isascii() else _main_script(sample)
     if script == "Han":
         # Even Japanese headlines are over a tenth kana; Chinese that quotes a Japanese name is not.
-        is_chinese = letters["Han"] >= _HAN_WITHOUT_KANA
-        return Detected(
-            script, "ja" if 11 * kana > letters["Han"] else "zh" if is_chinese else None
-        )
+        is_chinese = letters >= _HAN_WITHOUT_KANA
+        return Detected(script, "ja" if 11 * kana > letters else "zh" if is_chinese else None)
     if len(codes := LANGUAGES_OF_SCRIPT[script]) == 1:
         return Detected(script, codes[0])
     words, spoken_in = _WORD.findall(sample), _stop_word_languages(script)
-    votes = Counter(chain.from_iterable(spoken_in[word] for word in spoken_in.keys() & words))
+    if not (known := spoken_in.keys() & words):
+        return Detected(script, None)
+    votes = Counter(chain.from_iterable(map(spoken_in.__getitem__, known)))
     fewest = max(1 + sample.isascii(), min(len(words) / 12, 5))
     possible = [code for code, count in votes.items() if count >= fewest]
     # py3langid takes a second to load, and is slow, so it is not asked where it need not be.
@@ -93,6 +87,30 @@ def detect_language(text: str) -> Detected:
         return Detected(script, "en")
     code, confidence = _identifier(script).classify(sample) if possible else (None, 0)
     return Detected(script, code if code in possible and confidence >= _SURE else None)
+
+
+def _main_script(sample: str) -> tuple[str, int, int]:
+    """The script, the number of kana, and the number of its letters. Kana count as Han."""
+    marks, letters = sample.translate(_MARKS), Counter({"Latin": 0})
+    for mark in sorted(set(marks), key=marks.index):
+        letters[_SCRIPTS[ord(mark)]] = marks.count(mark)
+    # Latin names and addresses turn up in every language, and take many letters to say little.
+    letters["Latin"] //= 3
+    kana = letters.pop("Kana", 0)
+    letters["Han"] += kana
+    script = max(letters, key=letters.__getitem__)
+    return script, kana, letters[script]
+
+
+class _Marks(dict[int, int | None]):
+    """For `str.translate`: each character's place in `_SCRIPTS`, or None if it has none."""
+
+    def __missing__(self, character: int) -> int | None:
+        found = _scripts().match(chr(character))
+        return self.setdefault(character, _SCRIPTS.index(found.lastgroup) if found else None)
+
+
+_SCRIPTS, _MARKS = [*_LANGUAGES, "Kana"], _Marks()
 
 
 @cache
@@ -104,12 +122,6 @@ def _stop_word_languages(script: str) -> dict[str, list[str]]:
             if len(word) > word.isascii() and found[word] != ["en"]:
                 found[word].append(code)
     return {word: codes for word, codes in found.items() if codes}
-
-
-@cache
-def _script(character: str) -> str | None:
-    found = _scripts().match(character)
-    return str(found.lastgroup) if found else None
 
 
 @cache

@@ -34,7 +34,7 @@ _PATTERNS = (
 
 def find_markup(text: str) -> str | None:
     """What kind of markup the text holds, if any."""
-    if not any(map(text.__contains__, "<[&◁")):
+    if not ("<" in text or "[" in text or "&" in text or "◁" in text):
         return None
     for name, pattern in _PATTERNS:
         if pattern.search(text):

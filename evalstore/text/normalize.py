@@ -10,6 +10,8 @@ _COMMON = re.compile("[\u2025\u2026\u2160-\u24ff\u3000\uff01-\uff65]+")
 
 def fold(text: str) -> str:
     """NFKC and case folding: `ＡＩ`, `AI` and `ai` become one word, as do `ｶﾒﾗ` and `カメラ`."""
+    if text.isascii():
+        return text.lower()
     text = _COMMON.sub(lambda run: normalize("NFKC", run[0]), text)
     # Case folding can decompose a letter, so the result is normalised again.
     return normalize("NFKC", normalize("NFKC", text).casefold())

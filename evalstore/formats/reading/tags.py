@@ -13,12 +13,14 @@ from evalstore.formats.reading.table import FileTable
 _SURE_MARK = re.compile(r"\||(?<!&amp);|,(?! )")
 _POSSIBLE_MARKS = (",", "、", "/", "・", " ")
 _BRACKETED = re.compile(r"(?:\[|\{|c?\()(.*)[\])}]")
+_REMEMBERED = 10_000
 _ADVICE = "Pass --separator '{}' if so, or else --separator none."
 
 
 class CategoryColumn:
     def __init__(self, table: FileTable, reading: Reading) -> None:
         self._table, self._reading, self._separator = table, reading, reading.options.separator
+        self._known: dict[object, Row] = {}
         self._whole: dict[str, int] = {}
         """The first line of each text that was taken as one category without being told to."""
 
@@ -32,13 +34,14 @@ class CategoryColumn:
         if column not in record:
             return {}
         if exported:
-            found = take(record, column, _as_stored)
-        else:
-            found = take(record, column, lambda cell: self._tags(cell, line, column))
-        tags = sorted(set(filter(None, found)))
-        for tag in tags:
-            self._reading.check_spelling("category", tag)
-        return {"tags": tags or None, "category": tags[0] if len(tags) == 1 else None}
+            return self._row(take(record, column, _as_stored))
+        # A few categories fill millions of rows, so each is read once.
+        key = (type(cell), cell) if isinstance(cell := record[column], str | int) else None
+        if (row := self._known.get(key)) is None:
+            row = self._row(take(record, column, lambda cell: self._tags(cell, line, column)))
+            if key and len(self._known) < _REMEMBERED:
+                self._known[key] = row
+        return row
 
     def finish(self) -> None:
         """`grain, wheat` could be one name, but not where `grain` and `wheat` stand alone too."""
@@ -47,6 +50,12 @@ class CategoryColumn:
                 if mark in text and all(part.strip() in self._whole for part in text.split(mark)):
                     problem = f"category {quote(text)} may be several tags. {_ADVICE.format(mark)}"
                     self._reading.refuse(self._table.place(line), problem)
+
+    def _row(self, found: Sequence[str | None]) -> Row:
+        tags = sorted(set(filter(None, found)))
+        for tag in tags:
+            self._reading.check_spelling("category", tag)
+        return {"tags": tags or None, "category": tags[0] if len(tags) == 1 else None}
 
     def _tags(self, cell: object, line: int, column: str) -> list[str | None]:
         parts: Sequence[Any] = unpacked(cell)
