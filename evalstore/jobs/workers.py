@@ -1,5 +1,6 @@
 """Where calls run: in this process, in others on this machine, or on a Dask cluster."""
 
+import operator
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -27,7 +28,7 @@ T = TypeVar("T")
 Place = Literal[
     "anywhere",
     "nearby",  # This process, and workers too once they prove worth their start. For our own code.
-    "threads",  # Of this process. For a few calls of our own that work on arrays.
+    "threads",  # Of this process. For calls of our own that spend their time on large arrays.
     "this machine",
     "all cores",
     "this process",
@@ -75,25 +76,21 @@ class Workers:
         """
         calls = iter(calls)
         cluster = self.cluster if place in ("anywhere", "nearby", "threads") else None
-        if not cluster and place in ("nearby", "threads"):
-            yield from self._shared(calls) if place == "nearby" else self._threaded(calls)
-            return
-        if not cluster and (place in ("this process", "as it is") or self.cores == 1):
+        if cluster:
+            yield from _in_turn(calls, cluster.slots, cluster.run)
+        elif place == "nearby":
+            yield from self._shared(calls)
+        elif place == "threads":
+            with one_core():
+                yield from _in_turn(calls, self.cores, operator.call)
+        elif place in ("this process", "as it is") or self.cores == 1:
             for key, call in calls:
                 with nullcontext() if place == "as it is" and not self._jobs else self.here():
                     ended = _done(call())
                 yield key, ended
-            return
-        executor = cluster or (self._wide_process if place == "all cores" else self._processes)
-        with _threads(executor.slots) as threads:
-            running: dict[Future[Any], K] = {}
-            while True:
-                for key, call in islice(calls, executor.slots + 1 - len(running)):
-                    running[threads.submit(executor.run, call.func, *call.args)] = key
-                if not running:
-                    return
-                for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    yield running.pop(future), future
+        else:
+            processes = self._wide_process if place == "all cores" else self._processes
+            yield from _in_turn(calls, processes.slots, processes.run)
 
     def begun(
         self, calls: Iterable[tuple[K, partial[T]]], place: Place = "anywhere"
@@ -134,11 +131,6 @@ class Workers:
                 key, call = running.pop(future)
                 yield key, _on_one_core(call)
         yield from ((running[future][0], future) for future in as_completed(running))
-
-    def _threaded(self, calls: Iterator[tuple[K, partial[T]]]) -> Iterator[tuple[K, Future[T]]]:
-        with one_core(), _threads(self.cores) as threads:
-            running = {threads.submit(call): key for key, call in calls}
-            yield from ((running[future], future) for future in as_completed(running))
 
     def _set_aside(self, call: partial[T], threads: ThreadPoolExecutor) -> Future[T]:
         future: Future[T] = threads.submit(self._processes.run, call.func, *call.args)
@@ -191,6 +183,20 @@ class Workers:
     @cached_property
     def _wide_process(self) -> Processes:
         return self._started.enter_context(closing(Processes(1, threads=self.cores)))
+
+
+def _in_turn(
+    calls: Iterator[tuple[K, partial[T]]], slots: int, run: Callable[..., T]
+) -> Iterator[tuple[K, Future[T]]]:
+    with _threads(slots) as threads:
+        running: dict[Future[T], K] = {}
+        while True:
+            for key, call in islice(calls, slots + 1 - len(running)):
+                running[threads.submit(run, call.func, *call.args)] = key
+            if not running:
+                return
+            for future in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(future), future
 
 
 @contextmanager

@@ -170,16 +170,20 @@ def _measure(runner: Runner, dataset: str, needs: str, metrics: Sequence[Metric]
             yield job, call(job, task)
 
     with runner.temporary() as folder:
-        place = _place(runner, cosines, metrics)
+        place = _place(runner, len(names), cosines, metrics)
         runner.run(f"{dataset}: searching by {needs}", jobs(), len(names), place)
 
 
-def _place(runner: Runner, cosines: int, metrics: Sequence[Metric]) -> Place:
+def _place(runner: Runner, jobs: int, cosines: int, metrics: Sequence[Metric]) -> Place:
     if cosines > _WHOLE_JOB_COSINES:
         return "this process"
     if runner.workers.cluster:
         return "anywhere"
-    return "nearby" if cosines < _FEW_COSINES and all(map(is_built_in, metrics)) else "as it is"
+    if not all(map(is_built_in, metrics)):
+        return "as it is"
+    if cosines < _FEW_COSINES:
+        return "nearby"
+    return "threads" if jobs > runner.workers.cores else "as it is"
 
 
 def _by_vectors(
