@@ -19,7 +19,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import tiers
+from evalstore.stats.significance import tiered
 from evalstore.stats.student import critical_value
 from evalstore.vectors.matrix import Floats, Integers, unit_length
 from evalstore.vectors.metrics import CATEGORY_METRICS, labelled, measure, measurement
@@ -80,7 +80,7 @@ def rates(pairs: Sequence[Pair]) -> Rates:
     return Rates(
         float(np.mean((low <= value.mean()) & (value.mean() <= high))),
         float(np.nanmean(high - low) / (2 * critical_value(np.inf) * value.std(ddof=1))),
-        float(np.mean([2 in tiers(pair) for pair in ranked])),
+        float(np.mean([tiered(pair)[1].tier == 2 for pair in ranked])),
     )
 
 

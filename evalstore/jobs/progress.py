@@ -22,10 +22,11 @@ class Progress:
         if not self.quiet:
             print(printable(message), file=sys.stderr, flush=True)
 
-    def remind(self, message: str) -> None:
+    def remind(self, message: str, *, now: bool = True) -> None:
         """Tell of something that lasts, which a `score` with nothing to do tells of too."""
         self.reminders.append(message)
-        self.notify(message)
+        if now:
+            self.notify(message)
 
     def fail(self, message: str) -> None:
         """Tell of a job that failed while the others go on. Even a quiet run says so."""

@@ -108,10 +108,6 @@ def _mean(estimates: Sequence[Estimate]) -> Estimate:
     return Estimate(mean("value"), n=estimates[0].n, draws=mean("draws"), items=mean("items"))
 
 
-def tiers(estimates: Sequence[Estimate]) -> list[int | None]:
-    return [estimate.tier for estimate in tiered(estimates)]
-
-
 def tiered(estimates: Sequence[Estimate]) -> list[Estimate]:
     """Entrants, given best first, with `tier` and `behind` where they have a value and draws."""
     places = [n for n, e in enumerate(estimates) if e.value is not None and e.draws is not None]

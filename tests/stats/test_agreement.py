@@ -12,7 +12,7 @@ from sklearn.metrics import ndcg_score
 from evalstore.errors import UsageError
 from evalstore.stats import measures, resampling
 from evalstore.stats.agreement import ALL_MEASURES, LEVELS, MEASURES, agreement
-from evalstore.stats.significance import difference, tiers
+from evalstore.stats.significance import difference, tiered
 
 CORRELATIONS = ("pearson", "spearman", "kendall")
 RESAMPLED = ("summary", "system", "global")
@@ -257,7 +257,8 @@ def test_thirty_scorers_fall_into_several_tiers():
         )["kendall"]
         for noise in np.repeat([0.3, 1, 5], 10)
     ]
-    assert tiers(sorted(board, key=lambda e: -e.value)) == [1] * 10 + [2] * 10 + [3] * 10
+    placed = tiered(sorted(board, key=lambda e: -e.value))
+    assert [estimate.tier for estimate in placed] == [1] * 10 + [2] * 10 + [3] * 10
 
 
 @pytest.mark.parametrize("level", LEVELS)

@@ -10,7 +10,11 @@ from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import Difference, beating, difference, holm, rounded, tiers
+from evalstore.stats.significance import Difference, beating, difference, holm, rounded, tiered
+
+
+def tiers(estimates):
+    return [estimate.tier for estimate in tiered(estimates)]
 
 
 def entrant(value, error=0.1, seed=0, n=1000, draws=1000):

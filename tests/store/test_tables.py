@@ -61,3 +61,10 @@ def test_rows_are_sorted_through_runs_on_disk(tmp_path_factory, positions, size)
     finally:
         arrow_files._BYTES_PER_RUN = usual
     assert found.to_pylist() == rows.sort_by("position").to_pylist()
+
+
+def test_a_correlations_rounding_noise_is_zero_and_a_systems_tiny_score_is_not():
+    tiny = Estimate(0.1 + 0.2 - 0.3, -2e-17, 0.5)
+    rows = results.result_rows({Key(board, "m", "a"): tiny for board in ("scorers", "systems")})
+    np.testing.assert_allclose(rows["value"], [0, tiny.value])
+    np.testing.assert_allclose(rows["ci_low"], [0, tiny.low])

@@ -282,7 +282,7 @@ def _with_a_costly_model(runner: Runner, plan: _Plan, folder: Path) -> None:
         # What it has may still serve, or it may have been said before.
         if stored and (stored.state == State.DONE or stored.note == f"{State.SKIPPED}: {note}"):
             return runner.progress.remind(reminder)
-        runner.progress.reminders.append(reminder)
+        runner.progress.remind(reminder, now=False)
         runner.finish(job, Outcome(note=note, state=State.SKIPPED))
         return runner.store()
     if plan.afresh:
