@@ -6,7 +6,9 @@ from functools import partial
 import pytest
 
 from evalstore.jobs import workers as module
+from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.workers import Workers
+from evalstore.store import spool
 
 
 @pytest.fixture
@@ -21,8 +23,10 @@ def calls(count):
 
 @pytest.mark.parametrize("place", ["nearby", "threads"])
 def test_short_work_starts_no_worker(workers, place):
+    list(workers.completed([], "threads"))  # It loads SciPy, which is no short work.
     found = {key: done.result() for key, done in workers.completed(calls(20), place)}
     assert found == dict.fromkeys(range(20), os.getpid())
+    assert not workers._processes.started
 
 
 def test_longer_work_is_shared_with_a_worker_and_each_call_ends_once(workers, monkeypatch):
@@ -40,11 +44,26 @@ def test_longer_work_is_shared_with_a_worker_and_each_call_ends_once(workers, mo
     assert len({pid for _, pid in ended}) == 2
 
 
-def test_begun_calls_run_before_they_are_waited_for(workers, tmp_path):
-    ended = workers.begun([("a", partial(os.mkdir, tmp_path / "made"))])
-    for _ in range(3000):
-        if (tmp_path / "made").exists():
-            break
-        time.sleep(0.02)
-    assert (tmp_path / "made").exists()
-    assert [(key, done.result()) for key, done in ended] == [("a", None)]
+def test_short_calls_do_not_queue_behind_calls_that_were_begun():
+    with closing(Workers(2, None, spare=1)) as workers:
+        list(workers.completed(calls(1)))
+        (slow,) = workers.begin([(None, partial(time.sleep, 600))], print)
+        assert {done.result() for _, done in workers.completed(calls(9), "nearby")} == {os.getpid()}
+        assert not slow.done()
+
+
+def test_what_workers_finish_beside_an_interrupted_block_is_kept(news):
+    news.jobs = 2
+
+    def interrupted():
+        with news._running() as runner:
+            jobs = [(Job("default", "test", "aside", "none"), partial(Outcome))]
+            with runner.beside("", jobs, 1):
+                deadline = time.monotonic() + 60
+                while not spool.waiting(runner.database) and time.monotonic() < deadline:
+                    time.sleep(0.02)
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        interrupted()
+    assert news.rows("select status from runs where name = 'aside'") == [("done",)]

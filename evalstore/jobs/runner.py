@@ -4,7 +4,7 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
+from concurrent.futures import Future, as_completed
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -63,8 +63,16 @@ class Runner:
         place: Place = "anywhere",
     ) -> None:
         """Run each job's call, and return once all the outcomes are in the store."""
-        if total:
-            self._collect(label, self.workers.completed(_attempts(jobs), place), total)
+        if not total:
+            return
+        with (
+            self.progress.bar(label, total) as advance,
+            closing(self.workers.completed(_attempts(jobs), place)) as ended,
+        ):
+            for job, future in ended:
+                self.finish(job, _outcome(_ended(future)))
+                advance(1)
+            self.store()
 
     @contextmanager
     def beside(
@@ -74,22 +82,25 @@ class Runner:
         total: int,
         place: Place = "anywhere",
     ) -> Iterator[None]:
-        """`run`, for jobs that are few and small: workers take them all while the block runs."""
-        ended = self.workers.begun(_attempts(jobs), place) if total else ()
+        """`run`, for jobs that are few and small. Workers take them all while the block runs, or
+        if they cannot, the jobs come first."""
+        if not (total and self.workers.can_begin(place)):
+            self.run(label, jobs, total, place)
+            yield
+            return
+        begun = self.workers.begin(_attempts(jobs), lambda job, a: self._spool(job, _outcome(a)))
         yield
-        if total:
-            self._collect(label, ended, total)
-
-    def _collect(
-        self, label: str, ended: Iterable[tuple[Job, Future[Attempt[Outcome]]]], total: int
-    ) -> None:
         with self.progress.bar(label, total) as advance:
-            for job, future in ended:
-                found = _ended(future)
-                outcome = found.value or Outcome(note=found.note, state=found.state)
-                self.finish(job, replace(outcome, seconds=found.seconds))
+            for future in as_completed(begun):
+                if error := future.exception():
+                    self.finish(begun[future], Outcome(note=cause(error), state=State.FAILED))
                 advance(1)
             self.store()
+
+    def run_here(self, job: Job, call: partial[Outcome]) -> None:
+        """One job in this process, which may itself use the store and the workers."""
+        self.finish(job, _outcome(attempt(call)))
+        self.store()
 
     def prepare(self, job: Job, function: Callable[[], T]) -> T | None:
         """A step that a job needs first, in this process. If it fails, the job is finished."""
@@ -165,6 +176,17 @@ class Runner:
 
     def finish(self, job: Job, outcome: Outcome) -> None:
         """Spool an outcome, and store what has gathered if the file is free."""
+        self._spool(job, outcome)
+        self._store_if_free()
+
+    def store(self, wait: float | None = None) -> None:
+        started = time.monotonic()
+        spool.drain(self.database, busy=self._open_logs, wait=wait)
+        # A write costs more as the store grows. This keeps all of them to a tenth of the time.
+        self._write_at = started + _SECONDS_BETWEEN_WRITES + 10 * (time.monotonic() - started)
+
+    def _spool(self, job: Job, outcome: Outcome) -> None:
+        """Any thread may call this."""
         rows: dict[str, Any] = job.owes | outcome.rows
         if outcome.state == State.DONE:
             rows |= job.files
@@ -174,13 +196,6 @@ class Runner:
         if job.scratch:
             job.scratch.unlink(missing_ok=True)
         spool.add(self.database, job.run(outcome), rows, job.clears)
-        self._store_if_free()
-
-    def store(self, wait: float | None = None) -> None:
-        started = time.monotonic()
-        spool.drain(self.database, busy=self._open_logs, wait=wait)
-        # A write costs more as the store grows. This keeps all of them to a tenth of the time.
-        self._write_at = started + _SECONDS_BETWEEN_WRITES + 10 * (time.monotonic() - started)
 
     def _store_if_free(self) -> None:
         if time.monotonic() > self._write_at:
@@ -192,6 +207,11 @@ def _attempts(
     jobs: Iterable[tuple[Job, partial[Outcome]]],
 ) -> Iterator[tuple[Job, partial[Attempt[Outcome]]]]:
     return ((job, partial(attempt, call)) for job, call in jobs)
+
+
+def _outcome(found: Attempt[Outcome]) -> Outcome:
+    outcome = found.value or Outcome(note=found.note, state=found.state)
+    return replace(outcome, seconds=found.seconds)
 
 
 def _ended(future: Future[Attempt[Outcome]]) -> Attempt[Outcome]:

@@ -3,7 +3,7 @@
 import operator
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import (
     FIRST_COMPLETED,
     Future,
@@ -61,7 +61,7 @@ class Workers:
         if jobs is not None and jobs < 1:
             raise UsageError("--jobs is a number of cores, 1 or more.")
         self._jobs, self._scheduler, self._spare = jobs, scheduler, spare
-        self._aside: set[Future[Any]] = set()
+        self._begun: list[Future[None]] = []
         self._started = ExitStack()
 
     def close(self) -> None:
@@ -69,7 +69,7 @@ class Workers:
 
     def completed(
         self, calls: Iterable[tuple[K, partial[T]]], place: Place = "anywhere"
-    ) -> Iterator[tuple[K, Future[T]]]:
+    ) -> Generator[tuple[K, Future[T]], None, None]:
         """Each call's key and future as it ends. Calls are drawn only as workers fall free.
 
         A Path among a call's arguments is a file that it reads or, if new, writes.
@@ -92,37 +92,44 @@ class Workers:
             processes = self._wide_process if place == "all cores" else self._processes
             yield from _in_turn(calls, processes.slots, processes.run)
 
-    def begun(
-        self, calls: Iterable[tuple[K, partial[T]]], place: Place = "anywhere"
-    ) -> Iterator[tuple[K, Future[T]]]:
-        """`completed`, but where workers can, they start now, and this process is left free."""
-        if self.cores == 1 or self.cluster or place not in ("anywhere", "this machine"):
-            return self.completed(calls, place)
-        threads = self._started.enter_context(_threads(self._processes.slots))
-        running = {self._set_aside(call, threads): key for key, call in calls}
-        return ((running[future], future) for future in as_completed(running))
+    def can_begin(self, place: Place) -> bool:
+        return self.cores > 1 and not self.cluster and place in ("anywhere", "this machine")
 
-    def prepare(self, *modules: str) -> None:
-        """Have the workers start and import these now, while this process does other things."""
+    def begin(
+        self, calls: Iterable[tuple[K, partial[T]]], then: Callable[[K, T], None]
+    ) -> dict[Future[None], K]:
+        """Hand all calls to workers, which leaves this thread free. Another passes each result to
+        `then` as it comes."""
+
+        def run(key: K, call: partial[T]) -> None:
+            then(key, self._processes.run(call.func, *call.args))
+
+        threads = self._started.enter_context(_threads(self._processes.slots))
+        running = {threads.submit(run, key, call): key for key, call in calls}
+        self._begun += running
+        return running
+
+    def prepare(self, *modules: str, count: int | None = None) -> None:
+        """Have workers start and import these now, while this process does other things."""
         if self.cores > 1 and not (self.cluster or self._processes.started):
-            threads = self._started.enter_context(_threads(self._processes.slots))
-            for _ in range(self._processes.slots):
+            self._processes.started, count = True, count or self._processes.slots
+            threads = self._started.enter_context(_threads(count))
+            for _ in range(count):
                 threads.submit(self._processes.run, _load, modules)
 
     def _shared(self, calls: Iterator[tuple[K, partial[T]]]) -> Iterator[tuple[K, Future[T]]]:
-        """This process takes each call that no worker is ready for, and so never waits for one."""
+        """This process takes each call that no worker is ready and free for."""
         running: dict[Future[T], tuple[K, partial[T]]] = {}
         seconds, helpers = 0.0, self.cores - 1
         for key, call in calls:
-            self._aside = {future for future in self._aside if not future.done()}
-            if self._processes.ready and len(self._aside) < _QUEUED * helpers:
-                running[self._set_aside(call, self._helpers)] = key, call
+            free = self._processes.ready and all(future.done() for future in self._begun)
+            if free and len(running) < _QUEUED * helpers:
+                future = self._helpers.submit(self._processes.run, call.func, *call.args)
+                running[future] = key, call
             else:
                 started, ended = time.monotonic(), _on_one_core(call)
-                seconds += time.monotonic() - started
-                if seconds > _SECONDS_TO_START and not (self._aside or self._processes.started):
-                    for _ in range(helpers):
-                        self._set_aside(partial(_load, _USUAL_MODULES), self._helpers)
+                if (seconds := seconds + time.monotonic() - started) > _SECONDS_TO_START:
+                    self.prepare(*_USUAL_MODULES, count=helpers)
                 yield key, ended
             for future in [future for future in running if future.done()]:
                 yield running.pop(future)[0], future
@@ -131,11 +138,6 @@ class Workers:
                 key, call = running.pop(future)
                 yield key, _on_one_core(call)
         yield from ((running[future][0], future) for future in as_completed(running))
-
-    def _set_aside(self, call: partial[T], threads: ThreadPoolExecutor) -> Future[T]:
-        future: Future[T] = threads.submit(self._processes.run, call.func, *call.args)
-        self._aside.add(future)
-        return future
 
     def starmap(self, function: Callable[..., Any], blocks: Iterable[Any]) -> Iterator[Any]:
         """`itertools.starmap` for blocks of array work, which release the GIL and share memory."""
@@ -152,7 +154,7 @@ class Workers:
 
     @contextmanager
     def here(self) -> Iterator[None]:
-        """Hold BLAS and OpenMP to one thread, as in a worker, so that results are the same."""
+        """`one_core` for OpenMP too, as in a worker, so that results are the same."""
         with _controller("sklearn.cluster").limit(limits=1):
             yield
 

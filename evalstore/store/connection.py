@@ -6,7 +6,7 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +57,7 @@ class Connection:
                 self._raw.execute(f"set threads = {threads:d}")
                 self._in_use = threads
             self._raw.begin()
-            with nullcontext() if small else _interruptible(self._raw.interrupt):
+            with _interruptible(None if small else self._raw.interrupt):
                 yield Session(self._raw, threads)
             self._raw.commit()
             if not close:
@@ -87,8 +87,11 @@ def _reported() -> Iterator[None]:
 
 
 @contextmanager
-def _interruptible(interrupt: Callable[[], None]) -> Iterator[None]:
-    """Stop the running query on Ctrl-C or SIGTERM. Python's handler would wait for it to end."""
+def _interruptible(interrupt: Callable[[], None] | None) -> Iterator[None]:
+    """On Ctrl-C or SIGTERM, `interrupt` the running query, for which Python's handler would wait.
+
+    DuckDB turns a KeyboardInterrupt into errors of several kinds, and this turns them back.
+    """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -96,18 +99,27 @@ def _interruptible(interrupt: Callable[[], None]) -> Iterator[None]:
     def watch() -> None:
         while signals := receiver.recv(16):
             if {signal.SIGINT, signal.SIGTERM} & set(signals):
-                with suppress(duckdb.Error):
-                    interrupt()
+                stopped.set()
+                if interrupt:
+                    with suppress(duckdb.Error):
+                        interrupt()
 
-    receiver, sender = socket.socketpair()
+    (receiver, sender), stopped = socket.socketpair(), threading.Event()
     sender.setblocking(False)
     previous = signal.set_wakeup_fd(sender.fileno())
     watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
     try:
-        yield
-    finally:
-        signal.set_wakeup_fd(previous)
-        sender.close()
-        watcher.join()
-        receiver.close()
+        try:
+            if interrupt:
+                watcher.start()
+            yield
+        finally:
+            signal.set_wakeup_fd(previous)
+            sender.close()
+            finish = watcher.join if watcher.ident else watch
+            finish()
+            receiver.close()
+    except Exception as error:
+        if stopped.is_set():
+            raise KeyboardInterrupt from error
+        raise

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from evalstore.stats.estimate import DIGITS, Estimate
+from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import beating, rounded, tiered
 from evalstore.store import catalog, tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
 
-_ON_UNIT_SCALE = ("scorers", "raters", "metrics")
 _WITHOUT_TIERS = f"""standings anti join tiers using (dataset, {", ".join(tables.PLACE)}, basis)
     where dataset = :dataset"""
 # Systems are measured together, so their results bring their own tiers.
@@ -35,7 +34,7 @@ class Key(NamedTuple):
 
 def result_rows(found: Mapping[Key, Estimate], lower_is_better: Sequence[str] = ()) -> pa.Table:
     """Estimates as rows of `results`. `lower_is_better` names metrics."""
-    estimates = [_snapped(e) if key.board in _ON_UNIT_SCALE else e for key, e in found.items()]
+    estimates = list(found.values())
     steps, draws = zip(*map(_packed, found, estimates), strict=True)
     columns = {name: [getattr(key, name) for key in found] for name in Key._fields}
     return pa.table(
@@ -55,13 +54,6 @@ def result_rows(found: Mapping[Key, Estimate], lower_is_better: Sequence[str] = 
             "draws": pa.array(draws, pa.binary()),
         }
     )
-
-
-def _snapped(found: Estimate) -> Estimate:
-    """What is left of terms that cancel is zero, and ties with zero."""
-    numbers = {"value": found.value, "low": found.low, "high": found.high}
-    noise: dict[str, Any] = {n: 0.0 for n, v in numbers.items() if v and abs(v) < 10.0**-DIGITS}
-    return replace(found, **noise) if noise else found
 
 
 def estimate_columns(estimates: Sequence[Estimate]) -> dict[str, pa.Array]:

@@ -96,7 +96,7 @@ class Session:
 
     def hold(self, name: str, query: Query) -> None:
         """Keep a query's rows as a temporary table."""
-        sql, parameters = bound(query, {"dataset": self.dataset})
+        sql, parameters = self._bound(query, {})
         self.raw.execute(f"create or replace temp table {name} as {sql}", parameters)
 
     @contextmanager
@@ -206,11 +206,14 @@ class Session:
         picked = Condition.of(where, ({"dataset": self.dataset} if self.dataset else {}) | equal)
         return Condition(picked.sql, picked.values | {"dataset": self.dataset})
 
+    def _bound(self, query: Query, values: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+        return bound(query, {"dataset": self.dataset} | values)
+
     def _run(self, query: Query, values: dict[str, Any]) -> Any:
-        return self.raw.execute(*bound(query, {"dataset": self.dataset} | values))
+        return self.raw.execute(*self._bound(query, values))
 
     def _relation(self, query: Query, values: dict[str, Any]) -> Any:
-        sql, parameters = bound(query, {"dataset": self.dataset} | values)
+        sql, parameters = self._bound(query, values)
         return self.raw.sql(sql, params=parameters)
 
     @contextmanager

@@ -34,16 +34,16 @@ def to_json(value: Any) -> str:
 
 
 def add(database: Database, run: dict[str, Any], rows: Rows, clears: Clears) -> None:
-    draft = database.workspace.draft()
-    (draft / "run.json").write_text(to_json([run, clears]), encoding="utf-8")
-    for name, some in rows.items():
-        if isinstance(some, Path):
-            some.rename(draft / f"{name}.arrow")
-        else:
-            write_arrow(some, draft / f"{name}.arrow")
-    for file in draft.iterdir():
-        flush(file)
-    draft.rename(new_entry(database, ""))
+    with database.workspace.draft() as draft:
+        (draft / "run.json").write_text(to_json([run, clears]), encoding="utf-8")
+        for name, some in rows.items():
+            if isinstance(some, Path):
+                some.rename(draft / f"{name}.arrow")
+            else:
+                write_arrow(some, draft / f"{name}.arrow")
+        for file in draft.iterdir():
+            flush(file)
+        draft.rename(new_entry(database, ""))
 
 
 def new_entry(database: Database, suffix: str) -> Path:

@@ -14,7 +14,8 @@ Statement = tuple[str, dict[str, Any]]
 
 
 def update(table: Table, values: Mapping[str, Any], where: Condition) -> Statement:
-    return _compiled(_core(table).update().values(values), where)
+    new: dict[str, Any] = {name: sa.bindparam(f"new_{name}", v) for name, v in values.items()}
+    return _compiled(_core(table).update().values(new), where)
 
 
 def delete(table: Table, where: Condition) -> Statement:

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -80,9 +81,14 @@ class Workspace:
         ) as path:
             yield Path(path)
 
-    def draft(self) -> Path:
-        """A scratch folder to be renamed. If it never is, a later command clears it away."""
-        return Path(tempfile.mkdtemp(prefix=f"{os.getpid()}-", dir=self.scratch("tmp")))
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """A folder for the block to fill and rename. Unlike a temporary one, others may read it."""
+        (path := self.scratch("tmp") / f"{os.getpid()}-{uuid.uuid4().hex}").mkdir()
+        try:
+            yield path
+        finally:
+            shutil.rmtree(path, ignore_errors=True)
 
     def knock(self) -> None:
         """Tell the command that holds the store, if one does, that this one is waiting."""

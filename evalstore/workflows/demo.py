@@ -13,6 +13,7 @@ from evalstore.jobs.workers import Workers
 from evalstore.store import catalog, tables
 from evalstore.store.database import Database
 from evalstore.workflows.ingest import ingest_together
+from evalstore.workflows.judging import journal
 from evalstore.workflows.methods import record_methods
 from evalstore.workflows.score import ScoreOptions, score
 from evalstore.workflows.vectors import building, items
@@ -24,17 +25,18 @@ _ORIGIN = "A bundled example: its text is model-written and its ratings are mode
 
 
 def demo(database: Database, progress: Progress, workers: Workers, only: str | None) -> None:
-    """The news example comes first, so that workers train its grid while the others are scored."""
+    """Last name first, so that workers train the news example while the others are scored."""
     names = sorted(folder.name for folder in EXAMPLES.glob("*/"))
     if only is not None and only not in names:
         raise UsageError(f'There is no example "{only}". Choose from {", ".join(names)}.')
     database.check_usable()
     _refuse_other_data(database, names)
-    first, *others = [only] if only else [_NEWS, *(n for n in reversed(names) if n != _NEWS)]
+    first, *others = [only] if only else reversed(names)
     if first == _NEWS:
         building.prepare_workers(workers)
     _ingest(database, first)
     with running(database, progress, workers) as runner:
+        journal.drain(database)
         with _training(runner) if first == _NEWS else nullcontext():
             for name in others:
                 _ingest(database, name)

@@ -1,9 +1,14 @@
+import os
 import shutil
+import signal
+import sys
+import threading
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evalstore.jobs.job import attempt
 from evalstore.store import connection, tables
 from evalstore.store.database import Database
 
@@ -61,3 +66,24 @@ def test_records_are_the_leaderboards_rows(briefs, board, filters):
     rows = frame.where(frame.notna(), None).to_dict("records")
     assert rows
     assert briefs.records(board, **filters) == rows
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="a signal to oneself ends the process")
+@pytest.mark.parametrize("small_bytes", [0, 1 << 30])
+def test_ctrl_c_in_a_query_is_never_taken_for_a_failure(database, monkeypatch, small_bytes):
+    monkeypatch.setattr(connection, "_SMALL_BYTES", small_bytes)
+
+    def query():
+        with database.reading() as session:
+            threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+            session.value("select sum(hash(range)) from range(10_000_000_000)")
+
+    for _ in range(5):
+        with pytest.raises(KeyboardInterrupt):
+            attempt(query)
+
+
+def test_others_may_read_what_waits_beside_the_store(database):
+    with database.workspace.draft() as draft:
+        assert draft.stat().st_mode == draft.parent.stat().st_mode
+    assert not draft.exists()

@@ -63,8 +63,8 @@ def test_rows_are_sorted_through_runs_on_disk(tmp_path_factory, positions, size)
     assert found.to_pylist() == rows.sort_by("position").to_pylist()
 
 
-def test_a_correlations_rounding_noise_is_zero_and_a_systems_tiny_score_is_not():
-    tiny = Estimate(0.1 + 0.2 - 0.3, -2e-17, 0.5)
-    rows = results.result_rows({Key(board, "m", "a"): tiny for board in ("scorers", "systems")})
-    np.testing.assert_allclose(rows["value"], [0, tiny.value])
-    np.testing.assert_allclose(rows["ci_low"], [0, tiny.low])
+def test_a_correlations_rounding_noise_ties_with_zero_and_a_systems_tiny_score_does_not(briefs):
+    briefs.edit("update results set value = 4e-16 * (entrant in ('js1', 'lead-2'))::int")
+    placed = "select distinct value, rank from {}_leaderboard where rank > 0 order by rank"
+    assert briefs.rows(placed.format("scorer")) == [(0, 1)]
+    assert briefs.rows(placed.format("system")) == [(4e-16, 1), (0, 2)]

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import chdir, contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import chain
@@ -126,14 +127,18 @@ def _set_up_once(model: Any) -> Iterator[None]:
 
     def epoch(file: str, cur_epoch: int, total_words: int, **unused: object) -> tuple[int, ...]:
         memory = model._get_thread_working_mem()
-        _, trained, read = model._do_train_epoch(
-            file, 0, 0, words, memory, cur_epoch, total_words=total_words
-        )
+        _, trained, read = thread.submit(
+            model._do_train_epoch, file, 0, 0, words, memory, cur_epoch, total_words=total_words
+        ).result()
         return trained, read, 1
 
+    thread = ThreadPoolExecutor(1)  # So that Ctrl-C need not wait for an epoch.
     model._train_epoch_corpusfile = epoch
-    yield
-    del model._train_epoch_corpusfile
+    try:
+        yield
+    finally:
+        del model._train_epoch_corpusfile
+        thread.shutdown(wait=False)
 
 
 def write_tokens(corpus: Corpus, path: Path) -> int:

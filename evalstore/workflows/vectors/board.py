@@ -34,7 +34,7 @@ from evalstore.workflows.vectors import items as reading
 # A larger set is measured in this process, with its blocks of distances spread over the workers.
 _WHOLE_JOB_ARTICLES = 10_000
 # Of all jobs together, whose vectors then wait on disk.
-_ARTICLES_AT_ONCE = 50_000
+_VALUES_AT_ONCE = 100_000_000
 _CHEAP, _LABELLED = ("categories", "titles"), ("rated pairs", "rated queries", "queries", "related")
 _SLICED = ("neighbor_precision", "human_spearman", "human_ndcg")
 
@@ -105,8 +105,9 @@ def measuring(runner: Runner, dataset: str, metrics: Sequence[Metric]) -> Iterat
                 ]
                 if any(states[key].due for key in places):
                     due.append((vector_set, Group((metric,)), places))
-        evaluated = session.count(tables.splits, side="eval") if due else 0
-    large = evaluated > _WHOLE_JOB_ARTICLES
+        large = bool(due) and session.count(tables.splits, side="eval") > _WHOLE_JOB_ARTICLES
+        widest = session.value(session.select(tables.vector_sets).giving("max(dim)")) or 0
+        few = len(due) * session.count(tables.articles) * widest <= _VALUES_AT_ONCE
 
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
         for vector_set, group, keys in due:
@@ -133,7 +134,7 @@ def measuring(runner: Runner, dataset: str, metrics: Sequence[Metric]) -> Iterat
 
     with runner.temporary() as folder:
         label = f"{dataset}: measuring vector sets"
-        if not large and evaluated * len(due) <= _ARTICLES_AT_ONCE:
+        if few and not large:
             with runner.beside(label, jobs(), len(due)):
                 yield
         else:

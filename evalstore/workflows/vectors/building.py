@@ -13,7 +13,7 @@ import pyarrow as pa
 from evalstore import registry
 from evalstore.endpoints import Bill
 from evalstore.errors import UsageError
-from evalstore.jobs.job import Job, Outcome, attempt
+from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Place, Workers
 from evalstore.store import catalog, tables
@@ -291,7 +291,7 @@ def _with_a_costly_model(runner: Runner, plan: _Plan, folder: Path) -> None:
                 session.delete(table, vector_set=job.name)
             changes = {"model": plan.row["model"], "lazy": True, "dim": None, "run_id": None}
             session.update(tables.vector_sets, changes, vector_set=job.name)
-    return _finish(runner, job, partial(costly.build, runner, job, backlog, plan.row))
+    return runner.run_here(job, partial(costly.build, runner, job, backlog, plan.row))
 
 
 def _from_its_parent(runner: Runner, dataset: str, name: str, recipe: Recipe, folder: Path) -> None:
@@ -304,11 +304,4 @@ def _from_its_parent(runner: Runner, dataset: str, name: str, recipe: Recipe, fo
             return
         job = _job(reader, name, recipe, row := _stored_row(reader, name, recipe))
     _outputs(job, folder)
-    _finish(runner, job, partial(shrunken.build, runner, job, settings, row, folder))
-
-
-def _finish(runner: Runner, job: Job, call: partial[Outcome]) -> None:
-    found = attempt(call)
-    outcome = found.value or Outcome(note=found.note, state=found.state)
-    runner.finish(job, replace(outcome, seconds=found.seconds))
-    runner.store()
+    runner.run_here(job, partial(shrunken.build, runner, job, settings, row, folder))
