@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 import time
 from contextlib import closing
 from functools import partial
@@ -67,3 +69,15 @@ def test_what_workers_finish_beside_an_interrupted_block_is_kept(news):
     with pytest.raises(KeyboardInterrupt):
         interrupted()
     assert news.rows("select status from runs where name = 'aside'") == [("done",)]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it has no masks of signals")
+def test_ctrl_c_cannot_reach_even_the_first_worker_as_it_starts():
+    script = """
+import functools, signal
+from evalstore.jobs.workers import Workers
+blocked = functools.partial(signal.pthread_sigmask, signal.SIG_BLOCK, [])
+((_, done),) = Workers(2, None).completed([(None, blocked)])
+assert signal.SIGINT in done.result()
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, timeout=120)

@@ -81,6 +81,6 @@ def main() -> None:
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except SystemExit as exit_:
         if exit_.code == 130:
-            print(signals.MESSAGE, file=sys.stderr)
+            print(signals.farewell(), file=sys.stderr)
             sys.exit(signals.exit_status())
         raise

@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from types import FrameType
 
-MESSAGE = "Interrupted. The store is whole, and evalstore score resumes any jobs."
+MESSAGE = "Interrupted. The store is whole, and running the command again resumes any jobs."
 _SECONDS_TO_STOP = 0.8
 _STOPPING = {signal.SIGINT, signal.SIGTERM}
 _committing = threading.Event()
@@ -39,6 +39,11 @@ def committing() -> None:
     _committing.set()
 
 
+def farewell() -> str:
+    """A progress bar may have left the cursor hidden."""
+    return "\x1b[?25h\n" * sys.stderr.isatty() + MESSAGE
+
+
 def exit_status() -> int:
     return 128 + (_received or [signal.SIGINT])[0]
 
@@ -55,6 +60,5 @@ def _end_now(number: int) -> None:
         for path in list(files.UNFINISHED):
             with suppress(OSError):
                 path.unlink()
-    show_cursor = "\x1b[?25h\n" if sys.stderr.isatty() else ""
-    os.write(2, f"{show_cursor}{MESSAGE}\n".encode())
+    os.write(2, f"{farewell()}\n".encode())
     os._exit(128 + number)

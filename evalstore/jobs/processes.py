@@ -9,6 +9,7 @@ import warnings
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
+from multiprocessing import resource_tracker
 from typing import Any
 
 from evalstore.errors import EvalstoreError
@@ -40,13 +41,11 @@ class Processes:
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         import loky
 
-        if hasattr(signal, "pthread_sigmask"):
-            # A worker inherits this, so Ctrl-C cannot reach it even while it starts.
-            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         self.started, pool = True, self._idle.get()
         try:
             with self._lock:
                 pool = pool or self._new_pool()
+                _block_ctrl_c()
                 future = pool.submit(function, *arguments)
             result, self.ready = future.result(), True
         except loky.BrokenProcessPool as error:
@@ -77,6 +76,13 @@ class Processes:
             self._closed = True
         for pool in self._pools:
             pool.shutdown(kill_workers=True)
+
+
+def _block_ctrl_c() -> None:
+    """A worker inherits this from the thread, so Ctrl-C cannot reach it even while it starts."""
+    if hasattr(signal, "pthread_sigmask"):
+        resource_tracker.ensure_running()  # Starting it would lift the block.
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
 
 
 def _follow(parent: int) -> None:

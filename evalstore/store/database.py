@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from evalstore.errors import StoreBusyError, StoreError, UsageError
 from evalstore.store import digests, schema
@@ -103,12 +103,14 @@ class Database:
                 session.undo()
         return result
 
-    def query(self, sql: str, parameters: list[object]) -> "pa.Table":
+    def query(self, sql: str, parameters: list[Any]) -> "pa.Table":
         """Run a user's query, which can change neither the store nor any other file."""
         with self._current(read_only=True, wait=None, alone=True, more=math.inf) as session:
             session.execute("reset memory_limit")
             session.execute("set lock_configuration = true")
-            return session.raw.sql(_only_query(session, sql), params=parameters).to_arrow_table()
+            # DuckDB takes no NumPy scalar, which is what a data frame's cell is.
+            plain = [p.item() if getattr(p, "shape", None) == () else p for p in parameters]
+            return session.raw.sql(_only_query(session, sql), params=plain).to_arrow_table()
 
     def _adopt(self, draft: Path) -> bool:
         """False if another command has made the store in the meantime."""

@@ -63,8 +63,21 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
         if options.split_at or any(map(options.settings.get, ("sliced_by", "assisted"))):
             catalog.one_dataset(session, only)
     for dataset in datasets:
-        record_methods(runner, dataset)
-        if not (settled := Settled(runner, dataset, repr(options))).recalled():
-            from evalstore.workflows.renewal import renew  # It takes a while to import.
+        if _renewed(runner, dataset, options):
+            continue
+        changed = f"{dataset}: its inputs changed while it was being scored"
+        # What has arrived since is not what the user agreed to send.
+        if not runner.endpoint:
+            runner.progress.notify(f"{changed}, so it is scored once more.")
+        if runner.endpoint or not _renewed(runner, dataset, options):
+            runner.progress.fail(f"{changed}. Run evalstore score again.")
 
-            settled.after(partial(renew, runner, dataset, options))
+
+def _renewed(runner: Runner, dataset: str, options: ScoreOptions) -> bool:
+    """False if its inputs changed meanwhile."""
+    record_methods(runner, dataset)
+    if (settled := Settled(runner, dataset, repr(options))).recalled():
+        return True
+    from evalstore.workflows.renewal import renew  # It takes a while to import.
+
+    return settled.after(partial(renew, runner, dataset, options))

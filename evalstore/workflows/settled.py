@@ -35,10 +35,11 @@ class Settled:
                 return True
         return False
 
-    def after(self, renew: Callable[[], bool]) -> None:
-        """Write the note if `renew` fills every place with no failure, and no input arrives.
+    def after(self, renew: Callable[[], bool]) -> bool:
+        """Write the note if `renew` fills every place with no failure, and no input changes.
+        Returns False if another command changed one.
 
-        A dataset that borrows a scorer gets none, since it follows another dataset too.
+        A dataset that borrows a scorer gets no note, since it follows another dataset too.
         """
         progress = self.runner.progress
         failures, (_, given) = progress.failures, self._state()
@@ -46,10 +47,13 @@ class Settled:
         filled = renew()
         with self.runner.reading(self.dataset) as session:
             waits = not filled or self.dataset in catalog.borrowers(session)
+            writes = bool(session.first(tables.summarizers))
         state, now = self._state()
         if self._applies and not waits and (failures, given) == (progress.failures, now):
             self._path.parent.mkdir(exist_ok=True)
             self._path.write_text(json.dumps([state, progress.reminders]))
+        own = (tables.splits, tables.written_topics, *[tables.summaries] * writes)
+        return {name for name, _ in given.items() ^ now.items()} <= {t.digest for t in own}
 
     @property
     def _path(self) -> Path:

@@ -127,3 +127,8 @@ def test_every_table_and_view_has_a_comment(news):
         union select view_name from duckdb_views() where comment is null and not internal
     """
     assert news.column(uncommented) == ["evalstore_format"]
+
+
+def test_a_frames_own_numbers_can_be_bound(news):
+    frame = news.sql("select 3 as whole, 0.5::float as part")
+    assert news.rows("select ?, ?", frame["whole"][0], frame["part"][0]) == [(3, 0.5)]

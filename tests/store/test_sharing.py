@@ -1,3 +1,4 @@
+import itertools
 import threading
 import time
 
@@ -74,15 +75,17 @@ def test_two_scores_at_once_double_nothing(news, start):
     assert news.check().empty
 
 
-def test_an_outcome_whose_inputs_changed_while_it_ran_is_not_ranked(news, news_inputs):
+def test_an_outcome_whose_inputs_changed_while_it_ran_is_not_ranked(news, news_inputs, capsys):
+    edits = itertools.count()
+
     def meddling(vectors, labels):
-        moved = news_inputs.articles[-1:].assign(category="c0")
-        if not meddling.done:
-            meddling.done = news.ingest("articles", moved, replace=True) is not None
+        edited = news_inputs.articles[-1:].assign(title=f"edit {next(edits)}")
+        news.ingest("articles", edited, replace=True)
         return 1.0
 
-    meddling.done = False
-    news.score(metric=meddling)
+    news.score(metric=meddling, resamples=0)
+    assert "Run evalstore score again" in capsys.readouterr().err
+    assert news.progress.failures == 1
     assert not news.ranked("vector_leaderboard", "vector_set", "metric = 'meddling'")
     assert "overtaken" in news.column("select status from runs where method = 'meddling'")
 

@@ -56,6 +56,15 @@ def test_an_input_that_arrives_during_a_score_is_not_passed_over(news, news_inpu
 
     register(Metric("meddling", meddling, version="1"))
     news.score()
-    assert not news.ranked("vector_leaderboard", "vector_set", ranked)
-    news.score()
     assert news.ranked("vector_leaderboard", "vector_set", ranked)
+    assert not news.progress.failures
+
+
+def test_what_score_itself_writes_is_no_reason_to_score_again(briefs, store, news_inputs, renewed):
+    briefs.summarize(optimizer="lead", budget=20)
+    briefs.ingest("articles", [{"id": "late", "body": "A late story came. It was short."}])
+    briefs.rescore()
+    store.ingest("articles", news_inputs.articles)
+    store.ingest("vectors", news_inputs.vectors, ids=news_inputs.ids, name="given")
+    store.score(metric="silhouette")
+    assert len(renewed) == 2

@@ -46,13 +46,13 @@ def tokenised(
             reader = Reader(session, inputs)
             articles = reader.articles(*labels)
             new = reader.texts_other_than(cache.digests(), folder / "texts")
+        if not (count := pq.read_metadata(new).num_rows):
+            return cache, articles
         local = any(each.dictionary or each.user_dictionary for each in tokenizers.values())
         place: Place = "this machine" if local else "anywhere"
         place = "as it is" if new.stat().st_size < _FEW_BYTES else place
         calls = ((None, partial(_tokenise, texts, tokenizers)) for texts in read_parquet(new))
-        with runner.progress.bar(
-            f"{dataset}: tokenising", pq.read_metadata(new).num_rows
-        ) as advance:
+        with runner.progress.bar(f"{dataset}: tokenising", count) as advance:
             for _, done in runner.workers.completed(calls, place):
                 cache.add(done.result())
                 advance(done.result().num_rows)
