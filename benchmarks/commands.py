@@ -8,7 +8,7 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from benchmarks.harness import Row, timed, timed_command
+from benchmarks.harness import Row, timed
 from evalstore import Store
 from evalstore.workflows.demo import EXAMPLES
 
@@ -19,15 +19,9 @@ KINDS = ("articles", "summaries", "references", "judgments")
 def run(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        ours, theirs = (
-            everyday(python, data, folder / side)
-            for side, python in (("ours", sys.executable), ("theirs", released(folder / "venv")))
-        )
+        rows = everyday([sys.executable, released(folder / "venv")], data, folder)
         few, many = (idle_score(folder / f"{n}.duckdb", n) for n in (3, 30))
-    return [
-        *(Row(work, seconds, "0.1.0", theirs[work]) for work, seconds in ours.items()),
-        Row("A second `score` of 30 small datasets", many, "The same of 3", few),
-    ]
+    return [*rows, Row("A second `score` of 30 small datasets", many, "The same of 3", few)]
 
 
 def released(folder: Path) -> Path:
@@ -44,23 +38,34 @@ def command(python: object, *arguments: object) -> list[str]:
     return list(map(str, [python, "-P", "-m", "evalstore", *arguments]))
 
 
-def shortest(python: object, *arguments: object, repeats: int = 5) -> float:
+def seconds(python: object, *arguments: object) -> float:
     call = partial(subprocess.run, command(python, *arguments), check=True, capture_output=True)
-    return timed(call, repeats)[0]
+    return timed(call)[0]
 
 
-def everyday(python: object, data: Path, folder: Path) -> dict[str, float]:
-    folder.mkdir()
-    store = ("--db", folder / "summeval.duckdb")
-    for kind in KINDS:
-        timed_command(command(python, "ingest", kind, data / "summeval" / f"{kind}.csv", *store))
-    return {
-        "A default `score` of SummEval": shortest(python, "score", *store, repeats=1),
-        "A second `score` of it": shortest(python, "score", *store),
-        "`leaderboard`": shortest(python, "leaderboard", *store),
-        "`--help`": shortest(python, "--help"),
-        "`demo`": min(shortest(python, "demo", "--db", folder / name, repeats=1) for name in "ab"),
-    }
+def everyday(pythons: list[object], data: Path, folder: Path) -> list[Row]:
+    def row(work: str, repeats: int, verb: str) -> Row:
+        """The best of each side. They take turns, so that a slow minute falls on both."""
+        times = []
+        for turn in range(repeats):
+            name = f"demo-{turn}" if verb == "demo" else "summeval"
+            times.append(
+                [seconds(p, verb, "--db", folder / f"{name}-{n}.duckdb") for n, p in sides]
+            )
+        ours, theirs = map(min, zip(*times, strict=True))
+        return Row(work, ours, "0.1.0", theirs)
+
+    sides = list(enumerate(pythons))
+    for side, python in sides:
+        for kind in KINDS:
+            file = data / "summeval" / f"{kind}.csv"
+            seconds(python, "ingest", kind, file, "--db", folder / f"summeval-{side}.duckdb")
+    return [
+        row("A default `score` of SummEval", 1, "score"),
+        row("A second `score` of it", 5, "score"),
+        row("`leaderboard`", 5, "leaderboard"),
+        row("`demo`", 3, "demo"),
+    ]
 
 
 def idle_score(path: Path, datasets: int) -> float:
@@ -69,4 +74,4 @@ def idle_score(path: Path, datasets: int) -> float:
         for kind in KINDS:
             store.ingest(kind, EXAMPLES / "briefs-en" / f"{kind}.csv", dataset=f"week-{number}")
     store.score()
-    return shortest(sys.executable, "score", "--db", path)
+    return min(seconds(sys.executable, "score", "--db", path) for _ in range(5))
