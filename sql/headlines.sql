@@ -1,8 +1,11 @@
 -- Internal. The rows of standings, each with its ranking's short name and whether that ranking is a headline.
 create view headlines as
+-- Any rating of a summary's text makes it judged, so counted_judgments, which is slow, is not needed.
 with judged as (
-    select dataset, criterion, count(distinct system) as systems
-    from counted_judgments
+    select dataset, criterion, count(distinct summaries.system) as systems
+    from stored_judgments
+    join summaries using (dataset, topic, text_digest)
+    where not superseded
     group by all
 ),
 
