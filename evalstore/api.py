@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
 from evalstore import registry
-from evalstore.arguments import as_list, assistants, endpoint_of, split_moment
+from evalstore.arguments import as_list, endpoint_of, score_settings, split_moment
 from evalstore.endpoints import Endpoint
 from evalstore.jobs.progress import Progress
 from evalstore.store import catalog
@@ -132,24 +132,23 @@ class Verbs(Generic[Rows]):
         Only `remote` lets texts be sent to an endpoint, which `connection` describes by `base_url`,
         `concurrency` and `timeout`. `dry_run` returns what that would send, and scores nothing.
         """
-        from evalstore.formats.reading.header import fold_name
         from evalstore.workflows.score import ScoreOptions, score
 
-        settings: dict[str, Any] = {"seed": seed, "resamples": resamples}
-        if columns := list(dict.fromkeys(map(fold_name, as_list(by)))):
-            settings["sliced_by"] = [column for column in columns if column != "none"]
-        if pairs := as_list(
-            [f"{c}={s}" for c, s in assist.items()] if isinstance(assist, Mapping) else assist
-        ):
-            settings["assisted"] = assistants(pairs)
-        settings |= {"exact": exact, "global_intervals": global_intervals}
+        settings = score_settings(
+            by,
+            assist,
+            seed=seed,
+            resamples=resamples,
+            exact=exact,
+            global_intervals=global_intervals,
+        )
         request = ScoreOptions(
             [registry.name_of(registry.Metric, given) for given in as_list(metric)],
             [registry.name_of(registry.Scorer, given) for given in as_list(scorer)],
             as_list(level),
             as_list(measure),
             split_moment(split_at),
-            {name: value for name, value in settings.items() if value is not None},
+            settings,
         )
         with self._running(endpoint_of(remote, connection)) as runner:
             if dry_run:

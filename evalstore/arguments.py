@@ -1,11 +1,13 @@
 """The loose forms in which `Store` takes its arguments, turned into those of the workflows."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from datetime import date, datetime
 from typing import Any
 
 from evalstore.endpoints import Endpoint
 from evalstore.errors import UsageError
+from evalstore.formats.reading.header import fold_name
 
 
 def endpoint_of(remote: bool, connection: dict[str, Any]) -> Endpoint | None:
@@ -17,9 +19,18 @@ def endpoint_of(remote: bool, connection: dict[str, Any]) -> Endpoint | None:
     return Endpoint(**given) if remote else None
 
 
-def assistants(pairs: list[str]) -> list[str]:
-    from evalstore.formats.reading.header import fold_name
+def score_settings(by: Any, assist: Any, **settings: Any) -> dict[str, Any]:
+    """Those of the dataset's settings that were given."""
+    if columns := list(dict.fromkeys(map(fold_name, as_list(by)))):
+        settings["sliced_by"] = [column for column in columns if column != "none"]
+    if isinstance(assist, Mapping):
+        assist = [f"{criterion}={scorer}" for criterion, scorer in assist.items()]
+    if pairs := as_list(assist):
+        settings["assisted"] = _assistants(pairs)
+    return {name: value for name, value in settings.items() if value is not None}
 
+
+def _assistants(pairs: list[str]) -> list[str]:
     parts = [pair.partition("=") for pair in pairs if pair != "none"]
     if not all(map(all, parts)):
         raise UsageError("--assist is CRITERION=SCORER, or none.")

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Sequence, Sized
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from evalstore.cli.printing import tell
+from evalstore.cli.printing import print_rows, tell
 from evalstore.formats.writing.rendering import printable, render_columns
 from evalstore.workflows.advice.costs import amount
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from evalstore.api import ArrowStore
 
 Row = dict[str, Any]
@@ -34,10 +36,16 @@ def print_board(store: "ArrowStore", rows: list[Row], top: int | None = None) ->
         print("\n\n".join(_Rankings(store, rows, top)))
     elif rows:
         print(render_columns({name: [row[name] for row in rows] for name in rows[0]}))
-    tell_if_empty(rows)
+    _tell_if_empty(rows)
 
 
-def tell_if_empty(rows: Sized) -> None:
+def print_board_as(rows: "pa.Table", format: str) -> None:
+    """For a format other than a table, which gets the rows as they are."""
+    print_rows(rows, format)
+    _tell_if_empty(rows)
+
+
+def _tell_if_empty(rows: Sized) -> None:
     if not len(rows):
         tell(
             "There are no such results. evalstore score computes them, and evalstore status shows "

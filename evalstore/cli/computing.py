@@ -86,7 +86,7 @@ def score(
     Only what is missing or outdated is computed. A dataset keeps its --by, --assist, --split-at,
     --seed, --resamples, --exact and --global-intervals, so that later entrants are measured alike.
     """
-    from evalstore.cli.boards import print_board, tell_if_empty
+    from evalstore.cli.boards import print_board, print_board_as
     from evalstore.cli.printing import print_choices, print_rows, tell
 
     rows = store.score(
@@ -121,8 +121,7 @@ def score(
             store.progress.notify(hint)
         print_choices(store.choices())
     else:
-        print_rows(rows, format)
-        tell_if_empty(rows)
+        print_board_as(rows, format)
     _exit_on_failure(store)
 
 

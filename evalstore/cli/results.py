@@ -55,8 +55,7 @@ def leaderboard(
     Entrants of one tier cannot be told from the tier's leader. ci_low and ci_high bound the 95%
     interval.
     """
-    from evalstore.cli.boards import print_board, tell_if_empty
-    from evalstore.cli.printing import print_rows
+    from evalstore.cli.boards import print_board, print_board_as
     from evalstore.formats.reading.header import fold_name
     from evalstore.workflows.leaderboard import USUAL
 
@@ -77,8 +76,7 @@ def leaderboard(
     if format == "table":
         print_board(store, rows)
     else:
-        print_rows(rows, format)
-        tell_if_empty(rows)
+        print_board_as(rows, format)
 
 
 @with_store()

@@ -70,7 +70,7 @@ class Runner:
             closing(self.workers.completed(_attempts(jobs), place)) as ended,
         ):
             for job, future in ended:
-                self.finish(job, _outcome(_ended(future)))
+                self.finish(job, _ended(future))
                 advance(1)
             self.store()
 
@@ -92,8 +92,8 @@ class Runner:
         yield
         with self.progress.bar(label, total) as advance:
             for future in as_completed(begun):
-                if error := future.exception():
-                    self.finish(begun[future], Outcome(note=cause(error), state=State.FAILED))
+                if future.exception():
+                    self.finish(begun[future], _ended(future))
                 advance(1)
             self.store()
 
@@ -106,7 +106,7 @@ class Runner:
         """A step that a job needs first, in this process. If it fails, the job is finished."""
         found = attempt(function)
         if found.state != State.DONE:
-            self.finish(job, Outcome(note=found.note, state=found.state, seconds=found.seconds))
+            self.finish(job, _outcome(found))
         return found.value
 
     def run_items(
@@ -209,14 +209,15 @@ def _attempts(
     return ((job, partial(attempt, call)) for job, call in jobs)
 
 
-def _outcome(found: Attempt[Outcome]) -> Outcome:
+def _outcome(found: Attempt[Any]) -> Outcome:
     outcome = found.value or Outcome(note=found.note, state=found.state)
     return replace(outcome, seconds=found.seconds)
 
 
-def _ended(future: Future[Attempt[Outcome]]) -> Attempt[Outcome]:
-    error = future.exception()
-    return Attempt(None, State.FAILED, cause(error), 0) if error else future.result()
+def _ended(future: Future[Any]) -> Outcome:
+    if error := future.exception():
+        return Outcome(note=cause(error), state=State.FAILED)
+    return _outcome(future.result())
 
 
 @contextmanager

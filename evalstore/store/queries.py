@@ -6,7 +6,7 @@ Reads are plain text, since importing SQLAlchemy takes longer than printing a bo
 import re
 from collections import namedtuple
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -16,7 +16,7 @@ _NAMED = re.compile(r"(?<![:\w]):(\w+)")
 @dataclass(frozen=True)
 class Condition:
     sql: str
-    values: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any]
 
     @classmethod
     def of(cls, where: str, equal: Mapping[str, Any]) -> "Condition":

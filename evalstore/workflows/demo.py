@@ -25,13 +25,13 @@ _ORIGIN = "A bundled example: its text is model-written and its ratings are mode
 
 
 def demo(database: Database, progress: Progress, workers: Workers, only: str | None) -> None:
-    """Last name first, so that workers train the news example while the others are scored."""
+    """The news example comes first, so that workers train it while the others are scored."""
     names = sorted(folder.name for folder in EXAMPLES.glob("*/"))
     if only is not None and only not in names:
         raise UsageError(f'There is no example "{only}". Choose from {", ".join(names)}.')
     database.check_usable()
     _refuse_other_data(database, names)
-    first, *others = [only] if only else reversed(names)
+    first, *others = [only] if only else [_NEWS, *(n for n in reversed(names) if n != _NEWS)]
     if first == _NEWS:
         building.prepare_workers(workers)
     _ingest(database, first)

@@ -118,13 +118,14 @@ def _sliced(
     """With no board and no filter, only the headline rankings."""
     if unknown := filters.keys() - {"metric", "scorer", "criterion", "measure", "slice", "entrant"}:
         raise UsageError(f"The view slice_leaderboard has no {min(unknown)} to filter by.")
-    headlines = set(map(tuple, session.find("leaderboard", "dataset", "board", "metric")))
+    narrowed = bool(board or filters)
+    headlines = set(() if narrowed else session.find("leaderboard", "dataset", "board", "metric"))
 
     def asked_for(row: Row) -> bool:
         measure, _, criterion = row["metric"].partition(":")
         scorer = row["metric" if row["board"] == "systems" else "entrant"]
         parts = {**row, "measure": measure, "criterion": criterion, "scorer": scorer}
-        if not (board or filters):
+        if not narrowed:
             return (row["dataset"], row["board"], row["metric"]) in headlines
         return board in (None, row["board"]) and all(parts[n] in v for n, v in filters.items())
 

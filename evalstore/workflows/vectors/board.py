@@ -23,6 +23,7 @@ from evalstore.stats.ordering import order_agreement
 from evalstore.store import catalog, results, tables
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key, result_rows
+from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
 from evalstore.vectors.metrics import Measurement, estimators
 from evalstore.vectors.metrics.estimators import Categories, Items, Tagged
@@ -106,8 +107,7 @@ def measuring(runner: Runner, dataset: str, metrics: Sequence[Metric]) -> Iterat
                 if any(states[key].due for key in places):
                     due.append((vector_set, Group((metric,)), places))
         large = bool(due) and session.count(tables.splits, side="eval") > _WHOLE_JOB_ARTICLES
-        widest = session.value(session.select(tables.vector_sets).giving("max(dim)")) or 0
-        few = len(due) * session.count(tables.articles) * widest <= _VALUES_AT_ONCE
+        few = bool(due) and not large and len(due) * _most_values(session) <= _VALUES_AT_ONCE
 
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
         for vector_set, group, keys in due:
@@ -134,12 +134,18 @@ def measuring(runner: Runner, dataset: str, metrics: Sequence[Metric]) -> Iterat
 
     with runner.temporary() as folder:
         label = f"{dataset}: measuring vector sets"
-        if few and not large:
+        if few:
             with runner.beside(label, jobs(), len(due)):
                 yield
         else:
             runner.run(label, jobs(), len(due), "this process" if large else "anywhere")
             yield
+
+
+def _most_values(session: Session) -> int:
+    """That one job can read."""
+    widest = session.value(session.select(tables.vector_sets).giving("max(dim)")) or 0
+    return session.count(tables.articles) * int(widest)
 
 
 def _incomplete(group: Group, keys: Sequence[Key], note: str) -> Outcome:
