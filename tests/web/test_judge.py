@@ -12,6 +12,11 @@ from evalstore.web.judge.app import create_app
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
+NOTE_WHERE_A_SCROLL_ENDS = """box => {
+    const before = box.scrollTop;
+    delete box.dataset.moved;
+    box.onscrollend = () => box.dataset.moved = box.scrollTop > before ? "down" : "not";
+}"""
 
 
 def app_of(store, task=None, host="127.0.0.1", **options):
@@ -30,11 +35,23 @@ def serve():
         threading.Thread(target=servers[-1].serve_forever, args=[0.01], daemon=True).start()
         page.goto(f"http://127.0.0.1:{servers[-1].port}")
         page.wait_for_selector("#item")
+        return servers[-1]
 
     yield serve
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def mishaps(page):
+    """What befalls the page's next requests, one each.
+
+    The route is there from the start: now and then a request slips past one that was just added.
+    """
+    waiting = []
+    page.route("**/api/*", lambda route: waiting.pop(0)(route) if waiting else route.continue_())
+    return waiting
 
 
 def shows(page, selector, text):
@@ -87,16 +104,15 @@ def test_a_double_click_rates_once_and_space_scrolls(page, serve, briefs):
     page.click("#undo")
     shows(page, "#within", "2 of 6")
     for key in ("Space", "PageDown"):
-        before = page.evaluate("document.getElementById('context').scrollTop")
+        page.eval_on_selector("#context", NOTE_WHERE_A_SCROLL_ENDS)
         page.keyboard.press(key)
-        time.sleep(0.3)
-        assert page.evaluate("document.getElementById('context').scrollTop") > before
+        page.wait_for_selector("#context[data-moved=down]", timeout=10_000)
     assert values(briefs) == [2]
 
 
-def test_lost_replies_and_an_undo_during_a_save(page, serve, briefs):
+def test_lost_replies_and_an_undo_during_a_save(page, serve, mishaps, briefs):
     def lose_reply_to(key):
-        page.route("**/api/*", lambda route: (route.fetch(), route.abort()), times=1)
+        mishaps.append(lambda route: (route.fetch(), route.abort()))
         page.keyboard.press(key)
         shows(page, "#error", "may not be saved")
 
@@ -118,7 +134,7 @@ def test_lost_replies_and_an_undo_during_a_save(page, serve, briefs):
     assert values(briefs) == [2]
 
 
-def test_any_rating_can_be_changed_and_an_input_method_types(page, serve, briefs):
+def test_any_rating_can_be_changed_and_an_input_method_types(page, serve, mishaps, briefs):
     serve(page, briefs, criteria=["tone", "brevity"])
     assert not any(name in page.content() for name in briefs.column("select system from summaries"))
     for key, code in (
@@ -129,7 +145,7 @@ def test_any_rating_can_be_changed_and_an_input_method_types(page, serve, briefs
     ):
         page.dispatch_event("#context", "keydown", {"key": key, "code": code, "bubbles": True})
     shows(page, "#last", "Saved: 2 · 4")
-    page.route("**/api/*", lambda route: route.abort(), times=1)
+    mishaps.append(lambda route: route.abort())
     page.keyboard.type("31")
     shows(page, "#error", "do it again")
     page.keyboard.type("31")
@@ -195,23 +211,16 @@ def test_beyond_loopback_it_takes_a_token_that_outlives_a_restart(briefs):
         assert browser.get(f"/api/task{query}").status_code == status
 
 
-def test_a_wrong_token_is_not_blamed_on_the_server(page, serve, briefs):
+def test_a_wrong_token_is_not_blamed_on_the_server(page, serve, mishaps, briefs):
     serve(page, briefs, criteria=["tone"])
-    page.route("**/api/*", lambda route: route.fulfill(status=403))
+    mishaps.append(lambda route: route.fulfill(status=403))
     page.keyboard.press("3")
     shows(page, "#error", "address is no longer valid")
 
 
 def test_an_open_page_follows_a_restart_with_another_task(page, serve, briefs):
-    serve(page, briefs, criteria=["tone"])
-    other = app_of(briefs, "preferences").test_client()
-
-    def forward(route):
-        request = route.request
-        reply = other.open(request.url, method=request.method, json=request.post_data_json)
-        route.fulfill(status=reply.status_code, body=reply.data)
-
-    page.route("**/api/*", forward)
+    server = serve(page, briefs, criteria=["tone"])
+    server.app = app_of(briefs, "preferences")
     page.keyboard.press("3")
     shows(page, "#heading", "Comparing summaries")
     assert values(briefs, "preferences") == []
