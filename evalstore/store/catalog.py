@@ -202,3 +202,15 @@ def _entrants(session: Session, query: str) -> dict[str, Entrant]:
         name: Entrant(name, method, json.loads(recipe or "{}"), State(state), note)
         for name, method, recipe, state, note in session.rows(f"{query} order by 1")
     }
+
+
+def last_run(session: Session, kind: str) -> Any:
+    """The method, note, details and state of the last run of that kind; None if there is none."""
+    rows = session.rows(
+        """
+        select method, runs.note, details, state from runs join run_states using (run_id)
+        where dataset = :dataset and kind = :kind order by runs.rowid desc limit 1
+        """,
+        kind=kind,
+    )
+    return rows[0] if rows else None

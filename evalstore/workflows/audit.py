@@ -10,11 +10,12 @@ from evalstore.jobs.runner import Runner
 from evalstore.store import catalog
 from evalstore.store.arrow_files import read_parquet, write_parquet
 from evalstore.vectors import audit as audits
+from evalstore.workflows.advice.words import Words
 from evalstore.workflows.vectors import corpora, split
 from evalstore.workflows.vectors.recipes import Wording
 
 
-def audit(runner: Runner, dataset: str) -> pa.Table:
+def audit(runner: Runner, dataset: str, language: str = "en") -> pa.Table:
     with runner.reading(dataset) as session:
         has, languages = catalog.contents(session), catalog.languages(session)
     if not has.articles:
@@ -31,7 +32,7 @@ def audit(runner: Runner, dataset: str) -> pa.Table:
         def batches() -> Iterator[pa.RecordBatch]:
             return (batch for group in read_parquet(path) for batch in group.to_batches())
 
-        findings = audits.audit(batches)
+        findings = audits.audit(batches, Words(language))
     types = {str: pa.string(), int: pa.int64(), float: pa.float64()}
     schema = pa.schema({f.name: types[f.type] for f in fields(audits.Finding)})  # type: ignore[index]
     return pa.Table.from_pylist([asdict(finding) for finding in findings], schema)

@@ -14,7 +14,6 @@ from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.workspace import file_name
 from evalstore.workflows.judging import journal
-from evalstore.workflows.vectors import split
 
 Files = dict[Path, tuple[str, str | None]]
 """What each file holds, and the name of its vector set."""
@@ -109,7 +108,7 @@ def _tell_what_differs(database: Database, session: Session, folder: Path, files
     """What would keep a store that is filled from the folder from having the same boards."""
     settings = catalog.settings(session)
     options = f"--seed {settings['seed']} --resamples {settings['resamples']}"
-    if (last := split.latest(session)) and last.method == "split_in_time":
+    if (last := catalog.last_run(session, "split")) and last.method == "split_in_time":
         options += f" --split-at {settings['split_at'].isoformat()}"
     database.notify(
         f"In a new store, run `ingest KIND FILE` for each in this order, and score with {options}."

@@ -11,7 +11,6 @@ from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.states import State
 from evalstore.workflows.judging import journal
-from evalstore.workflows.vectors import split
 
 _COLUMNS = ("dataset", "kind", "name", "count", "state", "note")
 _SCHEMA = pa.schema(dict.fromkeys(_COLUMNS, pa.string()) | {"count": pa.int64()})
@@ -34,7 +33,7 @@ def _lines(session: Session) -> Iterator[tuple[str, str | None, int | None, str,
         yield from (
             (kind.name, name, n, State.IMPORTED, note) for name, n, note in kind.status(session)
         )
-    if last := split.latest(session):
+    if last := catalog.last_run(session, "split"):
         yield "split", None, None, last.state, last.note
     sizes = session.counts(tables.vectors, "vector_set")
     for name, vector_set in catalog.vector_sets(session).items():

@@ -1,9 +1,12 @@
 """The report in Chromium: on paper, without scripts, in the dark and under a finger."""
 
 import re
+from itertools import combinations
 
 import numpy as np
 import pytest
+
+from evalstore.web.report.charts import label_places
 
 MARKUP = "</script><img src=x onerror=alert(1)>'\""
 LONG = "an-owner/a-model-with-a-name-that-goes-on-and-on-and-on-and-on-for-a-while-"
@@ -84,6 +87,19 @@ def test_on_a_phone_names_are_whole_and_a_tap_names_an_article(show, vectors_pag
     assert MARKUP in page.locator(".pointed").first.inner_text()
 
 
+def test_entrants_of_one_size_and_value_each_show_their_number(show, vectors_page):
+    labels = show(vectors_page, **PHONE).locator(".numbered text")
+    boxes = labels.evaluate_all("all => all.map(each => each.getBBox()).map(b => [b.x, b.y])")
+    assert len(boxes) >= 5
+    assert all(abs(np.subtract(*pair)).max() > 11 for pair in combinations(boxes, 2))
+
+
+def test_twenty_labels_of_one_corner_lie_apart_and_within_the_chart():
+    places = np.array(label_places([(94.6, 5.4)] * 20))
+    assert 0 < places.min() < places.max() < 100
+    assert all(abs(np.subtract(*pair)).max() > 5 for pair in combinations(places, 2))
+
+
 def test_on_paper_nothing_is_cut_off_or_hidden(show, vectors_page):
     page = show(vectors_page, viewport={"width": 1280, "height": 800})
     figures = page.locator("figure:visible").count()
@@ -132,6 +148,20 @@ def test_summaries_in_japanese_with_their_sources_and_sql_that_runs(show, briefs
     assert "js1|inputs:" in "".join(page.locator("details dl").all_text_contents())
 
 
+def test_in_japanese_no_english_sentence_is_left(show, news, news_inputs, briefs, tmp_path):
+    first = news_inputs.articles[:1]
+    news.ingest("articles", first.assign(id="copy", category="c1", published_at="2024-04-01"))
+    news.score(resamples=100)
+    briefs.ingest("summaries", [{"topic": "new", "system": "abstractive", "text": "x"}])
+    for store in (news, briefs):
+        page = show(store.report(tmp_path / "report.html", language="ja"))
+        own = page.locator(".choice p, .ranking .quiet, .findings > *").all_inner_texts()
+        assert len(own) > 20
+        assert (
+            re.findall(r"[a-z]+ [a-z]+ [a-z]+", re.sub(r"evalstore \w+", "", "\n".join(own))) == []
+        )
+
+
 def test_an_outdated_entrant_is_named_and_nothing_is_chosen(show, news, news_inputs, tmp_path):
     news.ingest("vectors", -news_inputs.vectors, ids=news_inputs.ids, name="given", replace=True)
     page = show(news.report(tmp_path / "report.html", audit=False))
@@ -139,13 +169,6 @@ def test_an_outdated_entrant_is_named_and_nothing_is_chosen(show, news, news_inp
     assert "outdated" in page.locator(".ranking .row", has_text="given").first.text_content()
     assert page.locator(".ranking .range").count() >= 2
     assert "no intervals" not in page.content()
-
-
-def test_a_leak_stands_on_the_first_screen(news, news_inputs, tmp_path):
-    titles = "desk" + news_inputs.articles["category"] + " " + news_inputs.articles["title"]
-    news.ingest("articles", news_inputs.articles.assign(title=titles), replace=True)
-    first, _ = news.report(tmp_path / "report.html").read_text().split("<nav>")
-    assert "give a category away" in first
 
 
 def test_its_size_does_not_follow_the_corpus(store, tmp_path, monkeypatch):

@@ -188,7 +188,8 @@ def test_score_ends_with_the_reports_sentences(run, briefs, tmp_path):
 def test_every_sentence_has_its_japanese_with_the_same_blanks():
     japanese = tomllib.loads((PACKAGE / "workflows/advice/ja.toml").read_text(encoding="utf-8"))
     sources = [*PACKAGE.glob("workflows/advice/*.py"), *PACKAGE.glob("web/report/**/*.*[ly]")]
-    texts = [path.read_text(encoding="utf-8") for path in [*sources, PACKAGE / "workflows/demo.py"]]
+    sources += [PACKAGE / "workflows/demo.py", PACKAGE / "vectors/audit/checks.py"]
+    texts = [path.read_text(encoding="utf-8") for path in sources]
     said = {words for text in texts for words in re.findall(r'say\(\s*"([^"]+)"', text)}
     constants = {
         node.value
@@ -199,6 +200,35 @@ def test_every_sentence_has_its_japanese_with_the_same_blanks():
     }
     said |= {words for words in constants if re.fullmatch(r"[^\n]*\{\w+\}[^\n]*\.", words)}
     assert said <= japanese.keys() <= said | constants
-    for pair in japanese.items():
+    notes = tomllib.loads((PACKAGE / "workflows/advice/ja_notes.toml").read_text(encoding="utf-8"))
+    for pair in [*japanese.items(), *notes.items()]:
         one, other = ({name for _, name, *_ in Formatter().parse(s) if name} for s in pair)
-        assert one == other
+        assert one - {"s"} == other  # Japanese has no plural.
+
+
+def test_a_reworded_note_does_not_leave_its_japanese_behind():
+    notes = tomllib.loads((PACKAGE / "workflows/advice/ja_notes.toml").read_text(encoding="utf-8"))
+    files = [*PACKAGE.rglob("*.py"), *PACKAGE.parent.glob("sql/*.sql")]
+    source = re.sub(r'"\s+f?"', "", "".join(path.read_text(encoding="utf-8") for path in files))
+    pieces = {piece.strip(" :") for note in notes for piece in re.split(r"\{\w+\}|--remote", note)}
+    assert {piece for piece in pieces if piece not in source} == set()
+
+
+@pytest.mark.parametrize(
+    ("english", "japanese"),
+    [
+        (
+            "no interval: needs 10 topics, has 4; it speaks for these 2 systems alone",
+            "区間なし：10 トピック必要ですが、4 トピックです。"
+            "この 2 システムだけについての結果です",
+        ),
+        (
+            "1 zero vector; 2 zero vectors",
+            "ゼロベクトルが 1 件あります。ゼロベクトルが 2 件あります",
+        ),
+        ("ranked without titles, {x}", "titles, {x} を除いた順位です"),
+        ("failed: KeyError: 'a{0}'", "失敗：KeyError: 'a{0}'"),
+    ],
+)
+def test_a_note_in_japanese_keeps_its_numbers_and_names(english, japanese):
+    assert (Words("ja").note(english), Words().note(english)) == (japanese, english)

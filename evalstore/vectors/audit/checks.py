@@ -1,7 +1,7 @@
 """The audit's findings, and their wording."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,9 @@ _SMALL_CATEGORY = 30
 _LISTED = 20
 _HIGH_UNKNOWN_SHARE = 0.1
 
+Say = Callable[..., str]
+"""Fills the blanks of an English sentence, in the reader's language."""
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -28,7 +31,7 @@ class Finding:
     detail: str
 
 
-def audit(batches: Batches) -> list[Finding]:
+def audit(batches: Batches, say: Say = str.format) -> list[Finding]:
     """Duplicates, small categories, unknown words and giveaways, in that order.
 
     Each call of `batches` yields all articles: `id`, `train`, `category`, `copy_key`, and `title`
@@ -38,14 +41,14 @@ def audit(batches: Batches) -> list[Finding]:
     if survey is None:
         return []
     return [
-        *_duplicates(survey),
-        *_small_categories(survey),
-        *_unknown_words(survey),
-        *_giveaways(batches, survey),
+        *_duplicates(survey, say),
+        *_small_categories(survey, say),
+        *_unknown_words(survey, say),
+        *_giveaways(batches, survey, say),
     ]
 
 
-def _duplicates(survey: Survey) -> Iterator[Finding]:
+def _duplicates(survey: Survey, say: Say) -> Iterator[Finding]:
     """Each finding's subject is one pair, as an example."""
     everyone = np.ones(len(survey.train), np.bool_)
     evaluated = ~survey.train
@@ -57,7 +60,6 @@ def _duplicates(survey: Survey) -> Iterator[Finding]:
     trained_near = _first_in_group(groups, survey.train)
     labelled = survey.categories >= 0
     labelled_copy = _first_in_group(originals, labelled)
-    near = f"about {SIMILARITY:.0%} or more of their three-word sequences"
 
     def finding(
         check: str,
@@ -68,8 +70,9 @@ def _duplicates(survey: Survey) -> Iterator[Finding]:
     ) -> Iterator[Finding]:
         if count := int((found & among).sum()):
             example = int((found & among).argmax())
-            subject = f"{survey.ids[int(partners[example])]} and {survey.ids[example]}"
-            yield Finding(check, subject, count, count / int(among.sum()), detail)
+            pair = {"some": survey.ids[int(partners[example])], "last": survey.ids[example]}
+            subject, told = say("{some} and {last}", **pair), say(detail, share=f"{SIMILARITY:.0%}")
+            yield Finding(check, subject, count, count / int(among.sum()), told)
 
     yield from finding(
         "duplicates",
@@ -100,16 +103,17 @@ def _duplicates(survey: Survey) -> Iterator[Finding]:
         (originals == articles) & (leaders != articles),
         leaders,
         everyone,
-        f"Articles that share {near} with another. Any vector set finds such neighbours, which "
-        "raises all scores. Keep one of each group.",
+        "Articles that share about {share} or more of their three-word sequences with another. "
+        "Any vector set finds such neighbours, which raises all scores. Keep one of each group.",
     )
     yield from finding(
         "near_duplicates_across_split",
         (trained_near >= 0) & (trained_copy < 0),
         trained_near,
         evaluated,
-        f"Evaluation articles that share {near} with a training article, which flatters the "
-        "methods that are trained here. Keep one of each group.",
+        "Evaluation articles that share about {share} or more of their three-word sequences with "
+        "a training article, which flatters the methods that are trained here. Keep one of each "
+        "group.",
     )
 
 
@@ -122,12 +126,19 @@ def _first_in_group(groups: NDArray[np.intp], among: NDArray[np.bool_]) -> NDArr
     return firsts[groups]
 
 
-def _small_categories(survey: Survey) -> Iterator[Finding]:
+def _small_categories(survey: Survey, say: Say) -> Iterator[Finding]:
     sides = (
-        ("evaluation", ~survey.train, "scores say little about it"),
-        ("training", survey.train, "trained methods barely see its words"),
+        ("evaluation", ~survey.train, say("scores say little about it")),
+        ("training", survey.train, say("trained methods barely see its words")),
     )
-    remedy = "Add articles, merge it with another category, or move the split (score --split-at)."
+    few = (
+        "Only {some} of this category's {all} articles are on the {side} side, so {harm}. Add "
+        "articles, merge it with another category, or move the split (score --split-at)."
+    )
+    further = (
+        "Further categories with fewer than {least} {side} articles each. Merge them into broader "
+        "ones."
+    )
     totals = survey.sizes()
     for side, among, harm in sides:
         sizes = survey.sizes(among)
@@ -138,21 +149,19 @@ def _small_categories(survey: Survey) -> Iterator[Finding]:
                 survey.names[code],
                 int(sizes[code]),
                 float(sizes[code] / totals[code]),
-                f"Only {sizes[code]} of this category's {totals[code]:,} articles are on the "
-                f"{side} side, so {harm}. {remedy}",
+                say(few, some=sizes[code], all=f"{totals[code]:,}", side=say(side), harm=harm),
             )
         if rest := small[_LISTED:]:
             yield Finding(
                 f"few_{side}_articles",
-                f"{len(rest):,} more",
+                say("{count} more", count=f"{len(rest):,}"),
                 int(sizes[rest].sum()),
                 float(sizes[rest].sum() / totals[rest].sum()),
-                f"Further categories with fewer than {_SMALL_CATEGORY} {side} articles each. "
-                "Merge them into broader ones.",
+                say(further, least=_SMALL_CATEGORY, side=say(side)),
             )
 
 
-def _unknown_words(survey: Survey) -> Iterator[Finding]:
+def _unknown_words(survey: Survey, say: Say) -> Iterator[Finding]:
     texts = {"title": survey.titles}
     if survey.full_texts != survey.titles:
         texts["full"] = survey.full_texts
@@ -161,44 +170,48 @@ def _unknown_words(survey: Survey) -> Iterator[Finding]:
             continue
         unknown = sum(n for word, n in words.evaluated.items() if word not in words.trained)
         share = unknown / words.evaluated.total()
+        detail = (
+            "Tokens of evaluation articles that training never saw in the {text} text. word2vec "
+            "and tfidf ignore them. {advice}"
+        )
         advice = (
-            "Add training articles, or try fasttext or a pretrained model."
+            say("Add training articles, or try fasttext or a pretrained model.")
             if share >= _HIGH_UNKNOWN_SHARE
-            else f"Below {_HIGH_UNKNOWN_SHARE:.0%}, there is nothing to do."
+            else say("Below {share}, there is nothing to do.", share=f"{_HIGH_UNKNOWN_SHARE:.0%}")
         )
-        yield Finding(
-            "out_of_vocabulary",
-            text,
-            unknown,
-            share,
-            f"Tokens of evaluation articles that training never saw in the {text} text. "
-            f"word2vec and tfidf ignore them. {advice}",
-        )
+        told = say(detail, text=say(text), advice=advice)
+        yield Finding("out_of_vocabulary", text, unknown, share, told)
 
 
-def _giveaways(batches: Batches, survey: Survey) -> list[Finding]:
+def _giveaways(batches: Batches, survey: Survey, say: Say) -> list[Finding]:
     if len(survey.names) < 2:
         return []
     sizes = survey.sizes()
     sample = take_sample(batches, survey)
-    basis = f", in a sample of {sample.num_rows:,} articles" if len(sample) < sizes.sum() else ""
+    basis = say(", in a sample of {count} articles", count=f"{len(sample):,}")
+    detail = (
+        "In {coverage} of the {texts} of {category}, and {precision} of the {texts} that hold it "
+        "are there{basis}. If it is a label or boilerplate, embed with --drop {phrase}."
+    )
     found: dict[str, tuple[int, Finding]] = {}
-    for column, plural in (("title", "titles"), ("body", "bodies")):
+    for column, plural in (("title", say("titles")), ("body", say("bodies"))):
         if not pc.any(pc.not_equal(sample[column], "")).as_py():
             continue
         tokens = split(sample[column].combine_chunks())
         for phrase, code, coverage, precision in giveaways(
             tokens, sample["code"].to_numpy(), sizes
         ):
-            finding = Finding(
-                "giveaway",
-                phrase,
-                round(coverage * int(sizes[code])),
-                coverage,
-                f"In {coverage:.0%} of the {plural} of {survey.names[code]}, and {precision:.0%} "
-                f"of the {plural} that hold it are there{basis}. If it is a label or boilerplate, "
-                f"embed with --drop {shlex.quote(phrase)}.",
+            told = say(
+                detail,
+                coverage=f"{coverage:.0%}",
+                precision=f"{precision:.0%}",
+                texts=plural,
+                category=survey.names[code],
+                basis=basis if len(sample) < sizes.sum() else "",
+                phrase=shlex.quote(phrase),
             )
+            count = round(coverage * int(sizes[code]))
+            finding = Finding("giveaway", phrase, count, coverage, told)
             found.setdefault(phrase, (code, finding))
     return _shortlist(list(found.values()))
 

@@ -18,7 +18,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Workers
 from evalstore.store import catalog
 from evalstore.store.database import Database
-from evalstore.web.report import charts
+from evalstore.web.report import charts, glossary
 from evalstore.web.report.chapter import Chapter
 from evalstore.workflows.advice.words import Words, number
 
@@ -67,7 +67,7 @@ def _render(chapters: list[Chapter], say: Words) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     templates.filters["number"] = number
-    shared: dict[str, Any] = {"say": say, "charts": charts}
+    shared: dict[str, Any] = {"say": say, "charts": charts, "glossary": glossary}
     templates.globals |= shared
     script, style = (
         (_FOLDER / "static" / f"report.{kind}").read_text("utf-8") for kind in ("js", "css")

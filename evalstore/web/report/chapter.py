@@ -1,7 +1,6 @@
 """All that the report shows of one dataset."""
 
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from evalstore.jobs.runner import Runner, running
@@ -11,6 +10,7 @@ from evalstore.store import catalog, tables
 from evalstore.web.report import articles, effects, glossary, queries, summaries
 from evalstore.workflows.advice import rankings
 from evalstore.workflows.advice.choices import choose
+from evalstore.workflows.advice.leaks import Leaks
 from evalstore.workflows.advice.rankings import Ranking
 from evalstore.workflows.advice.words import Words
 from evalstore.workflows.audit import audit as audited
@@ -30,6 +30,7 @@ class Chapter:
             self.has, self.note = catalog.contents(session), catalog.settings(session)["note"]
             self._sort(rankings.read(session, [session.dataset], say, all_=True)[session.dataset])
             self.choices = choose(session, self.headlines, say)
+            known = Leaks.read(session)
             self.headlines = self.headlines[:_RANKINGS]
             self.signatures = {r.key: queries.signatures(session, r.key) for r in self.headlines}
             self.baselines = catalog.baselines(session) | {
@@ -58,9 +59,9 @@ class Chapter:
         if audit and (self.vectors or self.has.categories):
             workers = Workers(runner.workers.cores, None)
             with running(runner.database, runner.progress, workers) as turn:
-                self.findings = audited(turn, name).to_pylist()
+                self.findings = audited(turn, name, say.language).to_pylist()
         if self.vectors:
-            self.vectors.cautions += self._leaks()
+            self.vectors.cautions += self._leaks().beyond(known).cautions(say)
         self.articles = articles.read(runner, name, self.sets, share) if self.sets else None
 
     def sql(self, ranking: Ranking) -> str:
@@ -87,21 +88,12 @@ class Chapter:
         names = dict.fromkeys([self.vectors.entrant, *(row["entrant"] for row in ranked)])
         return [name for name in names if name and name != catalog.BM25][:_SETS_SEEN]
 
-    def _leaks(self) -> Iterator[str]:
-        found = defaultdict[str, list[dict[str, Any]]](list)
-        for finding in self.findings or ():
-            found[finding["check"].removeprefix("near_")].append(finding)
-        if giveaways := found["giveaway"]:
-            worst = max(giveaways, key=lambda finding: finding["share"])
-            leak = (
-                "Some phrases give a category away, such as “{example}”. If they are labels, such "
-                "as a site's name, the scores on categories are flattered."
-            )
-            yield self._say(leak, example=worst["subject"][:100])
-        if copies := max(
-            (finding["count"] for finding in found["duplicates_across_split"]), default=0
-        ):
-            yield self._say(
-                "Evaluation articles with a copy among those that were trained on: {count}.",
-                count=copies,
-            )
+    def _leaks(self) -> Leaks:
+        """As the whole audit finds them."""
+        found = sorted(self.findings or (), key=lambda finding: finding["share"])
+        worst = defaultdict[str, dict[str, Any]](dict, {each["check"]: each for each in found})
+        return Leaks(
+            worst["giveaway"].get("subject"),
+            worst["duplicates_across_split"].get("count", 0),
+            worst["near_duplicates_across_split"].get("count", 0),
+        )

@@ -1,13 +1,18 @@
 """The geometry of the charts. Templates draw them as SVG, with every name as ordinary text."""
 
 import math
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 from typing import Any
 
 from evalstore.workflows.advice.rankings import Ranking, Row
 
 _MARGIN = 0.06
+# The room that a point's number takes on a phone, in per cent of the chart's width and height.
+_LABEL = (6, 5.5)
+
+Place = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,27 @@ def interval_axis(rows: Sequence[Row], line: float | None) -> Axis:
     own = Axis.of(ends)
     near = line is not None and max(own.low - line, line - own.high) <= own.high - own.low
     return Axis.of([*ends, line]) if near else own
+
+
+def label_places(points: Sequence[Place]) -> list[Place]:
+    """For each point, the nearest place beside it that no point or earlier label takes."""
+    taken, (wide, high) = list(points), _LABEL
+
+    def around(x: float, y: float) -> Iterator[Place]:
+        for ring in count(1):
+            for down in sorted(range(-ring, ring + 1), key=abs):
+                for across in (ring - abs(down), abs(down) - ring):
+                    yield round(x + across * wide, 2), round(y + down * high, 2)
+
+    def is_free(place: Place) -> bool:
+        clear = all(
+            abs(place[0] - x) > wide - 0.1 or abs(place[1] - y) > high - 0.1 for x, y in taken
+        )
+        return clear and min(place) > 0 and max(place) < 100
+
+    for point in points:
+        taken.append(next(filter(is_free, around(*point))))
+    return taken[len(points) :]
 
 
 def matrix(

@@ -18,6 +18,18 @@ _FAMILIES = {
     "learned": "A model of these ratings, tested only on summaries that it never saw.",
 }
 
+CHECKS = {
+    "duplicates": "Duplicates",
+    "duplicates_across_split": "Duplicates across the split",
+    "duplicates_across_categories": "Duplicates across categories",
+    "near_duplicates": "Near duplicates",
+    "near_duplicates_across_split": "Near duplicates across the split",
+    "few_evaluation_articles": "Few evaluation articles",
+    "few_training_articles": "Few training articles",
+    "out_of_vocabulary": "Out of vocabulary",
+    "giveaway": "Giveaways",
+}
+
 
 def explained(built_in: Iterable[str]) -> dict[str, str]:
     names = list(built_in)

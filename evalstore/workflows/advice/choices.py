@@ -7,6 +7,7 @@ from evalstore.workflows.advice.among_entrants import among_entrants
 from evalstore.workflows.advice.among_scorers import among_scorers
 from evalstore.workflows.advice.choice import SENTENCES, Choice
 from evalstore.workflows.advice.costs import Costs
+from evalstore.workflows.advice.leaks import Leaks
 from evalstore.workflows.advice.rankings import Ranking, read
 from evalstore.workflows.advice.words import Words
 
@@ -36,6 +37,8 @@ def choose(session: Session, rankings: Sequence[Ranking], say: Words) -> list[Ch
             costs = Costs.read(session, board)
             choices.append(choice := Choice(session.dataset, board, question, own, costs, written))
             decide(choice, say)
+            if board == "vectors":
+                choice.cautions += Leaks.read(session).cautions(say)
     return choices
 
 
@@ -45,7 +48,8 @@ def decide(choice: Choice, say: Words) -> None:
         choice.answer = say("Some results are outdated. Run evalstore score.")
     elif not rankings:
         choice.answer = say("Nothing is ranked.")
-        choice.reasons = [say("The reason: {note}.", note=choice.rankings[0].rows[0]["note"])]
+        note = say.note(choice.rankings[0].rows[0]["note"])
+        choice.reasons = [say("The reason: {note}.", note=note)]
     elif choice.board == "scorers":
         among_scorers(choice, rankings, say)
     elif choice.board == "systems" and not rankings[0].by_people:

@@ -1,5 +1,6 @@
 """Sentences in the reader's language. The English is in the code, and is the key in `ja.toml`."""
 
+import re
 import tomllib
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,19 +9,37 @@ from typing import Any
 from evalstore.errors import UsageError
 
 _NAMED = 4
+_BLANK = re.compile(r"\\{(\w+)\\}")
 
 
 class Words:
     def __init__(self, language: str = "en") -> None:
         if language not in ("en", "ja"):
             raise UsageError("--language is en or ja.")
-        self.language, file = language, Path(__file__).with_name("ja.toml")
-        self._own = tomllib.loads(file.read_text(encoding="utf-8")) if language == "ja" else {}
+        self.language = language
+        self._own, self._notes = (
+            tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))
+            if language == "ja"
+            else {}
+            for name in ("ja.toml", "ja_notes.toml")
+        )
 
     def __call__(self, english: str, /, **values: object) -> str:
         return str(self._own.get(english, english)).format_map(
             {n: number(v) for n, v in values.items()}
         )
+
+    def note(self, english: str | None) -> str:
+        """A board's note, which is stored in English. A part such as an error stays so."""
+        return self("; ").join(map(self._part, (english or "").split("; ")))
+
+    def _part(self, english: str) -> str:
+        for form, own in self._notes.items():
+            if found := re.fullmatch(_BLANK.sub(r"(?P<\1>.*?)", re.escape(form)), english):
+                blanks = found.groupdict()
+                inner = {"note": self._part(blanks["note"])} if "note" in blanks else {}
+                return str(own).format_map(blanks | inner)
+        return english
 
     def names(self, names: Sequence[str]) -> str:
         *first, last = names

@@ -25,20 +25,9 @@ _LATEST_SHARE = f"""
 """
 
 
-def latest(session: Session) -> Any:
-    """The method, note and state of the last split; None if there is none."""
-    rows = session.rows(
-        """
-        select method, runs.note, state from runs join run_states using (run_id)
-        where dataset = :dataset and kind = 'split' order by runs.rowid desc limit 1
-        """
-    )
-    return rows[0] if rows else None
-
-
 def renew_if_due(runner: Runner, dataset: str, split_at: datetime | None = None) -> None:
     with runner.reading(dataset) as session:
-        last, cut = latest(session), catalog.settings(session)["split_at"]
+        last, cut = catalog.last_run(session, "split"), catalog.settings(session)["split_at"]
     if State(last.state if last else State.PENDING).due or split_at not in (None, cut):
         with runner.writing(dataset) as session:
             note = renew(session, split_at)
@@ -48,7 +37,11 @@ def renew_if_due(runner: Runner, dataset: str, split_at: datetime | None = None)
 def follow_articles(session: Session) -> str | None:
     """Renew a split that the transaction has outdated, and say how."""
     digests.refresh(session)
-    return renew(session, None) if (last := latest(session)) and State(last.state).due else None
+    return (
+        renew(session, None)
+        if (last := catalog.last_run(session, "split")) and State(last.state).due
+        else None
+    )
 
 
 def renew(session: Session, split_at: datetime | None) -> str:
@@ -105,7 +98,7 @@ def _cut(session: Session, first: datetime, last: datetime, mostly_dated: bool) 
 
 def _draw(session: Session) -> int:
     """Articles keep their sides; new ones fill each category's share in a seeded order."""
-    previous = latest(session)
+    previous = catalog.last_run(session, "split")
     if not previous or previous.method != "split_by_seed":
         session.delete(tables.splits)
     settings = catalog.settings(session)
