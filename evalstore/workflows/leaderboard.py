@@ -11,6 +11,7 @@ from evalstore.formats.reading.header import fold_name
 from evalstore.registry import BY_PEOPLE
 from evalstore.store.queries import Select
 from evalstore.store.session import Session
+from evalstore.workflows import slices
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -131,6 +132,8 @@ def _sliced(
 
     def wanted(rows: list[Row]) -> list[bool]:
         if lacking := [name for name in by if all(row["sliced_by"] != name for row in rows)]:
+            if len(datasets) == 1:
+                slices.check(session.on(datasets[0]), lacking)
             raise UsageError(
                 f'Nothing is ranked by "{lacking[0]}". Run evalstore score --by {",".join(by)}.'
             )

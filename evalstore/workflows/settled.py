@@ -16,6 +16,14 @@ from evalstore.store import catalog, digests, schema, tables
 from evalstore.store.workspace import file_name
 
 _GIVEN = {table.digest for table in tables.TABLES.values() if not table.computed} | {"imported"}
+# `score` itself writes to these: it splits the articles, and runs the generated systems.
+_OWN = {table.digest for table in (tables.summaries, tables.splits, tables.written_topics)}
+_INGESTED_SUMMARIES = digests.Digest(
+    "ingested summaries",
+    ("topic", "system", "text_digest"),
+    "summaries anti join summarizers using (dataset, system)",
+    (),
+)
 
 
 @dataclass(frozen=True)
@@ -42,18 +50,21 @@ class Settled:
         A dataset that borrows a scorer gets no note, since it follows another dataset too.
         """
         progress = self.runner.progress
-        failures, (_, given) = progress.failures, self._state()
+        failures, (_, given), ingested = progress.failures, self._state(), self._ingested()
         progress.reminders.clear()
         filled = renew()
         with self.runner.reading(self.dataset) as session:
             waits = not filled or self.dataset in catalog.borrowers(session)
-            writes = bool(session.first(tables.summarizers))
         state, now = self._state()
         if self._applies and not waits and (failures, given) == (progress.failures, now):
             self._path.parent.mkdir(exist_ok=True)
             self._path.write_text(json.dumps([state, progress.reminders]))
-        own = (tables.splits, tables.written_topics, *[tables.summaries] * writes)
-        return {name for name, _ in given.items() ^ now.items()} <= {t.digest for t in own}
+        changed = {name for name, _ in given.items() ^ now.items()}
+        return not changed or (changed <= _OWN and ingested == self._ingested())
+
+    def _ingested(self) -> dict[str, str]:
+        with self.runner.reading(self.dataset) as session:
+            return _INGESTED_SUMMARIES.compute(session)
 
     @property
     def _path(self) -> Path:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalstore import Metric, register
+from evalstore import Metric, Scorer, register
 from evalstore.workflows import renewal
 
 
@@ -58,6 +58,19 @@ def test_an_input_that_arrives_during_a_score_is_not_passed_over(news, news_inpu
     news.score()
     assert news.ranked("vector_leaderboard", "vector_set", ranked)
     assert not news.progress.failures
+
+
+def test_a_system_that_arrives_beside_a_generated_one_is_not_passed_over(briefs):
+    briefs.summarize(optimizer="lead", budget=20)
+    late = [briefs.sql("select distinct topic, 'late' as system, 'New.' as text from summaries")]
+
+    def meddling(summary, topic):
+        while late:
+            briefs.ingest("summaries", late.pop())
+        return len(summary.words)
+
+    briefs.score(scorer=Scorer("meddling", meddling, version="1"), level="summary")
+    assert "late" in briefs.ranked("system_leaderboard", "system", "scorer = 'meddling'")
 
 
 def test_what_score_itself_writes_is_no_reason_to_score_again(briefs, store, news_inputs, renewed):

@@ -231,8 +231,9 @@ def test_a_slice_is_the_board_of_its_own_rows_and_follows_its_labels(store, open
     store.score(by="none")
     with pytest.raises(UsageError, match="Run evalstore score --by desk"):
         store.leaderboard(by="desk")
-    with pytest.raises(UsageError, match="Choose from desk"):
-        store.score(by="dsek")
+    for verb in (store.score, store.leaderboard):
+        with pytest.raises(UsageError, match="Choose from desk"):
+            verb(by="dsek")
 
 
 def test_a_slice_of_articles_is_measured_against_the_whole_pool(news):
