@@ -19,8 +19,6 @@ Input = tuple[str, str, str | None]
 
 SAMPLE = 2000
 """How many articles serve as queries, where any could."""
-_END = 300
-"""How many characters open and close an article. That is where a site's labels stand."""
 _VALUES_PER_BATCH = 4_000_000
 _THIS_SET = "dataset = :dataset and vector_set = :name"
 _BARE = r"regexp_replace(lower({}), '[^\pL\pN]', '', 'g')"
@@ -152,32 +150,6 @@ class Reader:
             f"select id, category, copy_key from {_SIDED} "
             "where not train and (category is not null or not :only) order by category, id",
             only=with_category,
-        )
-
-    def copies_across_split(self) -> int:
-        """How many evaluation articles have the text of a training article."""
-        self.depend("texts", "split")
-        trained = f"select copy_key from {_SIDED} where train"
-        query = f"select count(*) from {_SIDED} where not train and copy_key in ({trained})"
-        return int(self.session.value(query))
-
-    def ends_of_articles(self) -> pa.Table:
-        """category, language, and both ends of the title and body, of a sample with categories."""
-        self.depend("articles")
-        ends = f"""coalesce(if(
-            length({{0}}) > 2 * {_END}, left({{0}}, {_END}) || ' … ' || right({{0}}, {_END}), {{0}}
-        ), '') as {{0}}"""
-        return self.session.table(
-            f"""
-            with chosen as (
-                select id from articles where dataset = :dataset and category not null
-                order by md5(id) limit {SAMPLE}
-            )
-            select
-                category, coalesce(language, {_LANGUAGE}) as language,
-                {ends.format("title")}, {ends.format("body")}
-            from articles semi join chosen using (id) where dataset = :dataset order by id
-            """
         )
 
     def vectors(self, name: str, ids: pa.Array, path: Path) -> tuple[FileMatrix, np.ndarray]:

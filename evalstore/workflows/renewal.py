@@ -10,7 +10,7 @@ from evalstore.stats.agreement import LEVELS
 from evalstore.store import catalog, results, tables
 from evalstore.store.results import Key
 from evalstore.store.session import Session
-from evalstore.workflows import boards, orphans, rater_board, slices
+from evalstore.workflows import audit, boards, orphans, rater_board, slices
 from evalstore.workflows.score import ScoreOptions
 from evalstore.workflows.summaries import (
     grading,
@@ -22,7 +22,7 @@ from evalstore.workflows.summaries import (
     writing,
 )
 from evalstore.workflows.summaries.scorers import Fitted
-from evalstore.workflows.vectors import board, building, items, leaks, search, split
+from evalstore.workflows.vectors import board, building, items, search, split
 from evalstore.workflows.vectors.recipes import default_grid
 
 _BASELINE_ARTICLES = 100_000
@@ -121,7 +121,7 @@ def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
         building.build(runner, dataset, {metric.needs for metric in metrics})
         with board.measuring(runner, dataset, metrics):
             search.measure_searches(runner, dataset, metrics)
-            leaks.look_if_due(runner, dataset)
+            audit.record_leaks(runner, dataset)
         board.agree_with_people(runner, dataset)
     with runner.reading(dataset) as session:
         return [name for name, each in catalog.vector_sets(session).items() if each.state.due]

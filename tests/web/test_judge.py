@@ -172,10 +172,13 @@ def test_a_japanese_phone(browser, serve, news, briefs, task):
         words = page.locator("h1, h2:visible, #asked, button:visible:not(#rater)").all_inner_texts()
         assert not any(map(str.isascii, words))
         (button := page.locator("#points button").first).scroll_into_view_if_needed()
-        box = button.bounding_box()
-        for _ in range(2):
-            page.touchscreen.tap(box["x"] + 9, box["y"] + 9)
-        time.sleep(0.3)
+        box, screen = button.bounding_box(), context.new_cdp_session(page)
+        finger, now = [{"x": box["x"] + 9, "y": box["y"] + 9}], time.time()
+        # The touches bring their own times, so they are a double tap on a slow machine too.
+        for n, (kind, points) in enumerate([("touchStart", finger), ("touchEnd", [])] * 2):
+            touch = {"type": kind, "touchPoints": points, "timestamp": now + 0.05 * n}
+            screen.send("Input.dispatchTouchEvent", touch)
+            time.sleep(0.2)
         shows(page, "#count", "済 1 件")
 
 

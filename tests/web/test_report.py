@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from evalstore.web.report.charts import label_places
+from evalstore.web.report.charts import Axis, label_places
 
 MARKUP = "</script><img src=x onerror=alert(1)>'\""
 LONG = "an-owner/a-model-with-a-name-that-goes-on-and-on-and-on-and-on-for-a-while-"
@@ -98,6 +98,18 @@ def test_twenty_labels_of_one_corner_lie_apart_and_within_the_chart():
     places = np.array(label_places([(94.6, 5.4)] * 20))
     assert 0 < places.min() < places.max() < 100
     assert all(abs(np.subtract(*pair)).max() > 5 for pair in combinations(places, 2))
+
+
+@pytest.mark.parametrize(
+    ("ends", "labels"),
+    [
+        ((0.0002, 0.0034), "0.0002 0.0005 0.001 0.002"),
+        ((48, 192), "50 100 200"),
+        ((4, 12288), "10 100 1,000 10,000"),
+    ],
+)
+def test_a_logarithmic_axis_has_round_ticks(ends, labels):
+    assert [label for _, label in Axis.of(ends, log=True).ticks] == labels.split()
 
 
 def test_on_paper_nothing_is_cut_off_or_hidden(show, vectors_page):

@@ -220,7 +220,7 @@ def test_a_reworded_note_does_not_leave_its_japanese_behind():
         (
             "no interval: needs 10 topics, has 4; it speaks for these 2 systems alone",
             "区間なし：10 トピック必要ですが、4 トピックです。"
-            "この 2 システムだけについての結果です",
+            "この 2 システム以外には一般化できません",
         ),
         (
             "1 zero vector; 2 zero vectors",
@@ -232,3 +232,10 @@ def test_a_reworded_note_does_not_leave_its_japanese_behind():
 )
 def test_a_note_in_japanese_keeps_its_numbers_and_names(english, japanese):
     assert (Words("ja").note(english), Words().note(english)) == (japanese, english)
+
+
+def test_no_note_is_taken_for_another():
+    notes = tomllib.loads((PACKAGE / "workflows/advice/ja_notes.toml").read_text(encoding="utf-8"))
+    for english, japanese in notes.items():
+        blanks = {name: f"{n},000" for n, name in enumerate(re.findall(r"\{(\w+)\}", english))}
+        assert Words("ja").note(english.format_map(blanks)) == japanese.format_map(blanks)

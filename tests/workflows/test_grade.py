@@ -191,11 +191,11 @@ def test_no_stored_answer_is_asked_for_again(table, judge, start, stop):
         if judge.answered.total() < 10 or stopped:
             return answer(path, request)
         stopped.append(time.sleep(0.2) if stop == "timeout" else process.send_signal(stop))
-        time.sleep(1.5)
+        time.sleep(3.5 if stop == "timeout" else 1.5)
         return 503, {}
 
     judge.answer = stalling
-    options = "grade faithfulness --model m --concurrency 1 --timeout 1 --db"
+    options = "grade faithfulness --model m --concurrency 1 --timeout 3 --db"
     status = (process := start("-m", "evalstore", *options.split(), table.path)).wait()
     assert stopped
     assert (status == 0) == (stop == "timeout")

@@ -5,7 +5,10 @@ import html
 import numpy as np
 import pytest
 
-LABEL = "give a category away, such as “from desk one”"
+from evalstore.workflows.advice.leaks import Giveaway, Leaks
+
+PHRASE = "Reporting by Daily Services"
+LEAK = f"give a category away: “{PHRASE}” (c1)."
 
 
 @pytest.fixture
@@ -23,51 +26,89 @@ def articles():
     ]
 
 
-def cautions(store, articles):
-    store.ingest("articles", articles, replace=True)
-    vectors = np.random.default_rng(0).normal(size=(len(articles), 4))
-    store.ingest("vectors", vectors, ids=[each["id"] for each in articles], name="v")
-    store.score(metric="neighbor_precision", resamples=0)
-    return " ".join(store.choices()[0].cautions)
+def labelled(articles, *categories, form=f"{{}} {PHRASE}."):
+    return [
+        a | {"body": form.format(a["body"])} if a["category"] in categories else a for a in articles
+    ]
 
 
-def labelled(articles, form):
-    return [a | {"body": form.format(a["body"])} if a["category"] == "c1" else a for a in articles]
+def said(store):
+    store.score(metric="neighbor_precision", resamples=200)
+    (choice,) = store.choices()
+    return " ".join([choice.answer, *choice.reasons, *choice.cautions])
 
 
-@pytest.mark.parametrize("form", ["From desk one {}", "{} from desk one"])
-def test_a_label_at_either_end_is_named_until_it_is_removed(store, articles, form):
-    assert LABEL in cautions(store, labelled(articles, form))
-    store.ingest("articles", articles, replace=True)
-    assert not any("away" in caution for caution in store.choices()[0].cautions)
-    assert "away" not in cautions(store, articles)
+def test_a_label_is_named_as_written_until_it_is_in_every_category(store, articles):
+    store.ingest("articles", labelled(articles, "c1"))
+    store.ingest("vectors", np.eye(120), ids=[each["id"] for each in articles], name="v")
+    assert LEAK in said(store)
+    store.ingest("articles", labelled(articles, "c0", "c1", "c2"), replace=True)
+    assert store.choices()[0].cautions == []
+    assert "away" not in said(store)
 
 
-def test_a_sample_finds_it_and_a_phrase_of_all_categories_is_none(store, articles, monkeypatch):
-    monkeypatch.setattr("evalstore.store.reader.SAMPLE", 60)
-    assert LABEL in cautions(store, labelled(articles, "From desk one {}"))
-    everywhere = [each | {"body": f"From desk one {each['body']}"} for each in articles]
-    assert "away" not in cautions(store, everywhere)
+@pytest.mark.parametrize(
+    "way",
+    [{"drop": "report by daili servic"}, {"drop": f"{PHRASE}."}, {"drop_pattern": "[^w].*"}],
+)
+def test_a_set_is_not_taken_for_a_label_that_its_rival_drops(store, articles, way):
+    store.ingest("articles", labelled(articles, "c1", form="{} " + f"{PHRASE}. " * 9))
+    store.embed("tfidf", dim=8, name="leaky")
+    store.embed("tfidf", dim=8, name="clean", **way)
+    words = said(store)
+    assert store.choices()[0].rankings[0].top == ["leaky"]
+    assert words.startswith("The evidence cannot choose between leaky and clean.")
+    assert "If that is a label, take clean." in words
+
+    store.remove("vector-set", "leaky")
+    store.embed("shrink", from_="clean", dim=4)
+    assert "away" not in said(store)
 
 
-def test_score_and_the_report_count_the_same_copies_and_the_report_adds_near_ones(
-    run, store, articles, tmp_path
-):
-    for copy, original, more in ((60, 0, ""), (61, 0, ""), (63, 62, ""), (64, 1, " and so on")):
+@pytest.mark.parametrize(
+    ("own", "rivals", "unfair"),
+    [
+        ({}, {"drop": ["SPORTS  WATCH!"]}, True),
+        ({}, {"drop": ["watch", "other"]}, False),
+        ({}, {"drop_pattern": ["sport"]}, False),
+        ({}, {"text": "body"}, False),
+        ({"text": "body"}, {"drop": ["sport watch"]}, False),
+    ],
+)
+def test_only_a_whole_giveaway_that_is_dropped_casts_doubt(own, rivals, unfair):
+    plain = {"text": "full", "drop": [], "drop_pattern": []}
+    giveaway = Giveaway("sport watch", "Sports Watch", "sports", "title")
+    leaks = Leaks(giveaways=[giveaway], recipes={"a": plain | own, "b": plain | rivals})
+    assert bool(leaks.unfair("a", "b")) == unfair
+
+
+def test_the_phrase_in_most_articles_comes_first(store, articles):
+    for each in articles[:12]:
+        each |= {"category": "cocoa", "body": f"Cocoa {each['body']}"}
+    store.ingest("articles", [*labelled(articles[:90], "c1"), *articles[90:]])
+    store.embed("tfidf", dim=8)
+    assert f"“{PHRASE}” (c1) and “Cocoa” (cocoa)." in said(store)
+
+
+def test_score_and_the_report_give_the_same_share_of_copies(run, store, articles, tmp_path):
+    for copy, original, more in ((60, 0, ""), (61, 0, ""), (63, 62, ""), (64, 1, " (Updated)")):
         articles[copy]["body"] = articles[original]["body"].upper() + more
-    cautions(store, articles)
-    printed = " ".join(
-        run("score", "--metric", "neighbor_precision", "--db", store.path).out.split()
-    )
+    store.ingest("articles", articles)
+    store.embed("tfidf", dim=8)
+    printed = " ".join(run("score", "--resamples", "0", "--db", store.path).out.split())
     first = html.unescape(store.report(tmp_path / "report.html").read_text().split("<nav>")[0])
-    copies = "with a copy among the training articles: 2."
+    copies = f"{3 / 60:.0%} of the evaluation articles copy a training article"
     assert (printed.count(copies), first.count(copies)) == (1, 1)
-    assert "with a near copy among the training articles: 1." in first
-    assert store.value("select count(*) from runs where kind = 'leaks'") == 1
+    store.rescore()
+    assert store.value("select count(*) from runs where kind = 'audit'") == 1
 
 
-def test_the_report_names_a_label_within_the_text_and_one_label_once(store, articles, tmp_path):
-    for form in ("{0} from desk one {0}", "From desk one {}"):
-        cautions(store, labelled(articles, form))
-        first, _ = store.report(tmp_path / "report.html").read_text().split("<nav>")
-        assert first.count(LABEL) == 1
+def test_score_says_when_it_has_not_looked_and_the_report_looks(
+    store, articles, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("evalstore.workflows.audit._MOST_UNASKED", 119)
+    store.ingest("articles", labelled(articles, "c1"))
+    store.embed("tfidf", dim=8)
+    assert "Leaks have not been looked for" in said(store)
+    first, _ = store.report(tmp_path / "report.html").read_text().split("<nav>")
+    assert (LEAK in first, "not been looked for" in first) == (True, False)

@@ -29,6 +29,9 @@ class Finding:
     count: int
     share: float
     detail: str
+    category: str | None = None
+    part: str | None = None
+    """Where a giveaway stands: in the title or the body, of that category."""
 
 
 def audit(batches: Batches, say: Say = str.format) -> list[Finding]:
@@ -132,7 +135,7 @@ def _small_categories(survey: Survey, say: Say) -> Iterator[Finding]:
         ("training", survey.train, say("trained methods barely see its words")),
     )
     few = (
-        "Only {some} of this category's {all} articles are on the {side} side, so {harm}. Add "
+        "The {side} side has {some} of this category's {all} articles, so {harm}. Add "
         "articles, merge it with another category, or move the split (score --split-at)."
     )
     further = (
@@ -180,7 +183,7 @@ def _unknown_words(survey: Survey, say: Say) -> Iterator[Finding]:
             else say("Below {share}, there is nothing to do.", share=f"{_HIGH_UNKNOWN_SHARE:.0%}")
         )
         told = say(detail, text=say(text), advice=advice)
-        yield Finding("out_of_vocabulary", text, unknown, share, told)
+        yield Finding("out_of_vocabulary", say(text), unknown, share, told)
 
 
 def _giveaways(batches: Batches, survey: Survey, say: Say) -> list[Finding]:
@@ -211,15 +214,15 @@ def _giveaways(batches: Batches, survey: Survey, say: Say) -> list[Finding]:
                 phrase=shlex.quote(phrase),
             )
             count = round(coverage * int(sizes[code]))
-            finding = Finding("giveaway", phrase, count, coverage, told)
+            finding = Finding("giveaway", phrase, count, coverage, told, survey.names[code], column)
             found.setdefault(phrase, (code, finding))
     return _shortlist(list(found.values()))
 
 
 def _shortlist(found: list[tuple[int, Finding]]) -> list[Finding]:
-    """Every category's commonest giveaway, and the commonest others while the list is short."""
-    found.sort(key=lambda pair: (-pair[1].share, pair[1].subject))
+    """Every category's commonest giveaway, and ten or more of the commonest others."""
+    found.sort(key=lambda pair: (-pair[1].count, pair[1].subject))
     firsts = set(dict(reversed(found)).values())
     others = [finding for _, finding in found if finding not in firsts]
-    listed = firsts.union(others[: max(0, _LISTED - len(firsts))])
+    listed = firsts.union(others[: max(_LISTED // 2, _LISTED - len(firsts))])
     return [finding for _, finding in found if finding in listed]

@@ -1,15 +1,14 @@
 """Phrases that give a category away, such as a site's name or a section's tag."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from evalstore.vectors.audit.tokens import Tokens, split
+from evalstore.vectors.audit.tokens import Tokens
 
 _MIN_HOLDERS = 10
 _MIN_COVERAGE = 0.25
@@ -66,13 +65,6 @@ def giveaways(
             yield Giveaway(
                 " ".join(search.spell(phrase)), category, *search.measure(phrase, category)
             )
-
-
-def commonest_giveaway(parts: Iterable[pa.Array], categories: NDArray[np.int32]) -> str | None:
-    """In any of the parts, such as titles and bodies, of a simple random sample."""
-    sizes = np.bincount(categories)
-    found = [each for part in parts for each in giveaways(split(part), categories, sizes)]
-    return max(found, key=lambda each: each.coverage).phrase if found else None
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """All that the report shows of one dataset."""
 
 from collections import defaultdict
-from typing import Any
 
 from evalstore.jobs.runner import Runner, running
 from evalstore.jobs.workers import Workers
@@ -10,10 +9,9 @@ from evalstore.store import catalog, tables
 from evalstore.web.report import articles, effects, glossary, queries, summaries
 from evalstore.workflows.advice import rankings
 from evalstore.workflows.advice.choices import choose
-from evalstore.workflows.advice.leaks import Leaks
 from evalstore.workflows.advice.rankings import Ranking
 from evalstore.workflows.advice.words import Words
-from evalstore.workflows.audit import audit as audited
+from evalstore.workflows.audit import Finding, findings, leaks
 
 _RANKINGS = 24
 _SETS_SEEN = 4
@@ -26,11 +24,12 @@ class Chapter:
         self.headlines, self.other_metrics = list[Ranking](), list[Ranking]()
         self.slices = defaultdict[tuple[str, str], list[Ranking]](list)
         """By the board and a title."""
+        self.findings = self._audit(runner) if audit else None
         with runner.reading(name) as session:
             self.has, self.note = catalog.contents(session), catalog.settings(session)["note"]
             self._sort(rankings.read(session, [session.dataset], say, all_=True)[session.dataset])
-            self.choices = choose(session, self.headlines, say)
-            known = Leaks.read(session)
+            audited = None if self.findings is None else leaks(session, self.findings)
+            self.choices = choose(session, self.headlines, say, audited)
             self.headlines = self.headlines[:_RANKINGS]
             self.signatures = {r.key: queries.signatures(session, r.key) for r in self.headlines}
             self.baselines = catalog.baselines(session) | {
@@ -47,7 +46,7 @@ class Chapter:
             )
             self.effects, self.worst_queries, self.sets = [], None, self._sets()
             if self.vectors and self.sets:
-                self.effects = effects.read(session, self.vectors.rankings[0].key.metric)
+                self.effects = effects.read(session, self.vectors.rankings[0].key.metric, say)
                 self.worst_queries = queries.query(
                     session, "queries", vector_set=self.sets[0], limit=_WORST_QUERIES
                 )
@@ -55,17 +54,19 @@ class Chapter:
             runner.progress.notify(
                 f"{name}: some results are outdated. evalstore score renews them."
             )
-        self.findings: list[dict[str, Any]] | None = None
-        if audit and (self.vectors or self.has.categories):
-            workers = Workers(runner.workers.cores, None)
-            with running(runner.database, runner.progress, workers) as turn:
-                self.findings = audited(turn, name, say.language).to_pylist()
-        if self.vectors:
-            self.vectors.cautions += self._leaks().beyond(known).cautions(say)
         self.articles = articles.read(runner, name, self.sets, share) if self.sets else None
 
     def sql(self, ranking: Ranking) -> str:
         return queries.text(ranking.key.board, dataset=self.name, **ranking.key._asdict())
+
+    def _audit(self, runner: Runner) -> list[Finding] | None:
+        with runner.reading(self.name) as session:
+            has = catalog.contents(session)
+            if not (has.categories or (has.articles and session.first(tables.vector_sets))):
+                return None
+        workers = Workers(runner.workers.cores, None)
+        with running(runner.database, runner.progress, workers) as turn:
+            return findings(turn, self.name, self._say, set())
 
     def _sort(self, found: list[Ranking]) -> None:
         for ranking in sorted(found, key=lambda each: each.key.board == "scorers"):
@@ -87,13 +88,3 @@ class Chapter:
         )
         names = dict.fromkeys([self.vectors.entrant, *(row["entrant"] for row in ranked)])
         return [name for name in names if name and name != catalog.BM25][:_SETS_SEEN]
-
-    def _leaks(self) -> Leaks:
-        """As the whole audit finds them."""
-        found = sorted(self.findings or (), key=lambda finding: finding["share"])
-        worst = defaultdict[str, dict[str, Any]](dict, {each["check"]: each for each in found})
-        return Leaks(
-            worst["giveaway"].get("subject"),
-            worst["duplicates_across_split"].get("count", 0),
-            worst["near_duplicates_across_split"].get("count", 0),
-        )

@@ -9,6 +9,7 @@ from typing import Any
 from evalstore.workflows.advice.rankings import Ranking, Row
 
 _MARGIN = 0.06
+_MOST_TICKS = 5
 # The room that a point's number takes on a phone, in per cent of the chart's width and height.
 _LABEL = (6, 5.5)
 
@@ -25,31 +26,37 @@ class Axis:
     def of(cls, values: Iterable[float | None], *, log: bool = False) -> "Axis":
         known = [value for value in values if value is not None] or [0]
         log = log and 0 < 4 * min(known) <= max(known)
-        low, high = (math.log2(v) if log else v for v in (min(known), max(known)))
+        low, high = (math.log10(v) if log else v for v in (min(known), max(known)))
         margin = _MARGIN * (high - low) or abs(high) / 10 or 1
         return cls(low - margin, high + margin, log)
 
     def at(self, value: float) -> float:
         """In per cent of its length."""
-        place = math.log2(value) if self.log else value
+        place = math.log10(value) if self.log else value
         return round(100 * (place - self.low) / (self.high - self.low), 2)
 
     @property
     def ticks(self) -> list[tuple[float, str]]:
         """Two to six round values: their places, and their labels."""
-        least = (self.high - self.low) / (4 if self.log else 5.1)
+        values = self._decades() if self.log else self._steps()
+        return [(self.at(v), f"{v:,.6g}".replace("-", "−")) for v in values]
+
+    def _steps(self) -> list[float]:
+        least = (self.high - self.low) / 5.1
         power = 10.0 ** math.floor(math.log10(least))
-        step = (
-            math.ceil(least)
-            if self.log
-            else next(n * power for n in (1, 2, 5, 10) if n * power >= least)
-        )
-        steps = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
-        values = (2.0 ** (n * step) if self.log else n * step for n in steps)
+        step = next(n * power for n in (1, 2, 5, 10) if n * power >= least)
         return [
-            (self.at(v), f"{v:,.{3 if self.log and v < 1 else 6}g}".replace("-", "−"))
-            for v in values
+            n * step for n in range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
         ]
+
+    def _decades(self) -> list[float]:
+        powers = range(math.floor(self.low), math.ceil(self.high))
+        for digits in ((1, 2, 5), (1, 3), (1,)):
+            values = [n * 10.0**power for power in powers for n in digits]
+            values = [value for value in values if 0 <= self.at(value) <= 100]
+            if len(values) <= _MOST_TICKS:
+                break
+        return values[:: math.ceil(len(values) / _MOST_TICKS)]
 
 
 def interval_axis(rows: Sequence[Row], line: float | None) -> Axis:

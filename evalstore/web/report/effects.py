@@ -6,6 +6,7 @@ from typing import Any
 from evalstore.stats.significance import difference
 from evalstore.store import catalog, results
 from evalstore.store.session import Session
+from evalstore.workflows.advice.words import Words
 from evalstore.workflows.vectors import seeds
 
 _SHOWN = 40
@@ -14,7 +15,7 @@ _FACTORS = {"text": "Text", "pos": "Part of speech", "dim": "Dimension"}
 _ORDER = {"title": 0, "body": 1, "full": 2, "raw": 0, "content": 1, "noun": 2}
 
 
-def read(session: Session, metric: str) -> list[dict[str, Any]]:
+def read(session: Session, metric: str, say: Words) -> list[dict[str, Any]]:
     """The paired difference that each change makes to the metric."""
     ranked = session.counts(
         "standings", "entrant", where="rank > 0", board="vectors", metric=metric
@@ -44,8 +45,8 @@ def read(session: Session, metric: str) -> list[dict[str, Any]]:
             gap = seeded.gap if seeded else difference(estimates[after], estimates[before])
             told = ("parent", "reduce", "precision") if old.get("parent") else ("method", *_FACTORS)
             others = [str(old[key]) for key in told if key != factor and old.get(key)]
-            change = {"factor": _FACTORS[factor], "change": f"{was} → {now}"}
+            change = {"factor": say(_FACTORS[factor]), "change": f"{was} → {now}"}
             change |= {"with": ", ".join(others), "from": before, "to": after}
             found.append(change | {"value": gap.value, "ci_low": gap.low, "ci_high": gap.high})
-    found.sort(key=lambda row: list(_FACTORS.values()).index(str(row["factor"])))
+    found.sort(key=lambda row: list(map(say, _FACTORS.values())).index(str(row["factor"])))
     return found[:_SHOWN]

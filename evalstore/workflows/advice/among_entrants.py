@@ -9,6 +9,8 @@ from evalstore.workflows.advice.finalists import are_alike, contests, finalists,
 from evalstore.workflows.advice.rankings import Ranking
 from evalstore.workflows.advice.words import Words
 
+_CATEGORIES = "neighbor_precision"
+
 
 def among_entrants(choice: Choice, rankings: list[Ranking], say: Words) -> None:
     first = rankings[0].leader
@@ -27,6 +29,8 @@ def among_entrants(choice: Choice, rankings: list[Ranking], say: Words) -> None:
     else:
         best = _among_finalists(choice, tested, say)
         choice.reasons += [r.in_words(best) for r in tested if best in r.ranked][:SENTENCES]
+    on_categories = [name for r in rankings if r.kind == _CATEGORIES for name in r.ranked]
+    choice.cautions += choice.leaks.cautions(on_categories, say)
     choice.cautions += dict.fromkeys(_cautions(choice, say))
 
 
@@ -58,7 +62,9 @@ def _among_finalists(choice: Choice, tested: list[Ranking], say: Words) -> str:
         for r in checked
         if name not in r.ranked and r.kind != "assisted:"
     ]
-    names = list(dict.fromkeys([*sure, *(hoped if doubts else ())]))
+    wronged = _wronged(choice, sure[0], tested, say)
+    names = list(dict.fromkeys([*sure, *(hoped if doubts else ()), *wronged]))
+    doubts = [*wronged.values(), *doubts]
     if len(names) > 1:
         choice.answer = say("The evidence cannot choose between {names}.", names=say.names(names))
         choice.reasons = doubts[:2] or [say("They share the top tier. More data may part them.")]
@@ -69,6 +75,23 @@ def _among_finalists(choice: Choice, tested: list[Ranking], say: Words) -> str:
         choice.entrant, choice.answer = names[0], say("Take {entrant}.", entrant=names[0])
         choice.reasons = list(_how_sure(choice, names[0], left, tested, say))
     return names[0]
+
+
+def _wronged(choice: Choice, name: str, tested: list[Ranking], say: Words) -> dict[str, str]:
+    """The sets that trail only on categories, and do without a giveaway that `name` has."""
+    rest = [r for r in tested if r.kind != _CATEGORIES]
+    on_categories = (r for r in tested if r.kind == _CATEGORIES)
+    behind = [n for r in on_categories for n in r.ranked if r.depth(n) > r.depth(name)]
+    doubt = (
+        "{rival} trails only on categories, and it leaves out “{phrase}”, which gives one away. "
+        "If that is a label, take {rival}."
+    )
+    return {
+        rival: say(doubt, rival=rival, phrase=giveaway.written)
+        for rival in behind
+        if all(r.depth(rival) <= r.depth(name) for r in rest)
+        and (giveaway := choice.leaks.unfair(name, rival))
+    }
 
 
 def _gap(choice: Choice, name: str, say: Words) -> str:
@@ -115,11 +138,11 @@ def _cautions(choice: Choice, say: Words) -> Iterator[str]:
             yield say(
                 "On “{label}”, {entrant} is ahead of it.", label=ranking.label, entrant=ahead[0]
             )
-    if {r.kind for r in choice.rankings if name in r.ranked} == {"neighbor_precision"}:
+    if {r.kind for r in choice.rankings if name in r.ranked} == {_CATEGORIES}:
         yield say(
             "It was measured only on categories, which hardly notice what small vectors lose."
         )
-    labels = [f"“{r.label}”" for r in choice.rankings if BM25 in r.top]
+    labels = [say("“{label}”", label=r.label) for r in choice.rankings if BM25 in r.top]
     if labels and choice.board == "vectors" and name != BM25:
         unbeaten = "On {labels}, no vectors are shown to beat keyword search (bm25)."
         yield say(unbeaten, labels=say.names(labels))

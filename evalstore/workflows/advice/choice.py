@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from evalstore.workflows.advice.costs import Costs
+from evalstore.workflows.advice.leaks import Leaks
 from evalstore.workflows.advice.rankings import Ranking
 
 SENTENCES = 4
@@ -19,6 +20,7 @@ class Choice:
     costs: Costs = field(repr=False)
     written: Mapping[str, int] = field(repr=False, default_factory=dict)
     """How many summaries of each system are not empty."""
+    leaks: Leaks = field(repr=False, default_factory=Leaks)
     answer: str = ""
     entrant: str | None = None
     """None where the evidence cannot choose."""

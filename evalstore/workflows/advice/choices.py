@@ -1,6 +1,7 @@
 """From a dataset's headline rankings to what to take, and how sure that is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 from evalstore.store.session import Session
 from evalstore.workflows.advice.among_entrants import among_entrants
@@ -24,7 +25,13 @@ def of_datasets(session: Session, datasets: list[str], language: str) -> list[Ch
     return [choice for name in datasets for choice in choose(session.on(name), found[name], say)]
 
 
-def choose(session: Session, rankings: Sequence[Ranking], say: Words) -> list[Choice]:
+def choose(
+    session: Session,
+    rankings: Sequence[Ranking],
+    say: Words,
+    audited: Mapping[str, Any] | None = None,
+) -> list[Choice]:
+    """`audited` holds leaks that were found just now."""
     questions = {
         "vectors": say("Which article vectors?"),
         "systems": say("Which summariser?"),
@@ -36,9 +43,9 @@ def choose(session: Session, rankings: Sequence[Ranking], say: Words) -> list[Ch
             written = dict(session.rows(_WRITTEN)) if board == "systems" else {}
             costs = Costs.read(session, board)
             choices.append(choice := Choice(session.dataset, board, question, own, costs, written))
-            decide(choice, say)
             if board == "vectors":
-                choice.cautions += Leaks.read(session).cautions(say)
+                choice.leaks = Leaks.read(session, audited)
+            decide(choice, say)
     return choices
 
 

@@ -44,7 +44,7 @@ class Costs:
 
     def shown(self, unit: str, entrant: str) -> str:
         value = self.by_unit[unit].get(entrant)
-        return "" if value is None else amount(value)
+        return "–" if value is None else amount(value)
 
     def told(self, entrant: str) -> str:
         return ", ".join(f"{self.shown(unit, entrant)} {unit}" for unit in self.by_unit)

@@ -185,6 +185,8 @@ class Ranking:
             sentence = (
                 "On {criterion}, {entrant} follows people with a correlation of {value}{within}."
             )
+        elif kind == "human_spearman":
+            sentence = "{label}: a correlation of {value}{within}."
         elif self.key.board == "vectors":
             sentence = "{label}: it scores {value} of 1{within}."
         named = {"criterion": self.criterion, "entrant": entrant, "label": self.label}

@@ -34,18 +34,19 @@ class Words:
         return self("; ").join(map(self._part, (english or "").split("; ")))
 
     def _part(self, english: str) -> str:
-        for form, own in self._notes.items():
+        # The form with the most words of its own is the one that was meant.
+        for form in sorted(self._notes, key=lambda form: -len(_BLANK.sub("", re.escape(form)))):
             if found := re.fullmatch(_BLANK.sub(r"(?P<\1>.*?)", re.escape(form)), english):
                 blanks = found.groupdict()
                 inner = {"note": self._part(blanks["note"])} if "note" in blanks else {}
-                return str(own).format_map(blanks | inner)
+                return str(self._notes[form]).format_map(blanks | inner)
         return english
 
     def names(self, names: Sequence[str]) -> str:
         *first, last = names
         if len(names) > _NAMED:
             first, last = first[: _NAMED - 1], self("{count} others", count=len(names) - _NAMED + 1)
-        return self("{some} and {last}", some=", ".join(first), last=last) if first else last
+        return self("{some} and {last}", some=self(", ").join(first), last=last) if first else last
 
 
 def number(value: Any) -> str:

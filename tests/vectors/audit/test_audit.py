@@ -184,7 +184,9 @@ def test_every_leaking_category_is_listed():
     for category in categories:
         plant(articles, category, f"site{category}")
         plant(articles, category, f"tag{category}", every=2, column="title")
-    assert {f.subject for f in run(articles, "giveaway")} == {f"site{c}" for c in categories}
+    listed = [finding.subject for finding in run(articles, "giveaway")]
+    assert set(listed[:25]) == {f"site{c}" for c in categories}
+    assert [subject[:3] for subject in listed[25:]] == ["tag"] * 10
 
 
 def test_a_sample_is_declared_and_weighted_back(monkeypatch):
