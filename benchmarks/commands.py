@@ -64,7 +64,7 @@ def everyday(pythons: list[object], data: Path, folder: Path) -> list[Row]:
         row("A default `score` of SummEval", 1, "score"),
         row("A second `score` of it", 5, "score"),
         row("`leaderboard`", 5, "leaderboard"),
-        row("`demo`", 3, "demo"),
+        row("`demo`", 5, "demo"),
     ]
 
 

@@ -93,13 +93,16 @@ def contents(session: Session) -> Contents:
 
 def languages(session: Session) -> list[str]:
     """The dataset's own, then any others that its articles and topics are in."""
-    usual = settings(session)["language"]
-    found = {
-        code
-        for t in (tables.articles, tables.topic_languages)
-        for code in session.counts(t, "language")
-    }
-    return [usual, *sorted(found - {usual, None})]
+    ((usual, *others),) = session.rows(
+        """
+        select
+            language,
+            (select list(distinct language) from articles where dataset = :dataset),
+            (select list(distinct language) from topic_languages where dataset = :dataset)
+        from datasets where dataset = :dataset
+        """
+    )
+    return [usual, *sorted({code for some in others for code in some or ()} - {usual, None})]
 
 
 def criteria(session: Session) -> list[str]:

@@ -2,9 +2,10 @@
 forgotten input is how an outdated result would get ranked."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -14,6 +15,7 @@ from evalstore.store.arrow_files import ROWS_PER_BATCH, in_order, write_parquet
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
 
+T = TypeVar("T")
 Input = tuple[str, str, str | None]
 """A dataset, the name of a digest, and the digest that was read: None if there was none."""
 
@@ -51,12 +53,12 @@ class Reader:
         self.session, self.dataset = session, session.dataset
         self.inputs = set[Input]() if inputs is None else inputs
         self._present: dict[tuple[str, str], str] = {}
-        self._tables: dict[str, pa.Table] = {}
+        self._kept: dict[str, Any] = {}
 
     def into(self, inputs: set[Input]) -> "Reader":
         """A reader for another job, in the same transaction."""
         other = Reader(self.session, inputs)
-        other._present, other._tables = self._present, self._tables
+        other._present, other._kept = self._present, self._kept
         return other
 
     def depend(self, *names: str, dataset: str | None = None) -> None:
@@ -89,7 +91,7 @@ class Reader:
 
     def languages(self) -> list[str]:
         """All that texts are in, the dataset's first. Items record their own topic's instead."""
-        codes = catalog.languages(self.session)
+        codes = self._once("languages", partial(catalog.languages, self.session))
         self.depend("language", *(f"tokens:{code}" for code in codes))
         return codes
 
@@ -170,15 +172,19 @@ class Reader:
 
     def follow_set(self, name: str) -> None:
         """Depend on all that decides any vector of the set."""
-        self.inputs |= self.read_by(f"select run_id from vector_sets where {_THIS_SET}", name=name)
+        self._follow_build(name)
         (row,) = self.session.find(tables.vector_sets, "lazy", "recipe", vector_set=name)
         self.depend(*[f"vectors:{name}"] * (not row.lazy), *[f"probes:{name}"] * (not row.recipe))
+
+    def _follow_build(self, name: str) -> None:
+        """A set's vectors go out of date with whatever they were made from."""
+        run = f"select run_id from vector_sets where {_THIS_SET}"
+        self.inputs |= self._once(f"built:{name}", partial(self.read_by, run, name=name))
 
     def _matrix(
         self, table: tables.Table, name: str, wanted: pa.Table, path: Path
     ) -> tuple[FileMatrix, np.ndarray]:
-        # They go out of date with whatever they were made from.
-        self.inputs |= self.read_by(f"select run_id from vector_sets where {_THIS_SET}", name=name)
+        self._follow_build(name)
         dim = self.session.first(tables.vector_sets, "dim", vector_set=name) or 1
         matrix, found = FileMatrix.create(path, (len(wanted), dim)), np.zeros(len(wanted), bool)
         query = (
@@ -236,10 +242,7 @@ class Reader:
         """id, made_from, and whether the body `opens` with the title, of a sample of the evaluation
         articles that have both. An article stays in the sample, by and large, as others arrive."""
         self.depend("texts", "split")
-        if "titled" in self._tables:
-            return self._tables["titled"]
-        self._tables["titled"] = self.session.table(
-            f"""
+        query = f"""
             with chosen as (
                 select id from {_SIDED} where not train and title not null and body not null
                 order by md5(id) limit {SAMPLE}
@@ -250,9 +253,8 @@ class Reader:
             from articles semi join chosen using (id)
             where dataset = :dataset and {_BARE.format("body")} != {_BARE.format("title")}
             order by id
-            """
-        )
-        return self._tables["titled"]
+        """
+        return self._once("titled", partial(self.session.table, query))
 
     def rated_pairs(self, *, pooled: bool) -> pa.Table:
         """a, b, value: each unordered pair's mean rating. Pooled pairs only if asked for."""
@@ -359,6 +361,13 @@ class Reader:
         )
         keys = self.session.table(places, owners=list(owners), states=list(states))
         return self._write_in_order(texts, keys, path)
+
+    def _once(self, name: str, read: Callable[[], T]) -> T:
+        """For what many jobs of one transaction read."""
+        if name not in self._kept:
+            self._kept[name] = read()
+        found: T = self._kept[name]
+        return found
 
     def _write_in_order(self, texts: str, places: pa.Table, path: Path) -> Path:
         """`places` holds keys and their `position`, to which the query `texts` joins the texts."""
