@@ -217,3 +217,9 @@ def last_run(session: Session, kind: str) -> Any:
         kind=kind,
     )
     return rows[0] if rows else None
+
+
+def is_due(session: Session, kind: str) -> bool:
+    """Whether a job that a dataset has one of is yet to run, or has to run again."""
+    last = last_run(session, kind)
+    return not last or State(last.state).due

@@ -10,7 +10,7 @@ from evalstore.stats.agreement import LEVELS
 from evalstore.store import catalog, results, tables
 from evalstore.store.results import Key
 from evalstore.store.session import Session
-from evalstore.workflows import audit, boards, orphans, rater_board, slices
+from evalstore.workflows import boards, leaks, orphans, rater_board, slices
 from evalstore.workflows.score import ScoreOptions
 from evalstore.workflows.summaries import (
     grading,
@@ -121,7 +121,7 @@ def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
         building.build(runner, dataset, {metric.needs for metric in metrics})
         with board.measuring(runner, dataset, metrics):
             search.measure_searches(runner, dataset, metrics)
-            audit.record_leaks(runner, dataset)
+            leaks.record(runner, dataset)
         board.agree_with_people(runner, dataset)
     with runner.reading(dataset) as session:
         return [name for name, each in catalog.vector_sets(session).items() if each.state.due]

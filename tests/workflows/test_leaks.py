@@ -106,7 +106,7 @@ def test_score_and_the_report_give_the_same_share_of_copies(run, store, articles
 def test_score_says_when_it_has_not_looked_and_the_report_looks(
     store, articles, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("evalstore.workflows.audit._MOST_UNASKED", 119)
+    monkeypatch.setattr("evalstore.workflows.leaks._MOST_UNASKED", 119)
     store.ingest("articles", labelled(articles, "c1"))
     store.embed("tfidf", dim=8)
     assert "Leaks have not been looked for" in said(store)

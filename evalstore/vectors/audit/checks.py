@@ -29,8 +29,8 @@ class Finding:
     count: int
     share: float
     detail: str
-    category: str | None = None
-    part: str | None = None
+    category: str = ""
+    part: str = ""
     """Where a giveaway stands: in the title or the body, of that category."""
 
 
@@ -196,7 +196,7 @@ def _giveaways(batches: Batches, survey: Survey, say: Say) -> list[Finding]:
         "In {coverage} of the {texts} of {category}, and {precision} of the {texts} that hold it "
         "are there{basis}. If it is a label or boilerplate, embed with --drop {phrase}."
     )
-    found: dict[str, tuple[int, Finding]] = {}
+    found: dict[str, Finding] = {}
     for column, plural in (("title", say("titles")), ("body", say("bodies"))):
         if not pc.any(pc.not_equal(sample[column], "")).as_py():
             continue
@@ -215,14 +215,14 @@ def _giveaways(batches: Batches, survey: Survey, say: Say) -> list[Finding]:
             )
             count = round(coverage * int(sizes[code]))
             finding = Finding("giveaway", phrase, count, coverage, told, survey.names[code], column)
-            found.setdefault(phrase, (code, finding))
+            found.setdefault(phrase, finding)
     return _shortlist(list(found.values()))
 
 
-def _shortlist(found: list[tuple[int, Finding]]) -> list[Finding]:
+def _shortlist(found: list[Finding]) -> list[Finding]:
     """Every category's commonest giveaway, and ten or more of the commonest others."""
-    found.sort(key=lambda pair: (-pair[1].count, pair[1].subject))
-    firsts = set(dict(reversed(found)).values())
-    others = [finding for _, finding in found if finding not in firsts]
+    found.sort(key=lambda finding: (-finding.count, finding.subject))
+    firsts = set({finding.category: finding for finding in reversed(found)}.values())
+    others = [finding for finding in found if finding not in firsts]
     listed = firsts.union(others[: max(_LISTED // 2, _LISTED - len(firsts))])
-    return [finding for _, finding in found if finding in listed]
+    return [finding for finding in found if finding in listed]

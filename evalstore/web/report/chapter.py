@@ -6,12 +6,14 @@ from evalstore.jobs.runner import Runner, running
 from evalstore.jobs.workers import Workers
 from evalstore.registry import is_reserved_scorer
 from evalstore.store import catalog, tables
+from evalstore.vectors.audit import Finding
 from evalstore.web.report import articles, effects, glossary, queries, summaries
+from evalstore.workflows import leaks
 from evalstore.workflows.advice import rankings
 from evalstore.workflows.advice.choices import choose
 from evalstore.workflows.advice.rankings import Ranking
 from evalstore.workflows.advice.words import Words
-from evalstore.workflows.audit import Finding, findings, leaks
+from evalstore.workflows.audit import findings
 
 _RANKINGS = 24
 _SETS_SEEN = 4
@@ -24,11 +26,13 @@ class Chapter:
         self.headlines, self.other_metrics = list[Ranking](), list[Ranking]()
         self.slices = defaultdict[tuple[str, str], list[Ranking]](list)
         """By the board and a title."""
-        self.findings = self._audit(runner) if audit else None
         with runner.reading(name) as session:
             self.has, self.note = catalog.contents(session), catalog.settings(session)["note"]
+            has_sets = self.has.articles and session.first(tables.vector_sets)
+        self.findings = self._audit(runner) if audit and (self.has.categories or has_sets) else None
+        with runner.reading(name) as session:
             self._sort(rankings.read(session, [session.dataset], say, all_=True)[session.dataset])
-            audited = None if self.findings is None else leaks(session, self.findings)
+            audited = None if self.findings is None else leaks.among(session, self.findings)
             self.choices = choose(session, self.headlines, say, audited)
             self.headlines = self.headlines[:_RANKINGS]
             self.signatures = {r.key: queries.signatures(session, r.key) for r in self.headlines}
@@ -59,11 +63,7 @@ class Chapter:
     def sql(self, ranking: Ranking) -> str:
         return queries.text(ranking.key.board, dataset=self.name, **ranking.key._asdict())
 
-    def _audit(self, runner: Runner) -> list[Finding] | None:
-        with runner.reading(self.name) as session:
-            has = catalog.contents(session)
-            if not (has.categories or (has.articles and session.first(tables.vector_sets))):
-                return None
+    def _audit(self, runner: Runner) -> list[Finding]:
         workers = Workers(runner.workers.cores, None)
         with running(runner.database, runner.progress, workers) as turn:
             return findings(turn, self.name, self._say, set())

@@ -3,6 +3,7 @@
 import re
 import tomllib
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,30 +18,33 @@ class Words:
         if language not in ("en", "ja"):
             raise UsageError("--language is en or ja.")
         self.language = language
-        self._own, self._notes = (
-            tomllib.loads(Path(__file__).with_name(name).read_text("utf-8"))
-            if language == "ja"
-            else {}
-            for name in ("ja.toml", "ja_notes.toml")
-        )
+        self._own = self._translations("ja.toml")
 
     def __call__(self, english: str, /, **values: object) -> str:
-        return str(self._own.get(english, english)).format_map(
-            {n: number(v) for n, v in values.items()}
-        )
+        return self._own.get(english, english).format_map({n: number(v) for n, v in values.items()})
 
     def note(self, english: str | None) -> str:
         """A board's note, which is stored in English. A part such as an error stays so."""
         return self("; ").join(map(self._part, (english or "").split("; ")))
 
     def _part(self, english: str) -> str:
-        # The form with the most words of its own is the one that was meant.
-        for form in sorted(self._notes, key=lambda form: -len(_BLANK.sub("", re.escape(form)))):
-            if found := re.fullmatch(_BLANK.sub(r"(?P<\1>.*?)", re.escape(form)), english):
+        for form, own in self._notes:
+            if found := form.fullmatch(english):
                 blanks = found.groupdict()
                 inner = {"note": self._part(blanks["note"])} if "note" in blanks else {}
-                return str(self._notes[form]).format_map(blanks | inner)
+                return own.format_map(blanks | inner)
         return english
+
+    @cached_property
+    def _notes(self) -> list[tuple[re.Pattern[str], str]]:
+        """Of the forms that fit a note, the one with the most words of its own was meant."""
+        own = {re.escape(form): text for form, text in self._translations("ja_notes.toml").items()}
+        forms = sorted(own, key=lambda form: -len(_BLANK.sub("", form)))
+        return [(re.compile(_BLANK.sub(r"(?P<\1>.*?)", form)), own[form]) for form in forms]
+
+    def _translations(self, name: str) -> dict[str, str]:
+        file = Path(__file__).with_name(name)
+        return tomllib.loads(file.read_text("utf-8")) if self.language == "ja" else {}
 
     def names(self, names: Sequence[str]) -> str:
         *first, last = names

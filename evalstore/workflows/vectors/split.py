@@ -27,8 +27,8 @@ _LATEST_SHARE = f"""
 
 def renew_if_due(runner: Runner, dataset: str, split_at: datetime | None = None) -> None:
     with runner.reading(dataset) as session:
-        last, cut = catalog.last_run(session, "split"), catalog.settings(session)["split_at"]
-    if State(last.state if last else State.PENDING).due or split_at not in (None, cut):
+        due, cut = catalog.is_due(session, "split"), catalog.settings(session)["split_at"]
+    if due or split_at not in (None, cut):
         with runner.writing(dataset) as session:
             note = renew(session, split_at)
         runner.progress.notify(f"{dataset}: {note}.")
@@ -37,11 +37,8 @@ def renew_if_due(runner: Runner, dataset: str, split_at: datetime | None = None)
 def follow_articles(session: Session) -> str | None:
     """Renew a split that the transaction has outdated, and say how."""
     digests.refresh(session)
-    return (
-        renew(session, None)
-        if (last := catalog.last_run(session, "split")) and State(last.state).due
-        else None
-    )
+    last = catalog.last_run(session, "split")
+    return renew(session, None) if last and State(last.state).due else None
 
 
 def renew(session: Session, split_at: datetime | None) -> str:
