@@ -112,3 +112,23 @@ def test_score_says_when_it_has_not_looked_and_the_report_looks(
     assert "Leaks have not been looked for" in said(store)
     first, _ = store.report(tmp_path / "report.html").read_text().split("<nav>")
     assert (LEAK in first, "not been looked for" in first) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("language", "tokens", "recipe", "dropped"),
+    [
+        ("en", "cts", {"drop": ["products"]}, False),
+        ("ja", "選手", {"drop": ["選手権"]}, False),
+        ("ja", "独 女", {"drop": ["独女通信"]}, True),
+        ("ja", "s - max", {"drop": ["Ｓ－ＭＡＸ"]}, True),
+        ("en", "acm wire", {"drop_pattern": ["ACM|WIRE"]}, True),
+    ],
+)
+def test_a_giveaway_is_dropped_by_whole_tokens_in_any_case(language, tokens, recipe, dropped):
+    own = {"text": "full", "drop": [], "drop_pattern": []} | recipe
+    leaks = Leaks(
+        giveaways=[Giveaway(tokens, tokens, "c", "body")],
+        recipes={"a": own},
+        languages=[language],
+    )
+    assert (leaks.read_by("a") == []) == dropped

@@ -1,7 +1,6 @@
 """What flatters a dataset's vector sets, and which of them it reaches."""
 
 import json
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -21,16 +20,17 @@ class Giveaway(NamedTuple):
     category: str
     part: str
 
-    def is_dropped_by(self, recipe: Recipe) -> bool:
-        spellings = _bare(self.tokens), _bare(self.written)
-        return any(own in _bare(phrase) for phrase in recipe["drop"] for own in spellings) or all(
-            any(re.fullmatch(pattern, token) for pattern in recipe["drop_pattern"])
-            for token in self.tokens.split()
-        )
+    def is_dropped_by(self, recipe: Recipe, languages: Sequence[str]) -> bool:
+        """Whether it lies within a phrase that is dropped, or patterns take all its tokens."""
+        if not (recipe["drop"] or recipe["drop_pattern"]):
+            return False
+        from evalstore.text.tokens import Tokenizer  # These take a while to import.
+        from evalstore.vectors.corpus import dropping
 
-
-def _bare(text: str) -> str:
-    return "".join(text.casefold().split())
+        typed = recipe["drop"]
+        read = [Tokenizer(code).words(phrase).raw for phrase in typed for code in languages]
+        within = any(f" {self.tokens} " in f" {phrase} " for phrase in (*typed, *read))
+        return within or not dropping([], recipe["drop_pattern"])(self.tokens)
 
 
 def _examples(giveaways: Sequence[Giveaway]) -> Iterator[Giveaway]:
@@ -55,6 +55,7 @@ class Leaks:
     """Of the evaluation articles, those that copy a training article, wholly or nearly."""
     recipes: Mapping[str, Recipe] = field(default_factory=dict)
     """Of the built sets. A shrunken one has its parent's."""
+    languages: Sequence[str] = ("en",)
 
     @classmethod
     def read(cls, session: Session, found: Mapping[str, Any] | None) -> "Leaks":
@@ -72,19 +73,22 @@ class Leaks:
             and (recipe := sets.get(each.recipe["settings"].get("parent"), each).recipe)
         }
         giveaways = list(map(Giveaway._make, found["giveaways"]))
-        return cls(True, giveaways, found["share"], recipes)
+        return cls(True, giveaways, found["share"], recipes, catalog.languages(session))
 
     def read_by(self, name: str) -> list[Giveaway]:
         """An imported set is taken to have read them all."""
         if not (recipe := self.recipes.get(name)):
             return list(self.giveaways)
         within = (each for each in self.giveaways if recipe["text"] in ("full", each.part))
-        return [each for each in within if not each.is_dropped_by(recipe)]
+        return [each for each in within if not each.is_dropped_by(recipe, self.languages)]
 
     def unfair(self, name: str, rival: str) -> Giveaway | None:
         """A giveaway that one set reads, and that its rival was told to drop."""
         recipe = self.recipes.get(rival)
-        return next((g for g in self.read_by(name) if recipe and g.is_dropped_by(recipe)), None)
+        return next(
+            (g for g in self.read_by(name) if recipe and g.is_dropped_by(recipe, self.languages)),
+            None,
+        )
 
     def cautions(self, on_categories: Sequence[str], say: Words) -> Iterator[str]:
         """`on_categories` are the sets that those rank."""
