@@ -160,6 +160,10 @@ def built_in() -> list[Method]:
     return list(_built_in().values())
 
 
+def plugins() -> list[Method]:
+    return list((_installed() | _registered).values())
+
+
 def find(kind: type[M], name: str) -> M:
     methods = available(kind)
     if name not in methods:

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import threading
+import time
 from contextlib import suppress
 from datetime import datetime, timedelta
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -15,12 +16,19 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
 import evalstore
 from evalstore import Store, cli, registry
 
-settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    max_examples=40,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 
 EXAMPLES = Path(evalstore.__file__).parent / "examples"
@@ -188,17 +196,32 @@ def start():
             process.kill()
 
 
+@pytest.fixture(scope="session")
+def until():
+    """Wait for something to be true, and give it. The limit is there only to end a failing test."""
+
+    def until(found):
+        deadline = time.monotonic() + 60
+        while not (value := found()):
+            assert time.monotonic() < deadline, "It did not happen within a minute"
+            time.sleep(0.02)
+        return value
+
+    return until
+
+
 @pytest.fixture
-def hold(start):
-    """Open a store in another process, as a notebook would. Killing that process releases it."""
+def hold(start, until):
+    """Open a store in another process once it is free, as a notebook would. Killing that process
+    releases it."""
 
     def hold(path):
         code = (
             "import duckdb, sys; c = duckdb.connect(sys.argv[1], read_only=True); print(); input()"
         )
-        process = start("-u", "-c", code, path)
-        assert process.stdout.readline() == "\n"
-        return process
+        return until(
+            lambda: (process := start("-u", "-c", code, path)).stdout.readline() and process
+        )
 
     return hold
 

@@ -5,7 +5,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, as_completed
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 
 import pyarrow as pa
 
+from evalstore import registry
 from evalstore.endpoints import Endpoint
 from evalstore.errors import StoreBusyError, StoreError
 from evalstore.jobs.items import ItemLog, Tally, logged
@@ -66,6 +67,7 @@ class Runner:
         if not total:
             return
         with (
+            self._computing(),
             self.progress.bar(label, total) as advance,
             closing(self.workers.completed(_attempts(jobs), place)) as ended,
         ):
@@ -99,7 +101,9 @@ class Runner:
 
     def run_here(self, job: Job, call: partial[Outcome]) -> None:
         """One job in this process, which may itself use the store and the workers."""
-        self.finish(job, _outcome(attempt(call)))
+        with self._computing():
+            found = attempt(call)
+        self.finish(job, _outcome(found))
         self.store()
 
     def prepare(self, job: Job, function: Callable[[], T]) -> T | None:
@@ -144,7 +148,7 @@ class Runner:
                 self._open_logs.add(path := spool.new_entry(self.database, ".jsonl"))
                 yield (steps, path), partial(logged, call, path)
 
-        with self.progress.bar(label, total) as advance:
+        with self._computing(), self.progress.bar(label, total) as advance:
             for (steps, path), future in self.workers.completed(logging(), place):
                 self._open_logs.remove(path)
                 if error := future.exception():
@@ -155,6 +159,10 @@ class Runner:
                 advance(steps)
                 self._store_if_free()
         return died
+
+    def _computing(self) -> AbstractContextManager[None]:
+        """A thread closes an idle connection, and a plugin's compiled code may deny it the GIL."""
+        return self.database.lingering(allowed=not registry.plugins())
 
     def _conclude(self, job: Job, outcome: Outcome, tally: Tally) -> None:
         job = replace(job, owes={})

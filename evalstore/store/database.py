@@ -44,10 +44,12 @@ class Database:
         self._lingers = False
 
     @contextmanager
-    def lingering(self) -> Iterator[None]:
+    def lingering(self, *, allowed: bool = True) -> Iterator[None]:
         """Within the block, sessions that follow each other closely share a connection, unless
-        another command is waiting for the file."""
-        before, self._lingers = self._lingers, True
+        another command is waiting for the file. If that is not `allowed`, none stays open."""
+        before, self._lingers = self._lingers, allowed
+        if not allowed:
+            _IDLE[self.path].close()
         try:
             yield
         finally:

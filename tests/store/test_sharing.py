@@ -1,12 +1,13 @@
 import itertools
-import threading
 import time
 
 import duckdb
+import numpy as np
 import pytest
 
-from evalstore import Metric, register
+from evalstore import Embedder, Metric, register
 from evalstore.errors import StoreBusyError
+from evalstore.store import idle
 
 SCORE = ("-m", "evalstore", "score", "--jobs", "1", "--db")
 
@@ -43,18 +44,34 @@ def test_a_write_waits_for_the_holder_and_says_so(news, hold, monkeypatch):
     assert news.value("select count(*) from articles") == 121
 
 
-def test_another_process_can_open_the_store_while_a_job_runs(news, hold):
-    opened = threading.Event()
+@pytest.mark.parametrize("kind", ["metric", "scorer", "trained embedder", "ready-made embedder"])
+def test_another_process_can_open_the_store_while_a_plugin_runs(
+    news, briefs, hold, monkeypatch, kind
+):
+    # As with compiled code that keeps the GIL, no thread gets to close an idle connection.
+    monkeypatch.setattr(idle.Idle, "_watch", lambda self: None)
+    opened = []
 
-    def peek(vectors, labels):
-        if not opened.is_set():
-            with hold(news.path) as notebook:
+    def peek(*given):
+        if not opened:
+            with hold((briefs if kind == "scorer" else news).path) as notebook:
                 notebook.kill()
-            opened.set()
-        return 1.0
+            opened.append(True)
+        return np.ones((len(given[0]), 2)) if "embedder" in kind else 1.0
 
-    news.score(metric=peek)
-    assert opened.is_set()
+    if kind == "metric":
+        news.score(metric=peek, resamples=0)
+    elif kind == "scorer":
+        briefs.score(scorer=peek, level="summary", resamples=0)
+    else:
+        news.embed(Embedder("peek", lambda *given: peek, trained=kind == "trained embedder"))
+    assert opened
+
+
+def test_an_idle_connection_closes_by_itself(news, hold):
+    with news.lingering():
+        news.ingest("articles", [{"id": "late", "body": "x"}])
+        assert hold(news.path).poll() is None
 
 
 def test_a_connection_in_this_process_is_named(news):
