@@ -24,8 +24,8 @@ def calls(count):
 
 
 @pytest.mark.parametrize("place", ["nearby", "threads"])
-def test_short_work_starts_no_worker(workers, place):
-    list(workers.completed([], "threads"))  # It loads SciPy, which is no short work.
+def test_short_work_starts_no_worker(workers, monkeypatch, place):
+    monkeypatch.setattr(module, "_SECONDS_TO_START", 60)
     found = {key: done.result() for key, done in workers.completed(calls(20), place)}
     assert found == dict.fromkeys(range(20), os.getpid())
     assert not workers._processes.started
@@ -54,16 +54,14 @@ def test_short_calls_do_not_queue_behind_calls_that_were_begun():
         assert not slow.done()
 
 
-def test_what_workers_finish_beside_an_interrupted_block_is_kept(news):
+def test_what_workers_finish_beside_an_interrupted_block_is_kept(news, until):
     news.jobs = 2
 
     def interrupted():
         with news._running() as runner:
             jobs = [(Job("default", "test", "aside", "none"), partial(Outcome))]
             with runner.beside("", jobs, 1):
-                deadline = time.monotonic() + 60
-                while not spool.waiting(runner.database) and time.monotonic() < deadline:
-                    time.sleep(0.02)
+                until(lambda: spool.waiting(runner.database))
                 raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

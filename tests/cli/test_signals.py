@@ -1,10 +1,10 @@
 """Ctrl-C, SIGTERM, a log in place of a terminal, and a folder that cannot be written to."""
 
+import io
 import os
 import shutil
 import subprocess
 import sys
-import time
 
 import pytest
 
@@ -55,15 +55,12 @@ def test_sigterm_leaves_no_part_of_an_export(news, start, tmp_path):
     assert (process.returncode, list(folder.iterdir())) == (143, [])
 
 
-def test_long_work_reports_to_a_log(capsys, monkeypatch):
+def test_long_work_reports_to_a_log(monkeypatch, until):
     monkeypatch.setattr(progress, "_SECONDS_TO_FIRST_LINE", 0.01)
+    monkeypatch.setattr(sys, "stderr", log := io.StringIO())
     with progress.Progress().bar("Scoring", 2000) as advance:
         advance(1500)
-        for _ in range(1000):
-            if printed := capsys.readouterr().err:
-                break
-            time.sleep(0.01)
-    assert printed.startswith("Scoring: 1,500 of 2,000")
+        assert until(lambda: "Scoring: 1,500 of 2,000" in log.getvalue())
 
 
 @pytest.mark.slow

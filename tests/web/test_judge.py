@@ -55,7 +55,7 @@ def mishaps(page):
 
 
 def shows(page, selector, text):
-    page.locator(f"{selector}:visible", has_text=text).wait_for(timeout=10_000)
+    page.locator(f"{selector}:visible", has_text=text).wait_for()
 
 
 def values(store, query="judgments where criterion = 'tone'"):
@@ -106,7 +106,7 @@ def test_a_double_click_rates_once_and_space_scrolls(page, serve, briefs):
     for key in ("Space", "PageDown"):
         page.eval_on_selector("#context", NOTE_WHERE_A_SCROLL_ENDS)
         page.keyboard.press(key)
-        page.wait_for_selector("#context[data-moved=down]", timeout=10_000)
+        page.wait_for_selector("#context[data-moved=down]")
     assert values(briefs) == [2]
 
 

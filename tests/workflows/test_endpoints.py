@@ -108,7 +108,6 @@ def test_a_kill_loses_no_answer(news, api, start):
 
     def stalling(path, request):
         if api.answered.total() >= 40 and not stalled.is_set():
-            time.sleep(2)  # For the last answer to reach the disk.
             stalled.set()
             process.kill()
             return 503, {}

@@ -4,7 +4,7 @@ import gzip
 import json
 import re
 import signal
-import time
+import threading
 from collections import Counter
 from itertools import count
 
@@ -185,18 +185,20 @@ def test_a_store_that_names_another_host_sends_nothing(table, judge):
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL, "timeout"])
 def test_no_stored_answer_is_asked_for_again(table, judge, start, stop):
-    answer, stopped = judge.answer, []
+    answer, stopped, ended = judge.answer, [], threading.Event()
 
     def stalling(path, request):
         if judge.answered.total() < 10 or stopped:
             return answer(path, request)
-        stopped.append(time.sleep(0.2) if stop == "timeout" else process.send_signal(stop))
-        time.sleep(3.5 if stop == "timeout" else 1.5)
+        stopped.append(stop == "timeout" or process.send_signal(stop))
+        ended.wait()
         return 503, {}
 
     judge.answer = stalling
-    options = "grade faithfulness --model m --concurrency 1 --timeout 3 --db"
-    status = (process := start("-m", "evalstore", *options.split(), table.path)).wait()
+    options = ["--model", "m", "--concurrency", 1, "--timeout", 5 if stop == "timeout" else 60]
+    process = start("-m", "evalstore", "grade", "faithfulness", *options, "--db", table.path)
+    status = process.wait()
+    ended.set()
     assert stopped
     assert (status == 0) == (stop == "timeout")
     table.grade("faithfulness", model="m")

@@ -17,6 +17,12 @@ from evalstore import Metric
 KILLS = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "kills.py"))
 
 
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
 @pytest.mark.slow
 def test_kills_at_random_moments(tmp_path):
     assert KILLS["survived"](2, tmp_path) == {"ingest": 1, "score": 1}
@@ -24,7 +30,7 @@ def test_kills_at_random_moments(tmp_path):
 
 @pytest.mark.parametrize("jobs", [1, 2], ids=["here", "in workers"])
 @pytest.mark.slow
-def test_ctrl_c_stops_compiled_code_and_its_workers(news, start, jobs):
+def test_ctrl_c_stops_compiled_code_and_its_workers(news, start, until, jobs):
     """Uninterrupted, this would train for many minutes."""
     before = news.boards()
     options = ["--epochs", 10_000, "--dim", 4000, "--architecture", "skipgram", "--name", "slow"]
@@ -36,8 +42,7 @@ def test_ctrl_c_stops_compiled_code_and_its_workers(news, start, jobs):
     family = psutil.Process(process.pid).children(recursive=True)
     os.killpg(process.pid, signal.SIGINT)
     assert process.wait(30) == 130
-    alive = psutil.wait_procs(family, 3)[1]
-    assert all(member.status() == psutil.STATUS_ZOMBIE for member in alive)
+    until(lambda: all(map(has_ended, family)))
     message = process.stderr.read()
     assert "Interrupted" in message
     assert "Traceback" not in message
