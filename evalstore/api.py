@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 from evalstore import registry
 from evalstore.arguments import as_list, endpoint_of, score_settings, split_moment
 from evalstore.endpoints import Endpoint
+from evalstore.errors import UsageError
 from evalstore.jobs.progress import Progress
 from evalstore.store import catalog
 from evalstore.store.database import Database
@@ -195,7 +196,8 @@ class Verbs(Generic[Rows]):
         self, board: Literal["systems", "vectors"], *, dataset: str | None = None
     ) -> list[dict[str, Any]]:
         """The rows of the view `system_costs` or `vector_costs`."""
-        view = {"systems": "system_costs", "vectors": "vector_costs"}[board]
+        if not (view := {"systems": "system_costs", "vectors": "vector_costs"}.get(board)):
+            raise UsageError(f'There are no costs of "{board}". Choose from systems, vectors.')
         with self._database.reading(self._named(dataset) or "") as session:
             return session.records(session.select(view))
 

@@ -117,6 +117,8 @@ def test_words_follow_the_evidence(store, run):
     assert "nobody has checked" in found["note"][1]
     p95 = store.value("select p95 from system_costs where system = 'a'")
     assert p95 == pytest.approx(np.percentile(np.arange(30) / 30_000, 95))
+    with pytest.raises(UsageError, match="Choose from systems, vectors"):
+        store.costs("scorers")
     assert f"{p95:.4g}" in run("leaderboard", "--db", store.path).out
     assert "a scores best on x" in store.report(store.path.with_suffix(".html")).read_text()
     assert store.gate("a", "b", margin=0, scorer="usd").verdict == "fail"
