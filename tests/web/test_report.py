@@ -94,6 +94,30 @@ def test_entrants_of_one_size_and_value_each_show_their_number(show, vectors_pag
     assert all(abs(np.subtract(*pair)).max() > 11 for pair in combinations(boxes, 2))
 
 
+def test_the_chart_of_costs_has_intervals_and_names_whom_it_leaves_out(show, store, tmp_path):
+    rng = np.random.default_rng(0)
+    rows = [
+        {"topic": n, "system": name, "text": "Text.", "tone": rng.normal(mean), "usd": usd}
+        for n in range(40)
+        for name, mean, usd in (("dear", 3, 0.02), ("cheap", 1, 0.01), ("unpriced", 2, None))
+    ]
+    store.ingest("summaries", rows, judgment="tone", cost="usd")
+    store.score(scorer="length", resamples=100)
+    page = show(store.report(tmp_path / "costs.html"))
+    assert "Too little is known of the usd of unpriced to" in page.inner_text("body")
+
+    def places(selector, name):
+        marks = page.locator(f".beside {selector}").all()
+        return [float(mark.get_attribute(name).rstrip("%")) for mark in marks]
+
+    board = store.leaderboard("systems", scorer="human:tone").set_index("system")
+    board = board.loc[["dear", "cheap"]]
+    scale = np.polyfit(board["value"], places("circle", "cy"), 1)
+    for end, name in (("ci_low", "y1"), ("ci_high", "y2")):
+        assert places(".span", name) == pytest.approx(np.polyval(scale, board[end]), abs=0.05)
+        assert all(0 < place < 100 for place in places(".span", name))
+
+
 def test_twenty_labels_of_one_corner_lie_apart_and_within_the_chart():
     places = np.array(label_places([(94.6, 5.4)] * 20))
     assert 0 < places.min() < places.max() < 100

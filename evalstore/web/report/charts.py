@@ -1,15 +1,16 @@
 """The geometry of the charts. Templates draw them as SVG, with every name as ordinary text."""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.workflows.advice.rankings import Ranking, Row
 
 _MARGIN = 0.06
 _MOST_TICKS = 5
+_MOST_POINTS = 20
 # The room that a point's number takes on a phone, in per cent of the chart's width and height.
 _LABEL = (6, 5.5)
 
@@ -65,6 +66,23 @@ def interval_axis(rows: Sequence[Row], line: float | None) -> Axis:
     own = Axis.of(ends)
     near = line is not None and max(own.low - line, line - own.high) <= own.high - own.low
     return Axis.of([*ends, line]) if near else own
+
+
+class Priced(NamedTuple):
+    cost: float
+    value: float
+    name: str
+    tier: int | None
+    interval: tuple[float | None, float | None]
+
+
+def against_cost(ranking: Ranking, costs: Mapping[str, float]) -> list[Priced]:
+    """The best of the entrants whose cost is known."""
+    return [
+        Priced(costs[name], row["value"], name, row["tier"], (row["ci_low"], row["ci_high"]))
+        for name, row in ranking.ranked.items()
+        if name in costs
+    ][:_MOST_POINTS]
 
 
 def label_places(points: Sequence[Place]) -> list[Place]:
