@@ -239,7 +239,7 @@ class Verbs(Generic[Rows]):
         from evalstore.workflows.encode import encode
 
         given = [texts] if isinstance(texts, str) else list(texts)
-        with self._running(endpoint_of(remote, connection)) as runner:
+        with self._running(endpoint_of(remote, connection)) as runner, runner.computing():
             return encode(runner, self._one(dataset), vector_set, given, queries=queries)
 
     def summarize(

@@ -48,6 +48,11 @@ class Runner:
         with self.reading(job.dataset) as session:
             yield Reader(session, job.inputs)
 
+    def computing(self) -> AbstractContextManager[None]:
+        """Around code that may be a plugin's, and may deny the GIL to the thread that closes an
+        idle connection."""
+        return self.database.lingering(allowed=not registry.plugins())
+
     def record(self, dataset: str, found: Mapping[str, str | None]) -> None:
         """Note the digests of methods, tokenizers or files. A change outdates their runs."""
         with self.reading(dataset) as session:
@@ -67,7 +72,7 @@ class Runner:
         if not total:
             return
         with (
-            self._computing(),
+            self.computing(),
             self.progress.bar(label, total) as advance,
             closing(self.workers.completed(_attempts(jobs), place)) as ended,
         ):
@@ -101,14 +106,15 @@ class Runner:
 
     def run_here(self, job: Job, call: partial[Outcome]) -> None:
         """One job in this process, which may itself use the store and the workers."""
-        with self._computing():
+        with self.computing():
             found = attempt(call)
         self.finish(job, _outcome(found))
         self.store()
 
     def prepare(self, job: Job, function: Callable[[], T]) -> T | None:
         """A step that a job needs first, in this process. If it fails, the job is finished."""
-        found = attempt(function)
+        with self.computing():
+            found = attempt(function)
         if found.state != State.DONE:
             self.finish(job, _outcome(found))
         return found.value
@@ -148,7 +154,7 @@ class Runner:
                 self._open_logs.add(path := spool.new_entry(self.database, ".jsonl"))
                 yield (steps, path), partial(logged, call, path)
 
-        with self._computing(), self.progress.bar(label, total) as advance:
+        with self.computing(), self.progress.bar(label, total) as advance:
             for (steps, path), future in self.workers.completed(logging(), place):
                 self._open_logs.remove(path)
                 if error := future.exception():
@@ -159,10 +165,6 @@ class Runner:
                 advance(steps)
                 self._store_if_free()
         return died
-
-    def _computing(self) -> AbstractContextManager[None]:
-        """A thread closes an idle connection, and a plugin's compiled code may deny it the GIL."""
-        return self.database.lingering(allowed=not registry.plugins())
 
     def _conclude(self, job: Job, outcome: Outcome, tally: Tally) -> None:
         job = replace(job, owes={})

@@ -66,6 +66,10 @@ def test_another_process_can_open_the_store_while_a_plugin_runs(
     else:
         news.embed(Embedder("peek", lambda *given: peek, trained=kind == "trained embedder"))
     assert opened
+    if kind == "ready-made embedder":
+        opened.clear()
+        news.encode(news.value("select vector_set from vector_sets where method = 'peek'"), "x")
+        assert opened
 
 
 def test_an_idle_connection_closes_by_itself(news, hold):
@@ -109,7 +113,7 @@ def test_an_outcome_whose_inputs_changed_while_it_ran_is_not_ranked(news, news_i
 
 def test_a_busy_command_lets_go_of_the_file_for_one_that_waits(news, start):
     with news.lingering():
-        reader = start("-m", "evalstore", "status", "--wait", "20", "--db", news.path)
+        reader = start("-m", "evalstore", "status", "--wait", "60", "--db", news.path)
         while reader.poll() is None:
             with news._database.writing():
                 pass

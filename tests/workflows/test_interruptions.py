@@ -1,6 +1,7 @@
 """Whatever stops a command, the store stays whole and the next `score` resumes."""
 
 import errno
+import glob
 import os
 import resource
 import runpy
@@ -37,7 +38,8 @@ def test_ctrl_c_stops_compiled_code_and_its_workers(news, start, until, jobs):
     embed = ["-m", "evalstore", "embed", "word2vec", "--db", news.path, "--jobs", jobs, *options]
     process = start(*embed, start_new_session=True)
     assert "building slow" in process.stderr.readline()
-    while not list(news.path.parent.glob("*.work/tmp/*/*/tokens.txt")):
+    # Path.glob raises if a folder goes while it is being listed.
+    while not glob.glob("*.work/tmp/*/*/tokens.txt", root_dir=news.path.parent):  # noqa: PTH207
         assert not psutil.wait_procs([psutil.Process(process.pid)], 0.05)[0]
     family = psutil.Process(process.pid).children(recursive=True)
     os.killpg(process.pid, signal.SIGINT)
