@@ -1,17 +1,27 @@
 """`audit`: find duplicates, leaks and imbalance among a dataset's articles."""
 
+import shlex
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict
+from contextlib import suppress
+from dataclasses import asdict, replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from evalstore.errors import UsageError
+from evalstore.errors import StoreBusyError, UsageError
+from evalstore.jobs.job import Outcome
 from evalstore.jobs.runner import Runner
 from evalstore.store import tables
 from evalstore.store.arrow_files import read_parquet, write_parquet
 from evalstore.store.reader import Input, Reader
+from evalstore.text.tokens import Tokenizer
 from evalstore.vectors import audit as audits
+from evalstore.vectors.audit.spelling import spell
+from evalstore.workflows import leaks
 from evalstore.workflows.advice.words import Words
+from evalstore.workflows.methods import record_methods
 from evalstore.workflows.vectors import corpora, split
 from evalstore.workflows.vectors.recipes import Wording
 
@@ -22,10 +32,20 @@ _COLUMNS = {
     "share": pa.float64(),
     "detail": pa.string(),
 }
+_SAMPLE = 60
+"""A giveaway is in a quarter of its category's articles, so it is all but sure to be in these."""
+_Texts = dict[tuple[str, str], list[str]]
+"""By category and part."""
 
 
 def audit(runner: Runner, dataset: str) -> pa.Table:
-    found = findings(runner, dataset, Words(), set())
+    if keep := leaks.await_an_audit(runner, dataset):
+        record_methods(runner, dataset)
+    found = findings(runner, dataset, Words(), (job := leaks.job(dataset)).inputs)
+    if keep:
+        runner.finish(job, Outcome(details=leaks.among(found)))
+        with suppress(StoreBusyError):  # Then the next score stores it.
+            runner.store(wait=0)
     return pa.Table.from_pylist(list(map(asdict, found)), pa.schema(_COLUMNS))
 
 
@@ -46,4 +66,36 @@ def findings(runner: Runner, dataset: str, say: Words, inputs: set[Input]) -> li
         def batches() -> Iterator[pa.RecordBatch]:
             return (batch for group in read_parquet(path) for batch in group.to_batches())
 
-        return audits.audit(batches, say)
+        found = audits.audit(batches, say)
+        if not (categories := {each.category for each in found if each.parts}):
+            return found
+        texts, readers = _some_texts(runner, dataset, articles, categories), [*tokenizers.values()]
+        return [_as_written(each, texts, readers, say) if each.parts else each for each in found]
+
+
+def _as_written(
+    giveaway: audits.Finding, texts: _Texts, tokenizers: list[Tokenizer], say: Words
+) -> audits.Finding:
+    """`--drop` finds written words under any recipe, and stems under only some."""
+    own = texts[giveaway.category, giveaway.parts[0]]
+    usual, excerpts = spell(giveaway.subject, own, tokenizers)
+    advice = "{found} If it is a label or boilerplate, embed with --drop {phrase}."
+    detail = say(advice, found=giveaway.detail, phrase=shlex.quote(usual))
+    return replace(giveaway, subject=usual, detail=detail, excerpts=excerpts)
+
+
+def _some_texts(runner: Runner, dataset: str, articles: pa.Table, categories: set[str]) -> _Texts:
+    """The first in order of digest, which is a shuffle."""
+    shuffled = articles.select(["id", "category", "text_digest"]).sort_by("text_digest")
+    ids = [
+        id_
+        for category in categories
+        for id_ in shuffled.filter(pc.field("category") == category)["id"][:_SAMPLE].to_pylist()
+    ]
+    with runner.reading(dataset) as session:
+        rows = session.find(tables.articles, "id", "category", "title", "body", id=ids)
+    texts: _Texts = defaultdict(list)
+    for _, category, title, body in sorted(rows):
+        for part, text in (("title", title), ("body", body)):
+            texts[category, part].append(unicodedata.normalize("NFKC", text or ""))
+    return texts

@@ -13,6 +13,7 @@ from evalstore.store.results import Key
 from evalstore.workflows.advice.choice import Choice
 from evalstore.workflows.advice.choices import decide
 from evalstore.workflows.advice.costs import Costs
+from evalstore.workflows.advice.leaks import Giveaway, Leaks
 from evalstore.workflows.advice.rankings import Ranking
 from evalstore.workflows.advice.words import Words
 
@@ -22,7 +23,7 @@ ROW |= {"value": 0.9, "ci_low": 0.88, "ci_high": 0.92, "n": 100}
 SIZES = {"full": 1536, "int": 384, "tiny": 32}
 
 
-def decided(board, costs, row=None, **tiers):
+def decided(board, costs, row=None, leaks=None, **tiers):
     """Each ranking is a string such as "a1 b1<a c2 d-": its entrants in order, with their tiers.
 
     A single test puts b behind a, and d is unranked.
@@ -37,8 +38,33 @@ def decided(board, costs, row=None, **tiers):
             own["behind"] = [r["entrant"] for r in rows if r["entrant"] == ahead]
             rows.append(ROW | (row or {}) | own)
         rankings.append(Ranking(Key(board, metric.replace("__", ":"), ""), rows, Words()))
-    decide(choice := Choice("", board, "", rankings, Costs(costs)), Words())
+    choice = Choice("", board, "", rankings, Costs(costs))
+    choice.leaks = leaks or Leaks()
+    decide(choice, Words())
     return choice
+
+
+@pytest.mark.parametrize(
+    ("places", "advised"),
+    [
+        ("full1 int1 tiny2", "int"),
+        ("full1 int2 tiny3", "int"),
+        ("full1 half2 tiny3 int4", "tiny"),
+        ("full1 half2", "half"),
+    ],
+)
+def test_beside_a_leaky_set_only_the_best_clean_one_is_advised(places, advised):
+    drops = {"full": [], "half": ["Acme"], "int": ["Acme Wire"], "tiny": ["Acme Wire"]}
+    plain = {"text": "full", "pos": "raw", "stem": True, "drop_pattern": []}
+    leaks = Leaks(
+        giveaways=[Giveaway("Acme Wire", "c", ["body"], ["By Acme Wire."])],
+        recipes={name: plain | {"drop": drop} for name, drop in drops.items()},
+    )
+    choice = decided(
+        "vectors", {"bytes": {"full": 4, "int": 8}}, None, leaks, neighbor_precision=places
+    )
+    assert choice.answer == f"The evidence cannot choose between full and {advised}."
+    assert re.findall(r"take (\w+)", " ".join(choice.reasons)) == [advised]
 
 
 @pytest.mark.parametrize(
@@ -188,7 +214,10 @@ def test_score_ends_with_the_reports_sentences(run, briefs, tmp_path):
 def test_every_sentence_has_its_japanese_with_the_same_blanks():
     japanese = tomllib.loads((PACKAGE / "workflows/advice/ja.toml").read_text(encoding="utf-8"))
     sources = [*PACKAGE.glob("workflows/advice/*.py"), *PACKAGE.glob("web/report/**/*.*[ly]")]
-    sources += [PACKAGE / "workflows/demo.py", PACKAGE / "vectors/audit/checks.py"]
+    sources += [
+        PACKAGE / f"{name}.py"
+        for name in ("workflows/demo", "workflows/audit", "vectors/audit/checks")
+    ]
     texts = [path.read_text(encoding="utf-8") for path in sources]
     said = {words for text in texts for words in re.findall(r'say\(\s*"([^"]+)"', text)}
     constants = {

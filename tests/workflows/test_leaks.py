@@ -1,6 +1,8 @@
 """The leaks that `score` finds, and that the report's first screen gives too."""
 
 import html
+import re
+import shlex
 
 import numpy as np
 import pytest
@@ -9,6 +11,7 @@ from evalstore.workflows.advice.leaks import Giveaway, Leaks
 
 PHRASE = "Reporting by Daily Services"
 LEAK = f"give a category away: “{PHRASE}” (c1)."
+PLAIN = {"text": "full", "pos": "raw", "stem": True, "drop": [], "drop_pattern": []}
 
 
 @pytest.fixture
@@ -65,20 +68,40 @@ def test_a_set_is_not_taken_for_a_label_that_its_rival_drops(store, articles, wa
     assert "away" not in said(store)
 
 
+def test_what_the_audit_advises_is_dropped_from_content_words_too(store, articles):
+    label = "Release from the University's $(desk"
+    store.ingest("articles", labelled(articles, "c1", form=f"{{}} {label})."))
+    (found,) = store.audit().query("check == 'giveaway'").itertuples()
+    assert shlex.split(found.detail[found.detail.index("--drop") : -1]) == ["--drop", label]
+    store.embed("tfidf", dim=8, pos="content", drop=found.subject, name="clean")
+    assert "away" not in said(store)
+    vocabulary = "select details ->> 'vocabulary' from runs where name = 'clean' and kind = 'embed'"
+    assert store.value(vocabulary) == "60"
+
+
+def test_a_label_in_titles_and_bodies_reaches_a_set_of_bodies(store, articles):
+    rows = labelled(articles, "c1", form="{} " + f"{PHRASE}. " * 9)
+    store.ingest("articles", [a | {"title": PHRASE * (a["category"] == "c1")} for a in rows])
+    store.embed("tfidf", dim=8, text="body", name="leaky")
+    store.embed("tfidf", dim=8, text="body", name="clean", drop=PHRASE)
+    assert said(store).startswith("The evidence cannot choose between leaky and clean.")
+
+
 @pytest.mark.parametrize(
     ("own", "rivals", "unfair"),
     [
-        ({}, {"drop": ["SPORTS  WATCH!"]}, True),
-        ({}, {"drop": ["watch", "other"]}, False),
-        ({}, {"drop_pattern": ["sport"]}, False),
+        ({}, {"drop": ["MORE ON SPORTS  WATCH!"]}, True),
+        ({}, {"drop": ["Sports Watch"]}, True),
+        ({}, {"drop": ["other"]}, False),
         ({}, {"text": "body"}, False),
-        ({"text": "body"}, {"drop": ["sport watch"]}, False),
+        ({"text": "body"}, {"drop": ["Sports Watch"]}, False),
+        ({"drop": ["Sports Watch"]}, {"drop": ["sport watch"]}, False),
+        ({"drop": ["More on Sports Watch Weekly"]}, {"drop": ["Sports Watch"]}, True),
     ],
 )
-def test_only_a_whole_giveaway_that_is_dropped_casts_doubt(own, rivals, unfair):
-    plain = {"text": "full", "drop": [], "drop_pattern": []}
-    giveaway = Giveaway("sport watch", "Sports Watch", "sports", "title")
-    leaks = Leaks(giveaways=[giveaway], recipes={"a": plain | own, "b": plain | rivals})
+def test_a_rival_that_drops_more_of_a_giveaway_casts_doubt(own, rivals, unfair):
+    giveaway = Giveaway("More on Sports Watch", "c", ["title"], ["A win. More on Sports Watch."])
+    leaks = Leaks(giveaways=[giveaway], recipes={"a": PLAIN | own, "b": PLAIN | rivals})
     assert bool(leaks.unfair("a", "b")) == unfair
 
 
@@ -103,7 +126,7 @@ def test_score_and_the_report_give_the_same_share_of_copies(run, store, articles
     assert store.value("select count(*) from runs where kind = 'audit'") == 1
 
 
-def test_score_says_when_it_has_not_looked_and_the_report_looks(
+def test_score_says_when_it_has_not_looked_until_an_audit_has(
     store, articles, tmp_path, monkeypatch
 ):
     monkeypatch.setattr("evalstore.workflows.leaks._MOST_UNASKED", 119)
@@ -112,23 +135,29 @@ def test_score_says_when_it_has_not_looked_and_the_report_looks(
     assert "Leaks have not been looked for" in said(store)
     first, _ = store.report(tmp_path / "report.html").read_text().split("<nav>")
     assert (LEAK in first, "not been looked for" in first) == (True, False)
+    store.audit()
+    assert LEAK in said(store)
+    store.ingest("articles", [{"id": "late", "body": "w1x", "category": "c0"}])
+    assert "Leaks have not been looked for" in said(store)
 
 
 @pytest.mark.parametrize(
-    ("language", "tokens", "recipe", "dropped"),
+    ("language", "passage", "recipe", "left"),
     [
-        ("en", "cts", {"drop": ["products"]}, False),
-        ("ja", "選手", {"drop": ["選手権"]}, False),
-        ("ja", "独 女", {"drop": ["独女通信"]}, True),
-        ("ja", "s - max", {"drop": ["Ｓ－ＭＡＸ"]}, True),
-        ("en", "acm wire", {"drop_pattern": ["ACM|WIRE"]}, True),
+        ("en", "It rose 5 <cts>.", {"drop": ["products"]}, 1),
+        ("ja", "<選手>が走った。", {"drop": ["選手権"]}, 1),
+        ("ja", "以上、<独女>通信でした。", {"drop": ["独女通信"]}, 0),
+        ("ja", "(<S-MAX>)です。", {"drop": ["Ｓ－ＭＡＸ"]}, 0),
+        ("en", "By <Acme Wire>.", {"drop_pattern": ["ACM|WIRE"]}, 0),
+        ("en", "By <Acme Wire>.", {"drop": ["By Acme Wire"]}, 0),
+        ("en", "By <Acme Wire>.", {"drop": ["Acme Wire Weekly"]}, 1),
+        ("en", "By <Acme Wire>.", {"drop": ["acm wire"], "stem": False}, 1),
+        ("en", "<More on Acme Wire>", {"drop": ["Acme Wire"]}, 0.5),
+        ("en", "<More on Acme Wire>", {"drop": ["Acme Wire"], "pos": "content"}, 0),
+        ("en", "<Release by University>", {"drop": ["releas by universiti"], "pos": "content"}, 1),
     ],
 )
-def test_a_giveaway_is_dropped_by_whole_tokens_in_any_case(language, tokens, recipe, dropped):
-    own = {"text": "full", "drop": [], "drop_pattern": []} | recipe
-    leaks = Leaks(
-        giveaways=[Giveaway(tokens, tokens, "c", "body")],
-        recipes={"a": own},
-        languages=[language],
-    )
-    assert (leaks.read_by("a") == []) == dropped
+def test_what_a_recipe_leaves_of_a_giveaway(language, passage, recipe, left):
+    before, phrase, after = re.split("[<>]", passage)
+    giveaway = Giveaway(phrase, "c", ["body"], [before + phrase + after])
+    assert giveaway.left_by(PLAIN | recipe, [language]) == left

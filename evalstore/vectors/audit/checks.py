@@ -1,8 +1,7 @@
 """The audit's findings, and their wording."""
 
-import shlex
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow.compute as pc
@@ -30,8 +29,10 @@ class Finding:
     share: float
     detail: str
     category: str = ""
-    part: str = ""
-    """Where a giveaway stands: in the title or the body, of that category."""
+    parts: tuple[str, ...] = ()
+    """Where a giveaway stands: in the title or the body or both, of that category."""
+    excerpts: tuple[str, ...] = ()
+    """Passages that hold it."""
 
 
 def audit(batches: Batches, say: Say = str.format) -> list[Finding]:
@@ -194,7 +195,7 @@ def _giveaways(batches: Batches, survey: Survey, say: Say) -> list[Finding]:
     basis = say(", in a sample of {count} articles", count=f"{len(sample):,}")
     detail = (
         "In {coverage} of the {texts} of {category}, and {precision} of the {texts} that hold it "
-        "are there{basis}. If it is a label or boilerplate, embed with --drop {phrase}."
+        "are there{basis}."
     )
     found: dict[str, Finding] = {}
     for column, plural in (("title", say("titles")), ("body", say("bodies"))):
@@ -211,11 +212,11 @@ def _giveaways(batches: Batches, survey: Survey, say: Say) -> list[Finding]:
                 texts=plural,
                 category=survey.names[code],
                 basis=basis if len(sample) < sizes.sum() else "",
-                phrase=shlex.quote(phrase),
             )
             count = round(coverage * int(sizes[code]))
-            finding = Finding("giveaway", phrase, count, coverage, told, survey.names[code], column)
-            found.setdefault(phrase, finding)
+            finding = Finding("giveaway", phrase, count, coverage, told, survey.names[code])
+            first = found.get(phrase, finding)
+            found[phrase] = replace(first, parts=(*first.parts, column))
     return _shortlist(list(found.values()))
 
 

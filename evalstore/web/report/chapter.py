@@ -32,7 +32,7 @@ class Chapter:
         self.findings = self._audit(runner) if audit and (self.has.categories or has_sets) else None
         with runner.reading(name) as session:
             self._sort(rankings.read(session, [session.dataset], say, all_=True)[session.dataset])
-            audited = None if self.findings is None else leaks.among(session, self.findings)
+            audited = None if self.findings is None else leaks.among(self.findings)
             self.choices = choose(session, self.headlines, say, audited)
             self.headlines = self.headlines[:_RANKINGS]
             self.signatures = {r.key: queries.signatures(session, r.key) for r in self.headlines}

@@ -78,20 +78,23 @@ def _among_finalists(choice: Choice, tested: list[Ranking], say: Words) -> str:
 
 
 def _wronged(choice: Choice, name: str, tested: list[Ranking], say: Words) -> dict[str, str]:
-    """The sets that trail only on categories, and do without a giveaway that `name` has."""
-    rest = [r for r in tested if r.kind != _CATEGORIES]
-    on_categories = (r for r in tested if r.kind == _CATEGORIES)
-    behind = [n for r in on_categories for n in r.ranked if r.depth(n) > r.depth(name)]
-    doubt = (
-        "{rival} trails only on categories, and it leaves out “{phrase}”, which gives one away. "
-        "If that is a label, take {rival}."
-    )
-    return {
-        rival: say(doubt, rival=rival, phrase=giveaway.written)
-        for rival in behind
+    """The best set that drops a giveaway which `name` has, and trails it on nothing else."""
+    leaks, rest = choice.leaks, [r for r in tested if r.kind != _CATEGORIES]
+    rivals = {
+        rival: giveaway
+        for ranking in tested
+        for rival in (ranking.ranked if ranking.kind == _CATEGORIES else ())
         if all(r.depth(rival) <= r.depth(name) for r in rest)
-        and (giveaway := choice.leaks.unfair(name, rival))
+        and (giveaway := leaks.unfair(name, rival))
     }
+    if not (giveaway := next(iter(rivals.values()), None)):
+        return {}
+    best = min(rivals, key=lambda rival: leaks.left(rival, giveaway))
+    doubt = (
+        "“{phrase}” gives a category away, which flatters {entrant}. {rival} leaves out words of "
+        "it, and trails on nothing but categories. If that is a label, take {rival}."
+    )
+    return {best: say(doubt, entrant=name, rival=best, phrase=giveaway.phrase)}
 
 
 def _gap(choice: Choice, name: str, say: Words) -> str:

@@ -1,8 +1,9 @@
 """What flatters a dataset's vector sets, and which of them it reaches."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from evalstore.store import catalog, tables
@@ -15,29 +16,36 @@ Recipe = Mapping[str, Any]
 
 
 class Giveaway(NamedTuple):
-    tokens: str
-    written: str
+    phrase: str
     category: str
-    part: str
+    parts: Sequence[str]
+    excerpts: Sequence[str]
 
-    def is_dropped_by(self, recipe: Recipe, languages: Sequence[str]) -> bool:
-        """Whether it lies within a phrase that is dropped, or patterns take all its tokens."""
+    def left_by(self, recipe: Recipe, languages: Sequence[str]) -> float:
+        """The share of its words that outlast the recipe's drops, where it stands in articles."""
         if not (recipe["drop"] or recipe["drop_pattern"]):
-            return False
-        from evalstore.text.tokens import Tokenizer  # These take a while to import.
-        from evalstore.vectors.corpus import dropping
+            return 1
+        from evalstore.workflows.vectors.corpora import reading  # These take a while to import.
+        from evalstore.workflows.vectors.recipes import Wording
 
-        typed = recipe["drop"]
-        read = [Tokenizer(code).words(phrase).raw for phrase in typed for code in languages]
-        within = any(f" {self.tokens} " in f" {phrase} " for phrase in (*typed, *read))
-        return within or not dropping([], recipe["drop_pattern"])(self.tokens)
+        # A recipe's own dictionaries may be gone, and the audit read without them.
+        whole = Wording(pos=recipe["pos"], stem=recipe["stem"])
+        cut = replace(whole, drop=recipe["drop"], drop_pattern=recipe["drop_pattern"])
+        before, after = reading(whole, languages), reading(cut, languages)
+        own, present, left = {*before(self.phrase).split(), *self.phrase.split()}, 0, 0
+        for excerpt in self.excerpts:
+            read = Counter(before(excerpt).split())
+            gone = read - Counter(after(excerpt).split())
+            present += len(own & read.keys())
+            left += len(own & read.keys() - gone.keys())
+        return left / max(1, present)
 
 
 def _examples(giveaways: Sequence[Giveaway]) -> Iterator[Giveaway]:
     """One for each category: its longest, which is the least likely to be an honest topic word."""
     for category in dict.fromkeys(each.category for each in giveaways):
         own = (each for each in giveaways if each.category == category)
-        yield max(own, key=lambda each: each.tokens.count(" "))
+        yield max(own, key=lambda each: len(each.phrase))
 
 
 def can_matter(session: Session) -> bool:
@@ -56,6 +64,7 @@ class Leaks:
     recipes: Mapping[str, Recipe] = field(default_factory=dict)
     """Of the built sets. A shrunken one has its parent's."""
     languages: Sequence[str] = ("en",)
+    _left: dict[tuple[str, str], float] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(cls, session: Session, found: Mapping[str, Any] | None) -> "Leaks":
@@ -75,29 +84,31 @@ class Leaks:
         giveaways = list(map(Giveaway._make, found["giveaways"]))
         return cls(True, giveaways, found["share"], recipes, catalog.languages(session))
 
+    def left(self, name: str, giveaway: Giveaway) -> float:
+        """How much of it a set is not told to drop. An imported set is taken to keep all."""
+        if name not in self.recipes:
+            return 1
+        if (key := (name, giveaway.phrase)) not in self._left:
+            self._left[key] = giveaway.left_by(self.recipes[name], self.languages)
+        return self._left[key]
+
     def read_by(self, name: str) -> list[Giveaway]:
-        """An imported set is taken to have read them all."""
-        if not (recipe := self.recipes.get(name)):
-            return list(self.giveaways)
-        within = (each for each in self.giveaways if recipe["text"] in ("full", each.part))
-        return [each for each in within if not each.is_dropped_by(recipe, self.languages)]
+        text = self.recipes.get(name, {}).get("text", "full")
+        return [g for g in self.giveaways if text in ("full", *g.parts) and self.left(name, g)]
 
     def unfair(self, name: str, rival: str) -> Giveaway | None:
-        """A giveaway that one set reads, and that its rival was told to drop."""
-        recipe = self.recipes.get(rival)
-        return next(
-            (g for g in self.read_by(name) if recipe and g.is_dropped_by(recipe, self.languages)),
-            None,
-        )
+        """A giveaway that one set reads, and that its rival drops more of."""
+        read = self.read_by(name)
+        return next((g for g in read if self.left(rival, g) < self.left(name, g)), None)
 
     def cautions(self, on_categories: Sequence[str], say: Words) -> Iterator[str]:
         """`on_categories` are the sets that those rank."""
         if not self.looked:
             yield say("Leaks have not been looked for. evalstore audit does that.")
-        read = {each for name in on_categories for each in self.read_by(name)}
+        read = {each.phrase for name in on_categories for each in self.read_by(name)}
         if named := [
-            say("“{phrase}” ({category})", phrase=each.written, category=each.category)
-            for each in _examples([each for each in self.giveaways if each in read])
+            say("“{phrase}” ({category})", phrase=each.phrase, category=each.category)
+            for each in _examples([each for each in self.giveaways if each.phrase in read])
         ]:
             leak = (
                 "Phrases give a category away: {phrases}. Any that is a label, such as a site's "

@@ -203,7 +203,8 @@ def _write(batches: Iterable[dict[str, Any]], types: dict[str, pa.DataType], pat
 
 
 def dropper(wording: Wording, tokenizers: Tokenizers) -> Callable[[str], str]:
-    """A phrase goes both as it is tokenised and as typed: `audit` prints tokens, not words."""
+    """A phrase goes both as it is tokenised and as typed: `audit` prints tokens where no
+    spelling gives them back."""
     phrases = {
         tuple(tokens.split())
         for phrase in wording.drop

@@ -1,4 +1,3 @@
-import shlex
 from itertools import combinations
 
 import numpy as np
@@ -158,9 +157,6 @@ def test_giveaways_are_whole_phrases_and_dropping_them_ends_the_leak():
         (footer.removeprefix("© "), 100, 1.0),
         ("sports watch", 50, 0.5),
     ]
-    for finding in findings:
-        option = finding.detail[finding.detail.index("--drop") : -1]
-        assert shlex.split(option) == ["--drop", finding.subject]
 
     drop = dropping([finding.subject.split() for finding in findings], ["[【】©]"])
     cleaned = [{**a, "title": drop(a["title"]), "body": drop(a["body"])} for a in articles]
