@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 import evalstore
 from evalstore import Store, cli, registry
@@ -30,6 +31,8 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# Hypothesis also draws on the constants of loaded modules, which differ with the order of tests.
+providers._get_local_constants = lambda: providers._local_constants
 
 EXAMPLES = Path(evalstore.__file__).parent / "examples"
 BOARDS = ("vector_leaderboard", "scorer_leaderboard", "system_leaderboard", "summary_scores")

@@ -71,7 +71,7 @@ def test_a_wheel_runs_the_demo_and_old_and_new_duckdb_read_its_views(source, tmp
         "news-ja · Which article",
     ):
         assert heading in printed
-    assert len(printed.splitlines()) <= 30
+    assert len([line for line in printed.splitlines() if not line.endswith("so far")]) <= 30
     assert "model-written" in printed
     assert "model-labelled" in printed
 

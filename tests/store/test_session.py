@@ -70,8 +70,13 @@ def test_records_are_the_leaderboards_rows(briefs, board, filters):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="a signal to oneself ends the process")
 @pytest.mark.parametrize("small_bytes", [0, 1 << 30])
-def test_ctrl_c_in_a_query_is_never_taken_for_a_failure(database, monkeypatch, small_bytes):
+def test_ctrl_c_in_a_query_is_never_taken_for_a_failure(
+    database, monkeypatch, request, small_bytes
+):
     monkeypatch.setattr(connection, "_SMALL_BYTES", small_bytes)
+    # A shell's background jobs start with it ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
 
     def query():
         with database.reading() as session:

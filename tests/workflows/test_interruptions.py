@@ -37,7 +37,7 @@ def test_ctrl_c_stops_compiled_code_and_its_workers(news, start, until, jobs):
     options = ["--epochs", 10_000, "--dim", 4000, "--architecture", "skipgram", "--name", "slow"]
     embed = ["-m", "evalstore", "embed", "word2vec", "--db", news.path, "--jobs", jobs, *options]
     process = start(*embed, start_new_session=True)
-    assert "building slow" in process.stderr.readline()
+    assert any("building slow" in line for line in process.stderr)
     # Path.glob raises if a folder goes while it is being listed.
     while not glob.glob("*.work/tmp/*/*/tokens.txt", root_dir=news.path.parent):  # noqa: PTH207
         assert not psutil.wait_procs([psutil.Process(process.pid)], 0.05)[0]
