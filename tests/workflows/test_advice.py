@@ -51,13 +51,15 @@ def decided(board, costs, row=None, leaks=None, **tiers):
         ("full1 int2 tiny3", "int"),
         ("full1 half2 tiny3 int4", "tiny"),
         ("full1 half2", "half"),
+        ("full1 one2 int3", "int"),
     ],
 )
 def test_beside_a_leaky_set_only_the_best_clean_one_is_advised(places, advised):
-    drops = {"full": [], "half": ["Acme"], "int": ["Acme Wire"], "tiny": ["Acme Wire"]}
+    both = ["Acme Wire", "Planet"]
+    drops = {"full": [], "half": ["Acme", "Planet"], "one": both[:1], "int": both, "tiny": both}
     plain = {"text": "full", "pos": "raw", "stem": True, "drop_pattern": []}
     leaks = Leaks(
-        giveaways=[Giveaway("Acme Wire", "c", ["body"], ["By Acme Wire."])],
+        giveaways=[Giveaway(phrase, "c", ["body"], [f"By {phrase}."]) for phrase in both],
         recipes={name: plain | {"drop": drop} for name, drop in drops.items()},
     )
     choice = decided(
@@ -268,3 +270,9 @@ def test_no_note_is_taken_for_another():
     for english, japanese in notes.items():
         blanks = {name: f"{n},000" for n, name in enumerate(re.findall(r"\{(\w+)\}", english))}
         assert Words("ja").note(english.format_map(blanks)) == japanese.format_map(blanks)
+
+
+def test_a_cost_that_is_missing_is_named_where_it_would_decide():
+    choice = decided("systems", {"usd": {"a": 2, "b": 1}}, human__x="a1 b1 c1 d2")
+    assert choice.reasons[1] == "Cost cannot decide, since it is missing for c."
+    assert "Cost" not in " ".join(decided("systems", {}, human__x="a1 b1").reasons)

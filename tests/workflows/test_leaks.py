@@ -142,22 +142,32 @@ def test_score_says_when_it_has_not_looked_until_an_audit_has(
 
 
 @pytest.mark.parametrize(
-    ("language", "passage", "recipe", "left"),
+    ("language", "passage", "recipe", "dropped"),
     [
-        ("en", "It rose 5 <cts>.", {"drop": ["products"]}, 1),
-        ("ja", "<選手>が走った。", {"drop": ["選手権"]}, 1),
-        ("ja", "以上、<独女>通信でした。", {"drop": ["独女通信"]}, 0),
-        ("ja", "(<S-MAX>)です。", {"drop": ["Ｓ－ＭＡＸ"]}, 0),
-        ("en", "By <Acme Wire>.", {"drop_pattern": ["ACM|WIRE"]}, 0),
-        ("en", "By <Acme Wire>.", {"drop": ["By Acme Wire"]}, 0),
-        ("en", "By <Acme Wire>.", {"drop": ["Acme Wire Weekly"]}, 1),
-        ("en", "By <Acme Wire>.", {"drop": ["acm wire"], "stem": False}, 1),
+        ("en", "It rose 5 <cts>.", {"drop": ["products"]}, 0),
+        ("ja", "<選手>が走った。", {"drop": ["選手権"]}, 0),
+        ("ja", "以上、<独女>通信でした。", {"drop": ["独女通信"]}, 1),
+        ("ja", "(<S-MAX>)です。", {"drop": ["Ｓ－ＭＡＸ"]}, 1),
+        ("en", "By <Acme Wire>.", {"drop_pattern": ["ACM|WIRE"]}, 1),
+        ("en", "By <Acme Wire>.", {"drop": ["By Acme Wire"]}, 1),
+        ("en", "By <Acme Wire>.", {"drop": ["Acme Wire Weekly"]}, 0),
+        ("en", "By <Acme Wire>.", {"drop": ["acm wire"], "stem": False}, 0),
         ("en", "<More on Acme Wire>", {"drop": ["Acme Wire"]}, 0.5),
-        ("en", "<More on Acme Wire>", {"drop": ["Acme Wire"], "pos": "content"}, 0),
-        ("en", "<Release by University>", {"drop": ["releas by universiti"], "pos": "content"}, 1),
+        ("en", "<More on Acme Wire>", {"drop": ["Acme Wire"], "pos": "content"}, 1),
+        ("en", "<Release by University>", {"drop": ["releas by universiti"], "pos": "content"}, 0),
     ],
 )
-def test_what_a_recipe_leaves_of_a_giveaway(language, passage, recipe, left):
+def test_what_a_recipe_drops_of_a_giveaway(language, passage, recipe, dropped):
     before, phrase, after = re.split("[<>]", passage)
     giveaway = Giveaway(phrase, "c", ["body"], [before + phrase + after])
-    assert giveaway.left_by(PLAIN | recipe, [language]) == left
+    assert giveaway.dropped_by(PLAIN | recipe, [language]) == dropped
+
+
+@pytest.mark.parametrize(
+    ("own", "drop"), [("noun", "無関係"), ("raw", "無関係"), ("noun", "を見る")]
+)
+def test_a_drop_that_removes_nothing_casts_no_doubt(own, drop):
+    giveaway = Giveaway("を見る", "c", ["body"], ["クチコミを見る"])
+    recipes = {"a": PLAIN | {"pos": own}, "b": PLAIN | {"pos": "noun", "drop": [drop]}}
+    leaks = Leaks(giveaways=[giveaway], recipes=recipes, languages=["ja"])
+    assert (leaks.unfair("a", "b"), leaks.read_by("b")) == (None, [])

@@ -68,6 +68,9 @@ def _among_finalists(choice: Choice, tested: list[Ranking], say: Words) -> str:
     if len(names) > 1:
         choice.answer = say("The evidence cannot choose between {names}.", names=say.names(names))
         choice.reasons = doubts[:2] or [say("They share the top tier. More data may part them.")]
+        if choice.board == "systems" and (unpriced := choice.costs.lacking(names)):
+            unknown = "Cost cannot decide, since it is missing for {names}."
+            choice.reasons.append(say(unknown, names=say.names(unpriced)))
     elif doubts or (gap := _gap(choice, names[0], say)):
         choice.answer = say("{entrant} leads, but that is not enough.", entrant=names[0])
         choice.reasons = doubts[:2] or [gap]
@@ -78,7 +81,8 @@ def _among_finalists(choice: Choice, tested: list[Ranking], say: Words) -> str:
 
 
 def _wronged(choice: Choice, name: str, tested: list[Ranking], say: Words) -> dict[str, str]:
-    """The best set that drops a giveaway which `name` has, and trails it on nothing else."""
+    """Of the sets that drop a giveaway which `name` has, and trail it only on categories: the
+    one that reads the fewest, and of equals the best."""
     leaks, rest = choice.leaks, [r for r in tested if r.kind != _CATEGORIES]
     rivals = {
         rival: giveaway
@@ -87,14 +91,14 @@ def _wronged(choice: Choice, name: str, tested: list[Ranking], say: Words) -> di
         if all(r.depth(rival) <= r.depth(name) for r in rest)
         and (giveaway := leaks.unfair(name, rival))
     }
-    if not (giveaway := next(iter(rivals.values()), None)):
+    if not rivals:
         return {}
-    best = min(rivals, key=lambda rival: leaks.left(rival, giveaway))
+    best = min(rivals, key=leaks.exposure)
     doubt = (
         "“{phrase}” gives a category away, which flatters {entrant}. {rival} leaves out words of "
         "it, and trails on nothing but categories. If that is a label, take {rival}."
     )
-    return {best: say(doubt, entrant=name, rival=best, phrase=giveaway.phrase)}
+    return {best: say(doubt, entrant=name, rival=best, phrase=rivals[best].phrase)}
 
 
 def _gap(choice: Choice, name: str, say: Words) -> str:

@@ -34,13 +34,17 @@ class Costs:
 
     def cheapest(self, names: list[str]) -> list[str]:
         """Those that cost least in every unit. All of them, if costs are unknown or disagree."""
+        if self.lacking(names):
+            return names
         left = names
         for own in self.by_unit.values():
-            if not all(name in own for name in names):
-                return names
             least = min(own[name] for name in names)
             left = [name for name in left if own[name] - least <= _NEGLIGIBLE * abs(least)]
         return left or names
+
+    def lacking(self, names: list[str]) -> list[str]:
+        """Those without a cost that some entrant has."""
+        return [name for name in names if any(name not in own for own in self.by_unit.values())]
 
     def shown(self, unit: str, entrant: str) -> str:
         value = self.by_unit[unit].get(entrant)

@@ -21,10 +21,9 @@ class Giveaway(NamedTuple):
     parts: Sequence[str]
     excerpts: Sequence[str]
 
-    def left_by(self, recipe: Recipe, languages: Sequence[str]) -> float:
-        """The share of its words that outlast the recipe's drops, where it stands in articles."""
-        if not (recipe["drop"] or recipe["drop_pattern"]):
-            return 1
+    def dropped_by(self, recipe: Recipe, languages: Sequence[str]) -> float | None:
+        """The share of its words that the recipe's drops remove, where it stands in articles. None
+        if the recipe reads none of them anyway, as when it keeps only nouns."""
         from evalstore.workflows.vectors.corpora import reading  # These take a while to import.
         from evalstore.workflows.vectors.recipes import Wording
 
@@ -32,13 +31,13 @@ class Giveaway(NamedTuple):
         whole = Wording(pos=recipe["pos"], stem=recipe["stem"])
         cut = replace(whole, drop=recipe["drop"], drop_pattern=recipe["drop_pattern"])
         before, after = reading(whole, languages), reading(cut, languages)
-        own, present, left = {*before(self.phrase).split(), *self.phrase.split()}, 0, 0
+        own, present, dropped = {*before(self.phrase).split(), *self.phrase.split()}, 0, 0
         for excerpt in self.excerpts:
             read = Counter(before(excerpt).split())
             gone = read - Counter(after(excerpt).split())
             present += len(own & read.keys())
-            left += len(own & read.keys() - gone.keys())
-        return left / max(1, present)
+            dropped += len(own & gone.keys())
+        return dropped / present if present else None
 
 
 def _examples(giveaways: Sequence[Giveaway]) -> Iterator[Giveaway]:
@@ -64,7 +63,7 @@ class Leaks:
     recipes: Mapping[str, Recipe] = field(default_factory=dict)
     """Of the built sets. A shrunken one has its parent's."""
     languages: Sequence[str] = ("en",)
-    _left: dict[tuple[str, str], float] = field(default_factory=dict, repr=False)
+    _tried: dict[tuple[str, str], float | None] = field(default_factory=dict, repr=False)
 
     @classmethod
     def read(cls, session: Session, found: Mapping[str, Any] | None) -> "Leaks":
@@ -84,22 +83,36 @@ class Leaks:
         giveaways = list(map(Giveaway._make, found["giveaways"]))
         return cls(True, giveaways, found["share"], recipes, catalog.languages(session))
 
-    def left(self, name: str, giveaway: Giveaway) -> float:
-        """How much of it a set is not told to drop. An imported set is taken to keep all."""
-        if name not in self.recipes:
-            return 1
-        if (key := (name, giveaway.phrase)) not in self._left:
-            self._left[key] = giveaway.left_by(self.recipes[name], self.languages)
-        return self._left[key]
-
     def read_by(self, name: str) -> list[Giveaway]:
+        """An imported set is taken to have read them all. So is one that drops nothing, which
+        spares most commands the tokenizer."""
         text = self.recipes.get(name, {}).get("text", "full")
-        return [g for g in self.giveaways if text in ("full", *g.parts) and self.left(name, g)]
+        within = [each for each in self.giveaways if text in ("full", *each.parts)]
+        return [each for each in within if not self._drops(name) or self._left(name, each)]
+
+    def exposure(self, name: str) -> float:
+        """How many giveaways a set reads, counting parts of them."""
+        return sum(self._left(name, each) for each in self.read_by(name))
 
     def unfair(self, name: str, rival: str) -> Giveaway | None:
         """A giveaway that one set reads, and that its rival drops more of."""
-        read = self.read_by(name)
-        return next((g for g in read if self.left(rival, g) < self.left(name, g)), None)
+        for each in self.read_by(name) if self._drops(rival) else ():
+            if self._dropped(rival, each) and self._left(rival, each) < self._left(name, each):
+                return each
+        return None
+
+    def _drops(self, name: str) -> bool:
+        return any(map(self.recipes.get(name, {}).get, ("drop", "drop_pattern")))
+
+    def _left(self, name: str, giveaway: Giveaway) -> float:
+        return 0 if (dropped := self._dropped(name, giveaway)) is None else 1 - dropped
+
+    def _dropped(self, name: str, giveaway: Giveaway) -> float | None:
+        if not self.recipes.get(name, {}).get("pos"):
+            return 0
+        if (key := (name, giveaway.phrase)) not in self._tried:
+            self._tried[key] = giveaway.dropped_by(self.recipes[name], self.languages)
+        return self._tried[key]
 
     def cautions(self, on_categories: Sequence[str], say: Words) -> Iterator[str]:
         """`on_categories` are the sets that those rank."""
