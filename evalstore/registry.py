@@ -153,7 +153,7 @@ def available(kind: type[M]) -> dict[str, M]:
 
 
 def everything() -> list[Method]:
-    return list((_built_in() | _installed() | _registered).values())
+    return [*built_in(), *plugins()]
 
 
 def built_in() -> list[Method]:

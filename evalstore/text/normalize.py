@@ -8,13 +8,16 @@ from unicodedata import normalize
 _COMMON = re.compile("[\u2025\u2026\u2160-\u24ff\u3000\uff01-\uff65]+")
 
 
+def nfkc(text: str) -> str:
+    return normalize("NFKC", _COMMON.sub(lambda run: normalize("NFKC", run[0]), text))
+
+
 def fold(text: str) -> str:
     """NFKC and case folding: `ＡＩ`, `AI` and `ai` become one word, as do `ｶﾒﾗ` and `カメラ`."""
     if text.isascii():
         return text.lower()
-    text = _COMMON.sub(lambda run: normalize("NFKC", run[0]), text)
     # Case folding can decompose a letter, so the result is normalised again.
-    return normalize("NFKC", normalize("NFKC", text).casefold())
+    return normalize("NFKC", nfkc(text).casefold())
 
 
 def copy_key(text: str) -> str:

@@ -1,7 +1,6 @@
 """`audit`: find duplicates, leaks and imbalance among a dataset's articles."""
 
 import shlex
-import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,6 +15,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.store import tables
 from evalstore.store.arrow_files import read_parquet, write_parquet
 from evalstore.store.reader import Input, Reader
+from evalstore.text.normalize import nfkc
 from evalstore.text.tokens import Tokenizer
 from evalstore.vectors import audit as audits
 from evalstore.vectors.audit.spelling import spell
@@ -97,5 +97,5 @@ def _some_texts(runner: Runner, dataset: str, articles: pa.Table, categories: se
     texts: _Texts = defaultdict(list)
     for _, category, title, body in sorted(rows):
         for part, text in (("title", title), ("body", body)):
-            texts[category, part].append(unicodedata.normalize("NFKC", text or ""))
+            texts[category, part].append(nfkc(text or ""))
     return texts
