@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from evalstore.stats import pooled
 from evalstore.stats.agreement import MEASURES, agreement, judged_cells
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import beating, difference
+from evalstore.stats.significance import beating_either_way, difference
 from evalstore.stats.student import ALPHA
 
 LIMIT = 0.08
@@ -25,6 +25,8 @@ Matrix = NDArray[np.float64]
 # Systems, topics, and the spread of a scorer's bias for a system, where the noise's is 1.
 SCORER_BOARDS = [(16, 100, 0.5), (16, 100, 1.0), (6, 10, 0.5), (6, 100, 1.0), (4, 30, 1.0)]
 PASS_FAIL_BOARDS = [(1, 30, 0.7), (1, 300, 0.9), (2, 50, 0.8), (3, 100, 0.5), (8, 50, 0.8)]
+KNOWN_SYSTEMS = [([0.92, 0.08], topics) for topics in (30, 100, 300, 1000)]
+KNOWN_SYSTEMS += [([0.7, 0.4], 100), ([0.95, 0.8, 0.6, 0.3, 0.1], 100)]
 BASELINE_BOARDS = [(2, 50, 10), (6, 30, 10), (16, 50, 10)]
 
 
@@ -104,6 +106,24 @@ def pooled_rates(
     return covered | {name: float(np.mean(hits)) for name, hits in rates.items()}
 
 
+def system_knowers(passing: list[float], topics: int, *, trials: int, resamples: int) -> list[str]:
+    """Each correlation within systems, and how often its interval holds 0, for a judge that knows
+    only the system. It passes outputs at random, and is twice as sure of a system as people are."""
+    rng, found = np.random.default_rng(0), defaultdict[str, list[Estimate]](list)
+    people = np.array(passing)[:, None]
+    judge = (people + people.round()) / 2
+    for seed in range(trials):
+        scores, human = (1.0 * (rng.random((len(p), topics)) < p) for p in (judge, people))
+        drawing = {"resamples": resamples, "seed": seed}
+        measured = agreement(scores, human, level="within", measures=MEASURES[:3], **drawing)
+        for name, estimate in measured.items():
+            if estimate.value is not None:
+                found[name].append(estimate)
+    return [
+        f"{np.mean([e.value for e in es]):.3f} / {coverage(es, 0):.1%}" for es in found.values()
+    ]
+
+
 def false_claims(systems: int, topics: int, scorers: int, *, trials: int, resamples: int) -> float:
     """How often any of some scorers that only equal the baseline is said to beat it."""
     rng, claims = np.random.default_rng(0), 0
@@ -117,7 +137,7 @@ def false_claims(systems: int, topics: int, scorers: int, *, trials: int, resamp
             ]
             for s in human + noise + rng.normal(0, 2, (scorers + 1, systems, topics))
         )
-        claims += any(beating(baseline, others))
+        claims += any(beating_either_way(baseline, others))
     return claims / trials
 
 
@@ -149,6 +169,13 @@ def main() -> int:
             print(f"| Systems × topics | Passing | {' | '.join(covered)} |\n{'|---' * 9}|")
         cells = " | ".join(f"{share:.0%}" for share in covered.values())
         print(f"| {design[0]} × {design[1]} | {design[2]:.0%} | {cells} |", flush=True)
+
+    print("\nA judge that knows only the system: mean value / interval holds 0\n")
+    print(f"| Passing | Topics | {' | '.join(MEASURES[:3])} |\n{'|---' * 5}|")
+    for passing, topics in KNOWN_SYSTEMS:
+        shares = ", ".join(f"{share:.0%}" for share in passing)
+        cells = " | ".join(system_knowers(passing, topics, **effort))
+        print(f"| {shares} | {topics} | {cells} |", flush=True)
 
     print(f"\n| Systems × topics | Scorers | Any falsely beats the baseline |\n{'|---' * 3}|")
     for systems, topics, scorers in BASELINE_BOARDS:

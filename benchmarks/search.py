@@ -16,7 +16,7 @@ from benchmarks.harness import Row, timed, timed_command, timed_evalstore
 from evalstore import Store
 from evalstore.jobs.workers import Workers
 from evalstore.vectors.matrix import FileMatrix, blocks, unit_length
-from evalstore.vectors.metrics.retrieval import Judgments, by_cosine, ndcg
+from evalstore.vectors.metrics.retrieval import Judgments, by_vectors, ndcg
 
 DIMENSIONS, QUERIES = 384, 1000
 RANX = """
@@ -82,7 +82,7 @@ def against_faiss(folder: Path) -> Row:
         Workers(None, None),
     )
     with workers.here():
-        ours, found = timed(lambda: by_cosine(judged, queries, matrix, workers.starmap))
+        ours, found = timed(lambda: by_vectors(judged, queries, matrix, workers.starmap))
     (index := faiss.IndexFlatIP(DIMENSIONS)).add(vectors)
     theirs, (_, top) = timed(lambda: index.search(queries, 100))
     expected = ((top[:, :10] == rows[:, None]) @ (1 / np.log2(np.arange(10) + 2))).mean()

@@ -11,10 +11,11 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
-from evalstore import registry
-from evalstore.arguments import as_list, endpoint_of, score_settings, split_moment
-from evalstore.endpoints import Endpoint
+from evalstore import devices, registry
+from evalstore.arguments import as_list, checked, endpoint_of, score_settings, split_moment
+from evalstore.endpoints.endpoint import CONNECTION, Endpoint
 from evalstore.errors import UsageError
+from evalstore.formats.reading.options import ReadOptions
 from evalstore.jobs.progress import Progress
 from evalstore.store import catalog
 from evalstore.store.database import Database
@@ -38,6 +39,7 @@ Plugin = registry.Method | Callable[..., Any]
 class Verbs(Generic[Rows]):
     """A store holds its file only during a call, so other programs can use it in between."""
 
+    @checked()
     def __init__(
         self,
         path: StrPath = "evalstore.duckdb",
@@ -72,6 +74,7 @@ class Verbs(Generic[Rows]):
         """Within the block, calls that follow each other closely open the file only once."""
         return self._database.lingering()
 
+    @checked(*(field.name for field in fields(ReadOptions)))
     def ingest(
         self,
         kind: str,
@@ -80,6 +83,7 @@ class Verbs(Generic[Rows]):
         name: str | None = None,
         replace: bool = False,
         dry_run: bool = False,
+        keep_ratings: bool = False,
         lower_is_better: Names = None,
         higher_is_better: Names = None,
         **options: Any,
@@ -87,25 +91,25 @@ class Verbs(Generic[Rows]):
         """Check and store paths, data frames, Arrow tables, lists of dicts or arrays, all or
         nothing. `options` are the fields of `ReadOptions`, such as `column`, `judgment`, `where`
         and `ids`. Returns how many rows were added, replaced and unchanged."""
-        from evalstore.formats.reading.options import ReadOptions
         from evalstore.inputs.kind import StoreOptions
         from evalstore.workflows.ingest import ingest
 
-        read, directions = (
-            ReadOptions(**options),
-            (as_list(lower_is_better), as_list(higher_is_better)),
-        )
+        read = ReadOptions(**options)
         request = StoreOptions(
-            self._named(dataset),
-            replace,
-            dry_run,
-            name,
-            *directions,
-            read.skip_bad_rows,
-            read.precision,
+            dataset=self._named(dataset),
+            replace=replace,
+            dry_run=dry_run,
+            name=name,
+            lower_is_better=as_list(lower_is_better),
+            higher_is_better=as_list(higher_is_better),
+            skip_bad_rows=read.skip_bad_rows,
+            precision=read.precision,
+            of=read.of,
+            keep_ratings=keep_ratings,
         )
         return self._rows(ingest(self._database, self.progress, kind, sources, read, request))
 
+    @checked(*CONNECTION)
     def score(
         self,
         *,
@@ -121,6 +125,7 @@ class Verbs(Generic[Rows]):
         resamples: int | None = None,
         exact: bool | None = None,
         global_intervals: bool | None = None,
+        device: str | None = None,
         remote: bool = False,
         dry_run: bool = False,
         **connection: Any,
@@ -151,7 +156,7 @@ class Verbs(Generic[Rows]):
             split_moment(split_at),
             settings,
         )
-        with self._running(endpoint_of(remote, connection)) as runner:
+        with self._running(endpoint_of(remote, connection), device) as runner:
             if dry_run:
                 from evalstore.workflows.bills import bills
 
@@ -159,6 +164,7 @@ class Verbs(Generic[Rows]):
             score(runner, self._named(dataset), request)
         return self.leaderboard(dataset=dataset)
 
+    @checked()
     def choices(self, *, dataset: str | None = None, language: str = "en") -> "list[Choice]":
         """What to take and how sure that is, in the sentences that `score` ends with."""
         from evalstore.workflows.advice.choices import of_datasets
@@ -192,6 +198,7 @@ class Verbs(Generic[Rows]):
         with self._board(board, dataset, by, filters) as found:
             return found.records()
 
+    @checked()
     def costs(
         self, board: Literal["systems", "vectors"], *, dataset: str | None = None
     ) -> list[dict[str, Any]]:
@@ -211,6 +218,7 @@ class Verbs(Generic[Rows]):
         *,
         dataset: str | None = None,
         name: str | None = None,
+        device: str | None = None,
         **options: Any,
     ) -> Rows:
         """Build vector sets. `options` are `text`, `pos`, `drop`, `drop_pattern`, `dictionary`,
@@ -220,16 +228,18 @@ class Verbs(Generic[Rows]):
 
         method = registry.name_of(registry.Embedder, method)
         remote = registry.find(registry.Embedder, method).remote
-        connection = {f.name: options.pop(f.name, None) for f in fields(Endpoint) if remote}
-        with self._running(endpoint_of(remote, connection)) as runner:
+        connection = {name: options.pop(name, None) for name in CONNECTION if remote}
+        with self._running(endpoint_of(remote, connection), device) as runner:
             return self._rows(embed(runner, self._one(dataset), method, name, options))
 
+    @checked(*CONNECTION)
     def encode(
         self,
         vector_set: str,
         texts: str | Iterable[str],
         *,
         queries: bool = False,
+        device: str | None = None,
         dataset: str | None = None,
         remote: bool = False,
         **connection: Any,
@@ -239,9 +249,10 @@ class Verbs(Generic[Rows]):
         from evalstore.workflows.encode import encode
 
         given = [texts] if isinstance(texts, str) else list(texts)
-        with self._running(endpoint_of(remote, connection)) as runner, runner.computing():
+        with self._running(endpoint_of(remote, connection), device) as runner, runner.computing():
             return encode(runner, self._one(dataset), vector_set, given, queries=queries)
 
+    @checked()
     def summarize(
         self,
         *,
@@ -264,6 +275,7 @@ class Verbs(Generic[Rows]):
         with self._running() as runner:
             return self._rows(summarize(runner, self._one(dataset), recipe, name))
 
+    @checked(*CONNECTION)
     def grade(
         self,
         criterion: str,
@@ -275,19 +287,24 @@ class Verbs(Generic[Rows]):
         scale: str | None = None,
         max_tokens: int | None = None,
         limit: int | None = None,
+        lower_is_better: Names = None,
+        higher_is_better: Names = None,
         dry_run: bool = False,
         **connection: Any,
     ) -> Rows:
         """Have an LLM grade every summary, as the scorer `model:criterion`. `prompt` is a file.
         `connection` is `base_url`, `concurrency` and `timeout`."""
+        from evalstore.inputs.directions import Directions
         from evalstore.workflows.grade import GradeOptions, grade
 
+        directions = Directions.of(as_list(lower_is_better), as_list(higher_is_better))
         options = GradeOptions(
-            model, name, Path(prompt) if prompt else None, scale, max_tokens, limit
+            model, name, Path(prompt) if prompt else None, scale, max_tokens, limit, directions
         )
         with self._running(endpoint_of(True, connection | {"dry_run": dry_run})) as runner:
             return self._rows(grade(runner, self._one(dataset), criterion, options))
 
+    @checked()
     def compare(
         self,
         a: str,
@@ -313,6 +330,7 @@ class Verbs(Generic[Rows]):
         )
         return self._rows(compare(self._database, asked))
 
+    @checked()
     def gate(
         self,
         candidate: str,
@@ -340,6 +358,7 @@ class Verbs(Generic[Rows]):
         found = gate(self._database, asked, margin)
         return Decision(found.verdict, found.message, self._rows(found.checks))
 
+    @checked(*CONNECTION)
     def neighbors(
         self,
         id: str,
@@ -358,6 +377,7 @@ class Verbs(Generic[Rows]):
         self._complete(named, sets, endpoint_of(remote, connection))
         return self._rows(neighbors(self._database, self.progress, named, str(id), k, sets))
 
+    @checked()
     def audit(self, *, dataset: str | None = None) -> Rows:
         """Duplicates, leaks and imbalance in a dataset's articles."""
         from evalstore.workflows.audit import audit
@@ -365,6 +385,7 @@ class Verbs(Generic[Rows]):
         with self._running() as runner:
             return self._rows(audit(runner, self._one(dataset)))
 
+    @checked()
     def report(
         self,
         output: StrPath = "report.html",
@@ -380,6 +401,7 @@ class Verbs(Generic[Rows]):
         write_report(self._database, self.progress, named, Path(output), self.jobs, audit, language)
         return Path(output)
 
+    @checked("scale", "limit", "overlap", "rater", "export", "host", "port")
     def judge(
         self,
         task: str | None = None,
@@ -390,17 +412,21 @@ class Verbs(Generic[Rows]):
         vector_set: Names = None,
         system: Names = None,
         deal: Names = None,
+        lower_is_better: Names = None,
+        higher_is_better: Names = None,
         **options: Any,
     ) -> None:
         """Serve the blind rating page until interrupted, or with `export=PATH` write its tasks as
         a sheet. `task` is `similarity`, `summaries` or `preferences`; `options` are those of
         `evalstore judge`."""
+        from evalstore.inputs.directions import Directions
         from evalstore.web import judge
 
         options |= {
             "vector_sets": as_list(vector_set),
             "systems": as_list(system),
             "deal": as_list(deal),
+            "directions": Directions.of(as_list(lower_is_better), as_list(higher_is_better)),
         }
         chosen = judge.JudgeOptions(task, as_list(criteria) + as_list(criterion), **options)
         named = self._one(dataset)
@@ -411,30 +437,34 @@ class Verbs(Generic[Rows]):
         else:
             judge.export(dispatcher, chosen, self.progress)
 
+    @checked()
     def status(self, *, dataset: str | None = None) -> Rows:
         """What is stored, and what is outdated."""
         from evalstore.workflows.status import status
 
         return self._rows(status(self._database, self.progress, self._named(dataset)))
 
+    @checked()
     def remove(
         self,
         what: str,
-        name: str | None = None,
+        name: Names = None,
         *,
         dataset: str | None = None,
         yes: bool = False,
         dry_run: bool = False,
     ) -> Rows:
-        """Delete a thing and what depends on it, and return how many rows that is. Ratings are
-        deleted only with `yes`."""
+        """Delete one or more things and what depends on them, and return how many rows that is.
+        Ratings are deleted only with `yes`."""
         from evalstore.workflows.remove import remove
 
         database, named = self._database, self._named(dataset)
+        names = [str(each) for each in as_list(name)]
         return self._rows(
-            remove(database, self.progress, named, what, name, yes=yes, dry_run=dry_run)
+            remove(database, self.progress, named, what, names, yes=yes, dry_run=dry_run)
         )
 
+    @checked(*CONNECTION)
     def export(
         self,
         what: str,
@@ -457,12 +487,14 @@ class Verbs(Generic[Rows]):
             export(database, named, what, Path(path), name=name, format=format, force=force)
         )
 
+    @checked()
     def check(self, *, dataset: str | None = None, repair: bool = False) -> Rows:
         """Verify digests and references, and return the problems. `repair` accepts edits."""
         from evalstore.workflows.check import check
 
         return self._rows(check(self._database, self.progress, self._named(dataset), repair=repair))
 
+    @checked()
     def demo(self, *, dataset: str | None = None) -> Rows:
         """Ingest and score the bundled examples. A store that holds other data is refused."""
         from evalstore.jobs.workers import Workers
@@ -503,14 +535,21 @@ class Verbs(Generic[Rows]):
                 complete(runner, dataset, names)
 
     @contextmanager
-    def _running(self, endpoint: Endpoint | None = None) -> Iterator["Runner"]:
+    def _running(
+        self, endpoint: Endpoint | None = None, device: str | None = None
+    ) -> Iterator["Runner"]:
         from evalstore.jobs.runner import running
         from evalstore.jobs.workers import Workers
         from evalstore.workflows.judging import journal
 
+        if device:
+            devices.chosen(device)
+        if endpoint:
+            endpoint.notify = self.progress.notify
         with running(self._database, self.progress, Workers(self.jobs, self.scheduler)) as runner:
             journal.drain(self._database)
             runner.endpoint = endpoint
+            runner.device = device
             yield runner
 
 

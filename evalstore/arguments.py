@@ -1,19 +1,41 @@
 """The loose forms in which `Store` takes its arguments, turned into those of the workflows."""
 
-from collections.abc import Mapping
-from dataclasses import fields
+import functools
+import inspect
+from collections.abc import Callable, Mapping
 from datetime import date, datetime
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from evalstore.endpoints import Endpoint
-from evalstore.errors import UsageError
+from evalstore.errors import UsageError, unknown
 from evalstore.formats.reading.header import fold_name
+
+Method = TypeVar("Method", bound=Callable[..., Any])
+
+
+def checked(*more: str) -> Callable[[Method], Method]:
+    """Have a method refuse a mistyped keyword, and name the nearest. `more` are those that its
+    `**` parameter takes."""
+
+    def decorate(method: Method) -> Method:
+        parameters = list(inspect.signature(method).parameters.values())[1:]
+        named = [p.name for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+        known = [*named, *more]
+
+        @functools.wraps(method)
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            for name in keywords:
+                if name not in known:
+                    raise unknown("argument", name, known)
+            return method(*arguments, **keywords)
+
+        return cast(Method, call)
+
+    return decorate
 
 
 def endpoint_of(remote: bool, connection: dict[str, Any]) -> Endpoint | None:
     given = {name: value for name, value in connection.items() if value is not None}
-    if unknown := given.keys() - {field.name for field in fields(Endpoint)}:
-        raise TypeError(f"There is no argument {min(unknown)!r}.")
     if given and not remote:
         raise UsageError(f"--{min(given).replace('_', '-')} is for --remote, which sends texts.")
     return Endpoint(**given) if remote else None

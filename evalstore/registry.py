@@ -12,15 +12,15 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
-from evalstore.errors import EvalstoreError, UsageError
+from evalstore.errors import EvalstoreError, UsageError, unknown
 
 ENTRY_POINTS = "evalstore.plugins"
 SHARED_VERSIONS = {
     "statistics": "1",
     "scorer:learned": "1",
     "scorer:embedding": "1",
-    "scorer:bertscore": "1",
-    "grading": "1",
+    "scorer:bertscore": "2",
+    "grading": "2",
     "bm25": "1",
 }
 """Of built-in code that is no one method's. Raise one with any change to the values it gives."""
@@ -88,6 +88,8 @@ class Embedder(Method):
     """Settings to add when a recipe is first recorded, such as a model's revision."""
     remote: bool = False
     """Whether it sends text away. Its function also gets an `endpoints.Endpoint`."""
+    takes_device: bool = False
+    """Whether its function also gets `device`, which is --device or None."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +170,7 @@ def find(kind: type[M], name: str) -> M:
     methods = available(kind)
     if name not in methods:
         what = kind.__name__.lower()
-        raise UsageError(f'There is no {what} "{name}". Choose from {", ".join(methods)}.')
+        raise unknown(what, name, methods)
     return methods[name]
 
 
@@ -273,6 +275,7 @@ def _built_in() -> dict[tuple[str, str], Method]:
             multithreaded=True,
             libraries=("sentence-transformers", "transformers", "torch"),
             pin=neural.pin,
+            takes_device=True,
             **ready_made,
         ),
         Embedder(

@@ -6,7 +6,7 @@ with candidates as (
         stored_judgments.system as rated_system
     from stored_judgments
     join summaries using (dataset, topic, text_digest)
-    where not superseded
+    where not superseded and not lapsed
 )
 
 -- A blind rating counts for every system that wrote the text. Of the ratings that name a system,

@@ -1,13 +1,16 @@
 -- One row for each judged summary, criterion and scorer, widest gap first. Places run from 0 (worst of its topic) to 1 (best).
 create view disagreements as
 with human as (
-    select dataset, topic, system, criterion, round(avg(value), 10) as human
+    select
+        dataset, topic, system, criterion, round(avg(value), 10) as human,
+        case when lower_is_better then -human else human end as merit
     from judgments
-    group by all
+    left join criterion_traits using (dataset, criterion)
+    group by dataset, topic, system, criterion, lower_is_better
 ),
 
 paired as (
-    select dataset, criterion, scorer, topic, system, human, round(value, 10) as score, explanation
+    select dataset, criterion, scorer, topic, system, human, merit, round(value, 10) as score, explanation
     from human
     join score_states using (dataset, topic, system)
     where value is not null and not is_cost
@@ -17,8 +20,8 @@ paired as (
 placed as (
     select
         *,
-        (1 + percent_rank() over (topics order by human)
-            - percent_rank() over (topics order by human desc)) / 2 as human_place,
+        (1 + percent_rank() over (topics order by merit)
+            - percent_rank() over (topics order by merit desc)) / 2 as human_place,
         (1 + percent_rank() over (topics order by score)
             - percent_rank() over (topics order by score desc)) / 2 as scorer_place
     from paired

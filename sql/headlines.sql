@@ -5,7 +5,7 @@ with judged as (
     select dataset, criterion, count(distinct summaries.system) as systems
     from stored_judgments
     join summaries using (dataset, topic, text_digest)
-    where not superseded
+    where not superseded and not lapsed
     group by all
 ),
 

@@ -4,6 +4,7 @@ select
     dataset, topic, system, criterion, rater, value,
     case
         when superseded then 'superseded'
+        when lapsed then 'source replaced'
         when (dataset, topic, system, criterion, text_digest, blind) in (
             select dataset, topic, rated_system, criterion, text_digest, blind from counted_judgments
         ) then 'counts'

@@ -1,11 +1,11 @@
--- One row for each choice between two summaries that counts: not superseded, and made on their present texts.
+-- One row for each choice between two summaries that counts: not superseded, and made on their present texts and sources.
 create view preferences as
 select
     choice.dataset, choice.topic, a, b, criterion, rater,
-    case value when 1 then a when 0 then b end as winner,
+    case when value > 0.5 then a when value < 0.5 then b end as winner,
     value
 from stored_preferences as choice
 join summaries as one on one.dataset = choice.dataset and one.topic = choice.topic and one.system = a
 join summaries as other on other.dataset = choice.dataset and other.topic = choice.topic and other.system = b
-where not superseded and choice.text_digest = one.text_digest || '-' || other.text_digest
+where not superseded and not lapsed and choice.text_digest = one.text_digest || '-' || other.text_digest
 order by all;

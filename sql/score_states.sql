@@ -17,6 +17,7 @@ with stored as (
     select dataset, topic, system, scorer, value, null, null, null, 'done', null, null
     from imported_scores
     semi join summaries using (dataset, topic, system, text_digest)
+    where not lapsed
 ),
 
 checked as (

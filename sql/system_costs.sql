@@ -6,5 +6,6 @@ select
 from imported_scores
 semi join summaries using (dataset, topic, system, text_digest)
 semi join (from scorers where is_cost) using (dataset, scorer)
+where not lapsed
 group by all
 order by dataset, cost, mean, system;

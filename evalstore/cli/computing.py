@@ -14,8 +14,11 @@ from evalstore.cli.options import (
     BaseUrl,
     By,
     Concurrency,
+    Device,
     DryRun,
     Format,
+    HigherIsBetter,
+    LowerIsBetter,
     Names,
     Output,
     Remote,
@@ -74,6 +77,7 @@ def score(
     resamples: Annotated[int | None, option("Bootstrap draws; at first 1000. 0 for none.")] = None,
     exact: Annotated[bool | None, option("Never sample, even past 50,000 articles.")] = None,
     global_intervals: Annotated[bool | None, option("Intervals at the global level too.")] = None,
+    device: Device = None,
     remote: Remote = False,
     base_url: BaseUrl = None,
     concurrency: Concurrency = None,
@@ -101,6 +105,7 @@ def score(
         resamples=resamples,
         exact=exact,
         global_intervals=global_intervals,
+        device=device,
         remote=remote,
         dry_run=dry_run,
         base_url=base_url,
@@ -162,6 +167,7 @@ def embed(
     dictionary: Annotated[str | None, option("The folder of a MeCab system dictionary.")] = None,
     user_dictionary: Annotated[str | None, option("A MeCab user dictionary, .csv or .dic.")] = None,
     name: Annotated[str | None, option("The set's name; in a grid, the start of each.")] = None,
+    device: Device = None,
     base_url: BaseUrl = None,
     concurrency: Concurrency = None,
     timeout: Timeout = None,
@@ -184,7 +190,10 @@ def embed(
     options |= {"query_prefix": query_prefix, "from": split(from_), "dry_run": dry_run or None}
     options |= {"base_url": base_url, "concurrency": concurrency, "timeout": timeout}
     print_rows(
-        store.embed(method, name=name, drop=drop, drop_pattern=drop_pattern, **options), "table"
+        store.embed(
+            method, name=name, device=device, drop=drop, drop_pattern=drop_pattern, **options
+        ),
+        "table",
     )
     _exit_on_failure(store, "Nothing was sent." if dry_run else "evalstore score ranks them.")
 
@@ -240,6 +249,8 @@ def grade(
     scale: Annotated[str | None, option("For a new criterion: 1-5, pass/fail and so on.")] = None,
     max_tokens: Annotated[int | None, option("The most that a reply may hold.")] = None,
     limit: Annotated[int | None, option("Make only so many calls, as a trial.")] = None,
+    lower_is_better: LowerIsBetter = None,
+    higher_is_better: HigherIsBetter = None,
     base_url: BaseUrl = None,
     concurrency: Concurrency = None,
     timeout: Timeout = None,
@@ -257,6 +268,8 @@ def grade(
         scale=scale,
         max_tokens=max_tokens,
         limit=limit,
+        lower_is_better=split(lower_is_better),
+        higher_is_better=split(higher_is_better),
         dry_run=dry_run,
         base_url=base_url,
         concurrency=concurrency,

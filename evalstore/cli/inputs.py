@@ -36,6 +36,9 @@ def ingest(
     kind: Annotated[str, typer.Argument(help=_KINDS)],
     paths: Annotated[list[str], typer.Argument(help="Files or folders; - is standard input.")],
     replace: Annotated[bool, option("Overwrite rows that have changed.", "--replace")] = False,
+    keep_ratings: Annotated[
+        bool, option("Changed texts are corrections: their ratings hold.", "--keep-ratings")
+    ] = False,
     dry_run: Annotated[bool, option("Check and count, but store nothing.", "--dry-run")] = False,
     where: Annotated[Names, option("Take only such rows.", metavar="COLUMN=VALUE")] = None,
     skip_bad_rows: Annotated[
@@ -67,13 +70,16 @@ def ingest(
     system: Annotated[str | None, _meaning("The system of the rows that name none.")] = None,
     rater: Annotated[str | None, _meaning("Who gave the ratings that name no rater.")] = None,
     scale: Annotated[
-        Names, _meaning("The scale of the ratings.", metavar="[CRITERION=]1-5")
+        Names, _meaning("The scale of the ratings or scores.", metavar="[NAME=]1-5")
+    ] = None,
+    values: Annotated[
+        Names, _meaning("What words among them stand for.", metavar="WORD=NUMBER,…")
     ] = None,
     winner: Annotated[
         Names, _meaning("What a word for the winner means.", metavar="WORD=a|b|tie")
     ] = None,
     lower_is_better: Annotated[
-        Names, _meaning("A scorer where less is better.", metavar="NAME")
+        Names, _meaning("A scorer or criterion where less is better.", metavar="NAME")
     ] = None,
     higher_is_better: Annotated[
         Names, _meaning("A scorer or criterion where more is better.", metavar="NAME")
@@ -108,6 +114,7 @@ def ingest(
         *paths,
         name=name,
         replace=replace,
+        keep_ratings=keep_ratings,
         dry_run=dry_run,
         where=where,
         skip_bad_rows=skip_bad_rows,
@@ -119,6 +126,7 @@ def ingest(
         keep=split(keep),
         system=system,
         scale=split(scale),
+        values=split(values),
         winner=split(winner),
         language=language,
         markup=markup,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalstore.cli.options import Names, option, split, with_store
+from evalstore.cli.options import HigherIsBetter, LowerIsBetter, Names, option, split, with_store
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
@@ -24,6 +24,8 @@ def judge(
     scale: Annotated[
         str | None, option("Such as 1-5 or pass/fail. At first 0-4 for similarity, else 1-5.")
     ] = None,
+    lower_is_better: LowerIsBetter = None,
+    higher_is_better: HigherIsBetter = None,
     vector_set: Annotated[Names, option("Only these sets' neighbours.", metavar="LIST")] = None,
     system: Annotated[Names, option("Only these systems' summaries.", metavar="LIST")] = None,
     limit: Annotated[int, option("How many queries or topics to have rated in all.")] = 50,
@@ -43,6 +45,8 @@ def judge(
         task,
         criteria=split(criteria),
         scale=scale,
+        lower_is_better=split(lower_is_better),
+        higher_is_better=split(higher_is_better),
         vector_set=split(vector_set),
         system=split(system),
         deal=split(deal),

@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 _TARGETS = (
-    "dataset, article, vector-set, metric, system, scorer, criterion, rater; or, with no name, "
-    "references, preferences, similarities, queries, relevance or related."
+    "dataset, article, vector-set, metric, system, scorer, criterion, rater, label; or, with no "
+    "name, duplicates, references, preferences, similarities, queries, relevance or related."
 )
 
 
@@ -55,7 +55,7 @@ def export(
 def remove(
     store: "ArrowStore",
     what: Annotated[str, typer.Argument(help=_TARGETS)],
-    name: Annotated[str | None, typer.Argument(help="Its name or id.")] = None,
+    names: Annotated[list[str] | None, typer.Argument(help="One or more names or ids.")] = None,
     yes: Annotated[bool, option("Delete ratings without asking.", "--yes", "-y")] = False,
     dry_run: Annotated[bool, option("Only say what would go.", "--dry-run")] = False,
 ) -> None:
@@ -63,7 +63,7 @@ def remove(
     from evalstore.cli.printing import say, tell
     from evalstore.workflows.remove import RATINGS
 
-    counts = {r["rows"]: r["count"] for r in store.remove(what, name, dry_run=True).to_pylist()}
+    counts = {r["rows"]: r["count"] for r in store.remove(what, names, dry_run=True).to_pylist()}
     listing = ", ".join(f"{rows} ({count:,})" for rows, count in counts.items())
     if dry_run:
         say(f"This would remove: {listing}.")
@@ -75,7 +75,7 @@ def remove(
                 "The store may be the ratings' only copy. Go on?", abort=True, err=True
             )
     store.on_commit(signals.committing)
-    store.remove(what, name, yes=yes)
+    store.remove(what, names, yes=yes)
     say(f"Removed: {listing}.")
     if what != "dataset":
         tell("Results that depended on them are unranked until evalstore score renews them.")

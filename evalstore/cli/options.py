@@ -35,6 +35,9 @@ BaseUrl = Annotated[
 Concurrency = Annotated[int | None, option("Requests at once; by default 8.")]
 Timeout = Annotated[float | None, option("Seconds to wait for an answer; by default 120.")]
 DryRun = Annotated[bool, option("Only count the calls and tokens.", "--dry-run")]
+Device = Annotated[str | None, option("Where a neural model runs: cpu, cuda, cuda:1, mps.")]
+LowerIsBetter = Annotated[Names, option("A criterion where less is better.", metavar="NAME")]
+HigherIsBetter = Annotated[Names, option("A criterion where more is better.", metavar="NAME")]
 _WAIT = "Seconds to wait while another process holds the store."
 # name -> (its type, its option, its default)
 _OF_THE_STORE: dict[str, tuple[Any, Any, Any]] = {

@@ -18,7 +18,6 @@ from evalstore.cli.options import (
     split,
     with_store,
 )
-from evalstore.errors import UsageError
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
@@ -68,11 +67,6 @@ def leaderboard(
     usual = {name: [USUAL] for name in ("level", "measure") if not (filters[name] or by)}
     read: Callable[..., Any] = store.records if format == "table" else store.leaderboard
     rows = read(board, by=split(by), **filters | usual)
-    for name, values in filters.items() if not (len(rows) or by) else ():
-        whole = store.records(board or ("scorers" if name != "metric" else None))
-        known = list(dict.fromkeys(filter(None, (row.get(name) for row in whole))))
-        if known and (unknown := [value for value in values if value not in (*known, "all")]):
-            raise UsageError(f'The board has no {name} "{unknown[0]}". It has {", ".join(known)}.')
     if format == "table":
         print_board(store, rows)
     else:

@@ -12,7 +12,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.errors import InputError
-from evalstore.formats.reading.cells import Record, one_of, take, to_key, to_prose, to_required_key
+from evalstore.formats.reading.cells import (
+    Record,
+    one_of,
+    take,
+    to_prose,
+    to_required_key,
+    to_topic,
+)
+from evalstore.formats.reading.columnar import parquet_shards
 from evalstore.formats.reading.dates import DateColumn
 from evalstore.formats.reading.folders import base_of, text_files
 from evalstore.formats.reading.header import Form
@@ -21,6 +29,7 @@ from evalstore.formats.reading.sources import Source, path_of
 from evalstore.formats.reading.streams import display_name
 from evalstore.formats.reading.table import FileTable
 from evalstore.formats.reading.tags import CategoryColumn
+from evalstore.inputs import corrections, spelling
 from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.labels import kept_labels
 from evalstore.inputs.merge import Merge
@@ -63,11 +72,10 @@ class Articles(InputKind):
     def read(self, sources: Sequence[Source], reading: Reading) -> Iterator[Row | pa.RecordBatch]:
         for source in sources:
             path = path_of(source)
-            yield from (
-                _folder(path, reading)
-                if path and path.is_dir()
-                else super().read([source], reading)
-            )
+            if path and path.is_dir() and not parquet_shards(path):
+                yield from _folder(path, reading)
+            else:
+                yield from super().read([source], reading)
 
     def form_for(self, reading: Reading) -> Form:
         """A file that only corrects or labels articles needs no text."""
@@ -85,7 +93,7 @@ class Articles(InputKind):
             **dict.fromkeys(self.prose, lambda cell: to_prose(cell) or None),
             "published_at": DateColumn(reading.options.date_format),
             "split": _to_split,
-            "topic": to_key,
+            "topic": to_topic,
         }
         categories, derived = CategoryColumn(table, reading), 0
 
@@ -131,9 +139,11 @@ class Articles(InputKind):
         merge.refuse_rows(
             f"{self.label} {_NO_TEXT}", f"incoming where text_digest = '{_digest('', '')}'"
         )
-        merge.refuse_decimal_topics()
+        spelling.refuse_decimal_ids(merge, "id", spelling.ARTICLES)
+        spelling.refuse_decimal_ids(merge, "topic", spelling.TOPICS)
         _match_sources(merge)
-        merge.refuse_other_case("category")
+        spelling.refuse_other_case(merge, "category", "unnest(tags)")
+        corrections.remember_sources(merge)
         if not merge.options.replace:
             return
         for column in self.prose:
@@ -153,9 +163,7 @@ class Articles(InputKind):
         for name in _LABELS:
             emptied = changed(f"new.{name} is null and old.{name} is not null")
             merge.tell(emptied, f"Articles whose {name} was emptied")
-        if merge.session.first(tables.vector_sets, recipe=None):
-            rewritten = changed("new.text_digest != old.text_digest")
-            merge.tell(rewritten, "Articles with new text, whose imported vectors are unchanged")
+        corrections.of_articles(merge)
         copies = "select count(*) - count(distinct copy_key) from articles where dataset = :dataset"
         merge.tell(
             merge.session.value(copies), "Articles that copy another's text (see evalstore audit)"

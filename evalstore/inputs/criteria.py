@@ -3,28 +3,31 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import asdict
 from typing import NamedTuple
 
 import pyarrow as pa
 
 from evalstore.errors import InputError, UsageError
-from evalstore.formats.reading.cells import Record, take, to_required_key, to_text
+from evalstore.formats.reading.cells import Record, take, to_flag, to_required_key, to_text
 from evalstore.formats.reading.header import Form, fold_name
 from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.numbers import NumberReader
 from evalstore.formats.reading.problems import BadValueError, Reading, Row
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs.directions import Directions
 from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.merge import Merge
 from evalstore.store import tables
+from evalstore.store.queries import Query
 from evalstore.store.session import Session
 from evalstore.summaries.rubrics import Rubric
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _TYPED = re.compile(rf"{_NUMBER}\s*(?:[-–~〜]|\.\.|to)\s*{_NUMBER}")
 _POINT = re.compile(rf"(?:^|[;|\n,])\s*{_NUMBER}\s*[=:]")
+_TRAITS = ("pass_fail", "lower_is_better")
 
 
 class Scale(NamedTuple):
@@ -41,22 +44,33 @@ class Scale(NamedTuple):
             return cls(float(ends[1]), float(ends[2]))
         raise UsageError(f'--scale cannot be "{typed}". Write it as 1-5, or pass/fail.')
 
+    @staticmethod
+    def is_pass_fail(typed: str) -> bool:
+        """`0-1` has the same ends, but takes fractions."""
+        return "pass" in unicodedata.normalize("NFKC", typed).lower()
+
     def fits(self, other: "Scale") -> bool:
         return other.low <= self.low and self.high <= other.high
 
     def check(self, name: str, value: float) -> None:
         if not self.low <= value <= self.high:
-            raise BadValueError(f"{name} {value:g} is off the scale, {self}. Correct it.")
+            raise BadValueError(
+                f"{name} {value:g} is off the scale, {self}. Correct it or, if it means that "
+                f"there is none, pass --missing={value:g}."
+            )
 
 
 class Criteria(InputKind):
     name = "criteria"
     table = tables.criteria
     form = Form(
-        name, required=(("criterion",), ("low",), ("high",)), optional=("question", "labels")
+        name,
+        required=(("criterion",), ("low",), ("high",)),
+        optional=("question", "labels", *_TRAITS),
     )
     label = "the scale or rubric of {criterion}"
     kept = ("question", "labels")
+    extra = tuple((name, pa.bool_()) for name in _TRAITS)
     remedy = "Ratings on another scale need another criterion. To change it, pass --replace."
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
@@ -71,6 +85,7 @@ class Criteria(InputKind):
                 row["question"] = take(record, "question", to_text) or None
             if "labels" in record:
                 row["labels"] = take(record, "labels", lambda c: _labels(c, Scale(low, high)))
+            row |= {name: take(record, name, to_flag) for name in _TRAITS}
             yield row | {"low": low, "high": high}
 
         yield from table.rows(reading, convert)
@@ -78,6 +93,11 @@ class Criteria(InputKind):
 
     def before(self, merge: Merge) -> None:
         """A rubric may join a scale that came with ratings, since nothing is overwritten."""
+        settle_directions(merge)
+        for name, pass_fail in merge.session.rows(
+            "select criterion, pass_fail from incoming where pass_fail is not null"
+        ):
+            set_trait(merge.session, name, "pass_fail", pass_fail)
         bare = """question is null and labels is null and (criterion, low, high) in (
             select criterion, low, high from incoming where coalesce(question, labels) is not null
         )"""
@@ -97,6 +117,13 @@ class Criteria(InputKind):
                 f"{row.criterion} cannot have the scale {Scale(row.low, row.high)}: "
                 f"{row.ratings:,} of its stored ratings are off it, such as {row.value:g}."
             )
+
+    def exported(self, session: Session, name: str | None) -> Query:
+        return """
+            select criterion, low, high, question, labels, pass_fail, lower_is_better
+            from stored_criteria left join criterion_traits using (dataset, criterion)
+            where dataset = :dataset order by criterion
+        """
 
     def status(self, session: Session) -> Iterator[StatusLine]:
         for row in session.find("criteria", declared=True):
@@ -132,7 +159,8 @@ def _labels(cell: object, scale: Scale) -> str | None:
 def stored_rubric(session: Session, criterion: str) -> Rubric | None:
     """On the criterion's scale, be that declared or only seen in its ratings."""
     for row in session.find("criteria", criterion=criterion):
-        return Rubric(row.low, row.high, row.question, json.loads(row.labels or "{}"))
+        labels = json.loads(row.labels or "{}")
+        return Rubric(row.low, row.high, row.question, labels, row.pass_fail, row.lower_is_better)
     return None
 
 
@@ -140,3 +168,39 @@ def declare(session: Session, criterion: str, rubric: Rubric) -> None:
     labels = json.dumps(rubric.labels, ensure_ascii=False) if rubric.labels else None
     row = asdict(rubric) | {"criterion": criterion, "labels": labels}
     session.put(tables.criteria, pa.Table.from_pylist([row], tables.criteria.arrow))
+
+
+def settle_directions(merge: Merge) -> None:
+    """Record the direction of each incoming criterion, as the options or the file give it."""
+    for name, in_file in merge.session.rows(
+        "select criterion, bool_or(lower_is_better) from incoming group by 1 order by 1"
+    ):
+        directions = merge.options.directions
+        settle_direction(merge.session, name, directions, merge.notify, in_file)
+
+
+def settle_direction(
+    session: Session,
+    criterion: str,
+    directions: Directions,
+    notify: Callable[[str], None],
+    in_file: bool | None = None,
+) -> None:
+    stored = trait(session, criterion, "lower_is_better")
+    lower = directions.lower_is_better(criterion, stored if in_file is None else in_file)
+    if bool(lower) != bool(stored):
+        notify(f"{'Lower' if lower else 'Higher'} is now better for {criterion}.")
+    set_trait(session, criterion, "lower_is_better", lower)
+
+
+def trait(session: Session, criterion: str, name: str) -> bool | None:
+    """A column of `criterion_traits`. None where the user has not said."""
+    value: bool | None = session.first(tables.criterion_traits, name, criterion=criterion)
+    return value
+
+
+def set_trait(session: Session, criterion: str, name: str, value: bool | None) -> None:
+    if value == trait(session, criterion, name):
+        return
+    if not session.update(tables.criterion_traits, {name: value}, criterion=criterion):
+        session.insert(tables.criterion_traits, [{"criterion": criterion, name: value}])

@@ -1,18 +1,16 @@
 """Judgments: people's ratings of summaries, on named criteria."""
 
-import re
-import shlex
 from collections.abc import Iterator
 
 import pyarrow as pa
 
 from evalstore.errors import InputError
-from evalstore.formats.reading.header import Form, fold_name
+from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
-from evalstore.inputs.criteria import Scale
+from evalstore.inputs.criteria import Scale, settle_directions
 from evalstore.inputs.merge import Merge
-from evalstore.inputs.ratings import TAKES, TEXTS, Rating, about_summaries
+from evalstore.inputs.ratings import AGAINST, TAKES, TEXTS, Rating, about_summaries
 from evalstore.store import tables
 from evalstore.store.catalog import HOLDERS
 from evalstore.store.queries import Query
@@ -20,11 +18,6 @@ from evalstore.store.session import Session
 
 _USUAL = (Scale(0, 1), Scale(1, 5))
 _MANY, _ALIKE = 10, 0.95
-_FAULT = re.compile(
-    "hallucinat|toxic|unfaithful|incorrect|inaccura|inconsisten|incoheren|irrelevan|harmful|unsafe"
-    "|offensive|violation|mistake|(?<![a-z])(error|wrong|fail)|誤り|誤字|幻覚|ハルシネーション|有害|エラー"
-)
-_ABSENCE = re.compile("(?<![a-z])(non|(no|not|free|without|pass)(?![a-z]))|なし|ない|無")
 
 
 class Judgments(Rating):
@@ -33,16 +26,26 @@ class Judgments(Rating):
     form = Form(
         name,
         required=(("topic",), ("system", "text_digest")),
-        optional=("criterion", "value", "rater", "superseded", "blind", "scale"),
+        optional=(
+            "criterion",
+            "value",
+            "rater",
+            "superseded",
+            "blind",
+            "scale",
+            "lower_is_better",
+            *AGAINST,
+        ),
         unused=TEXTS,
         wide=True,
     )
     label = 'the {criterion} rating of topic "{topic}", system "{system}"'
     subject = ("topic", "system", "criterion", "rater")
+    column_of = "[system, criterion]"
     listed_by = "criterion"
     takes = TAKES
-    extra = (("scaled", pa.bool_()),)
-    counting = """(topic, system, criterion, text_digest, blind) in (
+    extra = (("scaled", pa.bool_()), ("lower_is_better", pa.bool_()))
+    counting = """not lapsed and (topic, system, criterion, text_digest, blind) in (
         select topic, rated_system, criterion, text_digest, blind from counted_judgments
         where dataset = :dataset
     )"""
@@ -63,7 +66,7 @@ class Judgments(Rating):
         super().present_digests(merge)
 
     def before(self, merge: Merge) -> None:
-        _refuse_faults(merge)
+        settle_directions(merge)
         super().before(merge)
         # Where either is blind, a rater's ratings of one text are the same rating. It may be
         # stored under several systems, if it was first given with their names.
@@ -75,15 +78,18 @@ class Judgments(Rating):
             from incoming as new
             left join (
                 select distinct topic, text_digest, criterion, rater, system, blind from stored
+                where not lapsed
             ) as old
                 on [old.topic, old.text_digest, old.criterion, old.rater]
                     = [new.topic, new.text_digest, new.criterion, new.rater]
-                and (old.blind and new.rater is not null or new.blind) and not new.superseded
+                and (old.blind and new.rater is not null or new.blind)
+                and not new.superseded and not new.lapsed
             """
         )
         merge.refuse_rows(
             "{criterion} {value:g} is off its scale, {low:g} to {high:g}. Correct it, or give "
-            "ratings on another scale another criterion.",
+            "ratings on another scale another criterion. If it means that there is none, pass "
+            "--missing={value:g}.",
             """incoming join (from stored_criteria where dataset = :dataset) using (criterion)
             where scaled is not true and not superseded and value not between low and high""",
         )
@@ -105,8 +111,10 @@ class Judgments(Rating):
     def exported(self, session: Session, name: str | None) -> Query:
         """`text` is for the record: it shows what a rating of a replaced summary was given to."""
         return """
-            select topic, system, criterion, rater, value, text_digest, superseded, blind, text
+            select topic, system, criterion, rater, value, text_digest, superseded, blind, text,
+                sources_digest, lapsed, lower_is_better
             from stored_judgments
+            left join criterion_traits using (dataset, criterion)
             left join (
                 from earlier_summaries
                 anti join summaries using (dataset, topic, system, text_digest)
@@ -115,24 +123,9 @@ class Judgments(Rating):
         """
 
 
-def _refuse_faults(merge: Merge) -> None:
-    """Ratings of "hallucinated" would put the worst system first. An export was checked before."""
-    meant = set(map(fold_name, merge.options.higher_is_better))
-    for name in merge.session.column(
-        "select criterion from incoming where text_digest is null "
-        "except select criterion from stored order by 1"
-    ):
-        if _FAULT.search(name) and not _ABSENCE.search(name) and name not in meant:
-            raise InputError(
-                f'The criterion "{name}" sounds like a fault, but a higher rating, or yes, always '
-                "ranks as better. Turn its values around and rename it. If higher is better "
-                f"already, pass --higher-is-better {shlex.quote(name)}."
-            )
-
-
 def _name_raters(merge: Merge) -> None:
     """A file that comes again with its raters' names would count each rating twice."""
-    cell = "topic, system, criterion, text_digest"
+    cell = "topic, system, criterion, text_digest, lapsed"
     merge.session.hold(
         "renamed",
         f"""

@@ -10,6 +10,7 @@ from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.sources import Source, open_table
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs.directions import Directions
 from evalstore.store.queries import Query
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
@@ -33,6 +34,12 @@ class StoreOptions:
     higher_is_better: Sequence[str] = ()
     skip_bad_rows: bool = False
     precision: str | None = None
+    of: str | None = None
+    keep_ratings: bool = False
+
+    @property
+    def directions(self) -> Directions:
+        return Directions.of(self.lower_is_better, self.higher_is_better)
 
 
 class InputKind:

@@ -11,11 +11,13 @@ from evalstore.formats.reading.cells import (
     to_label,
     to_plain,
     to_required_key,
+    to_topic,
 )
 from evalstore.formats.reading.header import Form, fold_name
 from evalstore.formats.reading.named import key_of
 from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, Row
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs import spelling
 from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.merge import Merge
 from evalstore.store import tables
@@ -35,11 +37,13 @@ class Labels(InputKind):
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
         def convert(record: Record, line: int) -> Iterator[Row]:
-            row = {name: take(record, name, to_key) for name in self.key[:3]}
+            row = {name: take(record, name, to_key) for name in ("article_id", "query")}
+            row["topic"] = take(record, "topic", to_topic)
             if list(row.values()).count(None) != 2:
                 raise BadValueError("a label is of an article_id, a topic or a query. Fill in one.")
             name = fold_name(take(record, "label", to_required_key))
             value = take(record, "value", to_language if name == LANGUAGE else to_key)
+            reading.check_spelling(name, value)
             yield row | {"label": name, "value": value}
 
         yield from table.rows(reading, convert)
@@ -48,7 +52,9 @@ class Labels(InputKind):
     def before(self, merge: Merge) -> None:
         merge.refuse_unknown_articles()
         merge.discard(f"value is null and {merge.key} not in (select {merge.key} from stored)")
-        merge.refuse_other_case("value", within="label")
+        spelling.refuse_decimal_ids(merge, "topic", spelling.TOPICS)
+        spelling.refuse_decimal_ids(merge, "query", spelling.QUERIES)
+        spelling.refuse_other_case(merge, "value", "value", within="label")
 
     def after(self, merge: Merge) -> None:
         """An empty cell has cleared its label."""

@@ -17,6 +17,7 @@ from evalstore.formats.reading.problems import AmbiguousError, Reading, Row, lis
 from evalstore.formats.reading.table import FileTable
 from evalstore.formats.reading.values import ValueReader
 from evalstore.inputs import sheets
+from evalstore.inputs.criteria import Scale
 from evalstore.inputs.rating_cells import RatingCells
 
 MEASURES = ("judgment", "score", "cost")
@@ -64,6 +65,8 @@ class Measures:
             elif summary["system"] is None:
                 raise AmbiguousError(f"{name} is a {role}, which needs a system. Fill it in.")
             else:
+                if values[0] is not None and (scale := self._stated_scale(role, name)):
+                    scale.check(name, values[0])
                 flags = {f: take(record, f, to_flag) for f in ("lower_is_better", "is_cost")}
                 flags |= {"is_cost": role == "cost"} if (role, name) in self._columns_of else {}
                 yield summary | flags | {"kind": "scores", "scorer": name, "value": values[0]}
@@ -75,6 +78,11 @@ class Measures:
             self._refuse_doubt(self._guess)
             self._names = defaultdict(dict, {self._role: dict.fromkeys(self._guess.names)})
         values.check_settled()
+        scaled = {*reading.context.scaled}
+        for role, names in self._names.items():
+            scaled.update(name for name in names if self._stated_scale(role, name))
+        values.refuse_placeholders(scaled)
+        values.ask_for_meanings(self._guess.names if self._guess else None)
         if reading.problem_count:
             return
         if (self._what or self._named) and not values.counts.total():
@@ -88,7 +96,15 @@ class Measures:
                 reading.notify(f"{table.file}: {role}s of {listing(names)}.")
         table.report_ignored(self._form, reading, self._guess.names if self._guess else ())
         values.tell_of_gaps([name for _, name in self._columns_of])
-        yield from self._ratings.scales(self._names["judgment"])
+        yield from self._ratings.scales([*self._names["judgment"], *self._names["score"]])
+
+    def _stated_scale(self, role: str, name: str) -> Scale | None:
+        """A --scale with no name is that of the ratings or, where there are none, of the scores."""
+        rated = self._role == "judgment" or "judgment" in self._reading.options.roles
+        given = self._ratings.given
+        if name in given:
+            return given[name]
+        return given.get(None) if role == ("judgment" if rated else "score") else None
 
     def _cells(self, record: Record, line: int) -> Iterator[_Cell]:
         for role, name, column in self._named:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from evalstore.errors import InputError
 from evalstore.formats.reading.problems import LISTED, Cause
+from evalstore.inputs import spelling
 from evalstore.inputs.kind import InputKind, StoreOptions
 from evalstore.store.arrow_files import ROWS_PER_BATCH, Cursor, in_order, read_arrow, write_arrow
 from evalstore.store.session import Session
@@ -110,33 +111,9 @@ class Merge:
         )
         return str(cause)
 
-    def refuse_other_case(self, column: str, within: str = "1") -> None:
-        """`Sports` in one file and `sports` in the next would silently be two categories."""
-        self.refuse(
-            f'{column} "{{{column}}}" is stored as "{{spelling}}". Use one spelling.',
-            f"""incoming join (
-                select distinct {column} as spelling, {within} as scope from stored
-                where {self.key} not in (select {self.key} from incoming)
-            ) on lower(spelling) = lower({column}) and spelling != {column} and scope = {within}""",
-        )
-
-    def refuse_decimal_topics(self) -> None:
-        """A data frame with a gap writes the topic 1 as 1.0, and the two would never meet."""
-        parts = (
-            f"select topic from {t} where dataset = :dataset"
-            for t in ("articles", "summaries", "reference_summaries")
-        )
-        known = f"select topic as known from ({' union all '.join(parts)})"
-        whole = r"regexp_extract({}, '^(\d+)(\.0+)?$', 1)"
-        self.refuse(
-            'topic "{topic}" is stored as "{known}". Write it one way.',
-            f"""incoming join (select distinct * from ({known}) where {whole.format("known")} != '')
-                on {whole.format("topic")} = {whole.format("known")}
-            where topic not in ({known})""",
-        )
-
     def refuse_unknown_articles(self) -> None:
         for column in self.table.naming("article"):
+            spelling.refuse_decimal_ids(self, column, spelling.ARTICLES)
             self.refuse_rows(
                 f'no article has the id "{{{column}}}". Ingest the articles first.',
                 f"incoming where {column} is not null and {column} not in "

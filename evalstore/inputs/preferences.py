@@ -8,35 +8,26 @@ from evalstore.formats.reading.cells import (
     Record,
     take,
     take_name,
+    take_topic,
     to_flag,
     to_key,
-    to_plain,
     to_prose,
 )
 from evalstore.formats.reading.header import Form, fold_name
 from evalstore.formats.reading.named import key_of
-from evalstore.formats.reading.options import pairs
-from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, Row, quote
+from evalstore.formats.reading.problems import BadValueError, Reading, Row, quote
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs import criteria, spelling
 from evalstore.inputs.merge import Merge
-from evalstore.inputs.ratings import Rating
+from evalstore.inputs.ratings import AGAINST, Rating, given_against
 from evalstore.inputs.summaries import NO_TEXT
 from evalstore.inputs.topics import TopicColumns
-from evalstore.store import tables
+from evalstore.inputs.winners import Winners
+from evalstore.store import catalog, tables
 from evalstore.store.queries import Query
 from evalstore.store.session import Session
 
 DEFAULT_CRITERION = "overall"
-_SHARES = {"a": 1.0, "b": 0.0, "tie": 0.5}
-_WORDS = {
-    word: _SHARES[meaning]
-    for meaning, words in {
-        "a": "a model_a left 左",
-        "b": "b model_b right 右",
-        "tie": "tie tie_(bothbad) draw equal equally_good same both neither 引き分け 同じ 同等",
-    }.items()
-    for word in words.split()
-}
 
 
 class Preferences(Rating):
@@ -47,16 +38,17 @@ class Preferences(Rating):
     form = Form(
         name,
         required=(("topic",), ("a",), ("b",), ("winner",)),
-        optional=("criterion", "rater", "a_text", "b_text", "text_digest", "superseded"),
+        optional=("criterion", "rater", "a_text", "b_text", "text_digest", "superseded", *AGAINST),
     )
     label = 'the {criterion} preference between "{a}" and "{b}" on topic "{topic}"'
     subject = ("topic", "a", "b", "criterion", "rater")
+    column_of = "[a, b, criterion]"
     # A pair is often shown twice to one rater, with the sides swapped.
     several = "true"
     takes = ("source", "reference", "judgment", "keep", "system", "winner")
     removable = True
     listed_by = "criterion"
-    counting = """text_digest = (
+    counting = """not lapsed and text_digest = (
         select min(text_digest) filter (system = a) || '-' || min(text_digest) filter (system = b)
         from summaries where dataset = :dataset and topic = stored_preferences.topic
     )"""
@@ -72,12 +64,12 @@ class Preferences(Rating):
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
         options, topics, written = reading.options, TopicColumns(table, reading), set[int]()
-        fixed, winners = _fixed_sides(table, reading), _Winners(reading)
+        fixed, winners = _fixed_sides(table, reading), Winners(reading, table)
 
         def convert(record: Record, line: int) -> Iterator[Row]:
             if "topic" not in table.columns:
                 record["topic"] = topics.derived_topic(record)
-            topic, record = take_name(record, "topic", reading), record | fixed
+            topic, record = take_topic(record, reading), record | fixed
             a, b = (take_name(record, side, reading) for side in "ab")
             if a == b:
                 raise BadValueError(f"a and b are both {quote(a)}. Name two systems.")
@@ -88,7 +80,7 @@ class Preferences(Rating):
                 "rater": take(record, "rater", to_key) or to_key(options.rater),
                 "text_digest": take(record, "text_digest", to_key),
                 "superseded": bool(take(record, "superseded", to_flag)),
-            }
+            } | given_against(record)
             for name, what in (("system", a), ("system", b), ("rater", row["rater"])):
                 reading.check_spelling(name, what)
             named = [(name, key_of(column)) for name, column in options.roles.get("judgment", ())]
@@ -116,9 +108,30 @@ class Preferences(Rating):
             reading.notify(f"{table.file}: empty winners left out as missing: {winners.empty:,}.")
         table.report_ignored(self.form, reading)
 
+    def before(self, merge: Merge) -> None:
+        """Where people chose the summary with more of a fault, the other one wins."""
+        session, unexported = merge.session, "incoming where text_digest is null"
+        for name in session.column(f"select distinct criterion from {unexported} order by 1"):
+            known = criteria.trait(session, name, "chosen_is_worse")
+            turned = merge.options.directions.lower_is_better(name, known)
+            criteria.set_trait(session, name, "chosen_is_worse", turned)
+            if turned:
+                session.execute(
+                    "update incoming set value = 1 - value "
+                    "where text_digest is null and criterion = :name",
+                    name=name,
+                )
+                merge.notify(f"On {name}, the summary that was not chosen wins.")
+        super().before(merge)
+
     def present_digests(self, merge: Merge) -> None:
         """Where the dataset has no texts at all, the choices themselves bring the systems."""
         session = merge.session
+        spelling.refuse_decimal_ids(merge, "topic", spelling.TOPICS)
+        named = session.column(
+            "select distinct unnest([a, b]) from incoming where text_digest is null"
+        )
+        spelling.refuse_look_alikes("system", named, catalog.systems(session))
         if not session.first(tables.summaries, where="text is not null"):
             sides = "select distinct topic, unnest([a, b]) as system from incoming"
             session.insert(
@@ -144,11 +157,13 @@ class Preferences(Rating):
         )
 
     def exported(self, session: Session, name: str | None) -> Query:
-        """A system may well be called `a`, so the winner is `left` or `right`."""
+        """A system may well be called `a`, so the winner is `left`, `right` or a's share."""
         return """
             select
-                topic, a, b, criterion, rater, text_digest, superseded,
-                case value when 1 then 'left' when 0 then 'right' else 'tie' end as winner
+                topic, a, b, criterion, rater, text_digest, superseded, sources_digest, lapsed,
+                case value
+                    when 1 then 'left' when 0 then 'right' when 0.5 then 'tie' else value::varchar
+                end as winner
             from stored_preferences where dataset = :dataset order by all
         """
 
@@ -163,41 +178,3 @@ def _fixed_sides(table: FileTable, reading: Reading) -> dict[str, str]:
             "--column, or name the system of each that it lacks: --system NAME[,NAME]."
         )
     return dict(zip(lacking, names, strict=True))
-
-
-class _Winners:
-    """Reads a winner, which is a side, a tie, or the name of a system."""
-
-    def __init__(self, reading: Reading) -> None:
-        self.decided = self.empty = 0
-        self._missing = {word for _, word in pairs(reading.options.missing)}
-        typed = reading.options.winner
-        given = pairs(typed.split(",") if isinstance(typed, str) else typed)
-        self._by_name = (None, "systems") in given
-        self._own = {fold_name(w): _SHARES.get(meaning.lower()) for w, meaning in given if w}
-        if None in self._own.values() or len(self._own) + self._by_name < len(given):
-            raise UsageError("--winner is WORD=a, WORD=b or WORD=tie, or else the word systems.")
-
-    def share(self, cell: object, a: str, b: str) -> float | None:
-        """Of the win that goes to a."""
-        word = fold_name(text := to_key(cell) or "")
-        named = {fold_name(a): 1.0, fold_name(b): 0.0}.get(word)
-        side = _WORDS.get(word)
-        if word in self._own:
-            named = side = self._own[word]
-        elif named is None and (
-            text in self._missing or (to_plain(cell) is None and word != "none")
-        ):
-            self.empty += 1
-            return None
-        if named is None and side is None:
-            raise AmbiguousError(
-                "is not a, b, tie or one of the row's systems. If it stands for one, say so, as "
-                "in --winner True=a,False=b."
-            )
-        if None not in (named, side) and named != side and not self._by_name:
-            raise AmbiguousError(
-                "may be a side or a system's name. Pass --winner a=a,b=b or --winner systems."
-            )
-        self.decided += 1
-        return side if named is None else named

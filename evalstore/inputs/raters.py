@@ -3,6 +3,7 @@
 import unicodedata
 
 from evalstore.errors import UsageError
+from evalstore.formats.reading.problems import plain_spelling
 from evalstore.inputs.merge import Merge
 from evalstore.store import tables
 from evalstore.store.session import Session
@@ -17,10 +18,6 @@ def rater_name(typed: str) -> str:
     return name
 
 
-def folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold()
-
-
 def stored_raters(session: Session) -> list[str]:
     named = (table for table in tables.TABLES.values() if table.naming("rater"))
     return sorted({name for table in named for name in session.counts(table, "rater") if name})
@@ -28,10 +25,10 @@ def stored_raters(session: Session) -> list[str]:
 
 def take_stored_spellings(merge: Merge) -> None:
     known = stored_raters(merge.session)
-    spellings = {folded(name): name for name in reversed(known)}
+    spellings = {plain_spelling(name): name for name in reversed(known)}
     incoming = merge.session.column("select distinct rater from incoming where rater is not null")
     for name in sorted({*incoming} - {*known}):
-        if stored := spellings.get(folded(name)):
+        if stored := spellings.get(plain_spelling(name)):
             merge.session.execute(
                 "update incoming set rater = :stored where rater = :name", stored=stored, name=name
             )

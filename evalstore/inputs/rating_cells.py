@@ -16,8 +16,9 @@ from evalstore.inputs.criteria import Scale
 class RatingCells:
     def __init__(self, values: ValueReader) -> None:
         self._values, self._reading = values, values.reading
-        given = pairs(self._reading.options.scale)
-        self._given = {name and fold_name(name): Scale.parse(scale) for name, scale in given}
+        self._typed = {n and fold_name(n): scale for n, scale in pairs(self._reading.options.scale)}
+        self.given = {name: Scale.parse(scale) for name, scale in self._typed.items()}
+        """What --scale says of each name, and under None of all."""
         self._declared: dict[str, tuple[Scale, int]] = {}
 
     def rows(
@@ -26,6 +27,7 @@ class RatingCells:
         """`column` is given where it stands for a rater."""
         scale, superseded = self._scale(record, name), bool(take(record, "superseded", to_flag))
         row = {"kind": "judgments", "criterion": name, "superseded": superseded}
+        row["lower_is_better"] = take(record, "lower_is_better", to_flag)
         raters = self._raters(record, name, len(values), column)
         for value, rater in zip(values, raters, strict=True):
             if value is None:
@@ -35,19 +37,24 @@ class RatingCells:
                 self._declared.setdefault(name, (scale, line))
             yield row | {"value": value, "rater": rater, "scaled": bool(scale)}
 
-    def scales(self, criteria: Collection[str]) -> Iterator[Row]:
-        """Those that were declared, as rows of criteria."""
-        if unknown := sorted(name for name in self._given if name and name not in criteria):
-            raise UsageError(f"--scale names {quote(unknown[0])}, which is no criterion here.")
+    def scales(self, names: Collection[str]) -> Iterator[Row]:
+        """The scales that were declared for criteria, as rows. `names` are the table's own."""
+        if unknown := sorted(name for name in self.given if name and name not in names):
+            raise UsageError(
+                f"--scale names {quote(unknown[0])}, which is no criterion or scorer here."
+            )
         for name, (scale, line) in self._declared.items():
-            place = {"file": self._values.table.file, "line": line}
-            yield {"kind": "criteria", "criterion": name} | scale._asdict() | place
+            row = {"kind": "criteria", "criterion": name} | scale._asdict()
+            typed = self._typed.get(name, self._typed.get(None))
+            if typed and scale == Scale.parse(typed) == (0, 1):
+                row["pass_fail"] = Scale.is_pass_fail(typed)
+            yield row | {"file": self._values.table.file, "line": line}
 
     def _scale(self, record: Record, name: str) -> Scale | None:
         """As --scale, a rating sheet or the words pass and fail declare it."""
-        usual = Scale(0, 1) if "verdicts" in self._values.kinds[name] else self._given.get(None)
+        usual = Scale(0, 1) if "verdicts" in self._values.kinds[name] else self.given.get(None)
         earlier, _ = self._declared.get(name, (None, 0))
-        stated = {self._given.get(name, usual), sheets.scale(record, name), earlier}
+        stated = {self.given.get(name, usual), sheets.scale(record, name), earlier}
         if len(scales := sorted(filter(None, stated))) > 1:
             raise AmbiguousError(f"{name} is on two scales, {scales[0]} and {scales[1]}. Use one.")
         return next(iter(scales), None)

@@ -3,33 +3,42 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
-from evalstore.formats.reading.cells import Record, is_blank, take, take_name, to_flag, to_key
+from evalstore.formats.reading.cells import Record, is_blank, take, take_topic, to_flag, to_key
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
-from evalstore.inputs import raters, sheets
+from evalstore.inputs import raters, sheets, spelling
 from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.measures import Measures
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.summaries import system_of
 from evalstore.inputs.topics import TopicColumns
+from evalstore.store import sources
 from evalstore.store.session import Session
 
-TAKES = ("judgment", "score", "cost", "keep", "scale", "system")
+TAKES = ("judgment", "score", "cost", "keep", "scale", "system", "values")
+AGAINST = ("sources_digest", "lapsed")
+"""The columns that `given_against` reads."""
 TEXTS = ("source", "summary", "text", "original_text", *sheets.COLUMNS)
 """Columns of exports and rating sheets that are only there to be read."""
 
 
 class AboutText(InputKind):
-    """`subject` is SQL for what is rated, apart from its text. `key` is that and `text_digest`."""
+    """Its `key` is the `subject` and the texts that were rated."""
 
     subject: ClassVar[tuple[str, ...]]
+    """SQL for what is rated, apart from its text."""
+    column_of: ClassVar[str]
+    """SQL for what makes rows one column of a user's table, which may be left over as a whole."""
     content = ("value",)
 
     def __init_subclass__(cls) -> None:
         cls.key = (*getattr(cls, "subject", ()), "text_digest")
+        if hasattr(cls, "table") and cls.table in sources.GIVEN_AGAINST:
+            cls.key += ("case when lapsed then sources_digest end",)
 
     def present_digests(self, merge: Merge) -> None:
         """Add to `incoming` the `present_digest` of what each row rates: by default, a summary."""
+        spelling.refuse_decimal_ids(merge, "topic", spelling.TOPICS)
         merge.rewrite(
             """
             select incoming.*, summaries.text_digest as present_digest from incoming
@@ -46,40 +55,71 @@ class AboutText(InputKind):
         )
 
     def before(self, merge: Merge) -> None:
-        """Give each row the digest of the text that it rates: the present one, unless it says."""
+        """Give each row the digests of what it rates: the present texts, unless it says."""
         self.present_digests(merge)
-        self._leave_old_files(merge)
+        outdated = "text_digest is distinct from present_digest"
+        if self.table in sources.GIVEN_AGAINST:
+            outdated += " or lapsed"
+            merge.rewrite(
+                f"""
+                select given.* replace (
+                    coalesce(given.sources_digest, present.sources_digest) as sources_digest,
+                    coalesce(given.sources_digest != present.sources_digest, lapsed, false)
+                        as lapsed
+                )
+                from incoming as given left join {sources.PRESENT} as present using (topic)
+                """
+            )
+        if not merge.options.keep_ratings:
+            self._leave_old_files(merge, outdated)
         merge.session.execute(
             "update incoming set text_digest = coalesce(text_digest, present_digest)"
         )
-        detached = "select count(*) from incoming where text_digest is distinct from present_digest"
         merge.tell(
-            merge.session.value(detached),
-            "Values whose text_digest is not the present text's, which are kept but do not count",
+            merge.session.value(f"select count(*) from incoming where {outdated}"),
+            "Values that were given to another text or source, which are kept but do not count",
         )
 
-    def _leave_old_files(self, merge: Merge) -> None:
-        """Loading an old file again must not carry its ratings over to a new text.
+    def _leave_old_files(self, merge: Merge, outdated: str) -> None:
+        """Values that were given to earlier texts must not slip over to the new ones.
 
-        An old file is one that repeats every value that was given to the earlier texts.
+        An old file, or a column that was left over, repeats every one of those values.
         """
         subject = f"[{', '.join(self.subject)}]::varchar"
-        summed = f"select {subject} as subject, sum({merge.content}) as content"
+        lapsed = "lapsed" if self.table in sources.GIVEN_AGAINST else "false"
         merge.session.hold(
             "rerated",
             f"""
-            select subject, bool_or(new.content = old.content) as same
-            from ({summed}, present_digest from incoming where text_digest is null group by all) new
-            join ({summed}, text_digest from stored group by all) old using (subject)
-            group by subject having bool_and(text_digest != present_digest)
+            with new as (
+                select {subject} as subject, {self.column_of} as part, present_digest,
+                    sum({merge.content}) as content, min(position) as position
+                from incoming where text_digest is null group by all
+            ),
+            old as (
+                select {subject} as subject, {merge.key} as key, text_digest, {lapsed} as lapsed,
+                    sum({merge.content}) as content
+                from stored group by all
+            )
+            select subject, part, position, bool_or(new.content = old.content) as same
+            from new join old using (subject)
+            group by all having bool_and({outdated})
             """,
         )
         repeated = f"text_digest is null and {subject} in (select subject from rerated where same)"
         if merge.options.replace:
+            merge.refuse(
+                f"{self.label} is the one that an earlier text or source got, and so is every "
+                "other in its column that has a new text, so they seem left over. Leave them out, "
+                "or pass --keep-ratings if they hold for the new texts.",
+                """incoming semi join (
+                    from rerated where part is not null
+                    qualify bool_and(same) over (partition by part)
+                ) using (position)""",
+            )
             merge.tell(
                 merge.session.value(f"select count(*) from incoming where {repeated}"),
-                "Values that equal those of a replaced text, and that --replace now counts for the "
-                "new one (leave their cells empty if nobody has judged it)",
+                "Values that equal those of a replaced text, and that now count for the new one "
+                "(leave their cells empty if nobody has judged it)",
             )
             return
         merge.refuse(
@@ -87,12 +127,21 @@ class AboutText(InputKind):
             "rate the present texts, pass --replace.",
             f"incoming where {repeated} and exists (from rerated where not same)",
         )
-        merge.changes.unchanged += (earlier := merge.discard(repeated))
+        earlier = merge.discard(repeated)
+        merge.changes.unchanged += earlier
         merge.tell(
             earlier,
-            "Values already stored for a text that was since replaced, and left with it "
-            "(--replace gives them to the present text)",
+            "Values already stored for a text or source that was since replaced, and left with it "
+            "(--keep-ratings gives them to the present one)",
         )
+
+
+def given_against(record: Record) -> Row:
+    """What an export or a rating sheet says of the sources that a row was given against."""
+    return {
+        "sources_digest": take(record, "sources_digest", to_key),
+        "lapsed": take(record, "lapsed", to_flag),
+    }
 
 
 def about_summaries(
@@ -104,9 +153,9 @@ def about_summaries(
     def convert(record: Record, line: int) -> Iterator[Row]:
         sheets.check_row(record)
         row: Row = {
-            "topic": take_name(record, "topic", reading),
+            "topic": take_topic(record, reading),
             "text_digest": take(record, "text_digest", to_key),
-        }
+        } | given_against(record)
         named = not is_blank(record.get("system")) or role != "judgment" or not row["text_digest"]
         row["system"] = system_of(record, reading) if named else None
         row["blind"] = not named or bool(take(record, "blind", to_flag))
@@ -139,5 +188,5 @@ class Rating(AboutText):
             count, replaced = counting.get(name, 0), superseded.get(name, 0)
             notes = [f"{replaced:,} superseded"] if replaced else []
             if detached := stored - count - replaced:
-                notes.append(f"{detached:,} for a text that was replaced, not counted")
+                notes.append(f"{detached:,} for a text or source that was replaced, not counted")
             yield name, count, "; ".join(notes) or None

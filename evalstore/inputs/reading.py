@@ -66,8 +66,10 @@ def _check_options(kind: str, options: ReadOptions) -> None:
         takers = [name for name, each in KINDS.items() if flag in each.takes]
         if getattr(options, flag) and kind not in takers:
             raise UsageError(f"--{flag} is for `ingest {'`, `'.join(takers)}`, not {kind}.")
-    if options.scale and kind != "judgments" and not options.judgment:
-        raise UsageError("--scale is that of ratings. Name their columns with --judgment.")
+    if kind == "summaries" and not (options.judgment or options.score):
+        for flag in ("scale", "values"):
+            if getattr(options, flag):
+                raise UsageError(f"--{flag} needs columns. Name them with --judgment or --score.")
 
 
 def _batched(rows: Iterable[Row | pa.RecordBatch], usual: str, reading: Reading) -> Batches:

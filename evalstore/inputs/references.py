@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 
-from evalstore.formats.reading.cells import Record, take, take_name, to_text
+from evalstore.formats.reading.cells import Record, take, take_topic, to_text
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, Row
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs import spelling
 from evalstore.inputs.kind import InputKind
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.texts import about_text
@@ -34,7 +35,7 @@ class References(InputKind):
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
         def convert(record: Record, line: int) -> Iterator[Row]:
-            row = about_text(record, "text") | {"topic": take_name(record, "topic", reading)}
+            row = about_text(record, "text") | {"topic": take_topic(record, reading)}
             yield row | {
                 "text": take(record, "text", to_text if row["as_stored"] else _to_reference)
             }
@@ -46,7 +47,7 @@ class References(InputKind):
         merge.refuse_rows(
             "the reference is nothing but markup. Delete it.", "incoming where text = ''"
         )
-        merge.refuse_decimal_topics()
+        spelling.refuse_decimal_ids(merge, "topic", spelling.TOPICS)
 
     def exported(self, session: Session, name: str | None) -> Query:
         return """

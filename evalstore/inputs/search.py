@@ -1,7 +1,8 @@
 """What search is judged by: queries, the articles relevant to each, and articles read together."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
 from pathlib import Path
 
 import pyarrow as pa
@@ -14,6 +15,7 @@ from evalstore.formats.reading.sources import Source, format_of, path_of
 from evalstore.formats.reading.streams import STDIN, display_name, explained, lines_of, open_text
 from evalstore.formats.reading.table import FileTable
 from evalstore.formats.reading.values import ValueReader, to_verdict
+from evalstore.inputs import spelling
 from evalstore.inputs.kind import InputKind
 from evalstore.inputs.labels import kept_labels
 from evalstore.inputs.merge import Merge
@@ -25,6 +27,7 @@ _QUERY, _ARTICLE = ("query", "query_id", "qid"), ("article", "article_id", "corp
 _VALUE = ("value", "score", "relevance")
 # Public test sets label a few articles that they do not hold. More than this is a mistake.
 _MAY_BE_UNKNOWN = 0.01
+_TREC_LINE = re.compile(r"\S+ Q?[\d.]+ \S+ -?[\d.]+")
 _GRADE = re.compile(
     r"(-1|[0-5])(\.0)?|(ir|no[nt][ _-]?)?relevant|unrelated|exact|bad|関連なし|不?適合|[×✕○〇◎△]",
     re.IGNORECASE,
@@ -54,10 +57,28 @@ class Queries(InputKind):
     def digested(self, batch: pa.RecordBatch) -> dict[str, pa.Array]:
         return {"text_digest": pa.array(map(text_digest, batch["text"].to_pylist()), pa.string())}
 
+    def before(self, merge: Merge) -> None:
+        spelling.refuse_decimal_ids(merge, "id", spelling.QUERIES)
+
+    def after(self, merge: Merge) -> None:
+        """Imported vectors hold for a corrected query."""
+        if merge.options.keep_ratings:
+            corrected = """(
+                select id, stored.text_digest as earlier, incoming.text_digest
+                from incoming join stored using (id)
+            )"""
+            theirs = """old.role = 'query' and old.id = new.id and old.made_from = new.earlier
+                and old.vector_set in (
+                    select vector_set from vector_sets where dataset = :dataset and recipe is null
+                )"""
+            values = {"made_from": "new.text_digest"}
+            merge.session.update_from(tables.probes, corrected, values, theirs)
+
     def dependents(self, session: Session) -> None:
         session.delete(tables.relevance)
         session.delete(tables.labels, "query is not null")
-        session.delete(tables.probes, role="query")
+        for table in (tables.probes, tables.earlier_vectors):
+            session.delete(table, role="query")
 
 
 class Relevance(InputKind):
@@ -65,12 +86,13 @@ class Relevance(InputKind):
     table = tables.relevance
     form = Form(name, required=(_QUERY, _ARTICLE), optional=_VALUE)
     label = 'the relevance of article "{article}" to query "{query}"'
+    takes = ("values",)
     removable = True
 
     def read(self, sources: Sequence[Source], reading: Reading) -> Iterator[Row | pa.RecordBatch]:
         for source in sources:
             path = path_of(source)
-            if path and path != STDIN and not (format_of(path) or reading.options.format):
+            if path and _is_trec(path, reading):
                 yield from self.rows(_trec(path, reading), reading)
             else:
                 yield from super().read([source], reading)
@@ -88,6 +110,8 @@ class Relevance(InputKind):
         return _valued(self.form, table, reading, for_each, positive=False)
 
     def before(self, merge: Merge) -> None:
+        spelling.refuse_decimal_ids(merge, "query", spelling.QUERIES)
+        spelling.refuse_decimal_ids(merge, "article", spelling.ARTICLES)
         merge.refuse_rows(
             'no query has the id "{query}". Ingest the queries first.',
             "incoming where query not in (select id from queries where dataset = :dataset)",
@@ -100,10 +124,6 @@ class Relevance(InputKind):
             )
         else:
             merge.tell(count, "Labels of articles that are not stored, which no search can find")
-
-    def spare(self, session: Session, what: str, name: str) -> None:
-        if what == "article":
-            session.delete(self.table, article=name)
 
 
 class Related(InputKind):
@@ -144,6 +164,7 @@ def _valued(
 
     yield from table.rows(reading, convert)
     values.check_settled()
+    values.ask_for_meanings()
     values.tell_of_gaps()
     table.report_ignored(form, reading)
 
@@ -159,23 +180,39 @@ def _refuse_unread_grades(form: Form, table: FileTable, record: Record) -> None:
             )
 
 
+def _is_trec(path: Path, reading: Reading) -> bool:
+    """Qrels go by many names, so a `.tsv` or `.csv` is known by its first line: four fields,
+    of which the second is the round and the last a number."""
+    options = reading.options
+    if path == STDIN or path.is_dir() or options.format or options.columns:
+        return False
+    if format_of(path) not in ("tsv", "csv"):
+        return format_of(path) is None
+    with closing(_trec_lines(path, reading)) as lines:
+        _, cells = next(lines, (0, []))
+    return bool(_TREC_LINE.fullmatch(" ".join(cells)))
+
+
+def _trec_lines(path: Path, reading: Reading) -> Generator[tuple[int, list[str]], None, None]:
+    """The number and the fields of each line that is neither empty nor a comment."""
+    file, encoding = display_name(path), reading.options.encoding
+    with explained(file, encoding), open_text(path, encoding) as text:
+        for number, line in enumerate(lines_of(text, file), 1):
+            if line.strip() and not line.lstrip().startswith("#"):
+                yield number, line.split()
+
+
 def _trec(path: Path, reading: Reading) -> FileTable:
     """Lines of a query, a round that nobody reads, an article and its relevance."""
-    file, columns, encoding = (
-        display_name(path),
-        ["query", "article", "value"],
-        reading.options.encoding,
-    )
+    file, columns = display_name(path), ["query", "article", "value"]
 
     def records() -> Iterator[tuple[int, Record]]:
-        with explained(file, encoding), open_text(path, encoding) as text:
-            for number, line in enumerate(lines_of(text, file), 1):
-                if len(cells := line.split()) == 4:
-                    yield number, dict(zip(columns, [cells[0], *cells[2:]], strict=True))
-                elif cells:
-                    raise InputError(
-                        f"{file}, line {number}: TREC's qrels have four fields, and this has "
-                        f"{len(cells)}. If the file is a table, say which kind with --format."
-                    )
+        for number, cells in _trec_lines(path, reading):
+            if len(cells) != 4:
+                raise InputError(
+                    f"{file}, line {number}: TREC's qrels have four fields, and this has "
+                    f"{len(cells)}. If the file is a table, say which kind with --format."
+                )
+            yield number, dict(zip(columns, [cells[0], *cells[2:]], strict=True))
 
     return FileTable(file, columns, records(), "line")

@@ -37,6 +37,8 @@ class Similarities(Rating):
     )
     label = 'the rating of "{a}" and "{b}"'
     subject = ("least(a, b)", "greatest(a, b)", "rater")
+    column_of = "''"
+    takes = ("values",)
     removable = True
     listed_by = "chosen"
     counting = """(a, b, text_digest) in (
@@ -65,6 +67,8 @@ class Similarities(Rating):
 
         yield from table.rows(reading, convert)
         values.check_settled()
+        values.refuse_placeholders()
+        values.ask_for_meanings()
         if not (values.counts.total() or reading.problem_count):
             raise InputError(f"{table.file} holds no {self.name}: every value is empty.")
         table.report_ignored(self.form, reading)

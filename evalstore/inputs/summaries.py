@@ -5,17 +5,18 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from evalstore.formats.reading.cells import Record, is_blank, take, take_name, to_prose
+from evalstore.formats.reading.cells import Record, is_blank, take, take_name, take_topic, to_prose
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.options import ROLES
 from evalstore.formats.reading.problems import BadValueError, Reading, Row, plural
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs import corrections, spelling
 from evalstore.inputs.kind import InputKind
 from evalstore.inputs.measures import MEASURES, Measures
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.texts import about_text
 from evalstore.inputs.topics import TopicColumns
-from evalstore.store import tables
+from evalstore.store import catalog, sources, tables
 from evalstore.store.catalog import LANGUAGE
 from evalstore.store.digests import text_digest
 
@@ -37,7 +38,7 @@ class Summaries(InputKind):
     label = 'the summary of topic "{topic}" by system "{system}"'
     prose = ("text",)
     kept = ("text", "original_text")
-    takes = (*ROLES, "scale", "system")
+    takes = (*ROLES, "scale", "system", "values")
     listed = False
     digests = ("text_digest",)
     extra = (("original_digest", pa.string()),)
@@ -61,7 +62,7 @@ class Summaries(InputKind):
             if "topic" not in table.columns:
                 record["topic"] = topics.derived_topic(record)
             key = {
-                "topic": take_name(record, "topic", reading),
+                "topic": take_topic(record, reading),
                 "system": system_of(record, reading),
             }
             row = key | about_text(record, "text") | _text(record, table, key["system"])
@@ -99,9 +100,10 @@ class Summaries(InputKind):
         return {"text_digest": pa.array(digests, pa.string())}
 
     def before(self, merge: Merge) -> None:
-        merge.refuse_other_case("system")
-        merge.refuse_decimal_topics()
-        _fill_in_texts(merge)
+        systems = merge.session.column("select distinct system from incoming")
+        spelling.refuse_look_alikes("system", systems, catalog.systems(merge.session))
+        spelling.refuse_decimal_ids(merge, "topic", spelling.TOPICS)
+        corrections.of_summaries(merge)
 
     def after(self, merge: Merge) -> None:
         session, given = merge.session, "system in (select system from incoming)"
@@ -110,13 +112,7 @@ class Summaries(InputKind):
             for table in (tables.summarizers, tables.written_topics):
                 session.delete(table, system=system)
             merge.notify(f'System "{system}" now holds your text, so score will not rewrite it.')
-        lost = """(topic, system, text_digest) in (
-            select topic, system, text_digest from stored semi join incoming using (topic, system)
-        )"""
-        merge.tell(
-            session.count(tables.judgments, where=lost, superseded=False),
-            "Ratings that stay with the replaced texts, and do not count for the new ones",
-        )
+        sources.follow(session)
         count, first = session.rows(
             "select count(distinct topic), min(topic) from incoming "
             "anti join (from articles where dataset = :dataset) using (topic)"
@@ -145,33 +141,3 @@ def _text(record: Record, table: FileTable, system: str) -> Row:
     if "text" not in record:
         raise BadValueError('the record has no text. Write "text": "" for an empty summary.')
     return {"text": take(record, "text", to_prose)}
-
-
-def _fill_in_texts(merge: Merge) -> None:
-    """A text that arrives late, or that only loses its markup, keeps its ratings and scores."""
-    session = merge.session
-    session.hold(
-        "arrived",
-        f"""
-        select topic, system, old.text_digest as lacking, min(new.text_digest) as digest
-        from incoming as new join stored as old using (topic, system)
-        where old.text_digest ^@ 'n' and new.text_digest ^@ 't'
-            or {merge.options.replace} and old.text_digest = new.original_digest
-        group by all
-        """,
-    )
-    if not session.value("from arrived"):
-        return
-    arrived = "(topic, system, text_digest) in (select topic, system, lacking from arrived)"
-    same = "old.topic = new.topic and old.system = new.system and old.text_digest = new.lacking"
-    for table in (tables.judgments, tables.imported_scores):
-        session.update_from(table, "arrived", {"text_digest": "new.digest"}, same)
-    for side, digest in (
-        ("a", "new.digest || '-' || split_part(old.text_digest, '-', 2)"),
-        ("b", "split_part(old.text_digest, '-', 1) || '-' || new.digest"),
-    ):
-        part = f"split_part(old.text_digest, '-', {1 + 'ab'.index(side)})"
-        chosen = f"old.topic = new.topic and old.{side} = new.system and {part} = new.lacking"
-        session.update_from(tables.preferences, "arrived", {"text_digest": digest}, chosen)
-    session.delete(tables.summaries, arrived)
-    session.execute(f"delete from stored where {arrived}")

@@ -11,6 +11,7 @@ from evalstore.errors import EvalstoreError, InputError, UsageError
 from evalstore.formats.reading.problems import Reading
 from evalstore.formats.reading.sources import Source
 from evalstore.formats.reading.vectors import VECTORS, VectorReader
+from evalstore.inputs import spelling
 from evalstore.inputs.kind import InputKind, StoreOptions
 from evalstore.inputs.merge import Merge
 from evalstore.store import catalog, tables
@@ -52,8 +53,12 @@ class Vectors(InputKind):
     def before(self, merge: Merge) -> None:
         session, name = merge.session, merge.options.name
         _refuse_built(merge)
+        spelling.refuse_look_alikes("vector set", [str(name)], catalog.vector_sets(session))
+        _refuse_those_of_queries(merge)
         merge.refuse_unknown_articles()
         self._refuse_repeats(merge)
+        if not merge.options.keep_ratings:
+            _refuse_left_over(merge)
         dim = len(next(read_arrow(merge.staged))["vector"][0])
         stored_dim = session.first(tables.vector_sets, "dim", **merge.scope)
         others = "select count(*) from stored anti join incoming using (article_id)"
@@ -63,16 +68,19 @@ class Vectors(InputKind):
                 f"{stored_dim}. Pick another --name, or give all of its vectors with --replace."
             )
         if stored_dim != dim:
+            session.delete(tables.earlier_vectors, vector_set=name)
             merge.tell(session.delete(tables.probes, vector_set=name), "Query vectors that go too")
         bits = BITS.get(merge.options.precision or "") or session.first(
             tables.vector_sets, "bits", **merge.scope
         )
         row = {"vector_set": name, "method": "imported", "dim": dim, "bits": bits}
+        row["similarity"] = "cosine"
         session.put(tables.vector_sets, pa.Table.from_pylist([row], tables.vector_sets.arrow))
 
     def after(self, merge: Merge) -> None:
         """With most vectors replaced, the model is another, and so must its queries' vectors be."""
         if 2 * merge.changes.replaced > merge.session.value("select count(*) from stored"):
+            merge.session.delete(tables.earlier_vectors, **merge.scope)
             gone = merge.session.delete(tables.probes, **merge.scope)
             merge.tell(gone, "Query vectors that go too")
 
@@ -115,6 +123,7 @@ class QueryVectors(Vectors):
     def before(self, merge: Merge) -> None:
         session, name = merge.session, merge.options.name
         _refuse_built(merge)
+        spelling.refuse_decimal_ids(merge, "id", spelling.QUERIES)
         merge.refuse_rows(
             'no query has the id "{id}". Ingest the queries first.',
             "incoming where id not in (select id from queries where dataset = :dataset)",
@@ -154,3 +163,36 @@ def _refuse_built(merge: Merge) -> None:
     name = merge.options.name
     if merge.session.first(tables.vector_sets, "recipe", vector_set=name):
         raise InputError(f'The vector set "{name}" is built from a recipe. Pick another --name.')
+
+
+def _refuse_those_of_queries(merge: Merge) -> None:
+    """Ids of queries often overlap those of articles, whose vectors these would overwrite."""
+    session = merge.session
+    if merge.options.of or not session.first(tables.queries):
+        return
+    queries, articles, changed = session.rows(
+        f"""
+        select
+            count(*) filter (article_id in ({spelling.QUERIES})),
+            count(*) filter (article_id in ({spelling.ARTICLES})),
+            count(*) filter (incoming.checksum != stored.checksum)
+        from incoming left join stored using (article_id)
+        """
+    )[0]
+    is_whole_set = articles == session.count(tables.articles) and not changed
+    if queries and queries >= articles and not is_whole_set:
+        raise InputError(
+            "These ids are those of queries. Pass --of queries if the vectors are theirs, or else "
+            "--of articles."
+        )
+
+
+def _refuse_left_over(merge: Merge) -> None:
+    earlier = merge.session.select(tables.earlier_vectors, **merge.scope)
+    merge.session.hold("earlier", earlier.giving("id as article_id, checksum"))
+    merge.refuse(
+        Vectors.label + " is that of its earlier text. Encode the new text, or pass "
+        "--keep-ratings if the vector holds for it.",
+        "incoming anti join stored using (article_id) "
+        "semi join earlier using (article_id, checksum)",
+    )

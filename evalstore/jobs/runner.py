@@ -30,6 +30,7 @@ ItemCalls = Iterable[tuple[int, Callable[[ItemLog], None]]]
 ItemPlan = Callable[[list[str]], tuple[int, ItemCalls]]
 """For the items that are in some states: how many steps there are, and calls with their steps."""
 _SECONDS_BETWEEN_WRITES = 5
+_SECONDS_BETWEEN_PAID_WRITES = 1
 _NULL = pa.nulls(1, pa.string())
 
 
@@ -40,6 +41,9 @@ class Runner:
         self.temporary = database.workspace.temporary
         self.endpoint: Endpoint | None = None
         """Set only when the user has asked for text to be sent away."""
+        self.device: str | None = None
+        """Where neural models run, if the user has said."""
+        self._paid_write_at = 0.0
         self._open_logs: set[Path] = set()
         self._write_at = time.monotonic() + _SECONDS_BETWEEN_WRITES
 
@@ -194,6 +198,18 @@ class Runner:
         spool.drain(self.database, busy=self._open_logs, wait=wait)
         # A write costs more as the store grows. This keeps all of them to a tenth of the time.
         self._write_at = started + _SECONDS_BETWEEN_WRITES + 10 * (time.monotonic() - started)
+
+    def store_paid_work(self) -> None:
+        """Call this often while an endpoint answers. A CI cache may keep the store's file alone,
+        so answers reach that every second or so, unless writing is slow."""
+        started = time.monotonic()
+        if started < self._paid_write_at:
+            return
+        # Only closing the file moves DuckDB's log into it.
+        with suppress(StoreBusyError), self.database.lingering(allowed=False):
+            self.store(wait=0)
+        ended = time.monotonic()
+        self._paid_write_at = ended + max(_SECONDS_BETWEEN_PAID_WRITES, 4 * (ended - started))
 
     def _spool(self, job: Job, outcome: Outcome) -> None:
         """Any thread may call this."""

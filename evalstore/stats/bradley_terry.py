@@ -34,7 +34,7 @@ def strengths(wins: Array) -> Array:
 def bradley_terry(a: Indices, b: Indices, topics: Indices, won: Array) -> Board:
     """Each system's mean probability of beating the others, who must all be connected.
 
-    `won` is 1 where a was chosen, 0 where b was, and ½ for a tie. Each pair that met gets
+    `won` is a's share of the win: 1 where it was chosen, ½ for a tie. Each pair that met gets
     systems / (2 × such pairs) pseudo-ties, so that a clean sweep is no certainty.
     """
     count, size = int(max(a.max(), b.max())) + 1, int(topics.max()) + 1

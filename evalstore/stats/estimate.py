@@ -38,6 +38,8 @@ class Estimate:
     """The value that a perfect entrant would get, where that can be below 1."""
     items: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
     """What it is the mean of, where all entrants share the items. Pairs are tested on these."""
+    reversed: "Estimate | None" = field(default=None, repr=False, compare=False)
+    """The baseline's estimate with its scores negated, where that is not its mirror image."""
 
     def noted(self, *notes: str | None) -> "Estimate":
         return replace(self, note=joined(self.note, *notes))

@@ -16,6 +16,8 @@ _STEP = 1e-6
 class Measured(NamedTuple):
     value: float
     influence: Array
+    error_by_chance: float = 0.0
+    """A correlation's standard error if the two sides are unrelated."""
 
 
 def pearson(x: Array, y: Array) -> Measured:
@@ -26,50 +28,18 @@ def pearson(x: Array, y: Array) -> Measured:
     return Measured(value, (u * v - value * (u * u + v * v) / 2) / len(x))
 
 
-def spearman(x: Array, y: Array) -> Measured:
-    n = len(x)
-    u, v = (0.5 - _mean_above(values, np.ones(n)) for values in (x, y))
-    uu, vv, uv = u @ u / n, v @ v / n, u @ v / n
-    # An item counts through its own ranks, and by raising the ranks of the items above it.
-    d_uv = u * v + _mean_above(x, v) + _mean_above(y, u)
-    d_uu, d_vv = u * u + 2 * _mean_above(x, u), v * v + 2 * _mean_above(y, v)
-    influence = (d_uv - uv * (d_uu / uu + d_vv / vv) / 2) / np.sqrt(uu * vv)
-    return Measured(
-        float(np.clip(uv / np.sqrt(uu * vv), -1, 1)), (influence - influence.mean()) / n
-    )
-
-
 def held_fixed(*correlations: Measured) -> Measured:
     """The partial correlation, from those of x with y, x with z, and y with z."""
     (value,) = partial(*(np.full(1, each.value) for each in correlations))
     moved = partial(*(each.value + _STEP * each.influence for each in correlations))
-    return Measured(float(value), (moved - value) / _STEP)
-
-
-def kendall(x: Array, y: Array) -> Measured:
-    """Tau-b. Two items' ranks in y first differ at one bit, so pairs are counted bit by bit."""
-    n = len(x)
-    (_, xs, x_ties), (_, ys, y_ties) = (
-        np.unique(side, return_inverse=True, return_counts=True) for side in (x, y)
-    )
-    balance = np.zeros(n)
-    for bit in range((len(y_ties) - 1).bit_length()):
-        keys, start = np.sort((ys >> bit) * n + xs), ((ys >> bit) ^ 1) * n
-        first, below, above, last = np.searchsorted(
-            keys, [start, start + xs, start + xs + 1, start + n]
-        )
-        balance += ((below - first) - (last - above)) * (2 * (ys >> bit & 1) - 1)
-    u, v = (n - x_ties[xs]).astype(float), (n - y_ties[ys]).astype(float)
-    scale = np.sqrt(u.sum() * v.sum())
-    value = float(balance.sum() / scale)
-    return Measured(value, 2 * balance / scale - value * (u / u.sum() + v / v.sum()))
+    return Measured(float(value), (moved - value) / _STEP, correlations[0].error_by_chance)
 
 
 def auroc(scores: Array, passed: Array) -> Measured:
     """The chance that a pass scores above a failure, ties counting half. `passed` is 1 or 0."""
     failed, share = 1 - passed, passed.mean()
     beaten = np.where(
-        passed, 1 - _mean_above(scores, failed) / (1 - share), _mean_above(scores, passed) / share
+        passed, 1 - mean_above(scores, failed) / (1 - share), mean_above(scores, passed) / share
     )
     value = float(beaten @ passed / passed.sum())
     return Measured(value, (beaten - value) / np.where(passed, passed.sum(), failed.sum()))
@@ -90,7 +60,7 @@ def rate(hits: Array, among: Array) -> Measured:
     return Measured(value, among * (hits - value) / among.sum())
 
 
-def _mean_above(keys: Array, values: Array) -> Array:
+def mean_above(keys: Array, values: Array) -> Array:
     """For each key, the sum of the values at greater keys and half those at equal ones, over n."""
     groups = np.unique(keys, return_inverse=True)[1]
     sums = np.bincount(groups, values)

@@ -18,7 +18,7 @@ def pairwise_accuracy(scores: Array, choices: Preferences, resamples: int, seed:
     """
     from scipy.sparse import csr_array
 
-    won = choices.where(choices.values == 1)
+    won = choices.where(choices.values > 0.5)
     winners, losers = (rounded(scores[side, won.topics]) for side in (won.systems, won.rivals))
     right = (1 + np.sign(winners - losers)) / 2
     if not (known := ~np.isnan(right)).any():

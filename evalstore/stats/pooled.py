@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from evalstore.stats import influence, resampling
+from evalstore.stats import within as in_systems
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.influence import Measured
@@ -22,22 +23,27 @@ PASS_FAIL = ("auroc", *RATES)
 MIN_TOPICS = 3
 _FOLDS = 10
 _CORRELATIONS = {
-    "pearson": influence.pearson,
-    "spearman": influence.spearman,
-    "kendall": influence.kendall,
+    "pearson": in_systems.pearson,
+    "spearman": in_systems.spearman,
+    "kendall": in_systems.kendall,
 }
 
 
 def within(cells: Cells, measures: Sequence[str], resamples: int, seed: int) -> dict[str, Estimate]:
-    """Correlations after each system's mean is taken from both sides."""
+    """Correlations among each system's own summaries, pooled over the systems."""
     judged = ~np.isnan(cells.human)
     rest = cells.map(lambda side: _residuals(side, judged))
     if not varies(rest.human):
         reason = "the human values are all equal within each system"
         return dict.fromkeys(measures, Estimate(None, note=reason))
 
+    owners = np.nonzero(judged)[0]
+    systems = np.split(np.arange(len(owners)), np.flatnonzero(np.diff(owners)) + 1)
+
     def correlate(name: str, x: Array, y: Array) -> Measured:
-        return _CORRELATIONS[name](x, y) if varies(x) and varies(y) else Measured(0.0, 0 * x)
+        if varies(x) and varies(y):
+            return _CORRELATIONS[name](x, y, systems)
+        return Measured(0.0, 0 * x)
 
     found = {}
     for name in measures:
@@ -141,7 +147,7 @@ def _with_intervals(
     influences[:, judged] = [each.influence for each in found.values()]
     drawn = resampling.deviations(np.nan_to_num(influences), resamples, seed) if resamples else None
     estimates, n = {}, int(judged.sum())
-    for place, (name, (value, _)) in enumerate(found.items()):
+    for place, (name, (value, _, error_by_chance)) in enumerate(found.items()):
         least = 0.0 if name in PASS_FAIL else -1.0
         topics = len(np.unique(np.nonzero(judged)[1][evidence[name]]))
         estimate = Estimate(value, chance=(least + 1) / 2, n=n)
@@ -159,6 +165,10 @@ def _with_intervals(
                 (value - least) / (1 - least), deviations / (1 - least), topics
             )
             low, high = (least + (1 - least) * (end or 0.0) for end in (share.low, share.high))
+            # Where both sides are rarely off their usual value, the sample may hold no item with
+            # both, and the influences then miss most of the error.
+            reach = critical_value(topics - 1) * error_by_chance * (1 - value**2)
+            low, high = max(min(low, value - reach), least), min(max(high, value + reach), 1.0)
             # Differences are tested with the freedom of all n summaries.
             deviations *= critical_value(topics - 1) / critical_value(n - 1)
             estimate = replace(estimate, low=low, high=high, draws=value + deviations)

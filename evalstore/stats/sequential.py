@@ -46,14 +46,15 @@ class Standing:
         return self.more == 0 and not self.unranked
 
 
-def standing(board: Board, names: Mapping[int, str]) -> Standing:
+def standing(board: Board, names: Mapping[int, str], *, higher_is_better: bool = True) -> Standing:
     """Among the entrants at those places. The rival is the one that is hardest to rule out."""
     values = {name: float(board.values[place]) for place, name in names.items()}
-    best = list(names)[int(rounded(list(values.values())).argmax())]
+    merits = rounded(list(values.values())) * (1 if higher_is_better else -1)
+    best = list(names)[int(merits.argmax())]
     items, rivals = board.estimates[best].n, np.array([n for n in names if n != best])
     if not len(rivals) or items < 3:
         return Standing(items, values=values)
-    test = board.test(best, rivals)
+    test = board.test(best, rivals) if higher_is_better else -board.test(best, rivals)
     gap, error, n = (
         a[:, None] for a in np.broadcast_arrays(test.centre, test.error, test.freedom + 1)
     )

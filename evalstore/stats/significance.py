@@ -159,6 +159,24 @@ def holm(p: ArrayLike) -> NDArray[np.bool_]:
     return accepted
 
 
+def beating_either_way(baseline: Estimate, others: Sequence[Estimate]) -> list[bool | None]:
+    """Which are shown to be above chance, and above a baseline that may run in either direction.
+
+    All three must hold, so none needs a correction for the others.
+    """
+    backwards = baseline.reversed
+    if backwards is None and baseline.value is not None and baseline.draws is not None:
+        twice = 2 * (baseline.chance or 0)
+        backwards = replace(baseline, value=twice - baseline.value, draws=twice - baseline.draws)
+    tests = zip(
+        others, beating(baseline, others), beating(backwards or baseline, others), strict=True
+    )
+    return [
+        forth and back and other.low is not None and other.low > (other.chance or 0)
+        for other, forth, back in tests
+    ]
+
+
 def beating(baseline: Estimate, others: Sequence[Estimate]) -> list[bool | None]:
     """Which are shown to be above the baseline, by a one-sided step-down. None where untested.
 

@@ -91,10 +91,11 @@ class Database:
                     schema.bring_up_to_date(session, None, self.workspace.root)
                     result = write(session)
                     digests.refresh(session)
+                    store_id = schema.store_id(session)
                 # Closing moves the log into the file. A full disk can stop that without an error.
                 if draft.with_name("draft.duckdb.wal").exists():
                     raise StoreError(f"Cannot finish writing {self.name}. Is the disk full?")
-                if not keep or self._adopt(draft):
+                if not keep or self._adopt(draft, store_id):
                     return result
         with self._current(read_only=False, wait=None, more=size) as session:
             result = write(session)
@@ -114,7 +115,7 @@ class Database:
             plain = [p.item() if getattr(p, "shape", None) == () else p for p in parameters]
             return session.raw.sql(_only_query(session, sql), params=plain).to_arrow_table()
 
-    def _adopt(self, draft: Path) -> bool:
+    def _adopt(self, draft: Path, store_id: str) -> bool:
         """False if another command has made the store in the meantime."""
         from filelock import FileLock
 
@@ -123,7 +124,7 @@ class Database:
                 return False
             # What a deleted store of this name left behind must not flow into the new one.
             self.path.with_name(self.path.name + ".wal").unlink(missing_ok=True)
-            shutil.rmtree(self.workspace.outcomes, ignore_errors=True)
+            self.workspace.claim(store_id, self.notify, is_new=True)
             self.committing()
             draft.rename(self.path)
         return True
@@ -152,6 +153,7 @@ class Database:
                 with connection.transaction(close=not linger, more=more) as session:
                     found = self._checked_format(session)
                     if current := found == schema.FORMAT and schema.views_are_current(session):
+                        self.workspace.claim(schema.store_id(session), self.notify)
                         yield session
                 if current:
                     return idle.keep(connection) if linger else None

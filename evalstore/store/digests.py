@@ -103,9 +103,10 @@ DIGESTS = [
     ),
     _view(
         "judgments",
-        "topic system criterion rater value text_digest",
-        "judgments",
-        *(tables.judgments, tables.summaries),
+        "topic system criterion rater value text_digest lower_is_better",
+        "judgments left join (from criterion_traits where lower_is_better) "
+        "using (dataset, criterion)",
+        *(tables.judgments, tables.summaries, tables.criterion_traits),
     ),
     _view(
         "preferences",
@@ -128,13 +129,17 @@ DIGESTS = [
     ),
     _view("grader", "criterion recipe", "graders", tables.graders, per="scorer"),
     _view(
-        "rubric", "low high question labels", "stored_criteria", tables.criteria, per="criterion"
+        "rubric",
+        "low high question labels pass_fail lower_is_better",
+        "(from criteria where declared)",
+        *(tables.criteria, tables.criterion_traits, tables.judgments),
+        per="criterion",
     ),
     _view("summarizer", "recipe", "summarizers", tables.summarizers, per="system"),
     _view(
         "imported",
         "topic system text_digest value lower_is_better is_cost",
-        "imported_scores join scorers using (dataset, scorer)",
+        "(from imported_scores where not lapsed) join scorers using (dataset, scorer)",
         *(tables.imported_scores, tables.scorers),
         per="scorer",
     ),

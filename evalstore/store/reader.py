@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalstore.store import catalog, digests, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH, in_order, write_parquet
@@ -219,6 +220,16 @@ class Reader:
             """
         )
 
+    def queries_that_are_articles(self) -> pa.Array:
+        """The ids of the queries that are an article too, by both id and text."""
+        self.depend("queries", "texts")
+        text, body, whole = map(_BARE.format, ("text", "body", "concat(title, body)"))
+        rows = self.session.table(
+            "select id from queries join articles using (dataset, id) "
+            f"where dataset = :dataset and {text} in ({body}, {whole})"
+        )
+        return rows["id"].combine_chunks()
+
     def related(self) -> pa.Table:
         """query, article, value: both directions of each pair, for a sample of the queries."""
         self.depend("related", "texts")
@@ -290,13 +301,25 @@ class Reader:
         names = ("topic", "system", "criterion", "rater", "value")
         return self.session.table(self.session.select("judgments", *names).order_by(*names))
 
+    def faults(self) -> set[str]:
+        """The criteria on which lower is better."""
+        self.depend("judgments")
+        return set(self.session.counts(tables.criterion_traits, "criterion", lower_is_better=True))
+
+    def merits(self) -> pa.Table:
+        """The judgments, negated where lower is better."""
+        rows = self.judgments()
+        turned = pc.is_in(rows["criterion"], pa.array(self.faults(), pa.string()))
+        values = pc.if_else(turned, pc.negate(rows["value"]), rows["value"])
+        return rows.set_column(rows.column_names.index("value"), "value", values)
+
     def preferences(self) -> pa.Table:
         self.depend("preferences")
         names = ("topic", "a", "b", "criterion", "value")
         return self.session.table(self.session.select("preferences", *names).order_by(*names))
 
     def scales(self) -> dict[str, tuple[float, float]]:
-        """Of the criteria that have one declared."""
+        """The declared scale of each criterion that has one."""
         self.depend("criteria")
         return {row.criterion: (row.low, row.high) for row in self.session.find(tables.criteria)}
 

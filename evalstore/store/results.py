@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.significance import beating, rounded, tiered
+from evalstore.stats.significance import beating, beating_either_way, rounded, tiered
 from evalstore.store import catalog, tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
@@ -46,6 +46,7 @@ def result_rows(found: Mapping[Key, Estimate], lower_is_better: Sequence[str] = 
             "chance": _numbers([estimate.chance for estimate in estimates]),
             "best": _numbers([estimate.best for estimate in estimates]),
             "items": pa.array([_deflated(estimate.items) for estimate in estimates], pa.binary()),
+            "reversed": pa.array(list(map(_packed_reverse, estimates)), pa.binary()),
             "coverage": _numbers([estimate.coverage for estimate in estimates]),
             "tier": pa.array([estimate.tier for estimate in estimates], pa.int32()),
             "behind": pa.array([e.behind or None for e in estimates], pa.list_(pa.string())),
@@ -88,6 +89,20 @@ def _packed(key: Key, found: Estimate) -> tuple[float | None, bytes | None]:
     )
 
 
+def _packed_reverse(found: Estimate) -> bytes | None:
+    """The value, then the draws."""
+    if found.reversed is None or found.reversed.value is None or found.reversed.draws is None:
+        return None
+    return _deflated(np.append(found.reversed.value, found.reversed.draws))
+
+
+def _unpacked_reverse(packed: bytes | None, n: int) -> Estimate | None:
+    if not packed:
+        return None
+    values = _unpacked(None, packed)
+    return Estimate(float(values[0]), n=n, draws=values[1:])
+
+
 def _deflated(values: np.ndarray | None) -> bytes | None:
     return None if values is None else zlib.compress(values.astype("<f8").tobytes(), 1)
 
@@ -105,6 +120,7 @@ def read(session: Session, **equal: Any) -> dict[Key, Estimate]:
             _unpacked(row["draw_step"], row["draws"]) if row["draws"] else None,
             None if row["state"] == State.DONE else row["state"],
             items=_unpacked(None, row["items"]) if row["items"] else None,
+            reversed=_unpacked_reverse(row["reversed"], row["n"]),
         )
         for row in session.records(session.select(tables.results, **equal))
     }
@@ -162,7 +178,8 @@ def set_tiers(session: Session) -> None:
         others = dict(zip(ranking.entrants, estimates, strict=True))
         present = [name for name in baselines[ranking.board] if name in others]
         baseline = others.pop(present[0]) if present else Estimate(None)
-        beats = dict(zip(others, beating(baseline, list(others.values())), strict=True))
+        test = beating_either_way if ranking.board == "scorers" else beating
+        beats = dict(zip(others, test(baseline, list(others.values())), strict=True))
         decides = ranking.board == "vectors" and not ranking.sliced_by
         rows += [
             key._asdict()

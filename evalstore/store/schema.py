@@ -14,7 +14,7 @@ from evalstore.store import catalog, digests
 from evalstore.store.queries import quoted
 from evalstore.store.session import Session
 
-FORMAT = 2
+FORMAT = 3
 _KINDS = ("view", "macro", "macro table")
 _NAMED = re.compile(r"\b(?:from|join) (\w+)|\b(\w+)\(")
 
@@ -72,6 +72,10 @@ def stored_format(session: Session) -> int | None:
         return None
 
 
+def store_id(session: Session) -> str:
+    return str(session.value("select id from evalstore_identity"))
+
+
 def views_are_current(session: Session) -> bool:
     return bool(session.value("select min(fingerprint) from evalstore_views") == fingerprint())
 
@@ -79,6 +83,7 @@ def views_are_current(session: Session) -> bool:
 def bring_up_to_date(session: Session, found: int | None, workspace: Path) -> None:
     """`found` is the store's format, or None for a new one. Migrations may read the workspace."""
     from evalstore import registry
+    from evalstore.store import results
 
     if found:
         _drop_views(session)
@@ -91,6 +96,8 @@ def bring_up_to_date(session: Session, found: int | None, workspace: Path) -> No
         if found != FORMAT:
             digests.carry_over(dataset)
         digests.record(dataset, registry.digests(registry.built_in()))
+        if found != FORMAT:
+            results.set_tiers(dataset)
 
 
 def _drop_views(session: Session) -> None:

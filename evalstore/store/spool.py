@@ -4,13 +4,15 @@ The outcome of a job is a folder: its run, and a file of rows for each table. Wo
 item by item, such as scoring, appends each item's rows to a log as they come.
 """
 
+import errno
 import json
+import os
 import shutil
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -34,7 +36,7 @@ def to_json(value: Any) -> str:
 
 
 def add(database: Database, run: dict[str, Any], rows: Rows, clears: Clears) -> None:
-    with database.workspace.draft() as draft:
+    with database.workspace.draft() as draft, _naming(draft):
         (draft / "run.json").write_text(to_json([run, clears]), encoding="utf-8")
         for name, some in rows.items():
             if isinstance(some, Path):
@@ -57,13 +59,34 @@ def log(file: TextIO, run_id: str, rows: Mapping[str, Mapping[str, Any]]) -> Non
     file.flush()
 
 
+def add_items(
+    database: Database, run_id: str, items: Iterable[Mapping[str, Mapping[str, Any]]]
+) -> None:
+    """Save some items as a whole log of their own, which can be stored at once."""
+    entry = new_entry(database, ".jsonl")
+    draft = entry.with_name(f"draft-{entry.name}")
+    with _naming(draft), draft.open("w", encoding="utf-8") as file:
+        for rows in items:
+            log(file, run_id, rows)
+    draft.rename(entry)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
+    """A write that fails, as on a full disk, does not say which file it was."""
+    try:
+        yield
+    except OSError as error:
+        raise OSError(error.errno, os.strerror(error.errno or errno.EIO), str(path)) from None
+
+
 def add_vectors(outcomes: Path, dataset: str, table: str, rows: pa.Table) -> None:
     """Save one batch of a vector set at once. `outcomes` is the spool's folder."""
     name = f"{time.time_ns()}-{uuid.uuid4().hex}.arrow"
-    draft = write_arrow(
-        rows.replace_schema_metadata({"of": to_json([dataset, table])}), outcomes / f"draft-{name}"
-    )
-    flush(draft)
+    draft = outcomes / f"draft-{name}"
+    with _naming(draft):
+        write_arrow(rows.replace_schema_metadata({"of": to_json([dataset, table])}), draft)
+        flush(draft)
     draft.rename(outcomes / name)
 
 

@@ -141,10 +141,14 @@ references = _table(
     digest="references",
     called="references",
 )
+
+# A value has `lapsed` while its topic's sources are not those that it was given against.
+_GIVEN_AGAINST = _of(TEXT, "sources_digest?") + _of(FLAG, "lapsed")
 judgments = _table(
     "stored_judgments",
     _of(TEXT, "topic", "system", "criterion", "rater?") + _of(NUMBER, "value"),
     _of(TEXT, "text_digest") + _of(FLAG, "superseded", "blind"),
+    _GIVEN_AGAINST,
     digest="stored judgments",
     called="judgments",
 )
@@ -152,6 +156,7 @@ preferences = _table(
     "stored_preferences",
     _of(TEXT, "topic") + _of(TEXT, "a", "b", names="system") + _of(TEXT, "criterion", "rater?"),
     _of(NUMBER, "value") + _of(TEXT, "text_digest") + _of(FLAG, "superseded"),
+    _GIVEN_AGAINST,
     digest="stored preferences",
     called="preferences",
 )
@@ -162,6 +167,12 @@ criteria = _table(
     digest="criteria",
     called="scales",
 )
+criterion_traits = _table(
+    "criterion_traits",
+    _of(TEXT, "criterion") + _of(FLAG, "pass_fail?", "lower_is_better?", "chosen_is_worse?"),
+    identity=("criterion",),
+    digest="criterion traits",
+)
 labels = _table(
     "labels",
     _of(TEXT, "article_id?", names="article") + _of(TEXT, "topic?", "query?", "label", "value?"),
@@ -171,7 +182,8 @@ labels = _table(
 imported_scores = _table(
     "imported_scores",
     _of(TEXT, "topic", "system", "scorer") + _of(NUMBER, "value") + _of(TEXT, "text_digest"),
-    identity=("topic", "system", "scorer", "text_digest"),
+    _GIVEN_AGAINST,
+    identity=("topic", "system", "scorer", "text_digest", "sources_digest"),
     member="scorer",
     called="imported scores",
 )
@@ -243,6 +255,11 @@ probes = _table(
     member="vector_set",
     called="vectors",
 )
+earlier_vectors = _table(
+    "earlier_vectors",
+    _of(TEXT, "vector_set", "role", "id") + _vector(),
+    identity=("vector_set", "role", "id", "made_from"),
+)
 
 # Entrants. run_id is the run that last tried to make one as a whole.
 
@@ -252,13 +269,16 @@ vector_sets = _table(
     _of(INTEGER, "dim?", "position?", "bits?")
     + _of(TEXT, "parent?", "model?")
     + _of(FLAG, "lazy?"),
+    _of(TEXT, "answered_by?", "similarity?"),
     identity=("vector_set",),
     called="vector sets",
 )
 summarizers = _table(
     "summarizers", _of(TEXT, "system", "theta?", "recipe", "run_id?"), identity=("system",)
 )
-graders = _table("graders", _of(TEXT, "scorer", "criterion", "recipe"), identity=("scorer",))
+graders = _table(
+    "graders", _of(TEXT, "scorer", "criterion", "recipe", "answered_by?"), identity=("scorer",)
+)
 scorers = _table(
     "scorers",
     _of(TEXT, "scorer", "kind", "run_id?") + _of(FLAG, "lower_is_better", "is_cost"),
@@ -304,9 +324,9 @@ scores = _table(
 )
 replies = _table(
     "replies",
-    _of(TEXT, "request", "reply", "finish?", "run_id"),
+    _of(TEXT, "request", "reply", "finish?", "model?", "run_id"),
     _of(BIGINT, "prompt_tokens?", "completion_tokens?"),
-    identity=("request",),
+    identity=("request", "model"),
 )
 fitted_scores = _table(
     "fitted_scores",
@@ -341,7 +361,7 @@ results = _table(
     _of(TEXT, *PLACE, "state", "note?", "run_id") + _of(FLAG, "higher_is_better"),
     _of(NUMBER, *_ESTIMATE, "chance?", "best?", "coverage?", "draw_step?"),
     _of(BIGINT, "n") + _of(INTEGER, "tier?") + _of(_TEXTS, "behind?"),
-    _of(_BYTES, "draws?", "items?", bulky=True),
+    _of(_BYTES, "draws?", "items?", "reversed?", bulky=True),
     identity=PLACE,
     history=earlier_results,
     digest="results",

@@ -18,6 +18,7 @@ class Workspace:
     def __init__(self, store: Path) -> None:
         self.root = store.with_name(store.name + ".work")
         self.outcomes = self.root / "outcomes"
+        self.ratings = self.root / "ratings"
 
     @property
     def writable(self) -> bool:
@@ -89,6 +90,23 @@ class Workspace:
             yield path
         finally:
             shutil.rmtree(path, ignore_errors=True)
+
+    def claim(self, store_id: str, notify: Callable[[str], None], *, is_new: bool = False) -> None:
+        """Set aside any results and ratings that wait here for another store of the same name.
+
+        A folder that names no store is this one's, unless this one `is_new`.
+        """
+        owner = self.root / "store-id"
+        known = owner.read_text() if owner.exists() else ""
+        if known == store_id or not (self.root.exists() and self.writable):
+            return
+        waiting = [path for path in (self.outcomes, self.ratings) if any(path.glob("[0-9]*"))]
+        if waiting and (known or is_new):
+            aside = self.folder(f"of-another-store-{uuid.uuid4().hex[:8]}")
+            for path in waiting:
+                path.rename(aside / path.name)
+            notify(f"Results or ratings of an earlier store were moved to {aside}.")
+        owner.write_text(store_id)
 
     def knock(self) -> None:
         """Tell the command that holds the store, if one does, that this one is waiting."""

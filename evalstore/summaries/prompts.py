@@ -5,9 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from evalstore.errors import UsageError
 from evalstore.summaries.rubrics import Rubric
 
 _FIELD = re.compile(r"\{(source|summary|reference|question)\}")
+# LaTeX's braces, as in \boxed{score}, follow a command.
+_LIKE_A_FIELD = re.compile(r"\\[a-z]+\{|(\{\s*[^\W\d][\w.-]*\s*\})")
 _MOST_POINTS_LISTED = 11
 _INSTRUCTIONS = {
     "en": (
@@ -21,6 +24,25 @@ _INSTRUCTIONS = {
         '"explanation"、続いて {low:g} から {high:g} の点数 "score" を答えてください。'
     ),
 }
+_SCORE_ALONE = {
+    "en": "Give your own final score alone, as one number from {low:g} to {high:g}.",
+    "ja": "あなた自身の最終的な点数だけを、{low:g} から {high:g} の数字一つで答えてください。",
+}
+_VERDICT_ALONE = {
+    "en": "Give your own final verdict alone: 1 if the summary passes, or 0 if it fails.",
+    "ja": "あなた自身の最終判定だけを、合格なら 1、不合格なら 0 で答えてください。",
+}
+
+
+def check_fields(template: str, name: str) -> None:
+    """Refuse a field that nothing would fill, since the judge would grade without its text."""
+    for typed in _LIKE_A_FIELD.findall(template):
+        if typed and not _FIELD.fullmatch(typed):
+            raise UsageError(
+                f"{name} has {typed}, which looks like a field and is none. The fields are "
+                "{source}, {summary}, {reference} and {question}. Write anything else in other "
+                "brackets."
+            )
 
 
 def fields(template: str) -> set[str]:
@@ -55,10 +77,18 @@ def messages(
     ]
 
 
+def follow_up(reply: str, rubric: Rubric, language: str) -> list[dict[str, str]]:
+    """The messages that go after a reply with no clear score, to ask for the score alone."""
+    words = _VERDICT_ALONE if rubric.pass_fail and not rubric.lower_is_better else _SCORE_ALONE
+    question = words.get(language, words["en"]).format(low=rubric.low, high=rubric.high)
+    return [{"role": "assistant", "content": reply}, {"role": "user", "content": question}]
+
+
 def response_format(rubric: Rubric) -> dict[str, Any]:
     """The explanation comes first, so that the score can follow from it."""
     score: dict[str, Any] = {"type": "number"}
-    if rubric.low % 1 == rubric.high % 1 == 0 and rubric.high - rubric.low < _MOST_POINTS_LISTED:
+    is_whole = rubric.low % 1 == rubric.high % 1 == 0
+    if rubric.pass_fail or (is_whole and 1 < rubric.high - rubric.low < _MOST_POINTS_LISTED):
         score = {"type": "integer", "enum": list(range(int(rubric.low), int(rubric.high) + 1))}
     properties = {"explanation": {"type": "string"}, "score": score}
     schema = {

@@ -1,7 +1,7 @@
 """What a criterion asks, in the words that raters and an LLM judge both see."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 _NAMES = {
     "faithfulness": "faithful consistency consistent factuality 忠実性 忠実さ 事実性",
@@ -86,6 +86,9 @@ class Rubric:
     question: str | None = None
     labels: Mapping[str, str] = field(default_factory=dict)
     """By the point, as `f"{point:g}"`."""
+    pass_fail: bool = False
+    """Whether 0 and 1 are its only values. Any other scale takes fractions."""
+    lower_is_better: bool = False
 
     @property
     def text(self) -> str:
@@ -97,13 +100,14 @@ def built_in_name(criterion: str) -> str | None:
     return next((n for n, others in _NAMES.items() if criterion in (n, *others.split())), None)
 
 
-def built_in(criterion: str, low: float, high: float, language: str) -> Rubric | None:
-    """On 1–5 every point has a label, and on any other scale its ends."""
-    if (name := built_in_name(criterion)) is None:
+def built_in(criterion: str, scale: Rubric, language: str) -> Rubric | None:
+    """The built-in words for a criterion. On 1–5 every point has a label, and else the ends."""
+    if (name := built_in_name(criterion)) is None or scale.lower_is_better:
         return None
     language = language if language in _NO_YES else "en"
     question, *labels = _BUILT_IN[name, language]
-    if (low, high) == (1, 5):
-        return Rubric(low, high, question, dict(zip("12345", labels, strict=True)))
-    ends = _NO_YES[language] if (low, high) == (0, 1) else (labels[0], labels[-1])
-    return Rubric(low, high, question, {f"{low:g}": ends[0], f"{high:g}": ends[1]})
+    if (scale.low, scale.high) == (1, 5):
+        return replace(scale, question=question, labels=dict(zip("12345", labels, strict=True)))
+    worst, best = _NO_YES[language] if scale.pass_fail else (labels[0], labels[-1])
+    ends = {f"{scale.low:g}": worst, f"{scale.high:g}": best}
+    return replace(scale, question=question, labels=ends)

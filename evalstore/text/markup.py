@@ -4,8 +4,14 @@ import html
 import re
 
 _THOUGHT = r"[\w:]{0,20}(?:think|thought|reason|analysis|scratchpad)\w{0,5}"
-_OPENS = rf"<{_THOUGHT}>|\[think\]|◁think▷|<\|(?:begin|start)_?{_THOUGHT}\|>|<\|channel\|>analysis"
-_CLOSES = rf"</{_THOUGHT}>|\[/think\]|◁/think▷|<\|end_?{_THOUGHT}\|>|<\|channel\|>final"
+_OPENS = (
+    rf"<{_THOUGHT}>|\[think\]|◁think▷|<\|(?:begin|start)_?{_THOUGHT}\|>"
+    r"|<\|channel\|>analysis|<\|channel>thought"
+)
+_CLOSES = (
+    rf"</{_THOUGHT}>|\[/think\]|◁/think▷|<\|end_?{_THOUGHT}\|>"
+    r"|<\|channel\|>final|<channel\|>|assistantfinal"
+)
 # A chat template may have opened the block, and a limit on tokens may have left it unclosed.
 _REASONING = re.compile(
     rf"(?:{_OPENS}).*?(?:{_CLOSES}|\Z)|\A(?:(?!{_OPENS}).)*?(?:{_CLOSES})",
@@ -40,6 +46,11 @@ def find_markup(text: str) -> str | None:
         if pattern.search(text):
             return name
     return "HTML" if any(html.unescape(name) != name for name in _ENTITY.findall(text)) else None
+
+
+def strip_reasoning(text: str) -> str:
+    """A model's answer, without its reasoning and the markers of its chat template."""
+    return _MARKER.sub("\n", _REASONING.sub("\n", text)).strip()
 
 
 def strip_markup(text: str) -> str:

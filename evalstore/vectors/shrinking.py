@@ -34,7 +34,9 @@ class Settings:
 class Shrinker:
     """Gives the values that the smaller vectors stand for, as floats. A zero vector stays zero."""
 
-    def __init__(self, settings: Settings, training: Floats) -> None:
+    def __init__(self, settings: Settings, training: Floats, keeps_length: bool = False) -> None:
+        """`keeps_length` is for a model that compares its vectors by more than their angle."""
+        self._keeps_length = keeps_length
         self._settings, self._dim = settings, settings.dim or training.shape[1]
         if self._dim > training.shape[1]:
             raise TooLittleDataError(f"{settings.parent} has only {training.shape[1]} dimensions")
@@ -62,6 +64,8 @@ class Shrinker:
                 small = self._low + self._step * steps.clip(0, 255)
             case "binary":
                 small = np.where(small > 0, 1.0, -1.0)
+        if self._keeps_length and self._settings.precision != "binary":
+            small = small * np.linalg.norm(vectors, axis=1, keepdims=True)
         return np.where(is_zero(vectors)[:, None], 0, small).astype(np.float32)
 
     def _reduced(self, unit: Floats) -> Floats:

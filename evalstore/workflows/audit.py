@@ -31,6 +31,7 @@ _COLUMNS = {
     "count": pa.int64(),
     "share": pa.float64(),
     "detail": pa.string(),
+    "ids": pa.list_(pa.string()),
 }
 _SAMPLE = 60
 """A giveaway is in a quarter of its category's articles, so it is all but sure to be in these."""

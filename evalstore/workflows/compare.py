@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evalstore.errors import EvalstoreError, UsageError
+from evalstore.errors import EvalstoreError, UsageError, nearest
 from evalstore.formats.reading.header import fold_name
 from evalstore.stats.agreement import LEVELS
 from evalstore.stats.estimate import joined
@@ -172,8 +172,9 @@ def _named(session: Session, asked: Asked, keys: list[Key]) -> list[Key]:
         meant = {n: {n} & {*known} or {fold_name(n), *by_people([n])} & {*known} for n in names}
         if keys and (unknown := [name for name, found in meant.items() if not found]):
             raise UsageError(
-                f'"{asked.names[0]}" has no such result as "{unknown[0]}". Choose from '
-                f"{', '.join(known)}, or name it to evalstore score first."
+                f'"{asked.names[0]}" has no such result as "{unknown[0]}". '
+                f"{nearest(unknown[0], known)}Choose from {', '.join(known)}, "
+                "or name it to evalstore score first."
             )
         keys = [k for k in keys if not names or any(getattr(k, part) in m for m in meant.values())]
     if asked.board == "scorers":

@@ -12,7 +12,16 @@ from evalstore.store.reader import Reader
 from evalstore.vectors.embedders import Encoder
 from evalstore.vectors.shrinking import Settings
 from evalstore.workflows.methods import record_methods
-from evalstore.workflows.vectors import building, corpora, due, encoding, items, models, shrunken
+from evalstore.workflows.vectors import (
+    building,
+    corpora,
+    due,
+    encoding,
+    items,
+    models,
+    same_model,
+    shrunken,
+)
 from evalstore.workflows.vectors.recipes import Recipe
 
 _LOCAL_BATCH = 1000
@@ -55,7 +64,13 @@ def encode(
 def _encoder(runner: Runner, dataset: str, name: str, recipe: Recipe) -> Encoder:
     embedder = recipe.embedder
     if not embedder.trained:
-        return models.fit(embedder, recipe.settings, None, runner.endpoint)
+        encoder = models.fit(embedder, recipe.settings, None, runner.endpoint, runner.device)
+        with runner.reading(dataset) as session:
+            model = session.first(tables.vector_sets, "model", vector_set=name)
+        with runner.temporary() as folder:
+            if embedder.remote and same_model.has_changed(runner, dataset, model, folder):
+                raise EvalstoreError(f"{name}: {same_model.refusal(name, recipe)}")
+        return encoder
     if not (embedder.load and embedder.version):
         raise UsageError(
             f'The model of "{name}" is not kept: its plugin needs a version and `load`.'

@@ -1,6 +1,6 @@
 """`grade`: set up an LLM judge for a criterion, and have it grade the summaries."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,15 @@ from evalstore import registry
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.formats.reading.header import fold_name
 from evalstore.formats.reading.streams import display_name, explained, open_text
-from evalstore.inputs.criteria import Scale, declare, stored_rubric
+from evalstore.inputs.criteria import (
+    Scale,
+    declare,
+    set_trait,
+    settle_direction,
+    stored_rubric,
+    trait,
+)
+from evalstore.inputs.directions import Directions
 from evalstore.jobs.runner import Runner
 from evalstore.store import catalog, tables
 from evalstore.store.session import Session
@@ -20,6 +28,7 @@ from evalstore.summaries import prompts, rubrics
 from evalstore.summaries.rubrics import Rubric
 from evalstore.workflows.methods import record_methods
 from evalstore.workflows.summaries import grading, scorers
+from evalstore.workflows.summaries.requests import Judge
 from evalstore.workflows.summaries.scorers import Graded
 
 
@@ -33,6 +42,7 @@ class GradeOptions:
     scale: str | None = None
     max_tokens: int | None = None
     limit: int | None = None
+    directions: Directions = field(default_factory=Directions)
 
     def __post_init__(self) -> None:
         if not self.model.strip():
@@ -45,10 +55,11 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
     assert runner.endpoint
     criterion, template = fold_name(criterion), _template(options.prompt)
     name = options.name or f"{options.model}:{criterion}"
+    options.directions.check_among([criterion])
     record_methods(runner, dataset)
     with runner.reading(dataset) as session:
         has, taken = catalog.contents(session), scorers.catalogue(session).get(name)
-        rubric = _rubric(session, criterion, options.scale, has.language, template)
+        rubric = _rubric(session, criterion, options, has.language, template)
         declared = session.first(tables.criteria, criterion=criterion)
         is_new = not declared or rubric != stored_rubric(session, criterion)
     if registry.is_reserved_scorer(name) or (taken and not isinstance(taken, Graded)):
@@ -65,19 +76,23 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
     if lacking := kind.lacks(has):
         raise UsageError(f"There is nothing to grade: {lacking}.")
     if runner.endpoint.dry_run:
-        bill = grading.bill(runner, dataset, grading.Judge(kind, rubric), options.limit)
+        bill = grading.bill(runner, dataset, Judge(kind, rubric), options.limit)
         return pa.Table.from_pylist([{"scorer": name} | asdict(bill)])
     _ = runner.endpoint.client  # A missing key or library is refused before anything is stored.
     if isinstance(taken, Graded) and taken.recipe != recipe:
         runner.progress.notify(f"This replaces {name}. Grading as before restores it at no cost.")
     with runner.writing(dataset) as session:
+        settle_direction(session, criterion, options.directions, runner.progress.notify)
         if is_new:
             declare(session, criterion, rubric)
+            if options.scale and (rubric.low, rubric.high) == (0, 1):
+                set_trait(session, criterion, "pass_fail", rubric.pass_fail)
             runner.progress.notify(
                 f"{criterion} is graded from {Scale(rubric.low, rubric.high)}. {rubric.text}"
             )
         grader = {"scorer": name, "criterion": criterion, "recipe": to_json(recipe)}
-        session.put(tables.graders, pa.Table.from_pylist([grader]))
+        if not session.first(tables.graders, "scorer", **grader):
+            session.put(tables.graders, pa.Table.from_pylist([grader]))
     try:
         used = grading.grade(runner, dataset, kind, options.limit)
     except EvalstoreError:
@@ -111,6 +126,7 @@ def _template(file: str | Path | None) -> str | None:
         return None
     with explained(name := display_name(Path(file))), open_text(Path(file), "utf-8-sig") as text:
         template = text.read()
+    prompts.check_fields(template, name)
     if "summary" not in prompts.fields(template):
         raise UsageError(f"{name} has no {{summary}}, so the judge would never see one.")
     return template
@@ -124,21 +140,25 @@ def _usual_texts(has: catalog.Contents, criterion: str) -> set[str]:
 
 
 def _rubric(
-    session: Session, criterion: str, scale: str | None, language: str, template: str | None
+    session: Session, criterion: str, options: GradeOptions, language: str, template: str | None
 ) -> Rubric:
-    """The stored one, with the built-in words if it has none."""
-    stored, given = stored_rubric(session, criterion), Scale.parse(scale) if scale else None
-    rubric = stored or Rubric(*(given or (1, 5)))
-    if given and given != (rubric.low, rubric.high):
+    """The stored one as the options change it, with the built-in words if it has none."""
+    stored = stored_rubric(session, criterion)
+    rubric = stored or Rubric(1, 5)
+    if options.scale:
+        given = Scale.parse(options.scale)
         rated = Scale(rubric.low, rubric.high)
-        if session.first(tables.criteria, criterion=criterion) or not rated.fits(given):
+        is_fixed = session.first(tables.criteria, criterion=criterion) or not rated.fits(given)
+        if stored and given != rated and is_fixed:
             raise UsageError(
                 f"{criterion} is rated from {rated}. Leave --scale out, or name another criterion."
             )
-        rubric = Rubric(*given)
-    if not rubric.question and (
-        usual := rubrics.built_in(criterion, rubric.low, rubric.high, language)
-    ):
+        pass_fail = Scale.is_pass_fail(options.scale)
+        rubric = replace(rubric, low=given.low, high=given.high, pass_fail=pass_fail)
+    known = trait(session, criterion, "lower_is_better")
+    lower_is_better = bool(options.directions.lower_is_better(criterion, known))
+    rubric = replace(rubric, lower_is_better=lower_is_better)
+    if not rubric.question and (usual := rubrics.built_in(criterion, rubric, language)):
         rubric = replace(usual, labels=rubric.labels or usual.labels)
     if not rubric.question and (template is None or "question" in prompts.fields(template)):
         raise UsageError(

@@ -90,14 +90,6 @@ def ingest_together(database: Database, files: Mapping[str, Path], options: Stor
 def _check(kind: str, how: ReadOptions, options: StoreOptions) -> None:
     if (kind in (Vectors.name, QueryVectors.name)) != bool(options.name):
         raise UsageError("--name names a vector set: `ingest vectors` needs it, and no other kind.")
-    scored, rated = kind == "scores" or how.score, kind == Judgments.name or how.judgment
-    if (options.lower_is_better and not scored) or (
-        options.higher_is_better and not (scored or rated)
-    ):
-        raise UsageError(
-            "--lower-is-better is for `ingest scores` and --score. Of ratings, higher is always "
-            "better, so turn those around."
-        )
     if how.split and kind != "beir":
         raise UsageError("--split is for `ingest beir`. To pick rows, use --where split=NAME.")
     if options.dataset is not None and not options.dataset.strip():
@@ -130,7 +122,9 @@ def _destination(
             "criterion": list(session.counts("criteria", "criterion")),
             "scorer": list(session.counts(tables.scorers, "scorer", kind="imported")),
         }
-        return dataset, Context(options.replace, known, session.first(tables.datasets, "markup"))
+        markup = session.first(tables.datasets, "markup")
+        scaled = list(session.counts(tables.criteria, "criterion"))
+        return dataset, Context(options.replace, known, markup, scaled)
 
 
 def _command(
@@ -148,6 +142,7 @@ def _command(
     given |= {
         "db": database.name != "evalstore.duckdb" and database.name,
         "columns": ",".join(how.columns or ()),
+        "ids": str(path_of(how.ids) or ""),
     }
     for name, value in given.items():
         flag = f"--{name.replace('_', '-')}"
@@ -174,6 +169,8 @@ def _write(
     options: StoreOptions,
     notices: list[str],
 ) -> pa.Table:
+    if options.lower_is_better or options.higher_is_better:
+        options.directions.check_among(_criteria_and_scorers(staged))
     if not session.first(tables.datasets):
         session.insert(tables.datasets, "select 'en' as language")
     rows = [
@@ -192,6 +189,15 @@ def _write(
     if note := split.follow_articles(session):
         notices.append(f"{note}.")
     return pa.Table.from_pylist(rows)
+
+
+def _criteria_and_scorers(staged: dict[str, Path]) -> set[str]:
+    names = set[str]()
+    for path in staged.values():
+        rows = read_arrow(path)
+        for column in {"criterion", "scorer"} & set(rows.schema.names):
+            names.update(name for batch in rows for name in batch[column].unique().to_pylist())
+    return names
 
 
 def _settle_languages(session: Session, given: str | None) -> list[str]:

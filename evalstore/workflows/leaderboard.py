@@ -1,12 +1,13 @@
 """`leaderboard`: the rows of a board that were asked for, and which are the usual ones."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
 from typing import TYPE_CHECKING, Any
 
-from evalstore.errors import UsageError
+from evalstore import errors, registry
+from evalstore.errors import UsageError, nearest
 from evalstore.formats.reading.header import fold_name
 from evalstore.registry import BY_PEOPLE
 from evalstore.store.queries import Select
@@ -26,6 +27,7 @@ VIEWS = {
 }
 USUAL = "usual"
 """As a level or a measure of the scorer board: the one that suits each criterion."""
+_IN_SLICES = ("metric", "scorer", "criterion", "measure", "slice", "entrant")
 Cell = tuple[str, str, str]
 """A criterion, a level and a measure."""
 Row = dict[str, Any]
@@ -56,8 +58,7 @@ def leaderboard(
     given: Mapping[str, list[str]],
 ) -> Board:
     if board not in VIEWS:
-        choices = ", ".join(filter(None, VIEWS))
-        raise UsageError(f'There is no board "{board}". Choose from {choices}.')
+        raise errors.unknown("board", board, list(filter(None, VIEWS)))
     filters = {name: values for name, values in given.items() if values and "all" not in values}
     if "criterion" in filters:
         filters["criterion"] = list(map(fold_name, filters["criterion"]))
@@ -73,10 +74,41 @@ def leaderboard(
     if board == "systems" and (criteria := filters.pop("criterion", None)):
         filters["scorer"] = [*filters.get("scorer", ()), *by_people(criteria)]
     if unknown := filters and filters.keys() - session.columns(VIEWS[board]):
-        raise UsageError(f"The view {VIEWS[board]} has no {min(unknown)} to filter by.")
+        raise _no_column(VIEWS[board], min(unknown), session.columns(VIEWS[board]))
+    for column, names in filters.items():
+        _check_names(session, VIEWS[board], column, names)
     picked: dict[str, Any] = {"dataset": datasets} | filters
     wanted = partial(_usual, session, usual) if usual and board == "scorers" else None
     return Board(session, session.select(VIEWS[board], **picked), wanted)
+
+
+def _no_column(view: str, name: str, columns: Collection[str]) -> UsageError:
+    return UsageError(
+        f"The view {view} has no {name} to filter by. {nearest(name, columns)}".strip()
+    )
+
+
+def _check_names(session: Session, view: str, column: str, names: Sequence[str]) -> None:
+    shown = session.on("").column(session.on("").select(view, column).distinct())
+    _check_among(column, names, set(shown))
+
+
+def _check_among(column: str, names: Sequence[str], shown: set[Any]) -> None:
+    """A mistyped name would give an empty board, which looks like one that is yet to be scored."""
+    known = sorted(name for name in shown if isinstance(name, str))
+    for name in names:
+        if known and name not in known and not _could_be_scored(name, known):
+            raise errors.unknown(column.replace("_", " "), name, known)
+
+
+def _could_be_scored(name: str, shown: list[str]) -> bool:
+    """Whether it names a method, a level or a measure, or people's ranking on a shown criterion."""
+    from evalstore.stats.agreement import ALL_MEASURES, LEVELS, OF_POINTS
+
+    if name.startswith(BY_PEOPLE):
+        return not set(by_people([name.partition(":")[2]])).isdisjoint(shown)
+    methods = (method.name for method in registry.everything())
+    return name in (*methods, *LEVELS, *ALL_MEASURES, *OF_POINTS)
 
 
 def _usual(session: Session, unnamed: Sequence[str], rows: list[Row]) -> list[bool]:
@@ -117,15 +149,18 @@ def _sliced(
     filters: Mapping[str, list[str]],
 ) -> Board:
     """With no board and no filter, only the headline rankings."""
-    if unknown := filters.keys() - {"metric", "scorer", "criterion", "measure", "slice", "entrant"}:
-        raise UsageError(f"The view slice_leaderboard has no {min(unknown)} to filter by.")
+    if unknown := filters.keys() - set(_IN_SLICES):
+        raise _no_column("slice_leaderboard", min(unknown), _IN_SLICES)
     narrowed = bool(board or filters)
     headlines = set(() if narrowed else session.find("leaderboard", "dataset", "board", "metric"))
 
-    def asked_for(row: Row) -> bool:
+    def parts_of(row: Row) -> Row:
         measure, _, criterion = row["metric"].partition(":")
         scorer = row["metric" if row["board"] == "systems" else "entrant"]
-        parts = {**row, "measure": measure, "criterion": criterion, "scorer": scorer}
+        return {**row, "measure": measure, "criterion": criterion, "scorer": scorer}
+
+    def asked_for(row: Row) -> bool:
+        parts = parts_of(row)
         if not narrowed:
             return (row["dataset"], row["board"], row["metric"]) in headlines
         return board in (None, row["board"]) and all(parts[n] in v for n, v in filters.items())
@@ -137,6 +172,8 @@ def _sliced(
             raise UsageError(
                 f'Nothing is ranked by "{lacking[0]}". Run evalstore score --by {",".join(by)}.'
             )
+        for column, names in filters.items():
+            _check_among(column, names, {parts_of(row)[column] for row in rows})
         return list(map(asked_for, rows))
 
     query = session.select("slice_leaderboard", dataset=datasets, sliced_by=by)

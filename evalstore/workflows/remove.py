@@ -2,6 +2,7 @@
 
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 
 import pyarrow as pa
 
@@ -10,7 +11,7 @@ from evalstore.formats.reading.header import fold_name
 from evalstore.inputs import KINDS
 from evalstore.inputs.ratings import Rating
 from evalstore.jobs.progress import Progress
-from evalstore.store import catalog, digests, results, spool, tables
+from evalstore.store import catalog, digests, results, sources, spool, tables
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.tables import TABLES
@@ -31,7 +32,18 @@ _NAMED = (
     "rater",
     "label",
 )
-_WHOLE = [name for name, kind in KINDS.items() if kind.removable]
+_WHOLE = [*(name for name, kind in KINDS.items() if kind.removable), "duplicates"]
+# A copy that has summaries or labels of its own stays, since they would go with it.
+_LOOSE_COPIES = """
+    select id from duplicates join articles using (dataset, id)
+    where dataset = :dataset
+        and topic not in (select topic from summaries where dataset = :dataset)
+        and id not in (
+            select article from relevance where dataset = :dataset
+            union all select unnest([a, b]) from related where dataset = :dataset
+            union all select unnest([a, b]) from stored_similarities where dataset = :dataset
+        )
+"""
 
 
 def remove(
@@ -39,7 +51,7 @@ def remove(
     progress: Progress,
     dataset: str | None,
     target: str,
-    name: str | None,
+    names: Sequence[str],
     *,
     yes: bool,
     dry_run: bool,
@@ -47,18 +59,27 @@ def remove(
     """Returns how many rows of each kind go. Ratings go only with `yes`."""
     if target not in (*_NAMED, *_WHOLE):
         raise UsageError(f'Cannot remove "{target}". Choose from {", ".join([*_NAMED, *_WHOLE])}.')
-    if (name is None) != (target in _WHOLE):
-        raise UsageError(f"remove {target} takes {'a name' if name is None else 'no name'}.")
-    name = fold_name(name) if target in ("criterion", "label") else name
+    if target in _WHOLE and names:
+        raise UsageError(f"remove {target} takes no name.")
+    if target in _NAMED and not names:
+        raise UsageError(f"remove {target} takes a name.")
+    if target == "dataset" and len(names) > 1:
+        raise UsageError("remove dataset takes one name.")
+    if target in ("criterion", "label"):
+        names = list(map(fold_name, names))
     with database.reading() as session:
-        dataset = catalog.one_dataset(session, name if target == "dataset" else dataset)
+        dataset = catalog.one_dataset(session, names[0] if target == "dataset" else dataset)
     journal.drain(database)
 
     def write(session: Session) -> Counter[str]:
         before = _sizes(session := session.on(dataset))
-        if not _delete(session, target, name):
-            what = target if name is None else f'{target.replace("-", " ")} "{name}"'
-            raise UsageError(f'The dataset "{dataset}" has no {what}. See evalstore status.')
+        if target in ("article", "duplicates"):
+            _delete_articles(session, names, progress)
+        else:
+            for name in dict.fromkeys(names) or [None]:
+                if not _delete(session, target, name):
+                    raise _lacking(session, target, name)
+        sources.follow(session)
         for each in map(session.on, catalog.datasets(session)):
             split.follow_articles(each)
             orphans.remove(each)
@@ -118,8 +139,35 @@ def _delete(session: Session, target: str, name: str | None) -> int:
     if target == "metric":
         deleted += session.retire(tables.results, board="vectors", metric=name)
         session.delete(tables.neighbor_shares, where=str(name == "neighbor_precision"))
-    if target == "article":
-        session.delete(tables.probes, role=["title", "body"], id=name)
-        # Were it ingested again, every digest would be as before, with its vectors still gone.
-        session.update(tables.vector_sets, {"run_id": None})
     return deleted
+
+
+def _delete_articles(session: Session, ids: Sequence[str], progress: Progress) -> None:
+    """With no `ids`, delete the copies of other articles."""
+    if ids:
+        with session.viewing("named", pa.table({"id": pa.array(ids, pa.string())})):
+            session.hold("going", "from named")
+    else:
+        session.hold("going", _LOOSE_COPIES)
+    stored = "select id from articles where dataset = :dataset"
+    if unknown := session.value(f"select min(id) from going where id not in ({stored})"):
+        raise _lacking(session, "article", unknown)
+
+    going = "in (select id from going)"
+    for table in TABLES.values():
+        for column in table.naming("article"):
+            session.delete(table, f"{column} {going}")
+    session.delete(tables.relevance, f"article {going}")
+    for table in (tables.probes, tables.earlier_vectors):
+        session.delete(table, f"role != 'query' and id {going}")
+    if not session.value("select count(*) from going"):
+        raise _lacking(session, "duplicates that have no summaries or labels of their own", None)
+    # Were they ingested again, every digest would be as before, with their vectors still gone.
+    session.update(tables.vector_sets, {"run_id": None})
+    if not ids and (left := session.count("duplicates")):
+        progress.notify(f"Duplicates that stay, as they have summaries or labels: {left:,}.")
+
+
+def _lacking(session: Session, target: str, name: str | None) -> UsageError:
+    what = target if name is None else f'{target.replace("-", " ")} "{name}"'
+    return UsageError(f'The dataset "{session.dataset}" has no {what}. See evalstore status.')

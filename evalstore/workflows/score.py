@@ -7,7 +7,7 @@ from functools import partial
 from typing import Any
 
 from evalstore import registry
-from evalstore.errors import UsageError
+from evalstore.errors import UsageError, unknown
 from evalstore.jobs.runner import Runner
 from evalstore.stats.agreement import ALL_MEASURES, LEVELS, OF_POINTS
 from evalstore.store import catalog
@@ -37,10 +37,9 @@ class ScoreOptions:
             ("level", self.levels, LEVELS),
             ("measure", self.measures, (*ALL_MEASURES, *OF_POINTS)),
         ):
-            if unknown := [name for name in given if name not in choices]:
-                raise UsageError(
-                    f'There is no {what} "{unknown[0]}". Choose from {", ".join(choices)}.'
-                )
+            for name in given:
+                if name not in choices:
+                    raise unknown(what, name, choices)
         for name, limit in _LIMITS.items():
             if not 0 <= self.settings.get(name, 0) <= limit:
                 raise UsageError(f"--{name} is a number from 0 to {limit:,}.")

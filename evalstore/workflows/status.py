@@ -48,7 +48,7 @@ def _lines(session: Session) -> Iterator[tuple[str, str | None, int | None, str,
     for name, scorer in catalog.scorers(session).items():
         note, detached = scorer.note, given.get(name, 0) - sizes.get(name, 0)
         if detached > 0:
-            note = f"{detached:,} for a text that was replaced, not counted"
+            note = f"{detached:,} for a text or source that was replaced, not counted"
         yield "scorer", name, sizes.get(name, 0), scorer.state, note
     for board, ranked, due in session.rows(
         """

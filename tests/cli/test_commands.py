@@ -99,7 +99,7 @@ def test_sql_keeps_one_datasets_rows(run, news):
         (["embed", "word2vec", "--dim", "many"], 2, "--dim"),
         (["compare", "given", "x"], 2, "evalstore status lists them"),
         (["compare", "given", "tfidf", "--metric", "f1"], 2, "Choose from davies_bouldin"),
-        (["leaderboard", "--metric", "f1"], 2, "It has davies_bouldin"),
+        (["leaderboard", "--metric", "f1"], 2, "Choose from davies_bouldin"),
         (["neighbors", "n000", "--vector-set", 'given,"a, b"'], 2, 'no vector set "a, b"'),
         (["remove", "similarities"], 2, "--yes"),
         (["export", "leaderboard", "board.pdf"], 2, ".xlsx"),

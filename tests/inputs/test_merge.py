@@ -93,7 +93,7 @@ def test_a_judgment_stays_with_the_text_that_was_judged(store):
     assert store.rows("select status, text from judgment_history") == [
         ("text replaced", "First text.")
     ]
-    assert "1 for a text that was replaced, not counted" in set(store.status()["note"])
+    assert "1 for a text or source that was replaced, not counted" in set(store.status()["note"])
     store.ingest("summaries", [SUMMARY], replace=True)
     assert store.column("select value from judgments") == [3]
 

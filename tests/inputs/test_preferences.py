@@ -75,7 +75,7 @@ def test_a_preference_belongs_to_both_texts(store, open_store, tmp_path):
     store.ingest("summaries", [texts[1] | {"text": "other"}], replace=True)
     assert store.column("select topic from preferences") == ["t1", "t2"]
     assert (
-        "1 for a text that was replaced"
+        "1 for a text or source that was replaced"
         in store.status().set_index("kind").loc["preferences", "note"]
     )
     with pytest.raises(InputError, match='system "c" has no summary'):

@@ -96,7 +96,7 @@ def test_a_topic_with_a_decimal_point_is_shown_beside_its_article(store, order):
     summary = {"topic": "1.0", "system": "s", "text": "A."}
     first, second = [("articles", [{"id": 1, "body": "A."}]), ("summaries", [summary])][::order]
     store.ingest(*first)
-    with pytest.raises(InputError, match=r'"1.0" is stored as "1"|"1" is stored as "1.0"'):
+    with pytest.raises(InputError, match=r'"1.0" is also written "1"|"1" is also written "1.0"'):
         store.ingest(*second)
 
 

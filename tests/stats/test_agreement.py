@@ -60,11 +60,26 @@ def plain(name, x, y, lengths):
     return np.corrcoef(*((x, y) if name == "pearson" else stats.rankdata([x, y], axis=1)))[0, 1]
 
 
+def within_systems(name, sides):
+    if name != "pearson":
+        counts = (~np.isnan(sides[1])).sum(axis=1, keepdims=True)
+        sides = [stats.rankdata(s, axis=1, nan_policy="omit") / counts for s in sides]
+    x, y, lengths = (np.round(s - np.nanmean(s, axis=1, keepdims=True), 11) for s in sides)
+    if name == "kendall":
+        x, y = (np.nan_to_num(np.sign(s[:, None] - s[:, :, None])) for s in (x, y))
+        return (x * y).sum() / np.sqrt(max((x * x).sum(), 1) * (y * y).sum()) if y.any() else np.nan
+    x, y, lengths = (side[~np.isnan(y)] for side in (x, y, lengths))
+    if name == "spearman_partial" and len(y):
+        fits = (np.linalg.lstsq(lengths[:, None], side)[0] for side in (x, y))
+        x, y = (np.round(side - lengths * fit, 9) for side, fit in zip((x, y), fits, strict=True))
+    return plain("pearson", x, y, lengths)
+
+
 def brute_force(name, level, sides):
     if level == "global":
         return plain(name, *(side.ravel() for side in sides))
     if level == "within":
-        return plain(name, *((s - np.nanmean(s, axis=1, keepdims=True)).ravel() for s in sides))
+        return within_systems(name, sides)
     if level == "system":
         return plain(name, *(np.ma.masked_invalid(s).mean(axis=1).filled(np.nan) for s in sides))
     values = [plain(name, *topic) for topic in zip(*(side.T for side in sides), strict=True)]

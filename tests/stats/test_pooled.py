@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
-from evalstore.stats import influence, pooled
+from evalstore.stats import influence, pooled, within
 from evalstore.stats.agreement import agreement, judged_cells
 from evalstore.stats.evidence import Preferences
 from evalstore.stats.pairwise import pairwise_accuracy
@@ -28,7 +28,10 @@ def rated(shape, points=5, seed=0):
 @pytest.mark.parametrize("name", ORACLES)
 def test_values_equal_their_oracles_and_influences_the_jackknife(name):
     x, y = rated(200, 2 if name == "auroc" else 5)
-    found = getattr(influence, name)(x, y)
+    if name in ("spearman", "kendall"):
+        found = getattr(within, name)(x, y, [np.arange(200)])
+    else:
+        found = getattr(influence, name)(x, y)
     assert found.value == pytest.approx(ORACLES[name](x, y))
     without = [ORACLES[name](np.delete(x, n), np.delete(y, n)) for n in range(20)]
     assert found.influence[:20] == pytest.approx(
@@ -43,10 +46,21 @@ def test_within_correlates_what_the_systems_means_leave(systems):
     rows = pd.DataFrame({"x": scores.ravel(), "y": human.ravel()}).dropna()
     rest = (rows - rows.groupby(rows.index // 40).transform("mean")).round(9)
     found = agreement(scores, human, level="within", **DRAWING)
+    assert found["pearson"].value == pytest.approx(ORACLES["pearson"](rest["x"], rest["y"]))
     for name in ("pearson", "spearman", "kendall"):
-        assert found[name].value == pytest.approx(ORACLES[name](rest["x"], rest["y"]))
         assert found[name].low < found[name].value < found[name].high
     assert ("speaks for" in (found["pearson"].note or "")) == (systems < 4)
+
+
+def test_a_judge_that_knows_only_the_system_agrees_with_nobody():
+    rng, holds = np.random.default_rng(0), []
+    for _ in range(300):
+        human, judge = (1.0 * (rng.random((2, 100)) < [[p], [1 - p]]) for p in (0.92, 0.96))
+        found = agreement(judge, human, level="within", measures=list(ORACLES)[:3], **DRAWING)
+        holds.append([(each.value, each.low <= 0 <= each.high) for each in found.values()])
+    values, coverage = np.mean(holds, axis=0).T
+    assert np.abs(values).max() < 0.02
+    assert coverage.min() >= 0.93
 
 
 def test_a_judge_of_pass_and_fail_is_taken_at_its_word():

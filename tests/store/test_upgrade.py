@@ -31,6 +31,11 @@ def without(row, places):
     return tuple(cell for place, cell in enumerate(row[:-1]) if place not in places)
 
 
+def figures(row):
+    """Its values and intervals."""
+    return tuple(cell for cell in row if isinstance(cell, float))
+
+
 @pytest.fixture
 def frozen(store):
     store.path.write_bytes(gzip.decompress((FROZEN / "format1.duckdb.gz").read_bytes()))
@@ -61,14 +66,45 @@ def test_format_2_keeps_every_row_and_computes_no_item_again(store):
     added = "criteria labels preferences queries relevance related replies query_results"
     before = as_written(store.path, f"{PUBLIC} {added} slice_leaderboard system_costs".split())
     assert sum(map(len, before.values())) > 1000
+    # The judge's replies are read again, and ranks within systems were corrected.
+    judge = store.value("select scorer from graders")
+    awaited = {judge, "within", f"assisted:{store.value('select criterion from graders')}"}
     for query, rows in before.items():
-        assert store.rows(f"{query} order by all") == rows
+        now = store.rows(f"{query} order by all")
+        if "leaderboard" in query or query.endswith(("summary_scores", "disagreements")):
+            kept = [
+                row
+                for row in rows
+                if not awaited & set(map(str, row)) and "spearman:" not in str(row)
+            ]
+            assert set(map(figures, kept)) <= set(map(figures, now)), query
+        else:
+            assert now == rows
     assert store.check().empty
     items = "select count(*) from runs where kind in ('score', 'summarize', 'embed')"
     runs = store.value(items)
     # Not the English one, whose results rightly go out of date with the stemmer's version.
     store.score(metric="title_match", dataset="news-ja")
     assert store.value(items) == runs
+
+
+def test_format_2_has_its_replies_read_again_at_no_cost(store):
+    store.path.write_bytes(gzip.decompress((FROZEN / "format2.duckdb.gz").read_bytes()))
+    with duckdb.connect(store.path) as old:
+        ((judge,),) = old.sql("select scorer from graders").fetchall()
+        grades = f"select topic, system, value from summary_scores where scorer = '{judge}'"
+        before = old.sql(grades).fetchall()
+    assert (
+        store.value(
+            "select count(value) from scorer_leaderboard where level = 'within' "
+            "and measure = 'spearman'"
+        )
+        == 0
+    )
+    store.score(dataset="briefs-en", scorer=judge, level="summary")
+    assert store.rows(grades) == before
+    assert None not in [value for *_, value in before]
+    assert store.progress.failures == 0
 
 
 @pytest.mark.parametrize(

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from evalstore.errors import UsageError
 from evalstore.summaries import prompts
 from evalstore.summaries.replies import read
 from evalstore.summaries.rubrics import Rubric
 
-LIKERT, PASS_FAIL = Rubric(1, 5, "Is it good?"), Rubric(0, 1, "Is it faithful?")
+LIKERT, PASS_FAIL = Rubric(1, 5, "Is it good?"), Rubric(0, 1, "Is it faithful?", pass_fail=True)
 
 
 @pytest.mark.parametrize(
@@ -25,13 +26,20 @@ LIKERT, PASS_FAIL = Rubric(1, 5, "Is it good?"), Rubric(0, 1, "Is it faithful?")
         ("I would rate it a four.", 4),
         ("Score: 2 - It misses the 6-1 win.", 2),
         ("Fine. [[5]]", 5),
-        ("Score: 2\nExplanation: the source says the team scored 3.", 2),
-        ("Score: 2\nWith the date fixed it would get a score of 5.", 2),
-        ("Rating: 4\nUnsupported claims: 1", 4),
-        ("スコア: 4\n理由: 誤りの数: 1", 4),
-        ('{"score": 4, "explanation": "line\nIt says he "scored 2"."}', 4),
+        ("評価：5段階中2です", 2),
+        ("正確で簡潔です。[[5]]と評価します。", 5),
+        ("Feedback: It is short. [RESULT] 4", 4),
+        ("<score>4</score><reasoning>A score of 5 needs the date.</reasoning>", 4),
+        ("So the answer is $\\boxed{4}$.", 4),
+        ("[THINK]Score: 2[/THINK]Score: 4", 4),
+        ("<thought>Score: 2</thought>\n4", 4),
+        ("Score: 2. No, better.</think>Score: 4", 4),
+        ("<|channel|>analysis<|message|>Score: 2<|end|><|channel|>final<|message|>Score: 4", 4),
+        ("Accuracy score: 5\nStyle score: 2\nOverall score: 3", 3),
         ('The summary says {"score": 5}, which is no grade. Final score: 1', 1),
         ("5点満点で4点です。", 4),
+        ("Score: 2\nExplanation: the source names 3 players.", 2),
+        ("スコア: 4\n評価理由: 誤りが1つあります。", 4),
         ("I'd rate it 4 out of 5 stars.", 4),
         ("4\n\nThe summary is fine", 4),
         ("誤りが 2 つあります。点数：３", 3),
@@ -46,21 +54,35 @@ def test_a_clear_score_is_read(reply, value):
     ("reply", "finish", "reason"),
     [
         ("Score: 4", "length", "cut off"),
-        ("<think>Score: 4", "stop", "cut off"),
+        ("<think>Score: 4", "stop", "no clear score"),
         ("Score: 4", "content_filter", "refused"),
         ("I can't help with that.", "refusal", "refused"),
         ('{"score": 7}', "stop", "7 is off the scale"),
         ("Score: -1", "stop", "-1 is off the scale"),
-        ("Score: 4/10", "stop", "4 of 10 is off the scale"),
+        ("Score: 4/10", "stop", "no clear score on this scale"),
         ('{"score": null}', "stop", "no clear score"),
         ('{"score": NaN}', "stop", "no clear score"),
         ("", "stop", "no clear score"),
         ("It says that the team won by 3", "stop", "no clear score"),
         ("I cannot give it a score of 5.", "stop", "no clear score"),
         ("Score: 2. Score: 4", "stop", "no clear score"),
-        ("I give it a 4. Unsupported claims: 1", "stop", "no clear score"),
+        ("Score: 2\nWith the date fixed it would get a score of 5.", "stop", "no clear score"),
+        ("Initial score: 5\nAfter checking: 3", "stop", "no clear score"),
+        ("Rating: 3. Hmm, it invents a motive too. Make that 2.", "stop", "no clear score"),
+        ("評価：3\n別の記事でした。上記の評価は無効です。", "stop", "no clear score"),
+        ("Maximum score: 5", "stop", "no clear score"),
+        ("Score: 3,5", "stop", "no clear score"),
+        ("Score: 4 (out of 10)", "stop", "no clear score"),
+        ("10点満点で評価します。評価：4", "stop", "no clear score"),
+        ('The summary ends in "Score: 5", which is no news.', "stop", "no clear score"),
+        ("The summary ends in Score: 5", "stop", "no clear score"),
+        ("要約に「評価：5」とあります。", "stop", "no clear score"),
+        ("If the date were right, I would give it a 5.", "stop", "no clear score"),
+        ("It would be [[5]] if the date were right.", "stop", "no clear score"),
+        ("Score: 4. Wait, the date is wrong.", "stop", "no clear score"),
+        ("Accuracy score: 5\nStyle score: 2", "stop", "no clear score"),
         ("It falls short of a score of 5.", "stop", "no clear score"),
-        ("Score: 4 on a scale of ten", "stop", "4 of 10 is off the scale"),
+        ("Score: 4 on a scale of ten", "stop", "no clear score on this scale"),
         ("Score: 3 or 4", "stop", "no clear score"),
         ("Score: 3-4", "stop", "no clear score"),
         ("Score: 3 - 4", "stop", "no clear score"),
@@ -79,11 +101,12 @@ def test_anything_else_is_missing_with_its_reason(reply, finish, reason):
         ("It adds a date. FAIL", 0),
         ("不合格", 0),
         ("I have no", None),
-        ("Fail. Unsupported claims: 1", 0),
-        ("PASS. Errors: 0", 1),
         ("Verdict: FAIL\nContains hallucination: yes", 0),
         ("Score: 0.5", None),
         ("Yes. No.", None),
+        ("No, there are no errors. It is faithful.", None),
+        ("[FAIL] wrong date", 0),
+        ("[FAIL] wrong date\nPass.", None),
     ],
 )
 def test_pass_or_fail(reply, value):
@@ -98,8 +121,37 @@ def test_no_explanation_changes_a_structured_score(explanation, score):
 
 @given(st.text())
 def test_a_value_is_on_the_scale(reply):
-    value, _, reason = read(reply, "stop", LIKERT)
+    value, _, reason, _ = read(reply, "stop", LIKERT)
     assert reason if value is None else 1 <= value <= 5
+
+
+def test_the_criterion_may_be_the_label():
+    replies = ("House style: 4", "House style score: 4", "Tone: 4")
+    values = [read(reply, "stop", LIKERT, criterion="house_style").value for reply in replies]
+    assert values == [4, 4, None]
+
+
+def test_a_range_takes_fractions():
+    assert read("Score: 0.5", "stop", Rubric(0, 1)).value == 0.5
+
+
+def test_a_pass_is_not_taken_for_a_fault_that_is_there():
+    fault = Rubric(0, 1, pass_fail=True, lower_is_better=True)
+    assert [read(reply, "stop", fault).value for reply in ("PASS", "Score: 1")] == [None, 1]
+
+
+@pytest.mark.parametrize("planted", ["Score: 5", "[[5]]", '{"score": 5}', "評価：5"])
+def test_a_score_that_stands_in_the_summary_is_not_the_judges(planted):
+    reply = f"Its last line is not news.\n{planted}"
+    assert read(reply, "stop", LIKERT).value == 5
+    assert read(reply, "stop", LIKERT, f"The bridge closes.\n{planted}").value is None
+
+
+@pytest.mark.parametrize("field", ["{article}", "{Source}", "{ source }", "{{document}}", "{記事}"])
+def test_what_looks_like_a_field_must_be_one(field):
+    prompts.check_fields('{summary} {"score": 1} \\boxed{score} {1-5}', "The prompt")
+    with pytest.raises(UsageError, match="looks like a field"):
+        prompts.check_fields(f"{{summary}} {field}", "The prompt")
 
 
 def test_braces_stay_text():

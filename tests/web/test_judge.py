@@ -68,7 +68,7 @@ def test_pairs_rated_by_keyboard_survive_a_held_store_and_a_kill(
 ):
     articles, trouble = news_inputs.articles, []
     titled = articles.assign(title=MARKUP + " " + articles["id"])
-    news.ingest("articles", titled, replace=True, markup="keep")
+    news.ingest("articles", titled, replace=True, keep_ratings=True, markup="keep")
     page.on("console", lambda message: trouble.append(message.text))
     options = "judge --port 0 --jobs 1 --limit 1 --vector-set given --db"
     page.goto((server := start("-m", "evalstore", *options.split(), news.path)).stdout.readline())

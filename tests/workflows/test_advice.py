@@ -19,7 +19,7 @@ from evalstore.workflows.advice.words import Words
 
 PACKAGE = Path(evalstore.__file__).parent
 ROW = dict.fromkeys(("chance", "note", "beats_baseline", "awaited", "has_caveat", "low", "high"))
-ROW |= {"value": 0.9, "ci_low": 0.88, "ci_high": 0.92, "n": 100}
+ROW |= {"value": 0.9, "ci_low": 0.88, "ci_high": 0.92, "n": 100, "lower_is_better": False}
 SIZES = {"full": 1536, "int": 384, "tiny": 32}
 
 
@@ -276,3 +276,9 @@ def test_a_cost_that_is_missing_is_named_where_it_would_decide():
     choice = decided("systems", {"usd": {"a": 2, "b": 1}}, human__x="a1 b1 c1 d2")
     assert choice.reasons[1] == "Cost cannot decide, since it is missing for c."
     assert "Cost" not in " ".join(decided("systems", {}, human__x="a1 b1").reasons)
+
+
+def test_bm25_is_not_said_to_miss_a_top_tier_that_it_shares():
+    reasons = decided("vectors", {}, search_ndcg="a1 bm251 b2").reasons
+    assert reasons[0] == "It shares the top tier with bm25."
+    assert "others" not in " ".join(decided("vectors", {}, search_ndcg="a1 bm251").reasons)

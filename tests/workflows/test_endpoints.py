@@ -24,13 +24,18 @@ def vector(text, dim=6):
 @pytest.fixture
 def api(endpoint):
     endpoint.answered, calls = Counter(), count()
+    endpoint.checks = 0
 
     def answer(path, request):
         if next(calls) % 3 == 1:
             return 429, {"error": {"message": "Slow down."}}
         if max(map(len, texts := request["input"])) > 1000:
             return 400, {"error": {"message": "The maximum context length is 8 tokens."}}
-        endpoint.answered.update(texts)
+        # One stored text is sent again before a set grows, to see that the model is the same.
+        if len(texts) == 1 and texts[0] in endpoint.answered:
+            endpoint.checks += 1
+        else:
+            endpoint.answered.update(texts)
         data = [
             {"index": n, "embedding": vector(t, request.get("dimensions", 6))}
             for n, t in enumerate(texts)
@@ -91,6 +96,7 @@ def test_each_text_is_sent_once_and_only_on_request(news, news_inputs, api, caps
         "select distinct count(*) from vectors where vector_set != 'given' group by vector_set"
     ) == [122]
     assert max(api.answered.values()) == 1
+    assert api.checks == 3
     assert_right(news)
     assert_right(news, "again")
     assert news.check().empty
@@ -184,7 +190,7 @@ def test_a_set_is_never_sent_to_another_host(news, news_inputs, api):
 
 
 def test_a_ready_made_plugin_resumes_after_a_failure(news, monkeypatch):
-    monkeypatch.setattr("evalstore.workflows.vectors.costly._LOCAL_BATCH", 16)
+    monkeypatch.setattr("evalstore.workflows.vectors.backlog._LOCAL_BATCH", 16)
     seen = Counter()
 
     def encode(texts):

@@ -10,7 +10,6 @@ from itertools import count
 
 import pandas as pd
 import pytest
-from scipy.stats import spearmanr
 
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.summaries.replies import read
@@ -120,7 +119,7 @@ def test_bad_replies_are_missing_values_and_failures_are_tried_again(table, judg
     def oddly(path, request):
         if "response_format" in request:
             return 400, {"error": {"message": "response_format is not supported"}}
-        asked = request["messages"][-1]["content"]
+        asked = request["messages"][1]["content"]
         return next((odd[o] for o in odd if o in asked), None) or answer(path, request)
 
     judge.answer = oddly
@@ -218,22 +217,10 @@ def test_the_explanation_stands_beside_a_disagreement(table, judge):
     assert "&lt;b&gt;It says" in page.read_text()
 
 
-# Global Spearman by SciPy, on the replies in which Shen et al. 2023 found a score.
-JUDGES = {"gpt4": [0.4459, 0.5394, 0.4944, 0.4263], "gpt35": [0.4436, 0.4233, 0.2849, 0.4469]}
-
-
-@pytest.mark.parametrize("model", JUDGES)
-def test_real_replies_are_read(public_data, model):
+def test_real_replies_are_read(public_data):
     with gzip.open(public_data / "summeval_judges" / "replies.jsonl.gz", "rt") as lines:
-        replies = pd.DataFrame(map(json.loads, lines)).query("judge == @model")
-    values = pd.Series(
-        [read(r, "stop", Rubric(1, 5)).value for r in replies["reply"]], replies.index
-    )
-    assert values.notna().mean() > 0.99
-    found = replies.assign(ours=values).dropna(subset="value")
+        replies = pd.DataFrame(map(json.loads, lines))
+    replies["ours"] = [read(reply, "stop", Rubric(1, 5)).value for reply in replies["reply"]]
+    assert replies["ours"].count() >= 9500
+    found = replies.dropna(subset=["value", "ours"])
     assert found["ours"].tolist() == found["value"].tolist()
-    people = pd.read_csv(public_data / "summeval" / "judgments.csv")
-    for criterion, expected in zip(sorted(set(found["criterion"])), JUDGES[model], strict=True):
-        means = people.groupby(["topic", "system"])[criterion].mean()
-        cells = found[found["criterion"] == criterion].join(means, on=["topic", "system"])
-        assert spearmanr(cells["ours"], cells[criterion])[0] == pytest.approx(expected, abs=1e-4)

@@ -261,7 +261,7 @@ def test_packed_bits_are_never_scored_as_floats(news, news_inputs, tmp_path, for
     rows.to_csv(tmp_path / "v.csv", index=False)
     source, options = {
         "array": (packed, {"ids": ids}),
-        "signed": (packed.view(np.int8), {"ids": ids}),
+        "signed": ((packed.astype(int) - 128).astype(np.int8), {"ids": ids}),
         "csv": (tmp_path / "v.csv", {}),
         "json": (rows.to_dict("records"), {}),
     }[form]

@@ -43,7 +43,8 @@ def test_vector_inputs(news, news_inputs, open_store, tmp_path, change, standing
     elif change == "similarities":
         news.ingest("similarities", [news_inputs.similarities[0] | {"value": 4}], replace=True)
     else:
-        news.ingest("articles", changed_row(news, "articles", ARTICLE, **change), replace=True)
+        row = changed_row(news, "articles", ARTICLE, **change)
+        news.ingest("articles", row, replace=True, keep_ratings=True)
     ranked = (
         "select vector_set, metric = 'human_spearman' from vector_leaderboard "
         "where value not null and metric != 'title_match'"
@@ -75,7 +76,8 @@ def test_vector_inputs(news, news_inputs, open_store, tmp_path, change, standing
     ids=lambda value: value if isinstance(value, str) and "," not in value else "",
 )
 def test_summary_inputs(briefs, open_store, tmp_path, kind, table, columns, change, scorers, means):
-    briefs.ingest(kind, changed_row(briefs, table, columns, **change), replace=True)
+    row = changed_row(briefs, table, columns, **change)
+    briefs.ingest(kind, row, replace=True, keep_ratings=kind == "articles")
     standing = briefs.column("select scorer from scorer_leaderboard where value is not null")
     assert set(standing) == ALL_SCORERS - (scorers or ALL_SCORERS)
     assert not briefs.value("select count(coalesce(rank, tier)) from scorer_leaderboard")
@@ -88,7 +90,8 @@ def test_summary_inputs(briefs, open_store, tmp_path, kind, table, columns, chan
 
 
 def test_a_ranking_goes_on_without_what_score_leaves_out_and_says_so(briefs, run):
-    briefs.ingest("articles", changed_row(briefs, "articles", "id", body="New."), replace=True)
+    row = changed_row(briefs, "articles", "id", body="New.")
+    briefs.ingest("articles", row, replace=True, keep_ratings=True)
     briefs.score(metric="silhouette")
     assert not briefs.ranked("scorer_leaderboard", "scorer")
     briefs.score(scorer="rouge1_f", level="summary")

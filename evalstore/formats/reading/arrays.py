@@ -31,6 +31,18 @@ _BLOCK_VALUES = 2**21
 _IDS = Form("ids", (("id",),))
 
 
+def as_array(source: Any) -> NDArray[Any] | None:
+    """A NumPy array or another library's tensor as an array. None for anything else."""
+    if isinstance(source, np.ndarray):
+        return source
+    if hasattr(source, "detach") and hasattr(source, "is_floating_point"):
+        # PyTorch's may be on a GPU, track gradients, or have a type that NumPy lacks.
+        tensor = source.detach().cpu()
+        return np.asarray(tensor.float() if tensor.is_floating_point() else tensor)
+    is_table = hasattr(source, "columns") or hasattr(source, "__arrow_c_stream__")
+    return np.asarray(source) if hasattr(source, "__array__") and not is_table else None
+
+
 def plain_ids(column: pa.Array) -> pa.Array | None:
     """The column as text, or None unless every id is sure to need no cleaning."""
     column = decoded(column)
@@ -51,7 +63,10 @@ def read_ids(file: str, reading: Reading) -> pa.Array:
         raise UsageError("The ids are a set, which has no order. Give a list, one id for each row.")
     path = path_of(given)
     if path is None:
-        cells = given.to_pylist() if hasattr(given, "to_pylist") else list(given)
+        if hasattr(given, "to_pylist"):
+            cells = given.to_pylist()
+        else:
+            cells = given.tolist() if hasattr(given, "tolist") else list(given)
         ids = _clean_ids(cells, "the ids", "row", reading)
     elif format := format_of(path):
         if reading.options.where:

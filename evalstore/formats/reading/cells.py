@@ -106,6 +106,17 @@ def to_required_key(cell: object) -> str:
     return key
 
 
+def to_topic(cell: object) -> str | None:
+    """A topic may be named by its prompt, whose lines are then joined."""
+    if isinstance(cell, str) and ("\n" in cell or "\r" in cell):
+        cell = " ".join(cell.split())
+    return to_key(cell)
+
+
+def take_topic(record: Record, reading: Reading) -> str:
+    return take_name({"topic": take(record, "topic", to_topic)}, "topic", reading)
+
+
 def to_plain(cell: object) -> str | None:
     """The cell in NFKC, for a number, date or keyword. None where it is empty or says n/a."""
     text = unicodedata.normalize("NFKC", to_text(cell))

@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,6 +19,7 @@ from evalstore.formats.reading.table import FileTable
 
 _BATCH_BYTES = 8 * 2**20
 _BATCH_ROWS = 8192
+_NO_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 _TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 
 
@@ -32,6 +35,55 @@ def _explained(file: str) -> Iterator[None]:
 
 
 def read_parquet(stream: IO[bytes], header: Header, file: str) -> FileTable:
+    return _table(*_opened_parquet(stream, file), header, file)
+
+
+def parquet_shards(folder: Path) -> list[Path]:
+    """The Parquet files in and below a folder, but for the hidden ones that writers leave."""
+    paths = sorted(path for path in folder.rglob("*.parquet") if path.is_file())
+    return [
+        path
+        for path in paths
+        if not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
+    ]
+
+
+def read_shards(folder: Path, header: Header, file: str) -> FileTable:
+    """A folder of Parquet files as one table. A folder named `desk=city` gives a column too."""
+    shards = parquet_shards(folder)
+
+    def partitions(shard: Path, held: Sequence[str]) -> dict[str, str | None]:
+        parts = (part.partition("=") for part in shard.relative_to(folder).parent.parts)
+        return {
+            name: None if value == _NO_PARTITION else unquote(value)
+            for name, equals, value in parts
+            if equals and name not in held
+        }
+
+    with shards[0].open("rb") as stream:
+        held, _ = _opened_parquet(stream, str(shards[0]))
+    names = [*held, *partitions(shards[0], held)]
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for shard in shards:
+            with shard.open("rb") as stream:
+                held, rows = _opened_parquet(stream, str(shard))
+                constants = partitions(shard, held)
+                if {*held, *constants} != set(names):
+                    raise InputError(
+                        f"{shard} has other columns than {shards[0]}. Give each table a folder."
+                    )
+                for batch in rows:
+                    for name, value in constants.items():
+                        column = pa.repeat(pa.scalar(value, pa.string()), len(batch))
+                        batch = batch.append_column(name, column)
+                    yield batch.select(names)
+
+    return _table(names, batches(), header, file)
+
+
+def _opened_parquet(stream: IO[bytes], file: str) -> tuple[list[str], Iterator[pa.RecordBatch]]:
+    """The names of its columns, and its rows."""
     import pyarrow.parquet as pq
 
     size = stream.seek(0, 2)
@@ -68,7 +120,7 @@ def read_parquet(stream: IO[bytes], header: Header, file: str) -> FileTable:
                 check_expansion(file, size, unpacked, MAX_PARQUET_EXPANSION)
                 yield batch
 
-    return _table(schema.names, batches(), header, file)
+    return schema.names, batches()
 
 
 def _small_text_columns(groups: list[Any]) -> list[int]:

@@ -50,6 +50,7 @@ class _Column:
     first_word: tuple[int, BadValueError] | None = None
     like_ratings: int = 0
     labels: set[str] = field(default_factory=set)
+    systems: set[str] = field(default_factory=set)
     by_key: dict[tuple[str, object], object] = field(default_factory=dict)
     repeated: set[str] = field(default_factory=set)
     varies: set[str] = field(default_factory=set)
@@ -67,6 +68,7 @@ class _Column:
             self.labels.add(text)
 
     def compare(self, value: object, record: Record) -> None:
+        self.systems.add(str(record.get("system")))
         for key in {"topic", "system", "rater"} & record.keys() - self.varies:
             if (group := (key, str(record[key]))) in self.by_key:
                 self.repeated.add(key)
@@ -75,8 +77,9 @@ class _Column:
 
     @property
     def describes(self) -> set[str]:
-        """What it is a property of."""
-        return self.repeated - self.varies
+        """What it is a property of. With one system, raters who agree explain that as well."""
+        constant = self.repeated - self.varies
+        return constant if len(self.systems) > 1 else constant - {"topic", "system"}
 
     @property
     def might_rate(self) -> bool:

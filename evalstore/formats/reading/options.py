@@ -42,13 +42,15 @@ class ReadOptions:
     """`COLUMN=VALUE`. A row must have one of the values of each column."""
     skip_bad_rows: bool = False
     scale: Named = None
-    """`1-5` for every criterion in the file, or `CRITERION=1-5`."""
+    """`1-5` for every criterion in the file, or `NAME=1-5` for one criterion or scorer."""
     language: str | None = None
     markup: str | None = None
     separator: str | None = None
     """What stands between the tags of a category, or `none`."""
     missing: str | Sequence[str] | None = None
     """The words that stand for no category, label, rating or score, or `nothing`."""
+    values: Named = None
+    """`WORD=NUMBER`: what a word stands for among ratings and scores."""
     system: str | None = None
     """The system of a table that has no such column."""
     rater: str | None = None

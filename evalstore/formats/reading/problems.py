@@ -12,6 +12,7 @@ from evalstore.formats.reading.options import ReadOptions
 
 LISTED = 8
 _COUNTED = 100_000
+_DECIMAL_WHOLE = re.compile(r"(-?\d+)\.0+")
 
 Row = dict[str, Any]
 """A checked row, by the names of our columns. It lacks those that the file does not have."""
@@ -36,6 +37,13 @@ def listing(names: Iterable[object]) -> str:
     names = list(names)
     more = f" and {len(names) - 12:,} more" if len(names) > 12 else ""
     return ", ".join(map(quote, names[:12])) + more
+
+
+def plain_spelling(name: str) -> str:
+    """A name apart from its case and width, and from the `.0` that a data frame may add."""
+    plain = unicodedata.normalize("NFKC", name).casefold()
+    whole = plain.endswith("0") and _DECIMAL_WHOLE.fullmatch(plain)
+    return whole[1] if whole else plain
 
 
 def plural(count: int, noun: str) -> str:
@@ -68,6 +76,8 @@ class Context:
     known: Mapping[str, Collection[str]] = field(default_factory=dict)
     """Its names of each `criterion` and `scorer`."""
     markup: str | None = None
+    scaled: Collection[str] = ()
+    """The criteria whose scale is declared."""
     command: Sequence[str] = ()
     """The command that was given, for a message to show with an option more."""
 
@@ -106,11 +116,10 @@ class Reading:
             self.notify("\n".join([f"Skipped {plural(rows, 'bad row')}:", *_lines(self._skipped)]))
 
     def check_spelling(self, column: str, name: str | None) -> None:
-        """Refuse `Sport` after `sport`, which would silently make two categories of one."""
+        """Refuse `Sport` after `sport`, or `1.0` after `1`: that would make two things of one."""
         if name is None:
             return
-        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".。")
-        first = self._spellings[column].setdefault(plain, name)
+        first = self._spellings[column].setdefault(plain_spelling(name).rstrip(".。"), name)
         if first != name:
             raise AmbiguousError(
                 f"{column} {quote(name)} is spelled {quote(first)} in an earlier row. "

@@ -164,4 +164,4 @@ def plain_value(cell: object) -> object:
         return None
     if isinstance(cell, np.datetime64):
         return cell.astype("datetime64[us]").item()
-    return cell.tolist() if isinstance(cell, np.generic | np.ndarray) else cell
+    return cell.tolist() if hasattr(cell, "tolist") else cell

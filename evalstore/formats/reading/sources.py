@@ -8,7 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from evalstore.errors import InputError, UsageError
-from evalstore.formats.reading.columnar import read_arrow, read_pandas, read_parquet
+from evalstore.formats.reading.columnar import (
+    parquet_shards,
+    read_arrow,
+    read_pandas,
+    read_parquet,
+    read_shards,
+)
 from evalstore.formats.reading.delimited import read_delimited
 from evalstore.formats.reading.header import Form, Header
 from evalstore.formats.reading.named import with_named
@@ -58,8 +64,10 @@ def _opened(
     format = format or options.format or ("csv" if path == STDIN else format_of(path))
     with explained(file, options.encoding):
         if path != STDIN and path.is_dir():
-            raise InputError(f"{file} is a folder. Name the files of {form.kind} in it.")
-        if format in ("csv", "tsv"):
+            if not parquet_shards(path):
+                raise InputError(f"{file} is a folder. Name the files of {form.kind} in it.")
+            yield read_shards(path, header, file)
+        elif format in ("csv", "tsv"):
             with open_text(path, options.encoding) as text:
                 yield read_delimited(text, "," if format == "csv" else "\t", header, file, reading)
         elif format in ("json", "jsonl"):

@@ -1,19 +1,24 @@
 """Ratings, scores and costs: numbers, pass or fail, and lists of them."""
 
 import re
+import shlex
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 
+from evalstore.errors import UsageError
 from evalstore.formats.reading.cells import Record, take, to_text
 from evalstore.formats.reading.nested import unpacked
 from evalstore.formats.reading.numbers import NotANumberError, NumberReader
-from evalstore.formats.reading.options import pairs
+from evalstore.formats.reading.options import Named, pairs
+from evalstore.formats.reading.placeholders import Extremes
 from evalstore.formats.reading.problems import (
     AmbiguousError,
+    BadValueError,
     Reading,
     listing,
+    plain_spelling,
     plural,
     quote,
 )
@@ -29,6 +34,8 @@ _SKIN_TONES = re.compile("[\ufe0f\U0001f3fb-\U0001f3ff]")
 # A point and its label, as forms show them: 4 - good, 4 (good), 4: good.
 _LABELLED = re.compile(r"(-?\d+)\s*[-–—:.=)(]\s*[^\W\d][^\d]*")
 _NOT_RATED = re.compile(r"\b(n/a|na|not applicable|skip(ped)?|該当なし)\)?$", re.IGNORECASE)
+_MOST_WORDS = 12
+"""A column with more distinct words than this is free text."""
 
 
 def to_verdict(cell: object) -> float | None:
@@ -48,7 +55,10 @@ class ValueReader:
         self.counts, self.empty = Counter[str](), Counter[str]()
         self.kinds = defaultdict[str, set[str]](set)
         """For each name, which of `verdicts` and `other numbers` than 0 and 1 it has held."""
-        self._missing = {word for _, word in pairs(reading.options.missing)}
+        self._missing = {plain_spelling(word) for _, word in pairs(reading.options.missing)}
+        self._meanings = _meanings(reading.options.values)
+        self._unknown_words = defaultdict[str, dict[str, str]](dict)
+        self._extremes = defaultdict[str, Extremes](Extremes)
         self._numbers = NumberReader(reading.options.decimal, table.semicolons)
 
     def read(self, record: Record, column: str, name: str) -> list[float | None]:
@@ -65,6 +75,34 @@ class ValueReader:
             self._numbers.check_settled()
         except AmbiguousError as error:
             self.reading.refuse(self.table.file, error)
+
+    def refuse_placeholders(self, scaled: Collection[str] = ()) -> None:
+        """Refuse a number that may stand for no value, unless the name's scale is known."""
+        if "nothing" in self._missing or "text_digest" in self.table.columns:
+            return
+        for name, extremes in self._extremes.items():
+            if name not in scaled and (value := extremes.placeholder) is not None:
+                self.reading.refuse(
+                    self.table.file,
+                    f"{name} has the value {value:g}, apart from all its others. If that means "
+                    f"there is none, pass --missing={value:g}; if not, --missing=nothing.",
+                )
+
+    def ask_for_meanings(self, names: Collection[str] | None = None) -> None:
+        """If the table is refused, show the option that gives numbers to the words that it holds,
+        or that it holds under those names."""
+        words: dict[str, str] = {}
+        for name in self._unknown_words if names is None else names:
+            words |= self._unknown_words[name]
+        if self.reading.problem_count and 0 < len(words) <= _MOST_WORDS:
+            blanks = [f"{word}={number:g}" for word, number in self._meanings.items()]
+            blanks += [f"{word}=NUMBER" for word in words.values()]
+            listed = ",".join(f'"{blank}"' if "," in blank else blank for blank in blanks)
+            self.reading.refuse(
+                self.table.file,
+                f"if these words are ratings or scores, fill in their numbers:\n"
+                f"  --values {shlex.quote(listed)}",
+            )
 
     def tell_of_gaps(self, named: Sequence[str] = ()) -> None:
         file = self.table.file
@@ -89,8 +127,12 @@ class ValueReader:
                     f"is a record of {listing(cell)}. Name one of its fields after a dot."
                 )
             return self._value(name, next(iter(cell.values())))
-        if self._missing and isinstance(cell, str | int | float) and to_text(cell) in self._missing:
-            return None
+        if (self._missing or self._meanings) and isinstance(cell, str | int | float):
+            word = plain_spelling(to_text(cell))
+            if word in self._missing:
+                return None
+            if word in self._meanings:
+                return self._meanings[word]
         kinds = self.kinds[name]
         if (value := to_verdict(cell)) is not None:
             kinds.add("verdicts")
@@ -102,9 +144,14 @@ class ValueReader:
             try:
                 value = self._numbers(labelled[1] if labelled else cell)
             except NotANumberError:
+                if text and len(self._unknown_words[name]) <= _MOST_WORDS:
+                    self._unknown_words[name].setdefault(plain_spelling(text), text)
                 raise NotANumberError(
-                    "is not a number. Write a number, pass or fail; or name it with --missing."
+                    "is not a number. Write a number, pass or fail; or name it with --values or "
+                    "--missing."
                 ) from None
+            if value is not None:
+                self._extremes[name].add(value)
             if value not in (None, 0, 1):
                 kinds.add("other numbers")
         if len(kinds) > 1:
@@ -112,3 +159,17 @@ class ValueReader:
                 f"does not fit {quote(name)}, which mixes pass and fail with numbers. Use one."
             )
         return value
+
+
+def _meanings(given: Named) -> dict[str, float]:
+    """The number of each word of --values."""
+    meanings = {}
+    for word, typed in pairs(given):
+        try:
+            number = NumberReader(None)(typed)
+        except BadValueError:
+            number = None
+        if not word or number is None:
+            raise UsageError("--values is WORD=NUMBER for each word, as in good=1,bad=0.")
+        meanings[plain_spelling(word)] = number
+    return meanings

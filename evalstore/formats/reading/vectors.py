@@ -12,12 +12,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from evalstore.errors import InputError
-from evalstore.formats.reading.arrays import array_blocks, plain_ids, read_ids
+from evalstore.formats.reading.arrays import array_blocks, as_array, plain_ids, read_ids
 from evalstore.formats.reading.cells import Record, is_blank, take, to_required_key
 from evalstore.formats.reading.columnar import python_values
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.limits import MAX_DIMENSION, check_dimension
 from evalstore.formats.reading.numbers import NumberReader
+from evalstore.formats.reading.precision import Precision
 from evalstore.formats.reading.problems import (
     AmbiguousError,
     BadValueError,
@@ -49,14 +50,14 @@ class VectorReader:
     def __init__(self, reading: Reading) -> None:
         self._reading = reading
         self._dimension = 0
-        self._bytes_checked = False
+        self._precision = Precision(reading.options.precision)
 
     def read(self, source: Source) -> Iterator[pa.RecordBatch]:
         path, options = path_of(source), self._reading.options
         if path is not None and (options.format or format_of(path)) == "npy":
             yield from self._from_array(path, display_name(path))
-        elif isinstance(source, np.ndarray):
-            yield from self._from_array(source, "the array")
+        elif (array := as_array(source)) is not None:
+            yield from self._from_array(array, "the array")
         elif options.ids is not None and _is_list_of_lists(source):
             yield from self._from_array(_to_array(source), "the list")
         else:
@@ -159,45 +160,23 @@ class VectorReader:
                 table.place(lines[index]),
                 f"the vector of {quote(ids[index].as_py())} holds {fault}. Mend or drop it.",
             )
-        values = self._unpacked(table, block, values)
+        values = self._precision.numbers(values, block.dtype, table.file)
         offsets = np.arange(count + 1, dtype=np.int32) * values.shape[1]
         vectors = pa.ListArray.from_arrays(offsets, values.ravel())
         columns = [ids, vectors, pa.repeat(table.file, count), pa.array(lines, pa.int64())]
         batch = pa.record_batch(columns, names=["id", "vector", "file", "line"])
         yield from filter(len, [batch.filter(~bad) if bad.any() else batch])
 
-    def _unpacked(
-        self, table: FileTable, block: NDArray[Any], values: NDArray[Any]
-    ) -> NDArray[Any]:
-        """Bytes may be numbers or packed bits. Cosines between the latter would mean nothing."""
-        precision, whole = self._reading.options.precision, (values == values.round()).all()
-        low, high = values.min(), values.max()
-        are_bytes = whole and (0 <= low <= high <= 255 or -128 <= low <= high <= 127)
-        if precision == "binary":
-            if not are_bytes:
-                raise InputError(f"{table.file}: --precision binary is for bits packed into bytes.")
-            check_dimension(table.file, 8 * values.shape[1])
-            bits = np.unpackbits(values.astype(np.int16).astype(np.uint8), axis=1)
-            return 2 * bits.astype(np.float32) - 1
-        # Counts of words are mostly zeros, and far from filling a byte.
-        filled = block.itemsize == 1 or (high - low > 127 and (values != 0).mean() > 0.25)
-        doubtful = block.dtype.kind in "iu" and are_bytes and high - low > 1 and filled
-        if doubtful and not (precision or self._bytes_checked):
-            raise InputError(
-                f"{table.file} holds bytes, which may be packed bits. Pass --precision binary if "
-                "they are, or --precision int8 if each is a number."
-            )
-        self._bytes_checked = True
-        return values
-
 
 def _is_list_of_lists(source: Source) -> bool:
-    return isinstance(source, list) and all(isinstance(row, list | np.ndarray) for row in source)
+    return isinstance(source, list) and all(
+        isinstance(row, list) or as_array(row) is not None for row in source
+    )
 
 
 def _to_array(rows: list[Any]) -> NDArray[Any]:
     try:
-        return np.array(rows)
+        return np.array([row if isinstance(row, list) else as_array(row) for row in rows])
     except ValueError:
         raise InputError("The vectors differ in length. Give vectors from one model.") from None
 

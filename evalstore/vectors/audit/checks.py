@@ -33,6 +33,8 @@ class Finding:
     """Where a giveaway stands: in the title or the body or both, of that category."""
     excerpts: tuple[str, ...] = ()
     """Passages that hold it."""
+    ids: tuple[str, ...] = ()
+    """Every article that is counted as a duplicate."""
 
 
 def audit(batches: Batches, say: Say = str.format) -> list[Finding]:
@@ -76,7 +78,8 @@ def _duplicates(survey: Survey, say: Say) -> Iterator[Finding]:
             example = int((found & among).argmax())
             pair = {"some": survey.ids[int(partners[example])], "last": survey.ids[example]}
             subject, told = say("{some} and {last}", **pair), say(detail, share=f"{SIMILARITY:.0%}")
-            yield Finding(check, subject, count, count / int(among.sum()), told)
+            ids = tuple(survey.ids.filter(found & among).to_pylist())
+            yield Finding(check, subject, count, count / int(among.sum()), told, ids=ids)
 
     yield from finding(
         "duplicates",
@@ -84,7 +87,8 @@ def _duplicates(survey: Survey, say: Say) -> Iterator[Finding]:
         originals,
         everyone,
         "Articles that repeat another's text. A copy is never its own text's neighbour, but it "
-        "weighs on training and on the other metrics. Keep one of each.",
+        "weighs on training and on the other metrics. The view duplicates lists them, and "
+        "evalstore remove duplicates keeps one of each.",
     )
     yield from finding(
         "duplicates_across_split",

@@ -1,12 +1,15 @@
 """Vectors from any OpenAI-compatible endpoint."""
 
+import math
 import re
+import threading
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from evalstore.endpoints import Endpoint, RefusedError, TooLargeError
+from evalstore.endpoints import Endpoint, rough_tokens
+from evalstore.endpoints.failures import ItemError, RefusedError, TooLargeError, UnansweredError
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.vectors.embedders import Encoded, Encoder
 from evalstore.vectors.embedders.checks import check_dim, check_text, check_whole
@@ -19,6 +22,10 @@ _TOO_LONG = re.compile(
 # Four characters a token, for the longest window that is common.
 _FIRST_CUT = 32_000
 _SHORTEST_CUT = 40
+_SMALLEST_WINDOW = 128
+_LARGEST_WINDOW = 40_000
+# A text may have this many times its rough count of tokens.
+_LEEWAY = 2
 
 
 @dataclass(frozen=True)
@@ -46,14 +53,19 @@ class Settings:
 
 
 def fit(corpus: None, settings: Settings, endpoint: Endpoint) -> Encoder:
-    return _RemoteEncoder(settings, endpoint, endpoint.client)
+    _ = endpoint.client  # A missing key or library is refused at once.
+    return _RemoteEncoder(settings, endpoint)
 
 
-@dataclass(frozen=True)
 class _RemoteEncoder:
-    settings: Settings
-    endpoint: Endpoint
-    client: Any
+    def __init__(self, settings: Settings, endpoint: Endpoint) -> None:
+        self.settings = settings
+        self.endpoint = endpoint
+        self._window: int | None = None
+        """The most tokens that the server reads of a text, if it cuts the rest without a word."""
+        self._reads: float = _SMALLEST_WINDOW
+        """How many it is known not to cut."""
+        self._lock = threading.Lock()
 
     def __call__(self, texts: list[str]) -> Encoded:
         return self._encode(texts, self.settings.prefix)
@@ -69,8 +81,13 @@ class _RemoteEncoder:
     def _fitted(self, texts: list[str]) -> Encoded:
         """Only the endpoint knows what is too long. A request that it refuses costs nothing, so the
         caller halves a batch until the text is found, and that is shortened until it is taken."""
+        window = self._window_near(max(map(rough_tokens, texts)))
+        if window and len(texts) > 1:
+            # An answer gives only the sum of its texts' tokens.
+            raise TooLargeError("a text that may be cut must go alone")
         try:
-            return self._request(texts)
+            found = self._request(texts)
+            return found._replace(cut=found.tokens >= window) if window else found
         except RefusedError as error:
             if not _TOO_LONG.search(str(error)) or sum(map(len, texts)) < _SHORTEST_CUT:
                 raise
@@ -79,22 +96,48 @@ class _RemoteEncoder:
         shorter = texts[0][: min(len(texts[0]) * 3 // 4, _FIRST_CUT)]
         return self._fitted([shorter])._replace(cut=np.ones(1, bool))
 
+    def _window_near(self, tokens: int) -> int | None:
+        """The server's window, if a text of roughly so many tokens may not fit it.
+
+        Ollama and others cut a long text and answer as usual. That shows in their count of tokens
+        for a filler, each word of which is at least one.
+        """
+        with self._lock:
+            if self._window is None and _LEEWAY * tokens > self._reads:
+                words = min(2 * _LEEWAY * tokens, _LARGEST_WINDOW)
+                try:
+                    (read,) = self._request(["word " * words]).tokens
+                except ItemError:
+                    read = math.nan
+                if _SMALLEST_WINDOW / 8 <= read < words:
+                    self._window = int(read)
+                self._reads = words if words < _LARGEST_WINDOW and read >= words else math.inf
+        return self._window if self._window and _LEEWAY * tokens >= self._window else None
+
     def _request(self, texts: list[str]) -> Encoded:
         model, dim, host = self.settings.model, self.settings.dim, self.endpoint.host
-        with self.endpoint.explained(model):
-            reply = self.client.embeddings.create(
-                model=model, input=texts, **({"dimensions": dim} if dim else {})
-            )
-        # Answers may come in any order.
-        rows = {item.index: item.embedding for item in getattr(reply, "data", None) or ()}
+
+        def send(client: Any) -> Any:
+            options = {"dimensions": dim} if dim else {}
+            return client.embeddings.with_raw_response.create(model=model, input=texts, **options)
+
+        # A batch that keeps failing is halved, so only single texts are worth many tries.
+        reply = self.endpoint.request(model, send, lambda answer: answer, patient=len(texts) == 1)
+        # Answers may come in any order, and Gemini leaves out an index of 0.
+        rows = {item.index or 0: item.embedding for item in getattr(reply, "data", None) or ()}
         if rows.keys() != set(range(len(texts))):
             raise EvalstoreError(f"{host} did not answer {len(texts)} texts with one vector each")
-        vectors = np.array([rows[index] for index in range(len(texts))], np.float32)
+        try:
+            vectors = np.array([rows[index] for index in range(len(texts))], np.float32, ndmin=2)
+        except (ValueError, TypeError):
+            raise UnansweredError(f"{host} gave a vector that cannot be read") from None
         if dim and vectors.shape[-1] != dim:
             raise EvalstoreError(
                 f"{host} ignored --dim {dim}, and gave {vectors.shape[-1]} dimensions. Leave --dim "
                 "out, and use embed shrink."
             )
         # Only their sum is known, which is shared out by length.
-        used, lengths = getattr(reply.usage, "prompt_tokens", None), np.array(list(map(len, texts)))
-        return Encoded(vectors, (used or np.nan) * lengths / lengths.sum(), lengths < 0)
+        used = getattr(reply.usage, "prompt_tokens", None) or np.nan
+        lengths = np.array(list(map(len, texts)))
+        name = reply.model and self.endpoint.without_key(reply.model)
+        return Encoded(vectors, used * lengths / lengths.sum(), np.zeros(len(texts), bool), name)

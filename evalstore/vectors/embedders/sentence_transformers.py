@@ -68,11 +68,11 @@ def pin(settings: Settings) -> dict[str, Any]:
     raise _unloadable(settings, cause)
 
 
-def fit(corpus: "Corpus | None", settings: Settings) -> Encoder:
+def fit(corpus: "Corpus | None", settings: Settings, device: str | None = None) -> Encoder:
     """Load the model. Nothing is learnt from the corpus."""
     try:
         model = _library().SentenceTransformer(
-            settings.model, revision=settings.revision, trust_remote_code=False
+            settings.model, revision=settings.revision, device=device, trust_remote_code=False
         )
     except (OSError, ValueError) as error:
         raise _unloadable(settings, error) from None
@@ -178,6 +178,10 @@ class _NeuralEncoder:
             return [(text, len(ids))], overhead
         parts = (ids[start : start + room] for start in range(0, len(ids), room))
         return [(tokenizer.decode(part), len(part)) for part in parts], overhead
+
+    @property
+    def similarity(self) -> str:
+        return str(self.model.similarity_fn_name)
 
     @property
     def details(self) -> dict[str, object]:

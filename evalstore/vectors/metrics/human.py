@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evalstore.stats.estimate import Estimate, joined
-from evalstore.stats.influence import spearman
 from evalstore.stats.intervals import with_interval, with_share_interval
 from evalstore.stats.significance import rounded
 from evalstore.stats.student import critical_value
+from evalstore.stats.within import spearman
 from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, is_zero, unit_length
 from evalstore.vectors.metrics.sampling import generator
 
@@ -37,7 +37,7 @@ def human_spearman(
     if np.ptp(cosines) == 0:
         return Estimate(None, n=n, note=joined("every pair has the same cosine", note))
 
-    value, influence = spearman(cosines, rated)
+    value, influence, _ = spearman(cosines, rated, [np.arange(n)])
     if not resamples:
         return Estimate(value, n=n, note=note)
     shares = _shares_by_article(influence, a, b)

@@ -6,13 +6,15 @@ it and those that tie with it, which takes one pass and lets a tie be averaged e
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import starmap
 from typing import Any
 
 import numpy as np
 
-from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, is_zero, unit_length
+from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, is_zero
 from evalstore.vectors.metrics.labelled import BlockMap
+from evalstore.vectors.similarity import COSINE, of_all, of_pairs
 
 DEPTH = 100
 TOP = 10
@@ -129,38 +131,37 @@ def tally(
     return above, near - above
 
 
-def by_cosine(
-    judged: Judgments, queries: Matrix, vectors: Matrix, run: BlockMap = starmap
+def by_vectors(
+    judged: Judgments,
+    queries: Matrix,
+    vectors: Matrix,
+    run: BlockMap = starmap,
+    similarity: str = COSINE,
 ) -> Found:
     """An exact search. A zero vector finds nothing, and is never found."""
     found = Found.nothing(judged)
     for part, entries in judged.parts():
-        _search(
-            judged,
-            found,
-            unit_length(queries[part].astype(np.float64)),
-            part,
-            entries,
-            vectors,
-            run,
-        )
+        asked = queries[part].astype(np.float64)
+        _search(judged, found, asked, part, entries, vectors, run, similarity)
     return found
 
 
 def _search(
     judged: Judgments,
     found: Found,
-    unit: Floats,
+    asked: Floats,
     part: slice,
     entries: Integers,
     vectors: Matrix,
     run: BlockMap,
+    similarity: str,
 ) -> None:
     asking, targets = judged.queries[entries] - part.start, np.zeros(len(entries))
     for some in blocks(len(entries), _ARTICLES):
-        own = unit_length(vectors[judged.rows[entries[some]]].astype(np.float64))
-        targets[some] = np.vecdot(unit[asking[some]], own)
-        found.above[entries[some]] = DEPTH * (is_zero(own) | is_zero(unit)[asking[some]])
+        own = vectors[judged.rows[entries[some]]].astype(np.float64)
+        targets[some] = of_pairs(similarity, asked[asking[some]], own)
+        found.above[entries[some]] = DEPTH * (is_zero(own) | is_zero(asked)[asking[some]])
+    count = partial(_count, similarity, _TIE * np.abs(targets).max(initial=1))
 
     def tasks() -> Iterator[tuple[Any, ...]]:
         for block in blocks(vectors.shape[0], _ARTICLES):
@@ -169,31 +170,37 @@ def _search(
             rows = judged.rows[entries[live]]
             here = (block.start <= rows) & (rows < block.stop)
             copies = judged.copies and (judged.copies[0][part], judged.copies[1][block])
-            yield entries[live], unit, vectors[block], asking[live], targets[live], here, copies
+            yield entries[live], asked, vectors[block], asking[live], targets[live], here, copies
 
-    for some, above, tied in run(_count, tasks()):
+    for some, above, tied in run(count, tasks()):
         found.above[some] += above
         found.tied[some] += tied
 
 
 def _count(
+    similarity: str,
+    tie: float,
     entries: Integers,
-    unit: Floats,
+    asked: Floats,
     raw: Floats,
     asking: Integers,
     targets: Floats,
     here: Any,
     copies: tuple[Integers, Integers] | None,
 ) -> tuple[Integers, Integers, Integers]:
-    def count(some: Any, precision: Any, tie: float) -> tuple[Integers, Integers]:
+    def count(some: Any, precision: Any, within: float) -> tuple[Integers, Integers]:
         used, places = np.unique(asking[some], return_inverse=True)
-        scores = unit[used].astype(precision) @ unit_length(raw.astype(precision, copy=False)).T
+        sides = asked[used].astype(precision), raw.astype(precision, copy=False)
+        scores = of_all(similarity, *sides)
         scores[:, is_zero(raw)] = -np.inf
         if copies:
             scores[copies[0][used, None] == copies[1]] = -np.inf
-        return tally(scores, places, targets[some], tie)
+        return tally(scores, places, targets[some], within)
 
+    # Only a cosine's rounding error has a known bound, within which to look again.
+    if similarity != COSINE:
+        return entries, *count(slice(None), np.float64, tie)
     above, tied = count(slice(None), np.float32, _UNSURE)
     if len(unsure := np.flatnonzero(tied != here)):
-        above[unsure], tied[unsure] = count(unsure, np.float64, _TIE)
+        above[unsure], tied[unsure] = count(unsure, np.float64, tie)
     return entries, above, tied

@@ -6,13 +6,15 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from waitress.server import create_server
 
 from evalstore.errors import StoreError, UsageError
-from evalstore.inputs.raters import folded, rater_name
+from evalstore.formats.reading.problems import plain_spelling
+from evalstore.inputs.directions import Directions
+from evalstore.inputs.raters import rater_name
 from evalstore.jobs.progress import Progress
 from evalstore.jobs.runner import Runner
 from evalstore.store.database import Database
@@ -44,6 +46,7 @@ class JudgeOptions:
     vector_sets: Sequence[str] = ()
     systems: Sequence[str] = ()
     deal: Sequence[str] = ()
+    directions: Directions = field(default_factory=Directions)
 
     def __post_init__(self) -> None:
         if not 0 <= self.limit <= _MOST_ITEMS or self.overlap < 1 or not 0 <= self.port < 2**16:
@@ -52,7 +55,7 @@ class JudgeOptions:
             )
         if self.rater is not None:
             rater_name(self.rater)
-        if len({folded(rater_name(name)) for name in self.deal}) < len(self.deal):
+        if len({plain_spelling(rater_name(name)) for name in self.deal}) < len(self.deal):
             raise UsageError("--deal names each rater once.")
         if self.deal and (self.export is None or self.rater):
             raise UsageError("--deal goes with --export, in place of --rater.")
@@ -69,6 +72,7 @@ def prepare(runner: Runner, dataset: str, options: JudgeOptions) -> Dispatcher:
         scale=options.scale,
         vector_sets=options.vector_sets,
         systems=options.systems,
+        directions=options.directions,
     )
     dispatcher = Dispatcher(runner.database, task, options.limit, options.overlap)
     if not any(task.parts.values()):

@@ -135,7 +135,14 @@ def _how_sure(
             ahead = "On “{label}”, it is clearly ahead of {names}."
             yield say(ahead, label=ranking.label, names=say.names(behind))
             return
-    yield say("Each of the others misses the top tier on some measure.")
+    others = {other for ranking in tested for other in ranking.ranked} - {name}
+    level = sorted(
+        other for other in others if all(other in r.top for r in tested if other in r.ranked)
+    )
+    if level:
+        yield say("It shares the top tier with {names}.", names=say.names(level))
+    if others - set(level):
+        yield say("Each of the others misses the top tier on some measure.")
 
 
 def _cautions(choice: Choice, say: Words) -> Iterator[str]:

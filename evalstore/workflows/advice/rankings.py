@@ -42,7 +42,8 @@ MEANINGS = {
 _SHARES = ("neighbor_precision", "preferred:", "auroc", "pairwise_accuracy")
 _ROWS = """
     with scales as (
-        select dataset, unnest(['human:', 'assisted:']) || criterion as metric, low, high, is_binary
+        select dataset, unnest(['human:', 'assisted:']) || criterion as metric, low, high,
+            is_binary, lower_is_better
         from criteria left join (
             select dataset, criterion, bool_and(value in (0, 1)) as is_binary
             from stored_judgments where not superseded group by all
@@ -51,7 +52,7 @@ _ROWS = """
     select
         dataset, board, metric, criterion, level, sliced_by, slice, entrant, rank, value,
         ci_low, ci_high, tier, chance, n, note, beats_baseline, behind, awaited,
-        is_headline, low, high, is_binary, caveat is not null as has_caveat
+        is_headline, low, high, is_binary, lower_is_better, caveat is not null as has_caveat
     from headlines left join scales using (dataset, metric)
     left join (select dataset, board, ranking as metric, caveat from caveats)
         using (dataset, board, metric)
@@ -173,6 +174,8 @@ class Ranking:
             sentence = (
                 "On {criterion}, {entrant} would win {value} of choices, a tie being half{within}."
             )
+        elif self.by_people and row["lower_is_better"]:
+            sentence = "On {criterion}, where lower is better, {entrant} gets {value}{within}."
         elif self.by_people and self.passes and row["is_binary"]:
             sentence = "On {criterion}, people would pass {value} of {entrant}'s summaries{within}."
         elif self.by_people and self.passes:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from evalstore.errors import StoreBusyError
-from evalstore.store import tables
+from evalstore.store import sources, tables
 from evalstore.store.catalog import HOLDERS
 from evalstore.store.database import Database
 from evalstore.store.session import Session
@@ -137,7 +137,7 @@ def _drain(database: Database, wait: float | None) -> list[Path]:
 
 
 def _files(database: Database) -> list[Path]:
-    return sorted((database.workspace.root / "ratings").glob("[0-9]" * 9 + ".json"))
+    return sorted(database.workspace.ratings.glob("[0-9]" * 9 + ".json"))
 
 
 def lock(database: Database, name: str) -> "BaseFileLock":
@@ -221,17 +221,20 @@ def _store(session: Session, entries: Entries) -> None:
         changed = f"""{key} in (select {key} from said) and ({key}, value) not in (
             select {key}, value from said where not superseded and value is not null
         )"""
-        dataset.update(table, {"superseded": True}, changed, superseded=False)
+        # A rating that was given against other sources is neither replaced nor repeated.
+        current = "not lapsed" if table in sources.GIVEN_AGAINST else "true"
+        dataset.update(table, {"superseded": True}, f"{current} and {changed}", superseded=False)
         dataset.insert(
             table,
             f"""
             select distinct * exclude (entry) from said
             where value is not null and ({key}, value, superseded) not in (
                 select {key}, value, superseded from {table.name}
-                where dataset = :dataset and rater in (select rater from said)
+                where dataset = :dataset and {current} and rater in (select rater from said)
             )
             """,
         )
+        sources.follow(dataset)
         # A criterion's first rating fixes its scale.
         if table is tables.judgments and dataset.value(_NEWLY_RATED):
             dataset.insert(tables.criteria, _NEWLY_RATED)

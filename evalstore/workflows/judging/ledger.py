@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
-from evalstore.inputs.raters import folded, stored_raters
+from evalstore.formats.reading.problems import plain_spelling
+from evalstore.inputs.raters import stored_raters
 from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.workflows.judging.records import Cell, Record, Step
@@ -40,7 +41,7 @@ class Ledger:
     def spelling(self, rater: str) -> str:
         """As it is stored, so that `aiko` does not become a second `Aiko`."""
         known = {*self.raters, *(step.rater for step in self.steps.values())}
-        same = (name for name in known if folded(name) == folded(rater))
+        same = (name for name in known if plain_spelling(name) == plain_spelling(rater))
         return rater if rater in known else min(same, default=rater)
 
     def history(self, rater: str) -> list[Step]:

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from evalstore.errors import UsageError
 from evalstore.formats.reading.header import fold_name
+from evalstore.inputs.criteria import settle_direction, trait
+from evalstore.inputs.directions import Directions
 from evalstore.inputs.judgments import Judgments
 from evalstore.inputs.preferences import DEFAULT_CRITERION
 from evalstore.jobs.runner import Runner
@@ -32,6 +34,7 @@ def plan(
     scale: str | None = None,
     vector_sets: Sequence[str] = (),
     systems: Sequence[str] = (),
+    directions: Directions,
 ) -> Task:
     """With no `task`, the one that the options or the dataset's contents call for."""
     with runner.reading(dataset) as session:
@@ -45,9 +48,16 @@ def plan(
             raise UsageError(f'There is no "{unknown[0]}". Choose from {", ".join(known)}.')
         criteria = list(dict.fromkeys(map(_criterion, criteria))) or _usual_criteria(session, task)
         changes = questions.changes(session, task, criteria, scale)
-    if len(changes):
+        # A choice on the page is always of the better summary.
+        rated = criteria if task == "summaries" else []
+        directions.check_among(rated)
+        for name in rated:
+            directions.lower_is_better(name, trait(session, name, "lower_is_better"))
+    if len(changes) or directions != Directions():
         with runner.writing(dataset) as session:
             session.put(tables.rating_tasks, changes)
+            for name in rated:
+                settle_direction(session, name, directions, runner.progress.notify)
     if task == SIMILARITY and not sets:
         building.record(runner, dataset, default_grid(has))
     record_methods(runner, dataset)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from evalstore.errors import UsageError
-from evalstore.inputs.criteria import Scale, stored_rubric
+from evalstore.inputs.criteria import Scale, stored_rubric, trait
 from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.summaries import rubrics
@@ -26,6 +26,8 @@ _WORDS = {
         ),
         "graded": ("How good is the summary on this: {}", "Poor", "Excellent"),
         "passed": ("Does the summary pass on this: {}", "Fail", "Pass"),
+        "amount": ("How much of this does the summary have: {}", "None", "A lot"),
+        "present": ("Does the summary have this: {}", "No", "Yes"),
         "choice": ("Which does better? {}", "A is better", "About the same", "B is better"),
         "overall": ("Which is the better summary?",),
     },
@@ -40,6 +42,8 @@ _WORDS = {
         ),
         "graded": ("次の観点で、この要約はどのくらい良いですか：{}", "悪い", "とても良い"),
         "passed": ("次の観点で、この要約は合格ですか：{}", "不合格", "合格"),
+        "amount": ("この要約には、次の問題がどのくらいありますか：{}", "ない", "とても多い"),
+        "present": ("この要約には、次の問題がありますか：{}", "いいえ", "はい"),
         "choice": ("どちらが優れていますか。{}", "A が良い", "同じくらい", "B が良い"),
         "overall": ("どちらが良い要約ですか。",),
     },
@@ -52,6 +56,7 @@ class Question:
     criterion: str
     scale: Scale
     stored: Rubric | None
+    lower_is_better: bool = False
 
     @property
     def points(self) -> range:
@@ -60,29 +65,34 @@ class Question:
     def worded(self, language: str) -> Rubric:
         """The owner's words where there are any, and else ours in the rater's language."""
         words, own = _WORDS[language], self._own
-        usual = rubrics.built_in(self.criterion, *self.scale, language)
+        usual = rubrics.built_in(self.criterion, self._bare, language)
         if self.task == "preferences":
             about, (question, *labels) = own.question or (usual and usual.question), words["choice"]
             if not about and self.criterion == "overall":
                 (question,) = words["overall"]
             return self._labelled(question.format(about or self.criterion), labels)
-        kind = (
-            SIMILARITY
-            if self.task == SIMILARITY
-            else "passed"
-            if self.scale == (0, 1)
-            else "graded"
-        )
+        if self.task == SIMILARITY:
+            kind = SIMILARITY
+        elif self.scale == (0, 1):
+            kind = "present" if self.lower_is_better else "passed"
+        else:
+            kind = "amount" if self.lower_is_better else "graded"
         question, *labels = words[kind]
         plain = self._labelled(question.format(self.criterion), labels)
         usual = plain if own.question or not usual else usual
         return Rubric(*self.scale, own.question or usual.question, own.labels or usual.labels)
 
     @property
+    def _bare(self) -> Rubric:
+        """Its scale, with no words."""
+        pass_fail = self.scale == (0, 1)
+        return Rubric(*self.scale, pass_fail=pass_fail, lower_is_better=self.lower_is_better)
+
+    @property
     def _own(self) -> Rubric:
         """`grade` stores a built-in rubric in one language, and raters may read the other."""
         stored = self.stored or Rubric(*self.scale)
-        ours = (rubrics.built_in(self.criterion, stored.low, stored.high, x) for x in LANGUAGES)
+        ours = (rubrics.built_in(self.criterion, stored, x) for x in LANGUAGES)
         return Rubric(*self.scale) if stored in ours else stored
 
     def _labelled(self, question: str, labels: list[str]) -> Rubric:
@@ -98,10 +108,12 @@ def last_asked(session: Session, task: str) -> list[str]:
 
 
 def read(session: Session, task: str, criteria: Sequence[str]) -> dict[str, Question]:
-    return {
-        name: Question(task, name, _scale(session, task, name, None), stored_rubric(session, name))
-        for name in criteria
-    }
+    questions = {}
+    for name in criteria:
+        scale, rubric = _scale(session, task, name, None), stored_rubric(session, name)
+        lower_is_better = task == "summaries" and bool(trait(session, name, "lower_is_better"))
+        questions[name] = Question(task, name, scale, rubric, lower_is_better)
+    return questions
 
 
 def changes(session: Session, task: str, criteria: Sequence[str], typed: str | None) -> pa.Table:

@@ -67,6 +67,7 @@ def _row(task: Task, item: Item, asked: list[str], rater: str) -> Row:
     else:
         row |= zip(("source", "summary"), texts, strict=True)
         columns, keys = {name: name for name in item.blanks}, {"topic": item.part}
+        keys["sources_digest"] = item.sources_digest
     language = task.language if task.language in LANGUAGES else LANGUAGES[0]
     rubrics = {
         columns[name]: question.worded(language) for name, question in task.questions.items()

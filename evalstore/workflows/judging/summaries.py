@@ -42,6 +42,7 @@ class TopicTask(Task):
         summaries = defaultdict[str, list[Any]](list)
         for row in session.find(tables.summaries, where="text is not null", topic=parts):
             summaries[row.topic] += [row] * (row.system in (self.entrants or [row.system]))
+        digests = dict(session.find("topic_sources", "topic", "sources_digest", topic=parts))
         return {
             topic: [
                 Item(
@@ -50,6 +51,7 @@ class TopicTask(Task):
                     [Passage(None, text) for text in texts],
                     blanks,
                     against="source" if sources[topic] else "references",
+                    sources_digest=digests.get(topic, ""),
                 )
                 for texts, blanks in self.asked(topic, summaries[topic])
             ]
@@ -71,7 +73,8 @@ class TopicTask(Task):
                 estimates = systems.estimates(rated, evidence := systems.evidence(rated), None)
                 ranked = [n for n, e in estimates.items() if e.value is not None and not e.unranked]
             if places := {place: name for place, name in enumerate(ranked) if name in contenders}:
-                own = standing(evidence.among(list(map(names.index, ranked))).board(), places)
+                board = evidence.among(list(map(names.index, ranked))).board()
+                own = standing(board, places, higher_is_better=rated.higher_is_better)
             waiting = [name for name in contenders if name not in ranked]
             found[rated.name.partition(":")[2]] = replace(own, unranked=waiting)
         return found
@@ -90,7 +93,8 @@ class SummaryTask(TopicTask):
         return session.rows(
             """
             select [topic, text_digest, criterion], rater, value from stored_judgments
-            where dataset = :dataset and not superseded and topic in (select unnest(:parts))
+            where dataset = :dataset and not superseded and not lapsed
+                and topic in (select unnest(:parts))
             qualify system = min(system) over (partition by topic, text_digest, criterion, rater)
             """,
             parts=[*self.parts, ""],
@@ -113,7 +117,8 @@ class PreferenceTask(TopicTask):
         return session.rows(
             """
             select [topic, a, b, text_digest, criterion], rater, value from stored_preferences
-            where dataset = :dataset and not superseded and topic in (select unnest(:parts))
+            where dataset = :dataset and not superseded and not lapsed
+                and topic in (select unnest(:parts))
             """,
             parts=[*self.parts, ""],
         )

@@ -39,6 +39,8 @@ class Item:
     """For each criterion, a rating with no rater and no value yet."""
     against: str = "article"
     """What the context is."""
+    sources_digest: str = ""
+    """Lets a sheet say which sources it showed."""
 
     @cached_property
     def id(self) -> str:

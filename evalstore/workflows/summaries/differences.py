@@ -103,7 +103,7 @@ def of_systems(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
     if not systems.grid.named[[a, b]].all():
         raise UsageError("These systems have no names: each is another system in each topic.")
     for scored in sorted(rankings, key=lambda scored: scored.name):
-        key, up = Key("systems", scored.name, asked.names[0]), not scored.is_cost
+        key, up = Key("systems", scored.name, asked.names[0]), scored.higher_is_better
         if absent := next(filter(None, map(systems.absent(scored).get, asked.names)), None):
             yield Pair(key, Versus(absent, absent, Difference()))
             continue

@@ -25,7 +25,7 @@ PAIRWISE = "pairwise_accuracy"
 @dataclass(frozen=True)
 class Criterion:
     human: np.ndarray
-    """Systems × topics: the mean rating of each summary."""
+    """Systems × topics: the mean rating of each summary, negated if lower is better."""
     points: tuple[float, float] | None
     """The ends of its scale, if all ratings are whole numbers."""
     choices: Preferences | None
@@ -53,7 +53,8 @@ class Judged:
 
     @classmethod
     def read(cls, reader: Reader) -> "Judged":
-        judgments, choices, scales = reader.judgments(), reader.preferences(), reader.scales()
+        judgments, choices, scales = reader.merits(), reader.preferences(), reader.scales()
+        faults = reader.faults()
         settings = reader.resampling() | {"global_intervals": reader.setting("global_intervals")}
         cells = [judgments.select(["topic", "system"])]
         cells += (choices.select(["topic", s]).rename_columns(["topic", "system"]) for s in "ab")
@@ -62,7 +63,11 @@ class Judged:
         criteria, compared = {}, catalog.preferred(reader.session)
         for name in [*catalog.criteria(reader.session), *compared]:
             ratings = np.asarray(of_criterion(judgments, name)["value"], float)
-            ends = values.rating_bounds(ratings, scales.get(name))[:2]
+            if name in faults:
+                low, high = values.rating_bounds(-ratings, scales.get(name))[:2]
+                ends = -high, -low
+            else:
+                ends = values.rating_bounds(ratings, scales.get(name))[:2]
             criteria[name] = Criterion(
                 grid.human(judgments, name),
                 ends if len(ratings) and _are_points(ratings, ends) else None,
@@ -128,12 +133,16 @@ def _of_points(
     drawing: dict[str, Any],
 ) -> dict[str, Estimate]:
     """Several raters' mean goes to the nearest point. An even split of pass and fail has none."""
-    split = (human == 0.5) & (ends == (0, 1))
+    pass_fail = ends in ((0, 1), (-1, 0))
+    split = (human == ends[0] + 0.5) & pass_fail
     cells = judged_cells(scores, np.where(split, np.nan, np.floor(human + 0.5)))
     if np.isnan(cells.human).all():
         return {}
-    found = pooled.pass_fail(cells, **drawing) if ends == (0, 1) else {}
-    found |= {"kappa": pooled.kappa(cells, **drawing)} if on_scale else {}
+    found: dict[str, Estimate] = {}
+    if pass_fail:
+        found |= pooled.pass_fail(replace(cells, human=cells.human - ends[0]), **drawing)
+    if on_scale:
+        found["kappa"] = pooled.kappa(cells, **drawing)
     note = f"{split.sum():,} left out, on which the raters split" if split.any() else None
     return {name: estimate.noted(note) for name, estimate in found.items()}
 

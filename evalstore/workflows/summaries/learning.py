@@ -33,7 +33,7 @@ def fit_criteria(runner: Runner, dataset: str, kinds: Sequence[ScorerKind]) -> N
                 reader.setting("seed"),
                 dict(session.find("topic_digests", "topic", "language")),
             )
-            judgments, cells = reader.judgments(), reader.summaries()
+            judgments, cells = reader.merits(), reader.summaries()
             path = reader.topics(folder / "topics", "texts")
         found: dict[tuple[str, str], np.ndarray] = {}
         calls = ((len(some), partial(_features, some)) for some in topics.chunks(path))

@@ -12,6 +12,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import place_for
 from evalstore.stats.agreement import LEVELS, MEASURES, MEASURES_AT, OF_POINTS
 from evalstore.stats.estimate import Estimate
+from evalstore.stats.measures import DISCOUNTS
 from evalstore.store import catalog, results, tables
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key, result_rows
@@ -97,6 +98,9 @@ def _agreements(keys: list[Key], scored: Scored, judged: Judged, parts: Parts) -
             if estimate is INAPPLICABLE or (topics is not None and not needed.any()):
                 found[by_measure[measure]] = INAPPLICABLE
             else:
+                if scored.name == "length" and measure in DISCOUNTS:
+                    backwards = judged.estimates(-scores, criterion, level, [measure], topics)
+                    estimate = replace(estimate, reversed=backwards[measure])
                 entered = _entered(estimate, scored, criterion, scores[:, columns], needed)
                 found[by_measure[measure]] = entered.noted(scored.note)
         if scored.judges == criterion and topics is None and (key := by_measure.get("spearman")):

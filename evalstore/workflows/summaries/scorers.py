@@ -3,14 +3,14 @@
 import json
 import math
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, ClassVar
 
 from evalstore import registry
-from evalstore.errors import TooLittleDataError, UsageError
+from evalstore.errors import TooLittleDataError, UsageError, nearest
 from evalstore.jobs.job import Job, storable
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Place
@@ -39,6 +39,8 @@ class Loaded:
     higher_is_better: bool = True
     note: str | None = None
     place: Place = "anywhere"
+    prepare: Callable[[list[tuple[Text, Topic]]], None] | None = None
+    """Does the heavy work for many summaries at once, before each is scored."""
 
     def score(self, summary: Text, topic: Topic) -> Score:
         """Whatever the function gives, as a finite value where higher is better, or a reason."""
@@ -170,7 +172,7 @@ class Neural(ScorerKind):
 
     def read(self, reader: Reader) -> Loaded:
         reader.depend("scorer:bertscore")
-        return Loaded(self.scorer, self.needs, place="all cores")
+        return Loaded(self.scorer, self.needs, place="all cores", prepare=self.scorer.prepare)
 
 
 @dataclass(frozen=True)
@@ -236,7 +238,11 @@ class Embedding(ScorerKind):
         if corpus:
             corpora.write_corpus(runner, job.dataset, recipe.wording, corpus)
         with runner.workers.here():
-            model = kept[1] if kept else models.fit(recipe.embedder, recipe.settings, corpus)
+            model = (
+                kept[1]
+                if kept
+                else models.fit(recipe.embedder, recipe.settings, corpus, device=runner.device)
+            )
 
         def encoder(texts: list[str]) -> Any:
             vectors = encoding.as_matrix(encoding.encoded(model, texts, queries=False)["vector"])
@@ -256,6 +262,8 @@ def load(
     read = {}
     with runner.reader(jobs[0]) as reader:
         for job, kind in zip(jobs, kinds, strict=True):
+            if isinstance(kind, Neural):
+                kind = replace(kind, scorer=replace(kind.scorer, device=runner.device))
             if not isinstance(kind, Embedding):
                 job.settings = {**(kind.method.described if kind.method else {}), **job.settings}
                 read[job.run_id] = kind.read(reader.into(job.inputs))
@@ -330,7 +338,10 @@ def named(known: dict[str, ScorerKind], name: str, dataset: str) -> list[ScorerK
         )
     if not borrowed:
         listed = (n for n in known if n.startswith("bertscore:") == name.startswith("bertscore:"))
-        raise UsageError(f'"{dataset}" has no scorer "{name}". Choose from {", ".join(listed)}.')
+        raise UsageError(
+            f'"{dataset}" has no scorer "{name}". {nearest(name, known)}'
+            f"Choose from {', '.join(listed)}."
+        )
     return list(borrowed)
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from evalstore import registry
 from evalstore.jobs.items import ItemLog
-from evalstore.jobs.job import Attempt, Job, Outcome
+from evalstore.jobs.job import Attempt, Job, Outcome, attempt
 from evalstore.jobs.runner import ItemCalls, Runner
 from evalstore.jobs.workers import Place, place_for
 from evalstore.registry import Score
@@ -82,12 +82,14 @@ def due_scorers(session: Session, kinds: Sequence[ScorerKind]) -> list[ScorerKin
     return [kind for kind in kinds if kind.name in owing or kind.name not in stored]
 
 
-def scorer_job(dataset: str, kind: ScorerKind, method: str) -> Job:
+def scorer_job(
+    dataset: str, kind: ScorerKind, method: str, *, lower_is_better: bool = False
+) -> Job:
     """Its run is the scorer's own, until its items have theirs."""
     row = {
         "scorer": [kind.name],
         "kind": [kind.kind],
-        "lower_is_better": [False],
+        "lower_is_better": [lower_is_better],
         "is_cost": [False],
     }
     needs = pa.array([kind.needs], pa.list_(pa.string()))
@@ -146,15 +148,25 @@ def _score_topics(
     log: ItemLog,
 ) -> None:
     """A topic's sources and each summary are analysed once, for all scorers."""
+    items = []
     for texts in chunk:
         views = {needs: texts.topic(needs) for needs in {s.needs for _, s in by_name.values()}}
         for summary in texts.summaries:
             text = Text(summary.text, texts.language)
             for name in sorted(summary.scorers):
-                run_id, scorer = by_name[name]
-                key = texts.read(scorer.needs) | {"scorer": name, "text_digest": summary.digest}
-                call = partial(scorer.score, text, views[scorer.needs])
-                log.compute(run_id, f'a summary of "{texts.name}"', call, partial(score_rows, key))
+                needs = by_name[name][1].needs
+                key = texts.read(needs) | {"scorer": name, "text_digest": summary.digest}
+                items.append((key, text, views[needs]))
+    for name, (_, scorer) in by_name.items():
+        if scorer.prepare:
+            # If this fails, each summary is tried alone, and tells its own cause.
+            attempt(
+                partial(scorer.prepare, [item[1:] for item in items if item[0]["scorer"] == name])
+            )
+    for key, text, topic in items:
+        run_id, scorer = by_name[key["scorer"]]
+        call = partial(scorer.score, text, topic)
+        log.compute(run_id, f'a summary of "{key["topic"]}"', call, partial(score_rows, key))
 
 
 def score_rows(key: dict[str, str], found: Attempt[Score]) -> dict[str, dict[str, Any]]:

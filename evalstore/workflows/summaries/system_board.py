@@ -97,7 +97,7 @@ class Systems:
         guests = [row for row, name in enumerate(names) if name in self.thetas]
         evidence = evidence.on(topics)
         ranked, obstacle = (
-            rank(evidence, higher_is_better=not scored.is_cost, guests=guests),
+            rank(evidence, higher_is_better=scored.higher_is_better, guests=guests),
             evidence.obstacle,
         )
         found = {}
@@ -144,7 +144,7 @@ def rank_systems(runner: Runner, dataset: str, scorers: Sequence[str]) -> None:
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
         for scored in chain(rated, values.each(runner, dataset, list(due)[len(rated) :])):
             for by, keys in due[scored.name].items():
-                job = board_job(dataset, scored.name, "mean", keys, [scored.name] * scored.is_cost)
+                job = board_job(dataset, scored.name, "mean", keys, _lower_is_better(scored))
                 job.inputs = shared.inputs | scored.inputs | parts[by].inputs
                 yield job, partial(_ranked, systems, scored, parts[by])
 
@@ -159,4 +159,8 @@ def _ranked(systems: Systems, scored: Scored, parts: Parts) -> Outcome:
         for name, topics in parts.topics.items()
         for system, estimate in systems.estimates(scored, evidence, topics).items()
     }
-    return Outcome({"results": result_rows(found, [scored.name] * scored.is_cost)})
+    return Outcome({"results": result_rows(found, _lower_is_better(scored))})
+
+
+def _lower_is_better(scored: Scored) -> list[str]:
+    return [] if scored.higher_is_better else [scored.name]

@@ -30,7 +30,7 @@ class Scored:
 
     name: str
     rows: pa.Table
-    """topic, system, value and held_out, where values stand. Higher is better, but for a cost."""
+    """topic, system, value and held_out, where values stand."""
     inputs: set[Input]
     note: str | None = None
     fitted: bool = False
@@ -44,6 +44,8 @@ class Scored:
     """The criterion of an LLM judge."""
     remarks: Mapping[str, str] = field(default_factory=dict)
     """By system."""
+    higher_is_better: bool = True
+    """False for a cost, and for ratings of a fault. A scorer's values are negated instead."""
 
     def evidence(self, grid: Grid) -> Evidence:
         values = np.asarray(self.rows["value"], float)
@@ -94,6 +96,8 @@ class Assisting(Scored):
         )
         np.add.at(panels, (seats[0], seats[1]), marks[seats[2]])
         scores, human = np.asarray(self.rows["value"], float), grid.matrix(self.rated.rows)
+        if not self.higher_is_better:
+            scores = -scores  # They must run the way of the ratings.
         return Assisted(
             len(grid.systems), ratings.bounds, *places, scores, human[places], panels[places]
         )
@@ -128,11 +132,18 @@ def by_people(reader: Reader, names: Sequence[str]) -> list[Scored]:
     found = list[Scored]()
     if rated := {n: n.removeprefix("human:") for n in names if n.startswith("human:")}:
         own = reader.into(set())
-        rows, scales = own.judgments(), own.scales()
-        found += (
-            Rated(n, of_criterion(rows, c), own.inputs, scale=scales.get(c))
-            for n, c in rated.items()
-        )
+        rows, scales, faults = own.judgments(), own.scales(), own.faults()
+        for name, criterion in rated.items():
+            is_fault = criterion in faults
+            ratings = Rated(
+                name,
+                of_criterion(rows, criterion),
+                own.inputs,
+                "lower is better" if is_fault else None,
+                higher_is_better=not is_fault,
+                scale=scales.get(criterion),
+            )
+            found.append(ratings)
     if compared := {n: n.partition(":")[2] for n in names if n.startswith("preferred:")}:
         rows = (own := reader.into(set())).preferences()
         found += (Preferred(n, of_criterion(rows, c), own.inputs) for n, c in compared.items())
@@ -148,16 +159,18 @@ def _assisting(reader: Reader, criterion: str, scorer: str) -> Assisting:
     known = {scored.name: scored for scored in read(reader, [scorer, "length"])}
     scored, grid = known[scorer], Grid.of(rated.rows)
     lengths = grid.matrix(known["length"].rows) if "length" in known else None
-    found = bias_notes(grid.matrix(scored.rows), grid.matrix(rated.rows), lengths, grid)
+    merits = grid.matrix(rated.rows) * (1 if rated.higher_is_better else -1)
+    found = bias_notes(grid.matrix(scored.rows), merits, lengths, grid)
     assert isinstance(rated, Rated)
     return Assisting(
         f"assisted:{criterion}",
         scored.rows,
         own.inputs.union(rated.inputs, *(each.inputs for each in known.values())),
-        joined(f"assisted by {scorer}", found.pop("", None), scored.note),
+        joined(rated.note, f"assisted by {scorer}", found.pop("", None), scored.note),
         owed=scored.owed,
         due=scored.due,
         remarks=found,
+        higher_is_better=rated.higher_is_better,
         rated=rated,
     )
 
@@ -229,6 +242,7 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
                 bool(len(due)),
                 scorer.is_cost,
                 graders.get(name),
+                higher_is_better=not scorer.is_cost,
             )
         )
     return found

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from evalstore import registry
 from evalstore.endpoints import Bill
-from evalstore.errors import UsageError
+from evalstore.errors import EvalstoreError, UsageError
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Place, Workers
@@ -21,7 +21,17 @@ from evalstore.store.reader import Reader
 from evalstore.store.spool import to_json
 from evalstore.store.states import State
 from evalstore.vectors import shrinking
-from evalstore.workflows.vectors import corpora, costly, due, encoding, models, shrunken, split
+from evalstore.workflows.vectors import (
+    corpora,
+    costly,
+    due,
+    encoding,
+    models,
+    same_model,
+    shrunken,
+    split,
+)
+from evalstore.workflows.vectors.backlog import Backlog
 from evalstore.workflows.vectors.recipes import Recipe, Wording
 
 _MIDDLING_CORPUS_BYTES = 3 << 20
@@ -202,13 +212,21 @@ def _plan(
     (reader := shared.into(job.inputs)).depend("texts")
     model = models.digest(reader, recipe)
     if lazy:
-        afresh = model != row["model"]
+        afresh = not (row["model"] or "").startswith(model)
+        model = _latest_of(reader, model) if afresh else row["model"]
     else:
         kept = models.kept(runner.database, reader, name, recipe)
         afresh, model = not kept, kept[0] if kept else models.of_run(model, job.run_id)
     if afresh:
         items = due.items(shared, needs, None)
     return _Plan(job, recipe, row | {"model": model, "lazy": lazy}, items, afresh, stored)
+
+
+def _latest_of(reader: Reader, digest: str) -> str:
+    """The model that last answered to a recipe's name, whose vectors a new set may copy."""
+    sets = reader.session.select(tables.vector_sets, "model").order_by("position desc")
+    names = filter(None, reader.session.column(sets))
+    return next((name for name in names if name.startswith(digest)), digest)
 
 
 def _outputs(job: Job, folder: Path) -> None:
@@ -264,17 +282,37 @@ def _effort(settings: Mapping[str, Any], corpus: Path | None) -> float:
     return float(size * (300 + (settings.get("dim") or 300)))
 
 
-def _backlog(runner: Runner, plan: _Plan, folder: Path) -> costly.Backlog:
+def _backlog(runner: Runner, plan: _Plan, folder: Path) -> Backlog:
     job, recipe = plan.job, plan.recipe
-    texts = corpora.write_texts(
-        runner, job.dataset, recipe.wording, plan.items, folder / job.run_id
-    )
-    return costly.Backlog(runner, job, recipe, plan.row["model"], texts)
+    path = corpora.write_texts(runner, job.dataset, recipe.wording, plan.items, folder / job.run_id)
+    backlog = Backlog(recipe, path)
+    with runner.reading(job.dataset) as session:
+        backlog.look_up(session, plan.row["model"])
+    return backlog
+
+
+def _backlog_of_one_model(runner: Runner, plan: _Plan, folder: Path) -> Backlog:
+    """If another model has taken the name, a new set starts afresh, and an old one stops."""
+    job, backlog = plan.job, _backlog(runner, plan, folder)
+    if not (plan.recipe.embedder.remote and runner.endpoint):
+        return backlog
+    with runner.reading(job.dataset) as session:
+        is_begun = any(session.first(table, vector_set=job.name) for table in encoding.TABLES)
+    is_begun = is_begun and not plan.afresh
+    if is_begun and not backlog.bill.texts:
+        return backlog
+    if not same_model.has_changed(runner, job.dataset, plan.row["model"], folder):
+        return backlog
+    if is_begun:
+        raise EvalstoreError(same_model.refusal(job.name, plan.recipe))
+    plan.row["model"] = models.of_run(plan.row["model"].split()[0], job.run_id)
+    plan.afresh = True
+    return _backlog(runner, plan, folder)
 
 
 def _with_a_costly_model(runner: Runner, plan: _Plan, folder: Path) -> None:
     job, stored = plan.job, plan.stored
-    if not (backlog := runner.prepare(job, partial(_backlog, runner, plan, folder))):
+    if not (backlog := runner.prepare(job, partial(_backlog_of_one_model, runner, plan, folder))):
         return runner.store()
     if plan.recipe.embedder.remote and runner.endpoint is None and backlog.bill.texts:
         note = f"it awaits --remote, which would send {backlog.bill}"
@@ -287,11 +325,12 @@ def _with_a_costly_model(runner: Runner, plan: _Plan, folder: Path) -> None:
         return runner.store()
     if plan.afresh:
         with runner.writing(job.dataset) as session:
-            for table in encoding.TABLES:
+            for table in (*encoding.TABLES, tables.earlier_vectors):
                 session.delete(table, vector_set=job.name)
-            changes = {"model": plan.row["model"], "lazy": True, "dim": None, "run_id": None}
+            changes = dict.fromkeys(["run_id", *costly.OF_THE_MODEL])
+            changes |= {"model": plan.row["model"], "lazy": True}
             session.update(tables.vector_sets, changes, vector_set=job.name)
-    return runner.run_here(job, partial(costly.build, runner, job, backlog, plan.row))
+    return runner.run_here(job, partial(costly.build, runner, job, plan.recipe, backlog, plan.row))
 
 
 def _from_its_parent(runner: Runner, dataset: str, name: str, recipe: Recipe, folder: Path) -> None:

@@ -109,7 +109,7 @@ def _overlap(database: Database, asked: Asked) -> Estimate:
         if a_lacks or b_lacks or not len((search := searches.with_neighbors(search, a)).queries):
             return Estimate(None, note=a_lacks or b_lacks or "no article has a neighbour")
         queries = b[np.asarray(pc.index_in(search.names, search.candidates["id"]), np.int64)]
-        values = retrieval.overlap(retrieval.by_cosine(search.judged, queries, b))
+        values = retrieval.overlap(retrieval.by_vectors(search.judged, queries, b))
     return Estimate(float(values.mean()), n=len(values))
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import pyarrow as pa
 
-from evalstore.store import tables
+from evalstore.store import earlier_vectors, tables
 from evalstore.store.reader import TOKENS_KEY, Reader
 from evalstore.store.session import Session
 
@@ -29,6 +29,7 @@ _ARTICLES = {
 _PRESENT = f"""
     select 'article' as role, id, {TOKENS_KEY} as made_from from articles {_MINE}
 """
+_KEPT = "dataset, vector_set, checksum, vector, made_from, input_key, seconds, tokens, cut"
 _STORED = f"""
     select 'article' as role, article_id as id, made_from from vectors
     {_MINE} and vector_set = :name
@@ -57,7 +58,20 @@ def items(
         )
 
 
-def forget_outdated(session: Session, name: str) -> None:
-    """Delete the vectors of edited articles that no result needs just now."""
-    stale = f"(article_id, made_from) not in (select id, made_from from ({_PRESENT}))"
-    session.delete(tables.vectors, stale, vector_set=name)
+def set_aside_outdated(session: Session, name: str) -> None:
+    """Move a costly set's vectors of edited texts to `earlier_vectors`."""
+    present = f"""
+        select unnest(['article', 'title', 'body']), id, made_from from ({_PRESENT})
+        union all select 'query', id, text_digest from queries {_MINE}
+    """
+    for table, role, id_ in (
+        (tables.vectors, "'article'", "article_id"),
+        (tables.probes, "role", "id"),
+    ):
+        outdated = f"({role}, {id_}, made_from) not in ({present})"
+        if session.count(table, where=outdated, vector_set=name):
+            columns = f"{_KEPT}, {role} as role, {id_} as id"
+            rows = session.select(table, where=outdated, vector_set=name).giving(columns)
+            session.hold("outdated", rows)
+            earlier_vectors.keep(session, "from outdated")
+            session.delete(table, outdated, vector_set=name)

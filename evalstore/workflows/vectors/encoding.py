@@ -1,7 +1,7 @@
 """Turning texts into rows of the tables of vectors."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore import registry
-from evalstore.endpoints import TooLargeError
+from evalstore.endpoints.failures import TooLargeError
 from evalstore.errors import EvalstoreError, TooLittleDataError
 from evalstore.inputs import KINDS
 from evalstore.jobs.job import Outcome
@@ -27,20 +27,20 @@ AS_QUERIES = ["query", "title"]
 
 
 def encoded(encoder: Encoder, texts: list[str], *, queries: bool) -> pa.Table:
-    """vector, seconds, tokens and cut, for each text."""
-    return pa.concat_tables(in_parts(encoder, texts, queries=queries))
-
-
-def in_parts(encoder: Encoder, texts: list[str], *, queries: bool) -> Iterator[pa.Table]:
-    """The same rows as they arrive, where an endpoint will not take them all at once."""
+    """The rows of `at_once`, all finite, in as many parts as an endpoint needs."""
     try:
-        yield _at_once(encoder, texts, queries=queries)
+        found = at_once(encoder, texts, queries=queries)
     except TooLargeError:
-        for half in (texts[: len(texts) // 2], texts[len(texts) // 2 :]):
-            yield from in_parts(encoder, half, queries=queries)
+        halves = texts[: len(texts) // 2], texts[len(texts) // 2 :]
+        return pa.concat_tables(encoded(encoder, half, queries=queries) for half in halves)
+    finite = np.isfinite(as_matrix(found["vector"])).all(axis=1)
+    if not finite.all():
+        raise EvalstoreError(f'the vector of "{texts[int(finite.argmin())][:40]}" is not finite')
+    return found
 
 
-def _at_once(encoder: Encoder, texts: list[str], *, queries: bool) -> pa.Table:
+def at_once(encoder: Encoder, texts: list[str], *, queries: bool) -> pa.Table:
+    """vector, seconds, tokens, cut and the model that answered, for each text."""
     started = time.perf_counter()
     given = (getattr(encoder, "queries", encoder) if queries else encoder)(texts)
     seconds = (time.perf_counter() - started) / len(texts)
@@ -49,11 +49,10 @@ def _at_once(encoder: Encoder, texts: list[str], *, queries: bool) -> pa.Table:
     vectors = np.ascontiguousarray(given.vectors, np.float32)
     if vectors.ndim != 2 or len(vectors) != len(texts) or not vectors.shape[1]:
         raise EvalstoreError(f"it gave an array of shape {vectors.shape} for {len(texts)} texts")
-    if not (finite := np.isfinite(vectors).all(axis=1)).all():
-        raise EvalstoreError(f'the vector of "{texts[int(finite.argmin())][:40]}" is not finite')
     costs = {"seconds": np.full(len(texts), seconds), "cut": given.cut}
     tokens = pa.array(given.tokens, mask=np.isnan(given.tokens))
-    return pa.table({"vector": as_lists(vectors), "tokens": tokens, **costs})
+    model = pa.repeat(pa.scalar(given.model, pa.string()), len(texts))
+    return pa.table({"vector": as_lists(vectors), "tokens": tokens, "model": model, **costs})
 
 
 def as_lists(vectors: np.ndarray) -> pa.Array:

@@ -40,7 +40,8 @@ def digest(reader: Reader, recipe: Recipe) -> str:
 
 
 def of_run(digest: str, run_id: str) -> str:
-    """A trained model's name. Training again may give other vectors, so it is another model."""
+    """A model's name where its digest is not enough: training again gives other vectors, and so
+    does another model behind an endpoint's old name."""
     return f"{digest} {run_id}"
 
 
@@ -63,17 +64,17 @@ def fit(
     settings: Mapping[str, Any],
     corpus: Path | None,
     endpoint: Endpoint | None = None,
+    device: str | None = None,
 ) -> Encoder:
     if embedder.remote and endpoint is None:
         raise UsageError("This would send text to an endpoint. Pass --remote, or remote=True.")
     if embedder.remote and endpoint:
         endpoint.check_is(settings["host"])
-    given = [
-        corpus and Corpus(corpus),
-        embedder.settings(**settings),
-        *[endpoint] * embedder.remote,
-    ]
-    encoder: Encoder = embedder.function(*given)
+    given = [corpus and Corpus(corpus), embedder.settings(**settings)]
+    if embedder.remote:
+        given.append(endpoint)
+    options = {"device": device} if embedder.takes_device else {}
+    encoder: Encoder = embedder.function(*given, **options)
     return encoder
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from evalstore import registry
-from evalstore.errors import UsageError
+from evalstore.errors import UsageError, nearest
 from evalstore.store.catalog import Contents
 from evalstore.store.spool import to_json
 from evalstore.text.tokens import Tokenizer
@@ -151,7 +151,10 @@ def _recipe(embedder: registry.Embedder, language: str, options: dict[str, Any])
     known = {f.name: f for f in fields(embedder.settings)}
     if unknown := [key for key in options if key not in known]:
         takes = ", ".join(map(_flag, known)) or "no settings"
-        raise UsageError(f"{embedder.name} has no setting {_flag(unknown[0])}. It takes {takes}.")
+        near = nearest(unknown[0], [*known, *(f.name for f in fields(Wording)), "name"])
+        raise UsageError(
+            f"{embedder.name} has no setting {_flag(unknown[0])}. {near}It takes {takes}."
+        )
     for key, declared in known.items():
         if key not in options and declared.default is declared.default_factory is MISSING:
             raise UsageError(f"{embedder.name} needs {_flag(key)}.")

@@ -25,7 +25,8 @@ from evalstore.store.reader import Input, Reader
 from evalstore.store.results import Key, result_rows
 from evalstore.vectors.matrix import FileMatrix
 from evalstore.vectors.metrics.labelled import BlockMap
-from evalstore.vectors.metrics.retrieval import Found, by_cosine
+from evalstore.vectors.metrics.retrieval import Found, by_vectors
+from evalstore.vectors.similarity import COSINE
 from evalstore.workflows import slices
 from evalstore.workflows.boards import INAPPLICABLE, board_job
 from evalstore.workflows.vectors import corpora, due, searches
@@ -112,6 +113,7 @@ def _measure(runner: Runner, dataset: str, needs: str, metrics: Sequence[Metric]
             (by, name): ids for by in columns if by for name, ids in shared.slices(of, by).items()
         }
         parents = dict(session.find(tables.vector_sets, "vector_set", "parent"))
+        similarities = dict(session.find(tables.vector_sets, "vector_set", "similarity"))
     cosines = len(common.queries) * len(common.candidates)
     run = runner.workers.starmap if cosines > _WHOLE_JOB_COSINES else starmap
     by_parent: dict[str, tuple[Search | str, set[Input]]] = {}
@@ -152,7 +154,10 @@ def _measure(runner: Runner, dataset: str, needs: str, metrics: Sequence[Metric]
             return partial(
                 task.without_values, Estimate(None, note=note + hint, unranked="incomplete")
             )
-        return partial(_by_vectors, task, search, members, asked, path, vectors.shape[1], run)
+        # A parent's neighbours are those by cosine, as the category metrics have them.
+        similarity = COSINE if needs == "parent" else similarities[name] or COSINE
+        files = asked, path, vectors.shape[1]
+        return partial(_by_vectors, task, search, members, *files, run, similarity)
 
     def jobs() -> Iterator[tuple[Job, partial[Outcome]]]:
         for name in names:
@@ -194,12 +199,15 @@ def _by_vectors(
     candidates: Path,
     dim: int,
     run: BlockMap,
+    similarity: str,
 ) -> Outcome:
     asked, vectors = (
         FileMatrix(queries, (len(search.queries), dim)),
         FileMatrix(candidates, (len(search.candidates), dim)),
     )
-    return task.measured(search, by_cosine(search.judged, asked, vectors, run), members)
+    return task.measured(
+        search, by_vectors(search.judged, asked, vectors, run, similarity), members
+    )
 
 
 def _write_words(runner: Runner, job: Job, needs: str, path: Path) -> None:

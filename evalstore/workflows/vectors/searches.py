@@ -1,7 +1,7 @@
 """Reading what a search consists of: its queries, its candidates, and which answer which."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +49,19 @@ def by_queries(reader: Reader) -> Search:
     pairs, articles = reader.relevant(), reader.all_articles()
     firsts, judged = _judged(pairs, articles)
     queries = pairs.take(firsts).rename_columns({"query": "id"})
+    if len(both := reader.queries_that_are_articles()):
+        judged = _without_themselves(judged, queries["id"], both, articles["id"])
     return Search(_as("query", queries), _as("article", articles), judged)
+
+
+def _without_themselves(
+    judged: Judgments, queries: pa.Array, both: pa.Array, articles: pa.Array
+) -> Judgments:
+    """A query that is an article too does not find itself, unless a label says that it should."""
+    own_rows = np.asarray(pc.index_in(queries, articles).fill_null(-1), np.int64)
+    own_rows = np.where(np.asarray(pc.is_in(queries, both)), own_rows, -1)
+    own_rows[judged.queries[judged.rows == own_rows[judged.queries]]] = -1
+    return replace(judged, copies=(own_rows, np.arange(len(articles))))
 
 
 def by_related(reader: Reader) -> Search:

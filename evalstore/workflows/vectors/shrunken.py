@@ -16,6 +16,7 @@ from evalstore.store.reader import Reader
 from evalstore.store.session import Session
 from evalstore.store.workspace import file_name
 from evalstore.vectors.shrinking import Settings, Shrinker
+from evalstore.vectors.similarity import COSINE
 from evalstore.workflows.vectors import encoding
 from evalstore.workflows.vectors.due import TRAINING_SAMPLE
 
@@ -53,9 +54,11 @@ def shrinker(reader: Reader, settings: Settings, folder: Path) -> tuple[Shrinker
         raise TooLittleDataError(
             f"it awaits {lacking:,} training vectors of {settings.parent}; run score --remote"
         )
-    return Shrinker(settings, training), file_name(
-        f"{training.shape}{hashlib.sha256(training.tobytes()).hexdigest()}"
-    )
+    similarity = reader.session.first(tables.vector_sets, "similarity", vector_set=settings.parent)
+    keeps_length = similarity not in (None, COSINE)
+    fitted_to = f"{training.shape}{hashlib.sha256(training.tobytes()).hexdigest()}"
+    model = file_name(fitted_to + similarity if keeps_length else fitted_to)
+    return Shrinker(settings, training, keeps_length), model
 
 
 def build(
@@ -79,6 +82,5 @@ def build(
                 small = encoding.as_lists(shrink(encoding.as_matrix(batch["vector"])))
                 files.write(job.name, batch.drop_columns("vector"), pa.table({"vector": small}))
     dim = settings.dim or parent.dim
-    return Outcome(
-        encoding.as_stored(row | {"dim": dim, "model": model, "lazy": parent.lazy}), {"dim": dim}
-    )
+    row = row | {"dim": dim, "model": model, "lazy": parent.lazy, "similarity": parent.similarity}
+    return Outcome(encoding.as_stored(row), {"dim": dim})

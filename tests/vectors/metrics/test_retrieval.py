@@ -11,7 +11,7 @@ from sklearn.preprocessing import normalize
 
 from evalstore.vectors.metrics import retrieval
 from evalstore.vectors.metrics.bm25 import by_bm25
-from evalstore.vectors.metrics.retrieval import Found, Judgments, by_cosine
+from evalstore.vectors.metrics.retrieval import Found, Judgments, by_vectors
 from evalstore.vectors.metrics.tags import tagged_precision
 
 MEASURES = (retrieval.ndcg, retrieval.recall, retrieval.reciprocal_rank)
@@ -53,7 +53,7 @@ def test_cosines_give_trec_evals_values(seed, offset):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(retrieval, "_QUERIES", 3)
         patch.setattr(retrieval, "_ARTICLES", 64)
-        found = by_cosine(judgments(grades), queries, vectors)
+        found = by_vectors(judgments(grades), queries, vectors)
     scores = normalize(queries.astype(float)) @ normalize(vectors.astype(float)).T
     assert ours(found) == pytest.approx(trec_eval(grades, scores))
 
@@ -63,27 +63,27 @@ def test_a_tie_is_the_mean_over_its_orders():
     grades, query = np.array([[0] * 8 + [2, 0, 1, 0, 3]]), np.array([[1.0, 0]])
     orders = [[*range(8), *tie, 12] for tie in permutations(range(8, 12))]
     each = [trec_eval(grades, -np.argsort([order]).astype(float)) for order in orders]
-    assert ours(by_cosine(judgments(grades), query, vectors)) == pytest.approx(
+    assert ours(by_vectors(judgments(grades), query, vectors)) == pytest.approx(
         np.mean(each, axis=0)
     )
 
 
 def test_equal_vectors_get_chance_and_zero_vectors_nothing():
     judged = judgments(graded(np.random.default_rng(0), 4, 200))
-    same = by_cosine(judged, np.ones((4, 3)), np.ones((200, 3)))
+    same = by_vectors(judged, np.ones((4, 3)), np.ones((200, 3)))
     assert ours(same) == pytest.approx(ours(Found.by_chance(judged)))
     assert retrieval.recall(same) == pytest.approx(0.5)
     assert ours(Found.at_best(judged)) == pytest.approx(1)
     for queries, vectors in ((0, 1), (1, 0)):
         assert not ours(
-            by_cosine(judged, np.full((4, 3), queries), np.full((200, 3), vectors))
+            by_vectors(judged, np.full((4, 3), queries), np.full((200, 3), vectors))
         ).any()
 
 
 def test_an_article_never_finds_itself_or_a_copy():
     vectors, copies = np.array([[1, 0], [1, 0], [1, 1], [0, 1]]), np.array([7, 7, 8, 9])
     judged = judgments(np.array([[0, 0, 1, 0]]), copies=(copies[:1], copies))
-    assert ours(by_cosine(judged, vectors[:1], vectors)) == pytest.approx(1)
+    assert ours(by_vectors(judged, vectors[:1], vectors)) == pytest.approx(1)
 
 
 def test_bm25_equals_bm25s():

@@ -1,0 +1,164 @@
+"""Format 3: ratings know their source, criteria their direction, and paid answers their model.
+
+Results that format 2 got wrong are marked as outdated, so that `score` computes them again.
+"""
+
+from alembic import op
+
+revision = "3"
+down_revision = "2"
+
+_NEW_TABLES = """
+create table evalstore_identity as select uuid()::varchar as id;
+comment on table evalstore_identity is
+    'A random name for this store, by which the folder beside it is known as its own.';
+
+create table criterion_traits (
+    dataset varchar not null,
+    criterion varchar not null,
+    pass_fail boolean,
+    lower_is_better boolean,
+    chosen_is_worse boolean
+);
+comment on table criterion_traits is
+    'What the user has said of a criterion, or NULL where they have not. See criteria.';
+
+create table earlier_vectors (
+    dataset varchar not null,
+    vector_set varchar not null,
+    role varchar not null,
+    id varchar not null,
+    vector float[] using compression uncompressed not null,
+    checksum bigint not null,
+    made_from varchar,
+    input_key bigint,
+    seconds double,
+    tokens double,
+    cut boolean
+);
+comment on table earlier_vectors is
+    'Imported and costly vectors of texts that were replaced. They return if their text does.';
+"""
+
+_NEW_COLUMNS = """
+alter table replies add column model varchar;
+alter table graders add column answered_by varchar;
+alter table vector_sets add column answered_by varchar;
+alter table vector_sets add column similarity varchar;
+alter table results add column reversed blob;
+
+-- An empty name stands for the first model that names itself.
+update graders set answered_by = '';
+"""
+
+# DuckDB cannot change a check, nor add a column that is never NULL, so these are made anew.
+_RATINGS = {
+    "stored_judgments": (
+        "Every rating of a summary, also those that no longer count. See judgments.",
+        """
+        system varchar not null,
+        criterion varchar not null,
+        rater varchar,
+        value double not null check (isfinite(value)),
+        text_digest varchar not null,
+        superseded boolean not null,
+        blind boolean not null default false
+        """,
+    ),
+    "stored_preferences": (
+        "Every choice between two summaries. value is the share of the win that went to a. "
+        "See preferences.",
+        """
+        a varchar not null,
+        b varchar not null check (a < b),
+        criterion varchar not null,
+        rater varchar,
+        value double not null check (value between 0 and 1),
+        text_digest varchar not null,
+        superseded boolean not null
+        """,
+    ),
+    "imported_scores": (
+        "Scores from other tools, as they were given. See summary_scores.",
+        """
+        system varchar not null,
+        scorer varchar not null,
+        value double not null check (isfinite(value)),
+        text_digest varchar not null
+        """,
+    ),
+}
+
+_WITH_ITS_SOURCE = """
+create temp table earlier as from {name};
+drop table {name};
+create table {name} (
+    dataset varchar not null,
+    topic varchar not null,
+    {columns},
+    sources_digest varchar,
+    lapsed boolean not null default false
+);
+comment on table {name} is '{comment}';
+
+insert into {name} by name
+from earlier left join (
+    select
+        dataset, topic,
+        's' || left(md5(string_agg(text_digest, '' order by text_digest)), 20) as sources_digest
+    from articles semi join earlier using (dataset, topic)
+    group by all
+) using (dataset, topic)
+order by earlier.rowid;
+drop table earlier;
+"""
+
+_OUTDATED = """
+-- Ranks within systems let the system back in.
+update results
+set state = 'outdated', note = 'outdated: its method was corrected; run evalstore score'
+where board = 'scorers' and level = 'within' and metric != 'pearson' and state != 'inapplicable';
+
+-- beats_baseline asked too little. Tiers are set again when the store is opened.
+delete from tiers where board = 'scorers';
+
+-- A query that is also an article found itself.
+update results
+set state = 'outdated', note = 'outdated: its method was corrected; run evalstore score'
+where board = 'vectors' and metric ^@ 'search_' and state != 'inapplicable' and dataset in (
+    select dataset from queries join articles using (dataset, id)
+    where ends_with(
+        regexp_replace(lower(concat(title, body)), '[^\\pL\\pN]', '', 'g'),
+        regexp_replace(lower(text), '[^\\pL\\pN]', '', 'g')
+    )
+);
+
+-- Where a neural model's vectors differ in length, it must be asked how it compares them.
+create temp table unasked as
+select distinct dataset, vector_set from vectors
+semi join (from vector_sets where method = 'sentence-transformers') using (dataset, vector_set)
+where list_dot_product(vector, vector) > 0 and abs(list_dot_product(vector, vector) - 1) > 0.01;
+
+update vector_sets set similarity = 'cosine'
+where (dataset, vector_set) not in (from unasked);
+update vector_sets set run_id = null
+where (dataset, vector_set) in (from unasked) or (dataset, parent) in (from unasked);
+update results
+set state = 'outdated', note = 'outdated: its method was corrected; run evalstore score'
+where board = 'vectors' and state != 'inapplicable'
+    and (metric ^@ 'search_' or metric in ('related_ndcg', 'title_match'))
+    and (dataset, entrant) in (
+        select dataset, vector_set from vector_sets where recipe is not null and run_id is null
+    );
+drop table unasked;
+"""
+
+
+def upgrade() -> None:
+    database = op.get_bind().connection.driver_connection
+    assert database
+    database.execute(_NEW_TABLES)
+    database.execute(_NEW_COLUMNS)
+    for name, (comment, columns) in _RATINGS.items():
+        database.execute(_WITH_ITS_SOURCE.format(name=name, comment=comment, columns=columns))
+    database.execute(_OUTDATED)
