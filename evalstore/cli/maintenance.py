@@ -64,7 +64,7 @@ def remove(
     from evalstore.workflows.remove import RATINGS
 
     counts = {r["rows"]: r["count"] for r in store.remove(what, names, dry_run=True).to_pylist()}
-    listing = ", ".join(f"{rows} ({count:,})" for rows, count in counts.items())
+    listing = ", ".join(f"{rows} ({count:,})" for rows, count in counts.items()) or "nothing"
     if dry_run:
         say(f"This would remove: {listing}.")
         return
@@ -77,7 +77,7 @@ def remove(
     store.on_commit(signals.committing)
     store.remove(what, names, yes=yes)
     say(f"Removed: {listing}.")
-    if what != "dataset":
+    if counts and what != "dataset":
         tell("Results that depended on them are unranked until evalstore score renews them.")
 
 

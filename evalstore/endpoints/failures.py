@@ -6,7 +6,7 @@ from typing import Any
 
 from evalstore.errors import EvalstoreError
 
-_FILTERED = re.compile(r"content[ _](?:filter|policy|management policy)|moderation|flagged", re.I)
+_FILTER_CODES = ("content_filter", "content_policy_violation")
 _NO_MODEL = re.compile(r"model.*(not found|not exist)|(invalid|unknown|no such) model", re.I)
 _DELAY = re.compile(r"(?:retry|try again)\W?(?:delay|in|after)\W+((?:[\d.]+ ?[hms]+)+)", re.I)
 _SECONDS = {"h": 3600, "m": 60, "s": 1, "ms": 0.001}
@@ -47,10 +47,12 @@ def of_answer(
     error = _innermost(body)
     cause = hide_key(_cause(error))[:_LONGEST_CAUSE]
     message = f"{host} answered with status {status}: {cause}"
-    is_providers = isinstance(error, Mapping) and bool(error.get("metadata"))
-    code = str(error.get("code")) if isinstance(error, Mapping) else ""
+    fields = error if isinstance(error, Mapping) else {}
+    code, metadata = str(fields.get("code")), fields.get("metadata")
 
-    if status in (200, 400, 403) and _FILTERED.search(f"{code} {cause}"):
+    # This is final, so it goes by the fields that Azure and OpenRouter set, and never by words.
+    is_flagged = isinstance(metadata, Mapping) and {"reasons", "flagged_input"} & metadata.keys()
+    if code in _FILTER_CODES or is_flagged:
         return FilteredError(f"a content filter refused it: {cause}")
     if status == 401 or (status == 403 and "key" in cause.lower()):
         # The answer may quote a part of the key.
@@ -64,7 +66,7 @@ def of_answer(
         return RateLimitedError(message, _delay(str(body)))
     if _NO_MODEL.search(cause):
         return EvalstoreError(message)
-    if status in (400, 413, 422, 500) or (status == 403 and is_providers):
+    if status in (400, 413, 422, 500) or (status == 403 and (metadata or "input" in cause)):
         return RefusedError(message)
     if status in (200, 408) or status > 500:
         return UnansweredError(message)

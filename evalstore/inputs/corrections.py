@@ -9,13 +9,16 @@ from evalstore.store import earlier_vectors, sources, tables
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
 
-_MINE = "dataset = :dataset"
+_IN_DATASET = "dataset = :dataset"
 _SUBJECTS = {
     tables.judgments: "topic, system, criterion, rater",
     tables.preferences: "topic, a, b, criterion, rater",
     tables.imported_scores: "topic, system, scorer",
 }
-_HOW_TO_KEEP = "They return if the texts do. To keep them for corrections, use --keep-ratings"
+_HOW_TO_KEEP = (
+    "They return if the texts do. If these were corrections, ingest the old texts again, and then "
+    "the new ones with --keep-ratings"
+)
 
 
 def of_summaries(merge: Merge) -> None:
@@ -23,7 +26,7 @@ def of_summaries(merge: Merge) -> None:
     _fill_in_texts(merge)
     session = merge.session
     session.hold(
-        "rewritten",
+        "new_summaries",
         f"""
         select distinct
             topic, system, old.text_digest as earlier, new.text_digest as digest,
@@ -32,12 +35,12 @@ def of_summaries(merge: Merge) -> None:
         where old.text_digest != new.text_digest
         """,
     )
-    if not session.value("select count(*) from rewritten"):
+    if not session.value("select count(*) from new_summaries"):
         return
-    lapsing = "(topic, system) in (select topic, system from rewritten where not corrects)"
+    lapsing = "(topic, system) in (select topic, system from new_summaries where not corrects)"
     if count := session.count("judgments", where=lapsing):
         merge.notify(f"Ratings that stay with the replaced texts: {count:,}. {_HOW_TO_KEEP}.")
-    session.execute("delete from rewritten where not corrects")
+    session.execute("delete from new_summaries where not corrects")
     merge.tell(_copy_to_summaries(session), "Ratings and scores kept for the corrected summaries")
 
 
@@ -46,17 +49,17 @@ def _copy_to_summaries(session: Session) -> int:
     ratings = f"""
         select topic, system, criterion, rater, value, digest as text_digest,
             false as superseded, false as blind, sources_digest, false as lapsed
-        from (from judgments where {_MINE}) join rewritten using (topic, system)
+        from (from judgments where {_IN_DATASET}) join new_summaries using (topic, system)
         left join {sources.PRESENT} using (topic)
         where [topic, digest, criterion, rater] not in (
             select [topic, text_digest, criterion, rater] from stored_judgments
-            where {_MINE} and blind and not superseded and not lapsed
+            where {_IN_DATASET} and blind and not superseded and not lapsed
         )
     """
     scores = f"""
         select scores.* exclude (dataset) replace (digest as text_digest)
-        from imported_scores as scores join rewritten using (topic, system)
-        where {_MINE} and text_digest = earlier and not lapsed
+        from imported_scores as scores join new_summaries using (topic, system)
+        where {_IN_DATASET} and text_digest = earlier and not lapsed
     """
     first, second = (f"split_part(text_digest, '-', {side})" for side in (1, 2))
     choices = f"""
@@ -64,11 +67,11 @@ def _copy_to_summaries(session: Session) -> int:
             coalesce(one.digest, {first}) || '-' || coalesce(other.digest, {second}) as text_digest
         )
         from stored_preferences as choices
-        left join rewritten as one
+        left join new_summaries as one
             on one.topic = choices.topic and one.system = a and one.earlier = {first}
-        left join rewritten as other
+        left join new_summaries as other
             on other.topic = choices.topic and other.system = b and other.earlier = {second}
-        where {_MINE} and not superseded and not lapsed
+        where {_IN_DATASET} and not superseded and not lapsed
     """
     copies = {
         tables.judgments: ratings,
@@ -81,7 +84,7 @@ def _copy_to_summaries(session: Session) -> int:
 def _add_unless_rated(session: Session, table: Table, rows: str) -> int:
     """A text that has been there before keeps the values that it has of its own."""
     key = f"[{_SUBJECTS[table]}, text_digest, sources_digest]::varchar"
-    rated = f"select {key} from {table.name} where {_MINE}"
+    rated = f"select {key} from {table.name} where {_IN_DATASET}"
     if "superseded" in table.columns:
         rated += " and not superseded"
     return session.insert(table, f"from ({rows}) where {key} not in ({rated})")
@@ -125,7 +128,7 @@ def of_articles(merge: Merge) -> None:
     title, body = (f"coalesce(original_{part}, {part}, '')" for part in ("title", "body"))
     as_typed = f"'t' || left(sha256(length({title}) || ' ' || {title} || {body}), 20)"
     session.hold(
-        "rewritten",
+        "new_articles",
         """
         select id, old.topic, old.text_digest as earlier,
             new.text_digest as digest
@@ -133,20 +136,23 @@ def of_articles(merge: Merge) -> None:
         where new.text_digest != old.text_digest or new.topic != old.topic
         """,
     )
-    stripped = f"select id, {as_typed} from articles semi join rewritten using (id) where {_MINE}"
+    stripped = (
+        f"select id, {as_typed} from articles semi join new_articles using (id) where {_IN_DATASET}"
+    )
     corrects = f"digest != earlier and (id, earlier) in ({stripped})"
     if merge.options.keep_ratings:
         corrects = "true"
-    session.hold("rewritten", f"select *, {corrects} as corrects from rewritten")
+    session.hold("new_articles", f"select *, {corrects} as corrects from new_articles")
 
-    kept = _copy_to_sources(session) + _copy_similarities(session)
-    merge.tell(kept, "Ratings and scores kept for the corrected sources")
-    if count := sources.follow(session):
+    copied = _copy_to_sources(session)
+    merge.tell(copied + _copy_similarities(session), "Ratings and scores kept for the new sources")
+    # What was copied lapses too, but its copy counts.
+    if (count := sources.follow(session) - copied) > 0:
         merge.notify(
             f"Ratings and scores that stay with the replaced sources: {count:,}. {_HOW_TO_KEEP}."
         )
     if count := earlier_vectors.follow_imported(
-        session, "(from rewritten where digest != earlier)"
+        session, "(from new_articles where digest != earlier)"
     ):
         merge.notify(
             f"Imported vectors that stay with the replaced texts: {count:,}. {_HOW_TO_KEEP}."
@@ -161,7 +167,7 @@ def _copy_to_sources(session: Session) -> int:
         select topic, earlier.sources_digest, present.sources_digest as digest
         from earlier_sources as earlier join {sources.PRESENT} as present using (topic)
         where earlier.sources_digest != digest
-            and topic not in (select topic from rewritten where not corrects)
+            and topic not in (select topic from new_articles where not corrects)
         """,
     )
     if not session.value("select count(*) from corrected"):
@@ -170,7 +176,8 @@ def _copy_to_sources(session: Session) -> int:
     for table in sources.GIVEN_AGAINST:
         rows = f"""
             select given.* exclude (dataset) replace (digest as sources_digest)
-            from {table.name} as given join corrected using (topic, sources_digest) where {_MINE}
+            from {table.name} as given join corrected using (topic, sources_digest)
+            where {_IN_DATASET}
         """
         if "superseded" in table.columns:
             rows += " and not superseded"
@@ -179,7 +186,7 @@ def _copy_to_sources(session: Session) -> int:
 
 
 def _copy_similarities(session: Session) -> int:
-    if not session.value("select count(*) from rewritten where corrects"):
+    if not session.value("select count(*) from new_articles where corrects"):
         return 0
     key = "[least(a, b), greatest(a, b), rater, text_digest]::varchar"
     return session.insert(
@@ -187,10 +194,11 @@ def _copy_similarities(session: Session) -> int:
         f"""
         with versions as (
             select id, text_digest as digest, coalesce(earlier, text_digest) as earlier
-            from articles left join (from rewritten where corrects) using (id) where {_MINE}
+            from articles left join (from new_articles where corrects) using (id)
+            where {_IN_DATASET}
         ),
         rated as (select * exclude (dataset) from stored_similarities
-            where {_MINE} and not superseded
+            where {_IN_DATASET} and not superseded
         ),
         copies as (
             select rated.* replace (pair_digest(one.digest, other.digest) as text_digest)

@@ -8,11 +8,15 @@ from dataclasses import dataclass
 from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.header import fold_name
 
-_FAULT = re.compile(
-    "hallucinat|toxic|unfaithful|incorrect|inaccura|inconsisten|incoheren|irrelevan|harmful|unsafe"
+_FAULTS = (
+    "halluc|toxic|unfaithful|incorrect|inaccura|inconsisten|incoheren|irrelevan|harmful|unsafe"
     "|offensive|violation|mistake|(?<![a-z])(error|wrong|fail)|誤り|誤字|幻覚|ハルシネーション|有害|エラー"
 )
-_ABSENCE = re.compile("(?<![a-z])(non|(no|not|free|without|pass)(?![a-z]))|なし|ない|無")
+_FAULT = re.compile(_FAULTS)
+_ITS_ABSENCE = re.compile(
+    rf"(?<![a-z])(no|non|not|without)[_-]?({_FAULTS})|({_FAULTS})[a-z]*[_-](free|pass)"
+    "|pass[_/-]?fail|(なし|ない|なさ|無し)$"
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Directions:
         """What the command says, else what was `known`. A name like a fault must have either."""
         if name in self.lower | self.higher:
             return name in self.lower
-        if known is None and _FAULT.search(name) and not _ABSENCE.search(name):
+        if known is None and _FAULT.search(name) and not _ITS_ABSENCE.search(name):
             typed = shlex.quote(name)
             raise InputError(
                 f'"{name}" sounds like a fault. If a higher value, a yes or being chosen means '

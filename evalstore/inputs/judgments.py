@@ -42,6 +42,7 @@ class Judgments(Rating):
     label = 'the {criterion} rating of topic "{topic}", system "{system}"'
     subject = ("topic", "system", "criterion", "rater")
     column_of = "[system, criterion]"
+    measure = "criterion"
     listed_by = "criterion"
     takes = TAKES
     extra = (("scaled", pa.bool_()), ("lower_is_better", pa.bool_()))

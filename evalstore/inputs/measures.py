@@ -82,7 +82,10 @@ class Measures:
         for role, names in self._names.items():
             scaled.update(name for name in names if self._stated_scale(role, name))
         values.refuse_placeholders(scaled)
-        values.ask_for_meanings(self._guess.names if self._guess else None)
+        names_with_words = None
+        if self._guess:
+            names_with_words = self._guess.names or self._guess.worded
+        values.ask_for_meanings(names_with_words, always=not values.counts.total())
         if reading.problem_count:
             return
         if (self._what or self._named) and not values.counts.total():

@@ -43,6 +43,7 @@ class Preferences(Rating):
     label = 'the {criterion} preference between "{a}" and "{b}" on topic "{topic}"'
     subject = ("topic", "a", "b", "criterion", "rater")
     column_of = "[a, b, criterion]"
+    measure = "criterion"
     # A pair is often shown twice to one rater, with the sides swapped.
     several = "true"
     takes = ("source", "reference", "judgment", "keep", "system", "winner")

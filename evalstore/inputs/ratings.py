@@ -20,6 +20,7 @@ AGAINST = ("sources_digest", "lapsed")
 """The columns that `given_against` reads."""
 TEXTS = ("source", "summary", "text", "original_text", *sheets.COLUMNS)
 """Columns of exports and rating sheets that are only there to be read."""
+_BY_CHANCE = 0.05
 
 
 class AboutText(InputKind):
@@ -29,6 +30,8 @@ class AboutText(InputKind):
     """SQL for what is rated, apart from its text."""
     column_of: ClassVar[str]
     """SQL for what makes rows one column of a user's table, which may be left over as a whole."""
+    measure: ClassVar[str]
+    """SQL for the criterion or scorer of a row."""
     content = ("value",)
 
     def __init_subclass__(cls) -> None:
@@ -83,7 +86,8 @@ class AboutText(InputKind):
     def _leave_old_files(self, merge: Merge, outdated: str) -> None:
         """Values that were given to earlier texts must not slip over to the new ones.
 
-        An old file, or a column that was left over, repeats every one of those values.
+        An old file repeats every one of those values. So does a column that was left over, which
+        is refused if judging again would hardly have given the same by chance.
         """
         subject = f"[{', '.join(self.subject)}]::varchar"
         lapsed = "lapsed" if self.table in sources.GIVEN_AGAINST else "false"
@@ -95,12 +99,18 @@ class AboutText(InputKind):
                     sum({merge.content}) as content, min(position) as position
                 from incoming where text_digest is null group by all
             ),
+            shares as (
+                select *, count(*) over (partition by {self.measure}, value)
+                    / count(*) over (partition by {self.measure}) as share
+                from stored
+            ),
             old as (
                 select {subject} as subject, {merge.key} as key, text_digest, {lapsed} as lapsed,
-                    sum({merge.content}) as content
-                from stored group by all
+                    sum({merge.content}) as content, min(share) as share
+                from shares group by all
             )
-            select subject, part, position, bool_or(new.content = old.content) as same
+            select subject, part, position, bool_or(new.content = old.content) as same,
+                min(share) filter (new.content = old.content) as chance
             from new join old using (subject)
             group by all having bool_and({outdated})
             """,
@@ -109,11 +119,12 @@ class AboutText(InputKind):
         if merge.options.replace:
             merge.refuse(
                 f"{self.label} is the one that an earlier text or source got, and so is every "
-                "other in its column that has a new text, so they seem left over. Leave them out, "
-                "or pass --keep-ratings if they hold for the new texts.",
-                """incoming semi join (
-                    from rerated where part is not null
-                    qualify bool_and(same) over (partition by part)
+                "other in its column that has a new text, so they seem left over. Leave them out "
+                "or, if the texts are only corrected, pass --keep-ratings. If they were judged "
+                "again, ingest the texts without them, and then the values with --keep-ratings.",
+                f"""incoming semi join (
+                    from rerated where part is not null window parts as (partition by part)
+                    qualify bool_and(same) over parts and product(chance) over parts < {_BY_CHANCE}
                 ) using (position)""",
             )
             merge.tell(

@@ -33,6 +33,7 @@ class Scores(AboutText):
     column_of = """case when scorer not in (
         select scorer from scorers where dataset = :dataset and is_cost
     ) then [system, scorer] end"""
+    measure = "scorer"
     takes = TAKES
     extra = (("lower_is_better", pa.bool_()), ("is_cost", pa.bool_()))
 

@@ -37,7 +37,7 @@ class Similarities(Rating):
     )
     label = 'the rating of "{a}" and "{b}"'
     subject = ("least(a, b)", "greatest(a, b)", "rater")
-    column_of = "''"
+    column_of = measure = "''"
     takes = ("values",)
     removable = True
     listed_by = "chosen"

@@ -79,7 +79,16 @@ class Vectors(InputKind):
 
     def after(self, merge: Merge) -> None:
         """With most vectors replaced, the model is another, and so must its queries' vectors be."""
-        if 2 * merge.changes.replaced > merge.session.value("select count(*) from stored"):
+        lapsed = merge.session.select(tables.earlier_vectors, **merge.scope)
+        merge.session.hold("lapsed", lapsed.giving("id as article_id"))
+        renewed, held = merge.session.rows(
+            """
+            with had as (select article_id from stored union select article_id from lapsed)
+            select count(*) filter (article_id in (select article_id from incoming)), count(*)
+            from had
+            """
+        )[0]
+        if 2 * renewed > held:
             merge.session.delete(tables.earlier_vectors, **merge.scope)
             gone = merge.session.delete(tables.probes, **merge.scope)
             merge.tell(gone, "Query vectors that go too")

@@ -3,7 +3,7 @@
 from evalstore.store import tables
 from evalstore.store.session import Session
 
-_MINE = "dataset = :dataset"
+_IN_DATASET = "dataset = :dataset"
 _KEY = "(vector_set, role, id, made_from)"
 
 
@@ -22,13 +22,13 @@ def follow_imported(session: Session, rewritten: str) -> int:
     sets = list(session.counts(tables.vector_sets, "vector_set", recipe=None))
     if not sets or not session.value(f"select count(*) from {rewritten}"):
         return 0
-    imported = f"select vector_set from vector_sets where {_MINE} and recipe is null"
+    imported = f"select vector_set from vector_sets where {_IN_DATASET} and recipe is null"
     keep(
         session,
         f"""
         select dataset, vector_set, 'article' as role, id, earlier as made_from, checksum, vector
         from vectors join {rewritten} on id = article_id
-        where {_MINE} and vector_set in ({imported})
+        where {_IN_DATASET} and vector_set in ({imported})
         """,
     )
     replaced = f"article_id in (select id from {rewritten} where not corrects)"
@@ -38,8 +38,10 @@ def follow_imported(session: Session, rewritten: str) -> int:
         f"""
         select vector_set, id as article_id, checksum, vector
         from earlier_vectors join {rewritten} using (id)
-        where {_MINE} and vector_set in ({imported}) and made_from = digest
-            and (vector_set, id) not in (select vector_set, article_id from vectors where {_MINE})
+        where {_IN_DATASET} and vector_set in ({imported}) and made_from = digest
+            and (vector_set, id) not in (
+                select vector_set, article_id from vectors where {_IN_DATASET}
+            )
         """,
     )
     return gone

@@ -18,6 +18,7 @@ from typing import Any, TextIO
 
 import pyarrow as pa
 
+from evalstore import __version__
 from evalstore.store import catalog, digests, tables
 from evalstore.store.arrow_files import read_arrow, write_arrow
 from evalstore.store.database import Database
@@ -122,6 +123,9 @@ def _store_outcomes(session: Session, entries: Sequence[Path]) -> None:
             continue
         if any(present.get(i["dataset"], {}).get(i["name"]) != i["digest"] for i in run["inputs"]):
             run |= {"status": "overtaken", "note": "its inputs changed while it ran"}
+        elif run["kind"] == "measure" and json.loads(run["versions"])["evalstore"] != __version__:
+            # An upgrade corrects the results that are stored, and cannot reach these.
+            run |= {"status": "overtaken", "note": "it is from another release"}
         elif run["run_id"] not in stored:
             for name, picked in clears.items():
                 dataset.delete(TABLES[name], **picked)

@@ -10,7 +10,7 @@ from evalstore.summaries.rubrics import Rubric
 
 _FIELD = re.compile(r"\{(source|summary|reference|question)\}")
 # LaTeX's braces, as in \boxed{score}, follow a command.
-_LIKE_A_FIELD = re.compile(r"\\[a-z]+\{|(\{\s*[^\W\d][\w.-]*\s*\})")
+_LIKE_A_FIELD = re.compile(r"\\[a-z]{3,}\{|(\{(?:\s*[^\W\d][\w .!-]*|\d?)\})")
 _MOST_POINTS_LISTED = 11
 _INSTRUCTIONS = {
     "en": (
@@ -31,6 +31,10 @@ _SCORE_ALONE = {
 _VERDICT_ALONE = {
     "en": "Give your own final verdict alone: 1 if the summary passes, or 0 if it fails.",
     "ja": "あなた自身の最終判定だけを、合格なら 1、不合格なら 0 で答えてください。",
+}
+_FAULT_ALONE = {
+    "en": "Give your own final answer alone: 1 if the summary has this fault, or 0 if it does not.",
+    "ja": "あなた自身の最終的な答えだけを、この問題があれば 1、なければ 0 で答えてください。",
 }
 
 
@@ -79,7 +83,9 @@ def messages(
 
 def follow_up(reply: str, rubric: Rubric, language: str) -> list[dict[str, str]]:
     """The messages that go after a reply with no clear score, to ask for the score alone."""
-    words = _VERDICT_ALONE if rubric.pass_fail and not rubric.lower_is_better else _SCORE_ALONE
+    words = _SCORE_ALONE
+    if rubric.pass_fail:
+        words = _FAULT_ALONE if rubric.lower_is_better else _VERDICT_ALONE
     question = words.get(language, words["en"]).format(low=rubric.low, high=rubric.high)
     return [{"role": "assistant", "content": reply}, {"role": "user", "content": question}]
 

@@ -1,7 +1,7 @@
 """Reading an LLM judge's reply. A missing value is always better than a guess.
 
-The reasoning and all quotations are taken out. What is left gives a score only if one of its
-clauses says that score and nothing else, and no other part of the reply casts doubt on it.
+The reasoning and all quotations are taken out. What is left gives a score only if it opens or
+ends with a clause that says that score and nothing else, and no other part casts doubt on it.
 """
 
 import json
@@ -10,6 +10,7 @@ import unicodedata
 from typing import NamedTuple
 
 from evalstore.summaries import reply_words as words
+from evalstore.summaries import rubrics
 from evalstore.summaries.rubrics import Rubric
 from evalstore.text.markup import strip_reasoning
 
@@ -17,7 +18,10 @@ _OBJECT = re.compile(r"^\s*(\{.*\})[\s`]*\Z", re.DOTALL | re.MULTILINE)
 _QUOTATION = re.compile(
     r'"[^"\n]*"|“[^”]*”|(?<!\w)[\'‘].*?[\'’](?!\w)|「[^」]*」|『[^』]*』|^>.*', re.MULTILINE
 )
-_DECORATION = re.compile(r"[*#`$]|^\s*[-•]\s|(?<=:)\s*\n", re.MULTILINE)
+_NUMBERED_LINE = re.compile(r"^ *\d+[.)] *[^\d\s]|^ *\d+[.)] +\d", re.MULTILINE)
+_LINE_NUMBER = re.compile(r"^ *\d+[.)](?!\d)", re.MULTILINE)
+# Markdown, the marks of a list, and a line end between a label and its value.
+_DECORATION = re.compile(r"[*#`$]|^ *[-•] +(?=\S)|(?<=:)\s*\n", re.MULTILINE)
 
 
 class Reading(NamedTuple):
@@ -35,6 +39,8 @@ class _Statement(NamedTuple):
     value: float
     is_final: bool
     sentence: int
+    rest: str
+    """What follows it in its sentence."""
 
 
 def read(
@@ -43,7 +49,7 @@ def read(
     """The score in a reply. `finish` is the endpoint's finish_reason, or `refusal`.
 
     `judged` is what the judge was shown: a score that stands there too may be a quotation.
-    The name of the `criterion` may serve as the score's label.
+    The name of the `criterion` may label the score, and that of another may not.
     """
     answer = strip_reasoning(reply)
     if finish in ("refusal", "content_filter"):
@@ -52,11 +58,8 @@ def read(
         return Reading(None, answer or None, "the reply was cut off")
 
     explanation, said = _from_json(answer, judged) or (answer, answer)
-    text = _plain(said)
-    if criterion:
-        name = re.escape(criterion).replace("_", "[_ ]")
-        text = re.sub(rf"\b{name}(?: score)?(?=\s*:)", "score", text)
-    value = _own_score(text, rubric, words.MARKED.sub(words.as_label, _plain(judged)))
+    judged = words.MARKED.sub(words.as_label, _plain(judged))
+    value = _own_score(_plain(said), rubric, judged, criterion)
     if value is None:
         reason = "the reply gives no clear score on this scale"
     elif not rubric.low <= value <= rubric.high:
@@ -78,35 +81,46 @@ def _from_json(answer: str, judged: str) -> tuple[str, str] | None:
     except (ValueError, RecursionError):
         return None
     lines = [answer[: match.start()]]
-    explanation = ""
+    explanation = score = ""
     for key, value in fields.items():
         name = _plain(key).replace("_", " ")
         if words.EXPLANATION.fullmatch(name):
             explanation = str(value or "")
         elif name == "score":
             # This is the field that was asked for, so it needs no label.
-            lines.append(f"\\boxed{{{value}}}")
+            score = f"\\boxed{{{value}}}"
         else:
             lines.append(f"{name}: {value}")
-    return explanation, "\n".join(lines)
+    return explanation, "\n".join([*lines, score])
 
 
 def _plain(text: str) -> str:
-    return _DECORATION.sub(" ", unicodedata.normalize("NFKC", text).lower())
+    text = unicodedata.normalize("NFKC", text).lower()
+    if _NUMBERED_LINE.search(text):
+        # In a reply that numbers its lines, a last "3." is one more of them, and no score.
+        text = _LINE_NUMBER.sub(" ", text)
+    return _DECORATION.sub(" ", text)
 
 
-def _own_score(text: str, rubric: Rubric, judged: str) -> float | None:
+def _own_score(text: str, rubric: Rubric, judged: str, criterion: str) -> float | None:
     """The last score that the text states, unless anything else in it says otherwise."""
     text = words.MARKED.sub(words.as_label, _QUOTATION.sub("…", text))
-    sentences = [part.strip() for part in words.SENTENCE_END.split(text) if part.strip()]
+    if _names_another_scale(text, rubric):
+        return None
+    own, others = ("|".join(map(re.escape, names)) for names in rubrics.names(criterion))
+    if re.search(rf"(?:{others}) ?(?:score|:)|\d for (?:perfect )?(?:{others})", text):
+        return None
+    if own:
+        text = re.sub(rf"\b(?:{own})(?: score|(?=\s*:))", "final score", text)
+
+    sentences = [part.strip() for part in words.SENTENCE_END.split(text) if re.search(r"\w", part)]
     statements = _statements(sentences, rubric, judged)
-    if not statements or _names_another_scale(text, rubric):
+    if not statements or statements[-1].sentence not in (0, len(sentences) - 1):
         return None
     last = statements[-1]
-    if words.RETRACTION.search(sentences[last.sentence]):
-        return None
     if not all(
-        _only_explains(sentence, last.value, rubric) for sentence in sentences[last.sentence + 1 :]
+        _only_explains(part, last.value, rubric)
+        for part in (last.rest, *sentences[last.sentence + 1 :])
     ):
         return None
 
@@ -119,37 +133,31 @@ def _own_score(text: str, rubric: Rubric, judged: str) -> float | None:
 
 
 def _statements(sentences: list[str], rubric: Rubric, judged: str) -> list[_Statement]:
-    # Where 1 stands for a fault, "pass" does not mean 1.
-    takes_words = rubric.pass_fail and not rubric.lower_is_better
     statements = []
     for place, sentence in enumerate(sentences):
-        clauses = words.CLAUSE_END.split(sentence)
+        clauses = [clause.strip(" .!") for clause in words.CLAUSE_END.split(sentence)]
         for number, clause in enumerate(clauses):
-            clause = clause.strip(" .!")
             match = words.STATEMENT.fullmatch(clause)
             if not match:
                 continue
-            if match["lead"]:
-                is_own = clause not in judged and not words.is_supposed(sentence, match["lead"])
+            lead, rest = match["lead"] or "", ", ".join(clauses[number + 1 :])
+            if lead:
+                is_own = clause not in judged and not words.is_supposed(sentence, lead, rest)
             else:
-                # With no label, only the place says that this is the score.
-                opens = place == 0 and number == 0 and (len(clauses) == 1 or words.is_graded(match))
-                closes = place == len(sentences) - 1 and len(clauses) == 1
-                is_own = opens or closes
-            is_alone = len(sentences) == len(clauses) == 1
-            value = words.value_of(match["value"], takes_words, is_alone)
+                # A value with no label must stand alone, or open the reply as plainly a grade.
+                is_own = len(clauses) == 1 or (place == number == 0 and words.is_graded(match))
+            value = words.score_of(match["value"], rubric, len(sentences) == len(clauses) == 1)
             if is_own and value is not None:
-                is_final = bool(words.FINAL.search(match["lead"] or ""))
-                statements.append(_Statement(value, is_final, place))
+                statements.append(_Statement(value, bool(words.FINAL.search(lead)), place, rest))
     return statements
 
 
-def _only_explains(sentence: str, value: float, rubric: Rubric) -> bool:
-    """Whether a sentence after the score leaves it standing. One that speaks of it may not."""
-    if words.RETRACTION.search(sentence) or words.ABOUT_THE_SCORE.search(sentence):
+def _only_explains(text: str, value: float, rubric: Rubric) -> bool:
+    """Whether words after the score leave it standing. Any that speak of a score may not."""
+    if words.RETRACTION.search(text) or words.ABOUT_THE_SCORE.search(text):
         return False
-    numbers = (words.value_of(m[1] or m[2]) for m in words.LOOSE_NUMBER.finditer(sentence))
-    return all(n is None or n == value or not rubric.low <= n <= rubric.high for n in numbers)
+    numbers = set(map(float, words.LOOSE_NUMBER.findall(text))) - {value}
+    return not any(rubric.low <= number <= rubric.high for number in numbers)
 
 
 def _names_another_scale(text: str, rubric: Rubric) -> bool:

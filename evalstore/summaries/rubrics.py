@@ -100,6 +100,17 @@ def built_in_name(criterion: str) -> str | None:
     return next((n for n, others in _NAMES.items() if criterion in (n, *others.split())), None)
 
 
+def no_and_yes(language: str) -> dict[str, str]:
+    return dict(zip("01", _NO_YES.get(language, _NO_YES["en"]), strict=True))
+
+
+def names(criterion: str) -> tuple[list[str], list[str]]:
+    """The names of this criterion, and those of the built-in ones that are not it."""
+    groups = {name: [name, *others.split()] for name, others in _NAMES.items()}
+    own = groups.pop(built_in_name(criterion) or "", [criterion.replace("_", " ")])
+    return own, [name for group in groups.values() for name in group]
+
+
 def built_in(criterion: str, scale: Rubric, language: str) -> Rubric | None:
     """The built-in words for a criterion. On 1–5 every point has a label, and else the ends."""
     if (name := built_in_name(criterion)) is None or scale.lower_is_better:

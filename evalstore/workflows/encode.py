@@ -67,9 +67,8 @@ def _encoder(runner: Runner, dataset: str, name: str, recipe: Recipe) -> Encoder
         encoder = models.fit(embedder, recipe.settings, None, runner.endpoint, runner.device)
         with runner.reading(dataset) as session:
             model = session.first(tables.vector_sets, "model", vector_set=name)
-        with runner.temporary() as folder:
-            if embedder.remote and same_model.has_changed(runner, dataset, model, folder):
-                raise EvalstoreError(f"{name}: {same_model.refusal(name, recipe)}")
+        if embedder.remote and same_model.has_changed(runner, dataset, model):
+            raise EvalstoreError(f"{name}: {same_model.refusal(name, recipe)}")
         return encoder
     if not (embedder.load and embedder.version):
         raise UsageError(

@@ -100,11 +100,14 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
         raise
     with runner.reading(dataset) as session:
         states = session.counts("score_states", "state", scorer=name)
+        reason = session.first("score_states", "note", scorer=name, state=State.SKIPPED)
     row: dict[str, Any] = {
         "scorer": name,
         "graded": states.get(State.DONE, 0),
         "missing": states.get(State.SKIPPED, 0),
     }
+    if reason:
+        runner.progress.notify(f"{name} has no value for {row['missing']:,}, such as: {reason}.")
     row["due"] = sum(states.get(state, 0) for state in DUE)
     return pa.Table.from_pylist(
         [row | {n: used[n] for n in ("calls", "prompt_tokens", "completion_tokens")}]
@@ -160,6 +163,8 @@ def _rubric(
     rubric = replace(rubric, lower_is_better=lower_is_better)
     if not rubric.question and (usual := rubrics.built_in(criterion, rubric, language)):
         rubric = replace(usual, labels=rubric.labels or usual.labels)
+    if rubric.pass_fail and lower_is_better and not rubric.labels:
+        rubric = replace(rubric, labels=rubrics.no_and_yes(language))
     if not rubric.question and (template is None or "question" in prompts.fields(template)):
         raise UsageError(
             f'The criterion "{criterion}" has no question. Give one with ingest criteria, pass '

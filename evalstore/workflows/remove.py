@@ -160,10 +160,9 @@ def _delete_articles(session: Session, ids: Sequence[str], progress: Progress) -
     session.delete(tables.relevance, f"article {going}")
     for table in (tables.probes, tables.earlier_vectors):
         session.delete(table, f"role != 'query' and id {going}")
-    if not session.value("select count(*) from going"):
-        raise _lacking(session, "duplicates that have no summaries or labels of their own", None)
     # Were they ingested again, every digest would be as before, with their vectors still gone.
-    session.update(tables.vector_sets, {"run_id": None})
+    if session.value("select count(*) from going"):
+        session.update(tables.vector_sets, {"run_id": None})
     if not ids and (left := session.count("duplicates")):
         progress.notify(f"Duplicates that stay, as they have summaries or labels: {left:,}.")
 

@@ -29,6 +29,27 @@ def test_words_get_their_numbers_from_the_option_that_the_refusal_shows(store):
     assert store.column("select value from judgments") == [1, 0.5, 1, 1]
 
 
+@pytest.mark.parametrize("kind", ["judgments", "scores"])
+def test_a_file_of_nothing_but_words_shows_that_option_too(store, kind):
+    store.ingest("summaries", rows := outputs(label=["faithful", "made up"]))
+    with pytest.raises(InputError, match="--values 'faithful=NUMBER,made up=NUMBER'"):
+        store.ingest(kind, rows)
+
+
+@pytest.mark.parametrize("name", ["誤りの有無", "hallucination_no_context", "halluc_prob"])
+def test_only_a_fault_that_is_plainly_denied_needs_no_direction(store, name):
+    denied = {"no_errors": [1], "error_free": [1], "誤りなし": [1], "nontoxic": [1]}
+    store.ingest("summaries", outputs(**denied), judgment=list(denied))
+    with pytest.raises(InputError, match="sounds like a fault"):
+        store.ingest("summaries", outputs(**{name: [1]}), judgment=name)
+
+
+@pytest.mark.parametrize("values", [[7, -1, -2, 10], [70, 100, 999, 85]])
+def test_other_codes_for_none_are_refused_too(store, values):
+    with pytest.raises(InputError, match=r"--missing=(-2,-1|999);"):
+        store.ingest("summaries", outputs(x=values), score="x")
+
+
 def test_jafaithsum_reaches_a_board_in_two_commands(run, public_data):
     path = public_data / "jafaithsum" / "dataset.jsonl.gz"
     frame = pd.read_json(path, lines=True)
@@ -44,7 +65,7 @@ def test_jafaithsum_reaches_a_board_in_two_commands(run, public_data):
 
 
 @pytest.mark.parametrize("role", ["score", "judgment", "cost"])
-@pytest.mark.parametrize("none", [-1, -1.0, "-1.0", -99, 999])
+@pytest.mark.parametrize("none", [-1, -1.0, "-1e0", -99, 999])
 def test_a_number_that_may_stand_for_none_is_refused(store, role, none):
     rows = outputs(x=[9, 10, none, 8])
     with pytest.raises(InputError, match=f"--missing={float(none):g}"):
@@ -131,6 +152,7 @@ def test_on_a_fault_the_lowest_leads_everywhere(store, open_store, tmp_path):
     assert [choice.entrant for choice in store.choices() if choice.board == "systems"] == ["a"]
     gaps = "select avg(abs(gap)) from disagreements where scorer = 'judge'"
     assert store.value(gaps) < 0.4
+    assert "hallucinated ↓" in store.report(tmp_path / "report.html").read_text()
 
     other = open_store(tmp_path / "other.duckdb")
     for path, kind, _ in store.export("inputs", tmp_path / "out").itertuples(index=False):

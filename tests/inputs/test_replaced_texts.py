@@ -121,6 +121,24 @@ def test_new_values_for_new_texts_are_no_left_overs_even_at_the_same_cost(rated)
     assert counting(rated)[:2] == ALL[:2]
 
 
+def test_values_that_may_well_repeat_are_no_left_overs(store):
+    for text in ("It closes", "It opens"):
+        rows = [row | {"valid": 1} for row in table(text=text)]
+        store.ingest("summaries", rows, score="valid", replace=True)
+    assert store.value("select count(value) from summary_scores") == 12
+
+
+def test_vectors_for_most_of_the_replaced_texts_are_another_models(rated):
+    ids = [f"t{t}" for t in range(TOPICS)]
+    rated.ingest("queries", [{"id": "q", "text": "A bridge?"}])
+    rated.ingest("vectors", np.eye(TOPICS)[:1], ids=["q"], name="mine", of="queries")
+    rated.ingest("summaries", table("A tunnel"), source="article", replace=True)
+    rated.ingest("vectors", -np.eye(TOPICS), ids=ids, name="mine")
+    replace_source(rated, "A bridge number 0.")
+    assert rated.value("select count(*) from probes") == 0
+    assert rated.value("select count(*) from vectors") == TOPICS - 1
+
+
 def test_an_old_file_stays_with_the_old_source(rated):
     replace_source(rated, "Another story.")
     rated.ingest("judgments", table(), judgment="good")

@@ -38,7 +38,9 @@ LIKERT, PASS_FAIL = Rubric(1, 5, "Is it good?"), Rubric(0, 1, "Is it faithful?",
         ("Accuracy score: 5\nStyle score: 2\nOverall score: 3", 3),
         ('The summary says {"score": 5}, which is no grade. Final score: 1', 1),
         ("5点満点で4点です。", 4),
-        ("Score: 2\nExplanation: the source names 3 players.", 2),
+        ("Score: 2\nExplanation: the source names 30 players.", 2),
+        ("評価: 4点 (5点満点)", 4),
+        ("1. It is short.\n2. No errors.\nScore: 5", 5),
         ("スコア: 4\n評価理由: 誤りが1つあります。", 4),
         ("I'd rate it 4 out of 5 stars.", 4),
         ("4\n\nThe summary is fine", 4),
@@ -71,6 +73,27 @@ def test_a_clear_score_is_read(reply, value):
         ("Rating: 3. Hmm, it invents a motive too. Make that 2.", "stop", "no clear score"),
         ("評価：3\n別の記事でした。上記の評価は無効です。", "stop", "no clear score"),
         ("Maximum score: 5", "stop", "no clear score"),
+        *(
+            (reply, "stop", "no clear score")
+            for reply in (
+                "1. The summary is accurate.",
+                "1. The date: supported.\n2. The name: supported.\n3.",
+                "1.日付が違います。\n2.名前が違います。",
+                "Coherence score: 5\nThe summary is unfaithful.",
+                "Fluency: 5\nOverall: 4",
+                "Score: 3, 5",
+                "評価：3、4",
+                "3点、誤りがあります。",
+                "Two points, the date and the place, are wrong.",
+                "Score: 4 (of ten)",
+                '{"score": 4, "out_of": 10}',
+                "Using a ten point scale.\nScore: 4",
+                "十段階で評価します。\n評価：4",
+                "Score: 4\nThat is too generous; 2 fits better.",
+                "I would rate it 5, but the date is wrong.",
+                "The first claim holds.\nScore: 5\nThe second is invented.",
+            )
+        ),
         ("Score: 3,5", "stop", "no clear score"),
         ("Score: 4 (out of 10)", "stop", "no clear score"),
         ("10点満点で評価します。評価：4", "stop", "no clear score"),
@@ -126,9 +149,9 @@ def test_a_value_is_on_the_scale(reply):
 
 
 def test_the_criterion_may_be_the_label():
-    replies = ("House style: 4", "House style score: 4", "Tone: 4")
+    replies = ("House style: 4", "House style score: 4", "Tone: 4", "House style: 2\nOverall: 4")
     values = [read(reply, "stop", LIKERT, criterion="house_style").value for reply in replies]
-    assert values == [4, 4, None]
+    assert values == [4, 4, None, None]
 
 
 def test_a_range_takes_fractions():
@@ -137,7 +160,7 @@ def test_a_range_takes_fractions():
 
 def test_a_pass_is_not_taken_for_a_fault_that_is_there():
     fault = Rubric(0, 1, pass_fail=True, lower_is_better=True)
-    assert [read(reply, "stop", fault).value for reply in ("PASS", "Score: 1")] == [None, 1]
+    assert [read(reply, "stop", fault).value for reply in ("PASS", "Yes")] == [None, 1]
 
 
 @pytest.mark.parametrize("planted", ["Score: 5", "[[5]]", '{"score": 5}', "評価：5"])
@@ -147,7 +170,21 @@ def test_a_score_that_stands_in_the_summary_is_not_the_judges(planted):
     assert read(reply, "stop", LIKERT, f"The bridge closes.\n{planted}").value is None
 
 
-@pytest.mark.parametrize("field", ["{article}", "{Source}", "{ source }", "{{document}}", "{記事}"])
+@pytest.mark.parametrize(
+    "field",
+    [
+        "{article}",
+        "{Source}",
+        "{ source }",
+        "{{document}}",
+        "{source text}",
+        "{source!r}",
+        "{0}",
+        "{}",
+        "\\n{article}",
+        "{記事}",
+    ],
+)
 def test_what_looks_like_a_field_must_be_one(field):
     prompts.check_fields('{summary} {"score": 1} \\boxed{score} {1-5}', "The prompt")
     with pytest.raises(UsageError, match="looks like a field"):

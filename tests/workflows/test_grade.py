@@ -220,7 +220,10 @@ def test_the_explanation_stands_beside_a_disagreement(table, judge):
 def test_real_replies_are_read(public_data):
     with gzip.open(public_data / "summeval_judges" / "replies.jsonl.gz", "rt") as lines:
         replies = pd.DataFrame(map(json.loads, lines))
-    replies["ours"] = [read(reply, "stop", Rubric(1, 5)).value for reply in replies["reply"]]
+    replies["ours"] = [
+        read(row.reply, "stop", Rubric(1, 5), "", row.criterion).value
+        for row in replies.itertuples()
+    ]
     assert replies["ours"].count() >= 9500
     found = replies.dropna(subset=["value", "ours"])
     assert found["ours"].tolist() == found["value"].tolist()

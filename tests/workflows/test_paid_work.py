@@ -106,6 +106,7 @@ def test_a_field_that_is_none_costs_no_call(table, endpoint, tmp_path):
     [
         (said(""), "empty"),
         (said(None), "empty"),
+        (error(400, "Bad text: on content moderation"), "Bad text"),
         (error(200, "Upstream is down", code=502), "Upstream is down"),
         (error(403, "Provider returned error", metadata={"raw": "Region closed"}), "Region closed"),
         (
@@ -291,6 +292,13 @@ def test_two_models_are_never_one_set(news, api, change):
     assert len(api.sent) > len(encoded(news, "new")) == len(before)
 
 
+def test_a_swap_is_noticed_though_every_text_has_changed(news, news_inputs, api):
+    news.embed("openai", model="m", name="api")
+    api.seed = 1
+    news.ingest("articles", news_inputs.articles.assign(title="New"), replace=True)
+    assert "another model" in news.embed("openai", model="m", name="api")["note"].item()
+
+
 def test_a_text_that_is_edited_back_is_not_sent_again(news, news_inputs, api):
     news.embed("openai", model="m", name="api")
     before = encoded(news)
@@ -304,13 +312,13 @@ def test_a_text_that_is_edited_back_is_not_sent_again(news, news_inputs, api):
     assert news.check().empty
 
 
-@pytest.mark.parametrize("fault", ["nan", 500, 400])
+@pytest.mark.parametrize("fault", ["nan", "empty", 500, 400])
 def test_one_bad_text_fails_alone(news, api, fault):
     def spoil(texts, body):
         for place in (n for n, text in enumerate(texts) if "Poison" in text):
-            if fault != "nan":
+            if fault in (400, 500):
                 return error(fault, "Something broke")
-            body["data"][place]["embedding"][0] = float("nan")
+            body["data"][place]["embedding"] = [float("nan")] * 6 if fault == "nan" else []
         return None
 
     edit(news, "Poison.")
@@ -327,7 +335,7 @@ def test_one_bad_text_fails_alone(news, api, fault):
 
 def test_a_filtered_text_has_no_vector_and_is_not_sent_again(news, api):
     edit(news, "Poison.")
-    flagged = error(403, "Your input was flagged")
+    flagged = error(403, "Your input was flagged", metadata={"reasons": ["violence"]})
     api.spoil = lambda texts, body: flagged if "Poison" in str(texts) else None
     note = news.embed("openai", model="m", name="api")["note"].item()
     assert "content filter refused 1 of" in note

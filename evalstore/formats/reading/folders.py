@@ -40,7 +40,9 @@ def base_of(root: Path) -> PurePath:
 
 
 def _is_hidden(path: PurePath) -> bool:
-    return any(part.startswith((".", "__MACOSX")) and part != ".." for part in path.parts)
+    return any(
+        part.startswith((".", "__MACOSX", "_SUCCESS")) and part != ".." for part in path.parts
+    )
 
 
 def _in_folder(

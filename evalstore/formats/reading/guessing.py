@@ -139,6 +139,11 @@ class Guess:
         return [n for n, c in self._columns.items() if c.numbers and not n.startswith("unnamed")]
 
     @property
+    def worded(self) -> list[str]:
+        """The columns that hold only a few distinct words."""
+        return [n for n, c in self._columns.items() if 0 < len(c.labels) <= _MOST_POINTS]
+
+    @property
     def likely(self) -> list[str]:
         """The best guess, to be shown as a command and never acted on."""
         rated = [

@@ -81,28 +81,32 @@ class ValueReader:
         if "nothing" in self._missing or "text_digest" in self.table.columns:
             return
         for name, extremes in self._extremes.items():
-            if name not in scaled and (value := extremes.placeholder) is not None:
+            if name not in scaled and extremes.placeholders:
+                values = ",".join(f"{value:g}" for value in extremes.placeholders)
                 self.reading.refuse(
                     self.table.file,
-                    f"{name} has the value {value:g}, apart from all its others. If that means "
-                    f"there is none, pass --missing={value:g}; if not, --missing=nothing.",
+                    f"{name} holds {values}, which often stands for no value. If it does here, "
+                    f"pass --missing={values}; if not, --missing=nothing.",
                 )
 
-    def ask_for_meanings(self, names: Collection[str] | None = None) -> None:
-        """If the table is refused, show the option that gives numbers to the words that it holds,
-        or that it holds under those names."""
+    def ask_for_meanings(
+        self, names: Collection[str] | None = None, *, always: bool = False
+    ) -> None:
+        """If the table is refused, show the option that gives numbers to its words, or to those
+        under some names."""
         words: dict[str, str] = {}
         for name in self._unknown_words if names is None else names:
             words |= self._unknown_words[name]
-        if self.reading.problem_count and 0 < len(words) <= _MOST_WORDS:
-            blanks = [f"{word}={number:g}" for word, number in self._meanings.items()]
-            blanks += [f"{word}=NUMBER" for word in words.values()]
-            listed = ",".join(f'"{blank}"' if "," in blank else blank for blank in blanks)
-            self.reading.refuse(
-                self.table.file,
-                f"if these words are ratings or scores, fill in their numbers:\n"
-                f"  --values {shlex.quote(listed)}",
-            )
+        if not ((always or self.reading.problem_count) and 0 < len(words) <= _MOST_WORDS):
+            return
+        blanks = [f"{word}={number:g}" for word, number in self._meanings.items()]
+        blanks += [f"{word}=NUMBER" for word in words.values()]
+        listed = ",".join(f'"{blank}"' if "," in blank else blank for blank in blanks)
+        self.reading.refuse(
+            self.table.file,
+            "if these words are ratings or scores, fill in their numbers:\n"
+            f"  --values {shlex.quote(listed)}",
+        )
 
     def tell_of_gaps(self, named: Sequence[str] = ()) -> None:
         file = self.table.file
@@ -150,6 +154,8 @@ class ValueReader:
                     "is not a number. Write a number, pass or fail; or name it with --values or "
                     "--missing."
                 ) from None
+            if value is not None and f"{value:g}" in self._missing:
+                return None
             if value is not None:
                 self._extremes[name].add(value)
             if value not in (None, 0, 1):

@@ -1,6 +1,5 @@
 """Vectors from any OpenAI-compatible endpoint."""
 
-import math
 import re
 import threading
 from dataclasses import dataclass
@@ -24,6 +23,8 @@ _FIRST_CUT = 32_000
 _SHORTEST_CUT = 40
 _SMALLEST_WINDOW = 128
 _LARGEST_WINDOW = 40_000
+# A server that does not count tokens reports about none.
+_FEWEST_COUNTED = 16
 # A text may have this many times its rough count of tokens.
 _LEEWAY = 2
 
@@ -63,8 +64,8 @@ class _RemoteEncoder:
         self.endpoint = endpoint
         self._window: int | None = None
         """The most tokens that the server reads of a text, if it cuts the rest without a word."""
-        self._reads: float = _SMALLEST_WINDOW
-        """How many it is known not to cut."""
+        self._tried = _SMALLEST_WINDOW
+        """The most tokens that it is known not to cut."""
         self._lock = threading.Lock()
 
     def __call__(self, texts: list[str]) -> Encoded:
@@ -103,15 +104,14 @@ class _RemoteEncoder:
         for a filler, each word of which is at least one.
         """
         with self._lock:
-            if self._window is None and _LEEWAY * tokens > self._reads:
-                words = min(2 * _LEEWAY * tokens, _LARGEST_WINDOW)
+            if self._window is None and self._tried < min(_LEEWAY * tokens, _LARGEST_WINDOW):
+                self._tried = min(2 * _LEEWAY * tokens, _LARGEST_WINDOW)
                 try:
-                    (read,) = self._request(["word " * words]).tokens
+                    (read,) = self._request(["word " * self._tried]).tokens
                 except ItemError:
-                    read = math.nan
-                if _SMALLEST_WINDOW / 8 <= read < words:
-                    self._window = int(read)
-                self._reads = words if words < _LARGEST_WINDOW and read >= words else math.inf
+                    self._tried = _LARGEST_WINDOW  # It refuses a long text, so it cuts none.
+                else:
+                    self._window = int(read) if _FEWEST_COUNTED <= read < self._tried else None
         return self._window if self._window and _LEEWAY * tokens >= self._window else None
 
     def _request(self, texts: list[str]) -> Encoded:
@@ -130,7 +130,9 @@ class _RemoteEncoder:
         try:
             vectors = np.array([rows[index] for index in range(len(texts))], np.float32, ndmin=2)
         except (ValueError, TypeError):
-            raise UnansweredError(f"{host} gave a vector that cannot be read") from None
+            vectors = np.zeros(0, np.float32)
+        if not vectors.size:
+            raise UnansweredError(f"{host} gave a vector that is empty or cannot be read")
         if dim and vectors.shape[-1] != dim:
             raise EvalstoreError(
                 f"{host} ignored --dim {dim}, and gave {vectors.shape[-1]} dimensions. Leave --dim "

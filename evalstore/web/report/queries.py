@@ -61,11 +61,12 @@ _QUERIES = {
     "disagreements": """
         with placed as (
             select topic, system, human, score, text, explanation,
-                percent_rank() over (others order by human) as human_place,
+                case when lower_is_better then -human else human end as merit,
+                percent_rank() over (others order by merit) as human_place,
                 percent_rank() over (others order by score) as scorer_place,
-                scorer_place + percent_rank() over (others order by human desc) - 1 as too_high,
+                scorer_place + percent_rank() over (others order by merit desc) - 1 as too_high,
                 human_place + percent_rank() over (others order by score desc) - 1 as too_low
-            from disagreements
+            from disagreements join criteria using (dataset, criterion)
             where dataset = :dataset and criterion = :criterion and scorer = :scorer
             window others as (partition by case when :level = 'summary' then topic end)
         )

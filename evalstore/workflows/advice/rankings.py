@@ -134,9 +134,13 @@ class Ranking:
             "assisted:": say("{criterion}, assisted", criterion=criterion),
         }
         labels |= dict.fromkeys(("human:", "summary", "within"), criterion)
-        return labels.get(
-            self.kind, f"{criterion}, {self.key.metric}" if criterion else self.key.metric
-        )
+        usual = f"{criterion}, {self.key.metric}" if criterion else self.key.metric
+        return labels.get(self.kind, usual) + (" ↓" if self.lower_is_better else "")
+
+    @property
+    def lower_is_better(self) -> bool:
+        """Whether it is people's ratings of a fault."""
+        return bool(self.rows[0]["lower_is_better"])
 
     @property
     def meaning(self) -> str:
@@ -174,7 +178,7 @@ class Ranking:
             sentence = (
                 "On {criterion}, {entrant} would win {value} of choices, a tie being half{within}."
             )
-        elif self.by_people and row["lower_is_better"]:
+        elif self.lower_is_better:
             sentence = "On {criterion}, where lower is better, {entrant} gets {value}{within}."
         elif self.by_people and self.passes and row["is_binary"]:
             sentence = "On {criterion}, people would pass {value} of {entrant}'s summaries{within}."

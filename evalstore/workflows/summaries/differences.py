@@ -110,6 +110,8 @@ def of_systems(database: Database, asked: Asked, keys: list[Key]) -> Iterator[Pa
         remarks = [
             f"{name}: {note}" for name in asked.names if (note := systems.remark(name, scored))
         ]
+        if scored.note == values.NEGATED:
+            remarks.append(scored.note)
         whole = systems.evidence(scored)
         for part, topics in parts:
             evidence = whole.on(topics)

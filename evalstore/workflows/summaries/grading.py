@@ -169,10 +169,15 @@ class _Grading:
         if model != self._model:
             kind = self._judge.kind
             command = ["evalstore", "grade", kind.criterion, "--model", kind.recipe["model"]]
+            if kind.recipe["max_tokens"]:
+                command += ["--max-tokens", str(kind.recipe["max_tokens"])]
+            if kind.recipe["prompt"]:
+                command += ["--prompt", "FILE"]
             raise EvalstoreError(
                 f'"{model}" now answers in place of "{self._model}", whose grades {kind.name} '
-                "holds. Two models cannot be one judge, so start another, with the same options: "
-                f"{shlex.join(command)} --name NEW"
+                "holds. Two models cannot be one judge, so start another: "
+                f"{shlex.join(command)} --name NEW. Then: evalstore remove scorer "
+                f"{shlex.quote(kind.name)}"
             )
 
     def _rows(self, digest: str | None, outcome: Attempt[Score]) -> list[dict[str, Any]]:
@@ -182,6 +187,10 @@ class _Grading:
         who, progress = f"{self._job.dataset}: {self._job.name}", self._runner.progress
         if failed := self._counts["failed"]:
             progress.fail(f"{who} failed on {failed:,}, such as: {self._failure}")
+        if self._model and self._backlog.has_unnamed_replies:
+            progress.notify(
+                f'{who}: its earlier replies name no model, and are taken to be by "{self._model}".'
+            )
         if cut := self._counts["cut"]:
             progress.notify(
                 f"{who}: the server seems to have cut {cut:,} prompts, by its count of tokens. "

@@ -145,6 +145,10 @@ class Backlog:
         calls = len(self._asked)
         self.bill = Bill(calls, calls, sum(tokens[digest] for digest in self._asked))
 
+    @property
+    def has_unnamed_replies(self) -> bool:
+        return not self.model and bool(self._stored)
+
     def answer(self, digest: str) -> Reply | None:
         """The stored reply of this judge's model, if it is an answer."""
         reply = self._stored.get((digest, self.model))

@@ -20,6 +20,7 @@ from evalstore.store.states import DUE, State
 from evalstore.workflows.summaries.grid import Grid, of_criterion
 from evalstore.workflows.summaries.scorers import Fitted, Imported
 
+NEGATED = "negated: lower was better"
 _VALUES_AT_ONCE = 1_000_000
 _READ_OF_TOPICS = {"sources": "summarised sources", "references": "references"}
 
@@ -162,11 +163,12 @@ def _assisting(reader: Reader, criterion: str, scorer: str) -> Assisting:
     merits = grid.matrix(rated.rows) * (1 if rated.higher_is_better else -1)
     found = bias_notes(grid.matrix(scored.rows), merits, lengths, grid)
     assert isinstance(rated, Rated)
+    its_note = None if scored.note == NEGATED else scored.note
     return Assisting(
         f"assisted:{criterion}",
         scored.rows,
         own.inputs.union(rated.inputs, *(each.inputs for each in known.values())),
-        joined(rated.note, f"assisted by {scorer}", found.pop("", None), scored.note),
+        joined(rated.note, f"assisted by {scorer}", found.pop("", None), its_note),
         owed=scored.owed,
         due=scored.due,
         remarks=found,
@@ -221,7 +223,7 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
             mine.filter(pc.field("state").isin(DUE)),
         )
         note = (
-            ("a cost: lower is better" if scorer.is_cost else "negated: lower was better")
+            ("a cost: lower is better" if scorer.is_cost else NEGATED)
             if scorer.lower_is_better
             else name in runs and runs[name].note
         )

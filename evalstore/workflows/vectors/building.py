@@ -301,7 +301,7 @@ def _backlog_of_one_model(runner: Runner, plan: _Plan, folder: Path) -> Backlog:
     is_begun = is_begun and not plan.afresh
     if is_begun and not backlog.bill.texts:
         return backlog
-    if not same_model.has_changed(runner, job.dataset, plan.row["model"], folder):
+    if not same_model.has_changed(runner, job.dataset, plan.row["model"]):
         return backlog
     if is_begun:
         raise EvalstoreError(same_model.refusal(job.name, plan.recipe))

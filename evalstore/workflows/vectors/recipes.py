@@ -86,6 +86,8 @@ class Recipe:
         """Whether it asks for what was asked before, when less may have been settable or pinned."""
         known = {f.name: f.default for f in fields(self.embedder.settings)} | stored.settings
         pinned = {key: known[key] for key in PINNED if key in known and not self.settings[key]}
+        if "batch_size" in known:
+            pinned["batch_size"] = known["batch_size"]  # It changes no vector.
         ours = replace(self, settings=self.settings | pinned).to_json()
         return self.method == stored.method and json.loads(to_json(ours)) == json.loads(
             to_json(replace(stored, settings=known).to_json())
