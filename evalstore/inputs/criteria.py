@@ -20,8 +20,8 @@ from evalstore.inputs.directions import Directions
 from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.merge import Merge
 from evalstore.store import tables
-from evalstore.store.queries import Query
 from evalstore.store.session import Session
+from evalstore.store.statements import Query
 from evalstore.summaries.rubrics import Rubric
 
 _NUMBER = r"(-?\d+(?:\.\d+)?)"

@@ -13,8 +13,8 @@ from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import AGAINST, TAKES, TEXTS, Rating, about_summaries
 from evalstore.store import tables
 from evalstore.store.catalog import HOLDERS
-from evalstore.store.queries import Query
 from evalstore.store.session import Session
+from evalstore.store.statements import Query
 
 _USUAL = (Scale(0, 1), Scale(1, 5))
 _MANY, _ALIKE = 10, 0.95

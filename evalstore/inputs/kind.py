@@ -11,8 +11,8 @@ from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.sources import Source, open_table
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.directions import Directions
-from evalstore.store.queries import Query
 from evalstore.store.session import Session
+from evalstore.store.statements import Query
 from evalstore.store.tables import Table
 
 if TYPE_CHECKING:

@@ -24,8 +24,8 @@ from evalstore.inputs.summaries import NO_TEXT
 from evalstore.inputs.topics import TopicColumns
 from evalstore.inputs.winners import Winners
 from evalstore.store import catalog, tables
-from evalstore.store.queries import Query
 from evalstore.store.session import Session
+from evalstore.store.statements import Query
 
 DEFAULT_CRITERION = "overall"
 

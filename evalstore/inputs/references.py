@@ -13,8 +13,8 @@ from evalstore.inputs.merge import Merge
 from evalstore.inputs.texts import about_text
 from evalstore.store import tables
 from evalstore.store.catalog import LANGUAGE
-from evalstore.store.queries import Query
 from evalstore.store.session import Session
+from evalstore.store.statements import Query
 
 
 class References(InputKind):

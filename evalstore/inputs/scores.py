@@ -12,8 +12,8 @@ from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import AGAINST, TAKES, TEXTS, AboutText, about_summaries
 from evalstore.store import tables
-from evalstore.store.queries import Query
 from evalstore.store.session import Session
+from evalstore.store.statements import Query
 
 
 class Scores(AboutText):

@@ -17,8 +17,8 @@ from evalstore.inputs.merge import Merge
 from evalstore.store import catalog, tables
 from evalstore.store.arrow_files import read_arrow
 from evalstore.store.digests import checksums
-from evalstore.store.queries import Query
 from evalstore.store.session import Session
+from evalstore.store.statements import Query
 from evalstore.vectors.shrinking import BITS
 
 _OF_THE_PRESENT_TEXT = (
@@ -79,8 +79,7 @@ class Vectors(InputKind):
 
     def after(self, merge: Merge) -> None:
         """With most vectors replaced, the model is another, and so must its queries' vectors be."""
-        lapsed = merge.session.select(tables.earlier_vectors, **merge.scope)
-        merge.session.hold("lapsed", lapsed.giving("id as article_id"))
+        _hold_earlier(merge, "lapsed")
         renewed, held = merge.session.rows(
             """
             with had as (select article_id from stored union select article_id from lapsed)
@@ -112,8 +111,9 @@ class Vectors(InputKind):
         if not (found := sets[str(name)]).state.usable:
             why = found.note or "it is yet to be built; run evalstore score"
             raise EvalstoreError(f'The vector set "{name}" cannot be exported. {why}.')
-        columns = f"{self.table.identity[-1]} as id, vector"
-        return session.select(self.table, vector_set=name).giving(columns)
+        id_column = self.table.identity[-1]
+        rows = session.select(self.table, id_column, "vector", vector_set=name).subquery()
+        return rows.select().with_only_columns(rows.c[id_column].label("id"), rows.c.vector)
 
     def parts(self, session: Session) -> list[str | None]:
         return list(session.counts(tables.vector_sets, "vector_set", recipe=None))
@@ -196,9 +196,15 @@ def _refuse_those_of_queries(merge: Merge) -> None:
         )
 
 
+def _hold_earlier(merge: Merge, name: str) -> None:
+    """Make a temporary table of the set's vectors whose texts were replaced."""
+    query = merge.session.select(tables.earlier_vectors, "id", "checksum", **merge.scope)
+    merge.session.hold(name, query)
+    merge.session.execute(f"alter table {name} rename id to article_id")
+
+
 def _refuse_left_over(merge: Merge) -> None:
-    earlier = merge.session.select(tables.earlier_vectors, **merge.scope)
-    merge.session.hold("earlier", earlier.giving("id as article_id, checksum"))
+    _hold_earlier(merge, "earlier")
     merge.refuse(
         Vectors.label + " is that of its earlier text. Encode the new text, or pass "
         "--keep-ratings if the vector holds for it.",

@@ -122,7 +122,7 @@ def borrowers(session: Session) -> list[str]:
 
 def baselines(session: Session) -> dict[str, list[str]]:
     """By board. The others should beat the first of these that a ranking has."""
-    tfidf = session.select(tables.vector_sets, "vector_set", method="tfidf").order_by("position")
+    tfidf = session.select(tables.vector_sets, "vector_set", method="tfidf", order_by="position")
     return {"scorers": ["length"], "vectors": [BM25, *session.column(tfidf)[:1]]}
 
 

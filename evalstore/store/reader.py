@@ -293,13 +293,13 @@ class Reader:
     def summaries(self) -> pa.Table:
         """topic, system, text_digest."""
         self.depend("summaries")
-        query = self.session.select(tables.summaries, "topic", "system", "text_digest")
-        return self.session.table(query.order_by("topic", "system"))
+        columns = ("topic", "system", "text_digest")
+        return self.session.table(self.session.select(tables.summaries, *columns, order_by="all"))
 
     def judgments(self) -> pa.Table:
         self.depend("judgments")
         names = ("topic", "system", "criterion", "rater", "value")
-        return self.session.table(self.session.select("judgments", *names).order_by(*names))
+        return self.session.table(self.session.select("judgments", *names, order_by="all"))
 
     def faults(self) -> set[str]:
         """The criteria on which lower is better."""
@@ -316,7 +316,7 @@ class Reader:
     def preferences(self) -> pa.Table:
         self.depend("preferences")
         names = ("topic", "a", "b", "criterion", "value")
-        return self.session.table(self.session.select("preferences", *names).order_by(*names))
+        return self.session.table(self.session.select("preferences", *names, order_by="all"))
 
     def scales(self) -> dict[str, tuple[float, float]]:
         """The declared scale of each criterion that has one."""

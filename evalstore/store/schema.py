@@ -11,8 +11,8 @@ import duckdb
 
 import evalstore
 from evalstore.store import catalog, digests
-from evalstore.store.queries import quoted
 from evalstore.store.session import Session
+from evalstore.store.statements import quoted
 
 FORMAT = 3
 _KINDS = ("view", "macro", "macro table")

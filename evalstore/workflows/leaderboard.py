@@ -10,8 +10,8 @@ from evalstore import errors, registry
 from evalstore.errors import UsageError, nearest
 from evalstore.formats.reading.header import fold_name
 from evalstore.registry import BY_PEOPLE
-from evalstore.store.queries import Select
 from evalstore.store.session import Session
+from evalstore.store.statements import Query
 from evalstore.workflows import slices
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ Row = dict[str, Any]
 @dataclass(frozen=True)
 class Board:
     session: Session
-    query: Select
+    query: Query
     wanted: Callable[[list[Row]], list[bool]] | None = None
     """Which of the query's rows to keep."""
 

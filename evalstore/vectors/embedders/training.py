@@ -1,9 +1,7 @@
 """Training that suits the corpus's size, shared by word2vec and fastText."""
 
 import math
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import chdir, contextmanager, nullcontext
+from contextlib import chdir, nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -105,40 +103,11 @@ def train(
         path = Path(folder, "tokens.txt")
         written = write_tokens(corpus, path)
         # On Windows gensim spins forever on a path that is not ASCII, so it gets only the name.
-        plain = str(path).isascii()
-        short = settings.workers == 1 and written < _LARGE_CORPUS
-        with (
-            nullcontext() if plain else chdir(folder),
-            _set_up_once(model) if short else nullcontext(),
-        ):
-            file = str(path) if plain else path.name
+        is_ascii = str(path).isascii()
+        with nullcontext() if is_ascii else chdir(folder):
+            file = str(path) if is_ascii else path.name
             model.train(corpus_file=file, total_words=written, epochs=planned.epochs)
     return model.wv
-
-
-@contextmanager
-def _set_up_once(model: Any) -> Iterator[None]:
-    """gensim indexes the vocabulary and starts a thread for each epoch, which on a small corpus
-    takes as long as training. This gives the same vectors, and a test holds it to that."""
-    from gensim.models.fasttext import FastText
-    from gensim.models.word2vec_corpusfile import CythonVocab
-
-    words = CythonVocab(model.wv, hs=model.hs, fasttext=isinstance(model, FastText))
-
-    def epoch(file: str, cur_epoch: int, total_words: int, **unused: object) -> tuple[int, ...]:
-        memory = model._get_thread_working_mem()
-        _, trained, read = thread.submit(
-            model._do_train_epoch, file, 0, 0, words, memory, cur_epoch, total_words=total_words
-        ).result()
-        return trained, read, 1
-
-    thread = ThreadPoolExecutor(1)  # So that Ctrl-C need not wait for an epoch.
-    model._train_epoch_corpusfile = epoch
-    try:
-        yield
-    finally:
-        del model._train_epoch_corpusfile
-        thread.shutdown(wait=False)
 
 
 def write_tokens(corpus: Corpus, path: Path) -> int:

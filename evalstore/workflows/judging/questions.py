@@ -103,8 +103,10 @@ class Question:
 
 
 def last_asked(session: Session, task: str) -> list[str]:
-    query = session.select(tables.rating_tasks, "criterion", task=task, where="position >= 0")
-    return session.column(query.order_by("position"))
+    query = session.select(
+        tables.rating_tasks, "criterion", task=task, where="position >= 0", order_by="position"
+    )
+    return session.column(query)
 
 
 def read(session: Session, task: str, criteria: Sequence[str]) -> dict[str, Question]:

@@ -90,10 +90,10 @@ class History:
 
     @classmethod
     def read(cls, session: Session, kind: Graded) -> "History":
-        query = session.select(
-            tables.replies, "request", *Reply._fields, run_id=_runs_of_its_model(session, kind)
+        runs = _runs_of_its_model(session, kind)
+        rows = session.find(
+            tables.replies, "request", *Reply._fields, run_id=runs, order_by="rowid"
         )
-        rows = session.rows(query.order_by("rowid"))
         # Replies that name no model are taken for those of the first that named itself.
         unnamed = next((row.model for row in rows if row.model), "")
         replies = {(row.request, row.model or unnamed): Reply(*row[1:]) for row in rows}

@@ -279,8 +279,10 @@ def catalogue(session: Session) -> dict[str, ScorerKind]:
     """Every scorer that the dataset has or could have, by name."""
     sources = ("sources",)
     stored, sets = session.find(tables.scorers), catalog.vector_sets(session)
-    query = session.select(tables.vector_sets, "vector_set", where=_LOCAL_MODEL)
-    built = [sets[name] for name in session.column(query.order_by("position"))]
+    query = session.select(
+        tables.vector_sets, "vector_set", where=_LOCAL_MODEL, order_by="position"
+    )
+    built = [sets[name] for name in session.column(query)]
     fitted = sorted(session.on("").find(tables.models, "scorer", "dataset"))
     kinds: list[ScorerKind] = [
         *(

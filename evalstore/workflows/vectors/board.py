@@ -144,7 +144,7 @@ def measuring(runner: Runner, dataset: str, metrics: Sequence[Metric]) -> Iterat
 
 def _most_values(session: Session) -> int:
     """That one job can read."""
-    widest = session.value(session.select(tables.vector_sets).giving("max(dim)")) or 0
+    widest = session.value("select max(dim) from vector_sets where dataset = :dataset") or 0
     return session.count(tables.articles) * int(widest)
 
 

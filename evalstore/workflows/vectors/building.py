@@ -224,7 +224,7 @@ def _plan(
 
 def _latest_of(reader: Reader, digest: str) -> str:
     """The model that last answered to a recipe's name, whose vectors a new set may copy."""
-    sets = reader.session.select(tables.vector_sets, "model").order_by("position desc")
+    sets = reader.session.select(tables.vector_sets, "model", order_by="position desc")
     names = filter(None, reader.session.column(sets))
     return next((name for name in names if name.startswith(digest)), digest)
 

@@ -185,5 +185,7 @@ def _faults(session: Session, name: str) -> list[str]:
 
 def _earlier_details(session: Session, name: str) -> dict[str, Any]:
     """What the model said of itself when it was last loaded."""
-    query = session.select(tables.runs, "details", kind="embed", name=name, status="done")
-    return dict(json.loads(session.value(query.order_by("started_at desc")) or "{}"))
+    details = session.first(
+        tables.runs, "details", kind="embed", name=name, status="done", order_by="started_at desc"
+    )
+    return dict(json.loads(details or "{}"))

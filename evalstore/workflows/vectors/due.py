@@ -71,7 +71,7 @@ def set_aside_outdated(session: Session, name: str) -> None:
         outdated = f"({role}, {id_}, made_from) not in ({present})"
         if session.count(table, where=outdated, vector_set=name):
             columns = f"{_KEPT}, {role} as role, {id_} as id"
-            rows = session.select(table, where=outdated, vector_set=name).giving(columns)
-            session.hold("outdated", rows)
+            rows = f"select {columns} from {table.name} {_MINE} and vector_set = :name"
+            session.hold("outdated", f"{rows} and {outdated}", name=name)
             earlier_vectors.keep(session, "from outdated")
             session.delete(table, outdated, vector_set=name)

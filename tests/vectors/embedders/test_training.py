@@ -1,5 +1,4 @@
 from collections import Counter
-from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -94,14 +93,3 @@ def test_fasttext_places_a_new_word_by_the_ngrams_that_it_has_seen(corpus_of, te
     assert new @ market > new @ baseball + 0.5
     assert not unrelated.any()
     assert encode.details["buckets"] < 10_000
-
-
-@pytest.mark.parametrize("architecture", ["cbow", "skipgram"])
-@pytest.mark.parametrize("method", [word2vec, fasttext])
-def test_setting_up_once_gives_gensims_own_vectors(
-    corpus_of, texts, monkeypatch, method, architecture
-):
-    corpus, settings = corpus_of(texts), method.Settings(16, architecture, epochs=7)
-    ours = method.fit(corpus, settings)(texts)
-    monkeypatch.setattr(training, "_set_up_once", nullcontext)
-    np.testing.assert_array_equal(ours, method.fit(corpus, settings)(texts))
