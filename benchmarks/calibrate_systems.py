@@ -18,10 +18,10 @@ import pandas as pd
 from scipy import stats
 
 from evalstore.stats.assisted import assisted_means
-from evalstore.stats.boards import plain_means
 from evalstore.stats.bounded import Bounds, padded, padded_mean
-from evalstore.stats.evidence import Preferences, Ratings
+from evalstore.stats.contest import plain_means
 from evalstore.stats.gate import Verdict, items_needed, verdicts
+from evalstore.stats.observations import Preferences, Ratings
 from evalstore.stats.systems import rank, versus
 
 PASS_FAIL, LIKERT, OPEN = Bounds.scale(0, 1), Bounds.scale(1, 5), Bounds(-9, 9, -np.inf, np.inf)

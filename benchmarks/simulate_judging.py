@@ -12,8 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evalstore.stats.boards import plain_means
 from evalstore.stats.bounded import Bounds
+from evalstore.stats.contest import plain_means
 from evalstore.stats.sequential import standing
 from evalstore.stats.significance import difference
 from evalstore.stats.student import ALPHA

@@ -1,7 +1,4 @@
-"""The verbs of the command line, as methods of `Store`.
-
-Each method imports its own workflow, so that printing a board does not wait for SciPy.
-"""
+"""The verbs of the command line, as methods of `Store`."""
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -11,24 +8,28 @@ from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Literal, Self, TypeVar
 
-from evalstore import devices, registry
+import numpy as np
+import pyarrow as pa
+
+from evalstore import devices, registry, web, workflows
 from evalstore.arguments import as_list, checked, endpoint_of, score_settings, split_moment
+from evalstore.boards.board import Asked
 from evalstore.endpoints.endpoint import CONNECTION, Endpoint
 from evalstore.errors import UsageError
 from evalstore.formats.reading.options import ReadOptions
 from evalstore.jobs.progress import Progress
+from evalstore.jobs.runner import Runner, running
+from evalstore.jobs.workers import Workers
+from evalstore.rating import journal
 from evalstore.store import catalog
 from evalstore.store.database import Database
-from evalstore.workflows.leaderboard import Board, leaderboard
+from evalstore.verdicts.choice import Choice
+from evalstore.verdicts.choices import of_datasets
+from evalstore.verdicts.gate import Decision
+from evalstore.workflows.leaderboard import BoardRows, leaderboard
 
 if TYPE_CHECKING:
-    import numpy as np
     import pandas as pd
-    import pyarrow as pa
-
-    from evalstore.jobs.runner import Runner
-    from evalstore.workflows.advice.choice import Choice
-    from evalstore.workflows.gate import Decision
 
 Rows = TypeVar("Rows")
 StrPath = str | os.PathLike[str]
@@ -53,7 +54,10 @@ class Verbs(Generic[Rows]):
         """`dataset` is the default for every call. `jobs` is the number of cores to use, and
         `scheduler` a Dask address to use in their place. `wait` is how many seconds to wait for
         another process to release the file. `quiet` drops notices and progress bars."""
-        self.name, self.dataset, self.jobs, self.scheduler = str(path), dataset, jobs, scheduler
+        self.name = str(path)
+        self.dataset = dataset
+        self.jobs = jobs
+        self.scheduler = scheduler
         self.progress = Progress(quiet=quiet)
         self._database = Database(Path(path), wait=wait, notify=self.progress.notify)
 
@@ -91,23 +95,22 @@ class Verbs(Generic[Rows]):
         """Check and store paths, data frames, Arrow tables, lists of dicts or arrays, all or
         nothing. `options` are the fields of `ReadOptions`, such as `column`, `judgment`, `where`
         and `ids`. Returns how many rows were added, replaced and unchanged."""
-        from evalstore.inputs.kind import StoreOptions
-        from evalstore.workflows.ingest import ingest
-
         read = ReadOptions(**options)
-        request = StoreOptions(
+        rows = workflows.ingest.ingest(
+            self._database,
+            self.progress,
+            kind,
+            sources,
+            read,
             dataset=self._named(dataset),
             replace=replace,
             dry_run=dry_run,
             name=name,
             lower_is_better=as_list(lower_is_better),
             higher_is_better=as_list(higher_is_better),
-            skip_bad_rows=read.skip_bad_rows,
-            precision=read.precision,
-            of=read.of,
             keep_ratings=keep_ratings,
         )
-        return self._rows(ingest(self._database, self.progress, kind, sources, read, request))
+        return self._rows(rows)
 
     @checked(*CONNECTION)
     def score(
@@ -138,8 +141,6 @@ class Verbs(Generic[Rows]):
         Only `remote` lets texts be sent to an endpoint, which `connection` describes by `base_url`,
         `concurrency` and `timeout`. `dry_run` returns what that would send, and scores nothing.
         """
-        from evalstore.workflows.score import ScoreOptions, score
-
         settings = score_settings(
             by,
             assist,
@@ -148,7 +149,7 @@ class Verbs(Generic[Rows]):
             exact=exact,
             global_intervals=global_intervals,
         )
-        request = ScoreOptions(
+        request = workflows.score.ScoreOptions(
             [registry.name_of(registry.Metric, given) for given in as_list(metric)],
             [registry.name_of(registry.Scorer, given) for given in as_list(scorer)],
             as_list(level),
@@ -158,17 +159,13 @@ class Verbs(Generic[Rows]):
         )
         with self._running(endpoint_of(remote, connection), device) as runner:
             if dry_run:
-                from evalstore.workflows.bills import bills
-
-                return self._rows(bills(runner, self._named(dataset), request))
-            score(runner, self._named(dataset), request)
+                return self._rows(workflows.bills.bills(runner, self._named(dataset), request))
+            workflows.score.score(runner, self._named(dataset), request)
         return self.leaderboard(dataset=dataset)
 
     @checked()
-    def choices(self, *, dataset: str | None = None, language: str = "en") -> "list[Choice]":
+    def choices(self, *, dataset: str | None = None, language: str = "en") -> list[Choice]:
         """What to take and how sure that is, in the sentences that `score` ends with."""
-        from evalstore.workflows.advice.choices import of_datasets
-
         with self._database.reading() as session:
             return of_datasets(session, catalog.datasets(session, self._named(dataset)), language)
 
@@ -194,7 +191,7 @@ class Verbs(Generic[Rows]):
         by: Names = None,
         **filters: Names,
     ) -> list[dict[str, Any]]:
-        """`leaderboard`'s rows as dicts, which spares the time to load Arrow and pandas."""
+        """`leaderboard`'s rows as dicts, which spares the time to load pandas."""
         with self._board(board, dataset, by, filters) as found:
             return found.records()
 
@@ -224,13 +221,13 @@ class Verbs(Generic[Rows]):
         """Build vector sets. `options` are `text`, `pos`, `drop`, `drop_pattern`, `dictionary`,
         `user_dictionary` and the method's settings; lists make a grid. `openai` also takes
         `base_url`, `concurrency`, `timeout` and `dry_run`, and `shrink` takes `from_`."""
-        from evalstore.workflows.embed import embed
-
         method = registry.name_of(registry.Embedder, method)
         remote = registry.find(registry.Embedder, method).remote
         connection = {name: options.pop(name, None) for name in CONNECTION if remote}
         with self._running(endpoint_of(remote, connection), device) as runner:
-            return self._rows(embed(runner, self._one(dataset), method, name, options))
+            return self._rows(
+                workflows.embed.embed(runner, self._one(dataset), method, name, options)
+            )
 
     @checked(*CONNECTION)
     def encode(
@@ -243,14 +240,14 @@ class Verbs(Generic[Rows]):
         dataset: str | None = None,
         remote: bool = False,
         **connection: Any,
-    ) -> "np.ndarray":
+    ) -> np.ndarray:
         """A row for each text, in the space of a built set's stored vectors. With `queries`, the
         texts get the model's prefix for those. Nothing is stored."""
-        from evalstore.workflows.encode import encode
-
         given = [texts] if isinstance(texts, str) else list(texts)
         with self._running(endpoint_of(remote, connection), device) as runner, runner.computing():
-            return encode(runner, self._one(dataset), vector_set, given, queries=queries)
+            return workflows.encode.encode(
+                runner, self._one(dataset), vector_set, given, queries=queries
+            )
 
     @checked()
     def summarize(
@@ -266,14 +263,17 @@ class Verbs(Generic[Rows]):
         time_limit: float = 10,
     ) -> Rows:
         """Write an extractive summary of every topic, as the system `theta-optimizer`."""
-        from evalstore.workflows.summaries.writing import Summarizer
-        from evalstore.workflows.summarize import summarize
-
-        scorer = None if theta is None else registry.name_of(registry.Scorer, theta)
-        search = registry.name_of(registry.Optimizer, optimizer)
-        recipe = Summarizer(scorer, search, budget, unit, seed, float(time_limit))
+        options = {
+            "theta": None if theta is None else registry.name_of(registry.Scorer, theta),
+            "optimizer": registry.name_of(registry.Optimizer, optimizer),
+            "budget": budget,
+            "unit": unit,
+            "seed": seed,
+            "time_limit": float(time_limit),
+        }
         with self._running() as runner:
-            return self._rows(summarize(runner, self._one(dataset), recipe, name))
+            rows = workflows.summarize.summarize(runner, self._one(dataset), name, **options)
+        return self._rows(rows)
 
     @checked(*CONNECTION)
     def grade(
@@ -294,15 +294,18 @@ class Verbs(Generic[Rows]):
     ) -> Rows:
         """Have an LLM grade every summary, as the scorer `model:criterion`. `prompt` is a file.
         `connection` is `base_url`, `concurrency` and `timeout`."""
-        from evalstore.inputs.directions import Directions
-        from evalstore.workflows.grade import GradeOptions, grade
-
-        directions = Directions.of(as_list(lower_is_better), as_list(higher_is_better))
-        options = GradeOptions(
-            model, name, Path(prompt) if prompt else None, scale, max_tokens, limit, directions
+        options = workflows.grade.GradeOptions(
+            model,
+            name,
+            Path(prompt) if prompt else None,
+            scale,
+            max_tokens,
+            limit,
+            as_list(lower_is_better),
+            as_list(higher_is_better),
         )
         with self._running(endpoint_of(True, connection | {"dry_run": dry_run})) as runner:
-            return self._rows(grade(runner, self._one(dataset), criterion, options))
+            return self._rows(workflows.grade.grade(runner, self._one(dataset), criterion, options))
 
     @checked()
     def compare(
@@ -321,14 +324,11 @@ class Verbs(Generic[Rows]):
     ) -> Rows:
         """A verdict on two vector sets, scorers or systems, and with `by` within each slice too.
         `metric`, `measure` and `scorer` alike name what to compare them by."""
-        from evalstore.workflows.boards import Asked
-        from evalstore.workflows.compare import compare
-
         metrics = as_list(metric) + as_list(measure) + as_list(scorer)
         asked = Asked(
             (a, b), self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
         )
-        return self._rows(compare(self._database, asked))
+        return self._rows(workflows.compare.compare(self._reading_runner(), asked))
 
     @checked()
     def gate(
@@ -345,18 +345,16 @@ class Verbs(Generic[Rows]):
         criterion: Names = None,
         level: str | None = None,
         by: Names = None,
-    ) -> "Decision[Rows]":
+    ) -> Decision[Rows]:
         """Whether the candidate is shown to be no worse than the baseline, give or take `margin`.
         The other arguments are those of `compare`."""
-        from evalstore.workflows.boards import Asked
-        from evalstore.workflows.gate import Decision, gate
-
-        names, metrics = (candidate, baseline), as_list(metric) + as_list(measure) + as_list(scorer)
+        names = candidate, baseline
+        metrics = as_list(metric) + as_list(measure) + as_list(scorer)
         asked = Asked(
             names, self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
         )
-        found = gate(self._database, asked, margin)
-        return Decision(found.verdict, found.message, self._rows(found.checks))
+        decision = workflows.gate.gate(self._reading_runner(), asked, margin)
+        return Decision(decision.verdict, decision.message, self._rows(decision.checks))
 
     @checked(*CONNECTION)
     def neighbors(
@@ -370,20 +368,18 @@ class Verbs(Generic[Rows]):
         **connection: Any,
     ) -> Rows:
         """An article's nearest articles under each vector set."""
-        from evalstore.workflows.neighbors import check, neighbors
-
         named, sets = self._one(dataset), as_list(vector_set)
-        check(self._database, named, str(id), k, sets)
+        workflows.neighbors.check(self._database, named, str(id), k, sets)
         self._complete(named, sets, endpoint_of(remote, connection))
-        return self._rows(neighbors(self._database, self.progress, named, str(id), k, sets))
+        return self._rows(
+            workflows.neighbors.neighbors(self._database, self.progress, named, str(id), k, sets)
+        )
 
     @checked()
     def audit(self, *, dataset: str | None = None) -> Rows:
         """Duplicates, leaks and imbalance in a dataset's articles."""
-        from evalstore.workflows.audit import audit
-
         with self._running() as runner:
-            return self._rows(audit(runner, self._one(dataset)))
+            return self._rows(workflows.audit.audit(runner, self._one(dataset)))
 
     @checked()
     def report(
@@ -395,10 +391,10 @@ class Verbs(Generic[Rows]):
         language: str = "en",
     ) -> Path:
         """Write one HTML file that works offline. `audit=False` leaves the audit out."""
-        from evalstore.web.report import write_report
-
         named = self._named(dataset)
-        write_report(self._database, self.progress, named, Path(output), self.jobs, audit, language)
+        web.report.write_report(
+            self._database, self.progress, named, Path(output), self.jobs, audit, language
+        )
         return Path(output)
 
     @checked("scale", "limit", "overlap", "rater", "export", "host", "port")
@@ -419,30 +415,28 @@ class Verbs(Generic[Rows]):
         """Serve the blind rating page until interrupted, or with `export=PATH` write its tasks as
         a sheet. `task` is `similarity`, `summaries` or `preferences`; `options` are those of
         `evalstore judge`."""
-        from evalstore.inputs.directions import Directions
-        from evalstore.web import judge
-
         options |= {
             "vector_sets": as_list(vector_set),
             "systems": as_list(system),
             "deal": as_list(deal),
-            "directions": Directions.of(as_list(lower_is_better), as_list(higher_is_better)),
+            "lower_is_better": as_list(lower_is_better),
+            "higher_is_better": as_list(higher_is_better),
         }
-        chosen = judge.JudgeOptions(task, as_list(criteria) + as_list(criterion), **options)
+        chosen = web.judge.JudgeOptions(task, as_list(criteria) + as_list(criterion), **options)
         named = self._one(dataset)
         with self._running() as runner:
-            dispatcher = judge.prepare(runner, named, chosen)
+            dispatcher = web.judge.prepare(runner, named, chosen)
         if chosen.export is None:
-            judge.serve(dispatcher, self._database, chosen, self.progress)
+            web.judge.serve(dispatcher, self._database, chosen, self.progress)
         else:
-            judge.export(dispatcher, chosen, self.progress)
+            web.judge.export(dispatcher, chosen, self.progress)
 
     @checked()
     def status(self, *, dataset: str | None = None) -> Rows:
         """What is stored, and what is outdated."""
-        from evalstore.workflows.status import status
-
-        return self._rows(status(self._database, self.progress, self._named(dataset)))
+        return self._rows(
+            workflows.status.status(self._database, self.progress, self._named(dataset))
+        )
 
     @checked()
     def remove(
@@ -456,12 +450,12 @@ class Verbs(Generic[Rows]):
     ) -> Rows:
         """Delete one or more things and what depends on them, and return how many rows that is.
         Ratings are deleted only with `yes`."""
-        from evalstore.workflows.remove import remove
-
         database, named = self._database, self._named(dataset)
         names = [str(each) for each in as_list(name)]
         return self._rows(
-            remove(database, self.progress, named, what, names, yes=yes, dry_run=dry_run)
+            workflows.remove.remove(
+                database, self.progress, named, what, names, yes=yes, dry_run=dry_run
+            )
         )
 
     @checked(*CONNECTION)
@@ -478,34 +472,33 @@ class Verbs(Generic[Rows]):
         **connection: Any,
     ) -> Rows:
         """Write a view or one kind of input to a file, or all `inputs` to a folder in `format`."""
-        from evalstore.workflows.export import export
-
         database, named = self._database, self._named(dataset)
         if what == "vectors" and name:
             self._complete(self._one(dataset), [name], endpoint_of(remote, connection))
         return self._rows(
-            export(database, named, what, Path(path), name=name, format=format, force=force)
+            workflows.export.export(
+                database, named, what, Path(path), name=name, format=format, force=force
+            )
         )
 
     @checked()
     def check(self, *, dataset: str | None = None, repair: bool = False) -> Rows:
         """Verify digests and references, and return the problems. `repair` accepts edits."""
-        from evalstore.workflows.check import check
-
-        return self._rows(check(self._database, self.progress, self._named(dataset), repair=repair))
+        return self._rows(
+            workflows.check.check(
+                self._database, self.progress, self._named(dataset), repair=repair
+            )
+        )
 
     @checked()
     def demo(self, *, dataset: str | None = None) -> Rows:
         """Ingest and score the bundled examples. A store that holds other data is refused."""
-        from evalstore.jobs.workers import Workers
-        from evalstore.workflows.demo import demo
-
-        workers = Workers(self.jobs, self.scheduler, spare=1)
+        workers = Workers(self.jobs, self.scheduler)
         with self.lingering(), closing(workers):
-            demo(self._database, self.progress, workers, self._named(dataset))
+            workflows.demo.demo(self._database, self.progress, workers, self._named(dataset))
             return self.leaderboard(dataset=dataset)
 
-    def _rows(self, table: "pa.Table") -> Rows:
+    def _rows(self, table: pa.Table) -> Rows:
         raise NotImplementedError
 
     def _named(self, dataset: str | None) -> str | None:
@@ -518,7 +511,7 @@ class Verbs(Generic[Rows]):
     @contextmanager
     def _board(
         self, name: str | None, dataset: str | None, by: Names, filters: Mapping[str, Names]
-    ) -> Iterator[Board]:
+    ) -> Iterator[BoardRows]:
         given = {column: as_list(values) for column, values in filters.items()}
         with self._database.reading() as session:
             datasets = catalog.datasets(session, self._named(dataset))
@@ -526,22 +519,19 @@ class Verbs(Generic[Rows]):
 
     def _complete(self, dataset: str, sets: list[str], endpoint: Endpoint | None) -> None:
         """Have costly models encode the articles that no result has needed."""
-        from evalstore.workflows.encode import complete, partial_sets
-
-        if (
-            names := partial_sets(self._database, dataset, sets)
-        ) and self._database.workspace.writable:
+        names = workflows.encode.partial_sets(self._database, dataset, sets)
+        if names and self._database.workspace.writable:
             with self._running(endpoint) as runner:
-                complete(runner, dataset, names)
+                workflows.encode.complete(runner, dataset, names)
+
+    def _reading_runner(self) -> Runner:
+        """For a verb that stores nothing, and so need not wait for another command's turn."""
+        return Runner(self._database, self.progress, Workers(1, None))
 
     @contextmanager
     def _running(
         self, endpoint: Endpoint | None = None, device: str | None = None
-    ) -> Iterator["Runner"]:
-        from evalstore.jobs.runner import running
-        from evalstore.jobs.workers import Workers
-        from evalstore.workflows.judging import journal
-
+    ) -> Iterator[Runner]:
         if device:
             devices.chosen(device)
         if endpoint:
@@ -556,9 +546,8 @@ class Verbs(Generic[Rows]):
 class Store(Verbs["pd.DataFrame"]):
     """One DuckDB file of inputs and leaderboards. Results are pandas data frames."""
 
-    def _rows(self, table: "pa.Table") -> "pd.DataFrame":
+    def _rows(self, table: pa.Table) -> "pd.DataFrame":
         import pandas as pd
-        import pyarrow as pa
 
         # A rank that is missing should not turn the others into floats.
         gaps = {field.type for field in table.schema if pa.types.is_integer(field.type)}
@@ -566,8 +555,8 @@ class Store(Verbs["pd.DataFrame"]):
         return frame
 
 
-class ArrowStore(Verbs["pa.Table"]):
+class ArrowStore(Verbs[pa.Table]):
     """The same, with Arrow tables as results."""
 
-    def _rows(self, table: "pa.Table") -> "pa.Table":
+    def _rows(self, table: pa.Table) -> pa.Table:
         return table

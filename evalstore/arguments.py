@@ -8,7 +8,9 @@ from typing import Any, TypeVar, cast
 
 from evalstore.endpoints import Endpoint
 from evalstore.errors import UsageError, unknown
+from evalstore.formats.reading.dates import to_moment
 from evalstore.formats.reading.header import fold_name
+from evalstore.formats.reading.problems import BadValueError
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -66,9 +68,6 @@ def as_list(given: Any) -> list[Any]:
 def split_moment(given: str | date | None) -> datetime | None:
     if given is None:
         return None
-    from evalstore.formats.reading.dates import to_moment
-    from evalstore.formats.reading.problems import BadValueError
-
     try:
         return to_moment(given)
     except BadValueError:

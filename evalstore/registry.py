@@ -1,4 +1,4 @@
-"""The four kinds of method, and all methods by name. Built-in ones are declared as plugins are.
+"""The four kinds of method, and all methods by name.
 
 A plugin is an `Embedder`, `Metric`, `Scorer` or `Optimizer`, passed to `register` or published
 under the entry point group `evalstore.plugins`.
@@ -8,6 +8,7 @@ import functools
 import hashlib
 from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, asdict, dataclass, is_dataclass
+from importlib import import_module
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -19,7 +20,6 @@ SHARED_VERSIONS = {
     "statistics": "1",
     "scorer:learned": "1",
     "scorer:embedding": "1",
-    "scorer:bertscore": "2",
     "grading": "2",
     "bm25": "1",
 }
@@ -133,6 +133,14 @@ class Scorer(Method):
     """What it reads of the topic. It is given nothing else."""
     higher_is_better: bool = True
     default: bool = True
+    heavy: bool = False
+    """For a large model. `function(model=, device=)` is then called once, and returns the function
+    that scores. `model` is what follows the @ in `name@model`, or None. If the returned function
+    has a method `prepare`, that first gets a list of (summary, topic), to work on as a batch."""
+    models: tuple[str, ...] = ()
+    """The models that a heavy scorer may be given. With none, any."""
+    libraries: tuple[str, ...] = ()
+    """Packages without which it is skipped, and whose versions its runs record."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,12 +200,11 @@ def is_built_in(method: Method) -> bool:
 
 def is_reserved_scorer(name: str) -> bool:
     """Whether the name is, or could come to be, that of a scorer which evalstore makes."""
-    family = name.partition(":")[0] in ("embedding", "learned") or name.startswith(BY_PEOPLE)
-    return (
-        family
-        or name.startswith("bertscore:")
-        or any(isinstance(m, Scorer) and m.name == name for m in built_in())
-    )
+    if name.partition(":")[0] in ("embedding", "learned") or name.startswith(BY_PEOPLE):
+        return True
+    without_model = name.partition("@")[0]
+    scorers = [method for method in built_in() if isinstance(method, Scorer)]
+    return any(scorer.name == (without_model if scorer.heavy else name) for scorer in scorers)
 
 
 def digests(methods: Iterable[Method]) -> dict[str, str | None]:
@@ -239,67 +246,7 @@ def _installed() -> dict[tuple[str, str], Method]:
     return {method.digests: method for method in methods}
 
 
-def _load_pooled(path: Path) -> Any:
-    from evalstore.vectors.embedders.pooling import PooledEncoder
-
-    return PooledEncoder.load(path)
-
-
 @functools.cache
 def _built_in() -> dict[tuple[str, str], Method]:
-    """With any change to a method's values, raise its version: its results then go out of date."""
-    from evalstore.summaries.optimizers import OPTIMIZERS
-    from evalstore.summaries.rouge import ROUGE_SCORERS
-    from evalstore.summaries.scorers import SOURCE_SCORERS, length
-    from evalstore.vectors import shrinking
-    from evalstore.vectors.embedders import fasttext, openai, pretrained, tfidf, word2vec
-    from evalstore.vectors.embedders import sentence_transformers as neural
-    from evalstore.vectors.metrics import CATEGORY_METRICS, estimators, retrieval
-
-    def embedder(name: str, module: Any, **traits: Any) -> Embedder:
-        return Embedder(name, module.fit, version="1", settings=module.Settings, **traits)
-
-    def metric(name: str, estimator: Callable[..., Any], **traits: Any) -> Metric:
-        function = functools.partial(estimators.value, name, estimator)
-        return Metric(name, function, version="1", estimator=estimator, **traits)
-
-    ready_made = {"reads": "text", "model": "model", "trained": False}
-    methods = [
-        embedder("word2vec", word2vec, load=_load_pooled, libraries=("gensim",)),
-        embedder("fasttext", fasttext, load=_load_pooled, libraries=("gensim",)),
-        embedder("tfidf", tfidf, load=_load_pooled, libraries=("scikit-learn",)),
-        embedder("pretrained", pretrained, load=_load_pooled, reads="words", model="path"),
-        embedder(
-            "sentence-transformers",
-            neural,
-            multithreaded=True,
-            libraries=("sentence-transformers", "transformers", "torch"),
-            pin=neural.pin,
-            takes_device=True,
-            **ready_made,
-        ),
-        Embedder(
-            "shrink", shrinking.Shrinker, version="1", settings=shrinking.Settings, reads="text"
-        ),
-        embedder("openai", openai, remote=True, libraries=("openai",), **ready_made),
-        *(
-            metric(name, estimators.by_categories, higher_is_better=up)
-            for name, up in CATEGORY_METRICS.items()
-        ),
-        metric("human_spearman", estimators.by_rated_pairs, needs="rated pairs"),
-        metric("human_ndcg", estimators.by_rated_queries, needs="rated queries"),
-        Metric("search_ndcg", retrieval.ndcg, version="1", needs="queries"),
-        Metric("search_recall", retrieval.recall, version="1", needs="queries"),
-        Metric("search_mrr", retrieval.reciprocal_rank, version="1", needs="queries"),
-        Metric("related_ndcg", retrieval.ndcg, version="1", needs="related"),
-        Metric("title_match", retrieval.ndcg, version="1", needs="titles"),
-        Metric("neighbor_overlap", retrieval.overlap, version="1", needs="parent"),
-        Scorer("length", length, version="1", needs=()),
-        *(Scorer(name, scorer, version="1") for name, scorer in SOURCE_SCORERS.items()),
-        *(
-            Scorer(n, rouge, version="1", needs=("references",))
-            for n, rouge in ROUGE_SCORERS.items()
-        ),
-        *(Optimizer(name, optimizer, version="1") for name, optimizer in OPTIMIZERS.items()),
-    ]
-    return {method.digests: method for method in methods}
+    """They are loaded as plugins are: by the name of their module, when first asked for."""
+    return {method.digests: method for method in import_module("evalstore.built_in").METHODS}

@@ -17,12 +17,12 @@ raters as (
     where not superseded
 )
 
-select dataset, board, ranking, 'all ratings are by one rater, so it speaks for one person' as caveat
+select dataset, board, ranking, note('one_rater') as caveat
 from raters
 group by dataset, board, ranking
 having count(*) = 1 and count(rater) = 1
 union all
-select dataset, 'systems', scorer, 'nobody has checked this scorer against people'
+select dataset, 'systems', scorer, note('unchecked_scorer')
 from scorers
 anti join ratings using (dataset)
 where not is_cost;

@@ -1,9 +1,10 @@
 -- One row for each query of each search metric and vector set, worst first, while the result is up to date. An article as a query shows its title.
 create view query_results as
 with queried as (
-    select query_values.*, metric ^@ 'search_' as by_text
-    from query_values
+    select dataset, metric, entrant as vector_set, item as query, value, metric ^@ 'search_' as by_text
+    from items
     semi join (from run_states where state = 'done') using (run_id)
+    where is_query
 )
 
 select

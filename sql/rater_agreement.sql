@@ -4,7 +4,7 @@ select
     dataset, criterion, nullif(level, '') as level, metric as measure,
     case when state = 'done' then value end as value,
     case when state != 'outdated' then n end as n,
-    note
+    worded(notes) as note
 from result_states
 where board = 'raters' and applies
 order by dataset, criterion, level nulls last, measure;

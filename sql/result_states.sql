@@ -6,7 +6,8 @@ select
     case when abs(value) < 1e-12 and board not in ('systems', 'vectors') then 0 else value end as value,
     ci_low, ci_high, chance, best, n, coverage, tier as own_tier, behind as own_behind, run_id,
     results.state != 'inapplicable' as applies,
+    draws is not null as has_draws,
     case when run.state = 'done' then results.state else run.state end as state,
-    case when run.state = 'done' then results.note else run.note end as note
+    case when run.state = 'done' then results.notes else run.notes end as notes
 from results
 join run_states as run using (run_id);

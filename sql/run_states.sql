@@ -5,8 +5,8 @@ with inputs as (
     from runs
 ),
 
-changed as (
-    select run_id, string_agg(distinct inputs.input.name, ', ' order by inputs.input.name) as names
+changes as (
+    select run_id, string_agg(distinct inputs.input.name, ', ' order by inputs.input.name) as changed
     from inputs
     left join digests
         on digests.dataset = inputs.input.dataset and digests.name = inputs.input.name
@@ -16,11 +16,13 @@ changed as (
 
 select
     run_id,
-    case when names is not null or status = 'overtaken' then 'outdated' else status end as state,
+    case when changed is not null or status = 'overtaken' then 'outdated' else status end as state,
+    changed,
     case
-        when names is not null then 'outdated: ' || names || ' changed; run evalstore score'
-        when status != 'done' then status || ': ' || note
-        else note
-    end as note
+        when changed is not null then note('outdated', text := changed) || note('run_score')
+        when status = 'failed' then note('failed') || notes
+        when status = 'skipped' then note('skipped') || notes
+        else notes
+    end as notes
 from runs
-left join changed using (run_id);
+left join changes using (run_id);

@@ -3,7 +3,7 @@ create view score_states as
 with stored as (
     select
         dataset, topic, system, scorer, value, null::double as held_out, explanation, run_id,
-        state, note,
+        state, note as reason,
         item_changes(scores, now) as changes
     from scores
     join summaries using (dataset, topic, text_digest)
@@ -23,14 +23,15 @@ with stored as (
 checked as (
     select
         stored.* exclude (changes),
-        coalesce(case when run_states.state = 'outdated' then run_states.note end, changes) as outdated
+        coalesce(changed, stored.changes) as changes,
+        run_states.state = 'outdated' or stored.changes is not null as is_outdated
     from stored
     left join run_states using (run_id)
 ),
 
 -- A scorer that could not even be loaded or fitted has that run's state.
 stopped as (
-    select dataset, scorer, state, note
+    select dataset, scorer, state, notes
     from scorers
     join run_states using (run_id)
     where state in ('failed', 'skipped')
@@ -38,16 +39,12 @@ stopped as (
 
 cells as (
     select
-        dataset, topic, system, scorer, text_digest, is_cost,
+        dataset, topic, system, scorer, text_digest, is_cost, kind,
         lower_is_better and not is_cost as negated,
-        case
-            when kind = 'imported' then 'no score was imported for this text'
-            when summaries.text is null then 'the summary has no text'
-        end as out_of_reach,
-        case when kind = 'graded' then ' --remote' else '' end as flag,
-        checked.value, held_out, explanation, checked.run_id, outdated,
-        checked.state, checked.note, stopped.state as stopped_state, stopped.note as stopped_note,
-        checked.state is not null and outdated is null as stands
+        summaries.text is null as has_no_text,
+        checked.value, held_out, explanation, checked.run_id, changes, checked.state, reason,
+        stopped.state as stopped_state, stopped.notes as stopped_notes,
+        checked.state is not null and is_outdated is not true as stands
     from summaries
     join scorers using (dataset)
     left join checked using (dataset, topic, system, scorer)
@@ -61,17 +58,18 @@ select
     case when stands then explanation end as explanation,
     case
         when stands then state
-        when out_of_reach is not null then 'skipped'
+        when kind = 'imported' or has_no_text then 'skipped'
         when stopped_state is not null then stopped_state
-        when outdated is not null then 'outdated'
+        when changes is not null then 'outdated'
         else 'pending'
     end as state,
     case
-        when stands and state = 'failed' then 'failed: ' || note
-        when stands then note
-        else coalesce(
-            out_of_reach, stopped_note, coalesce(outdated, 'not scored yet; run evalstore score') || flag
-        )
-    end as note,
+        when stands then item_notes(cells.state, reason)
+        when kind = 'imported' then note('not_imported')
+        when has_no_text then note('no_text')
+        when stopped_state is not null then stopped_notes
+        else case when changes is null then note('not_scored') else note('outdated', text := changes) end
+            || case when kind = 'graded' then note('run_score_remote') else note('run_score') end
+    end as notes,
     run_id
 from cells;

@@ -1,13 +1,12 @@
 -- Internal. One row for each entrant of each ranking: its state, its value if that stands, and its rank and tier unless the ranking awaits score.
 create view standings as
-with entrants as (
-    select dataset, 'vectors' as board, vector_set as entrant, state as unbuilt, note as why
-    from vector_sets
-    left join (from run_states where state in ('failed', 'skipped')) using (run_id)
-    union all
-    select dataset, 'scorers', scorer, null, null from scorers where not is_cost
-    union all
-    select distinct dataset, 'systems', system, null, null from summaries
+-- A baseline is expected only where it was measured. A vector set that could not be built says why.
+with expected as (
+    select dataset, board, name as entrant, state as unbuilt, notes as why
+    from entrants
+    left join (from run_states where state in ('failed', 'skipped')) as run
+        on run.run_id = entrants.run_id and kind = 'vector set'
+    where kind != 'baseline'
 ),
 
 -- A ranking that applies to no entrant is left out.
@@ -18,19 +17,19 @@ measured as (
 
 places as (
     from (select distinct dataset, board, metric, criterion, level, sliced_by, slice from measured)
-    join entrants using (dataset, board)
+    join expected using (dataset, board)
 ),
 
 stated as (
     select
         dataset, board, metric, criterion, level, sliced_by, slice, entrant,
-        higher_is_better, value, ci_low, ci_high, chance, best, n, coverage, own_tier, own_behind, run_id,
+        higher_is_better, value, ci_low, ci_high, chance, best, n, coverage, own_tier, own_behind, run_id, has_draws,
         coalesce(unbuilt, measured.state, 'pending') as state,
         case
             when unbuilt is not null then why
-            when run_id is null then 'not scored yet; run evalstore score'
-            else note
-        end as note
+            when run_id is null then note('not_scored') || note('run_score')
+            else notes
+        end as own_notes
     from places
     full join measured using (dataset, board, metric, criterion, level, sliced_by, slice, entrant)
 ),
@@ -87,17 +86,18 @@ select
     case when shown then best end as best,
     case when state not in ('pending', 'outdated') then n end as n,
     case when state not in ('pending', 'outdated') then coverage end as coverage,
-    nullif(concat_ws(
-        '; ',
-        note,
+    list_concat(
+        own_notes,
         case
-            when stands and waits then 'unranked until evalstore score renews the others'
-            when rank = 1 and len(absentees) > 0 then 'ranked without ' || array_to_string(absentees, ', ')
+            when stands and waits then note('awaits_others')
+            when rank = 1 and len(absentees) > 0
+                then note('ranked_without', text := array_to_string(absentees, ', '))
         end,
-        case when rank is not null and by_chance then 'no entrant is shown to beat chance' end,
+        case when rank is not null and by_chance then note('none_beats_chance') end,
         case when shown and value is not null then caveat end
-    ), '') as note,
-    state, awaited, absent, higher_is_better, basis, run_id
+    ) as notes,
+    worded(notes) as note,
+    state, awaited, absent, higher_is_better, basis, run_id, has_draws
 from ranked
 left join tiers using (dataset, board, metric, criterion, level, sliced_by, slice, entrant, basis)
 left join caveats using (dataset, board, ranking)

@@ -2,13 +2,10 @@
 create view writing_states as
 with cells as (
     select
-        dataset, system, topic, written.state, written.note, written.run_id,
-        stopped.state as stopped_state, stopped.note as stopped_note,
-        coalesce(
-            case when run.state = 'outdated' then run.note end,
-            item_changes(written, now)
-        ) as outdated,
-        written.state is not null and outdated is null as stands
+        dataset, system, topic, written.state, written.note as reason, written.run_id,
+        stopped.state as stopped_state, stopped.notes as stopped_notes,
+        coalesce(run.changed, item_changes(written, now)) as changes,
+        written.state is not null and changes is null and run.state != 'outdated' as stands
     from summarizers
     join topic_digests as now using (dataset)
     left join written_topics as written using (dataset, system, topic)
@@ -23,13 +20,14 @@ select
     case
         when stands then state
         when stopped_state is not null then stopped_state
-        when outdated is not null then 'outdated'
+        when changes is not null then 'outdated'
         else 'pending'
     end as state,
     case
-        when stands and state = 'failed' then 'failed: ' || note
-        when stands then note
-        else coalesce(stopped_note, outdated, 'not written yet; run evalstore score')
-    end as note,
+        when stands then item_notes(cells.state, reason)
+        when stopped_state is not null then stopped_notes
+        when changes is not null then note('outdated', text := changes) || note('run_score')
+        else note('not_written') || note('run_score')
+    end as notes,
     run_id
 from cells;

@@ -1,4 +1,4 @@
-"""The command line: parse, call the API, print. Nothing heavy is imported before a command runs."""
+"""The command line: parse, call the API, print."""
 
 import atexit
 import gc
@@ -11,6 +11,7 @@ import typer
 from evalstore import __version__
 from evalstore.cli import computing, inputs, judging, maintenance, results, signals
 from evalstore.errors import EvalstoreError, UsageError
+from evalstore.formats.writing.rendering import printable
 
 app = typer.Typer(
     help="Leaderboards with error bars for article vectors, summary scorers and summarisers. "
@@ -75,8 +76,6 @@ def main() -> None:
     try:
         app(prog_name="evalstore")
     except (EvalstoreError, OSError, MemoryError, UnicodeError) as error:
-        from evalstore.formats.writing.rendering import printable
-
         print(f"Error: {printable(str(error) or 'there is not enough memory.')}", file=sys.stderr)
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except SystemExit as exit_:

@@ -3,16 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Sized
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import pyarrow as pa
+
+from evalstore.api import ArrowStore
 from evalstore.cli.printing import print_rows, tell
 from evalstore.formats.writing.rendering import printable, render_columns
-from evalstore.workflows.advice.costs import amount
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from evalstore.api import ArrowStore
+from evalstore.verdicts.costs import amount
 
 Row = dict[str, Any]
 _COLUMNS = (
@@ -26,11 +24,12 @@ _COLUMNS = (
     "n",
     "coverage",
 )
+_BASELINES = "select name from entrants where is_baseline"
 _RATES = {"failures_caught": "failures caught", "false_alarms": "false alarms"}
 _ALPHAS = {"krippendorff_alpha": "Krippendorff's α", "krippendorff_alpha_ordinal": "ordinal α"}
 
 
-def print_board(store: "ArrowStore", rows: list[Row], top: int | None = None) -> None:
+def print_board(store: ArrowStore, rows: list[Row], top: int | None = None) -> None:
     """Each ranking is cut to its `top` entrants and the baseline."""
     if rows and "rank" in rows[0]:
         print("\n\n".join(_Rankings(store, rows, top)))
@@ -39,7 +38,7 @@ def print_board(store: "ArrowStore", rows: list[Row], top: int | None = None) ->
     _tell_if_empty(rows)
 
 
-def print_board_as(rows: "pa.Table", format: str) -> None:
+def print_board_as(rows: pa.Table, format: str) -> None:
     """For a format other than a table, which gets the rows as they are."""
     print_rows(rows, format)
     _tell_if_empty(rows)
@@ -54,7 +53,7 @@ def _tell_if_empty(rows: Sized) -> None:
 
 
 class _Rankings:
-    def __init__(self, store: "ArrowStore", rows: list[Row], top: int | None) -> None:
+    def __init__(self, store: ArrowStore, rows: list[Row], top: int | None) -> None:
         self._store, self._top, names = store, top, list(rows[0])
         self._heading, self._entrant = names[: names.index("rank")], names[names.index("rank") + 1]
         self._rankings = defaultdict[tuple[str, ...], list[Row]](list)
@@ -71,11 +70,11 @@ class _Rankings:
                 yield printable("\n".join([" · ".join([*key, *within]), *self._lines(key, rows)]))
 
     def _lines(self, key: tuple[str, ...], rows: list[Row]) -> Iterator[str]:
-        shown = [
-            row
-            for place, row in enumerate(rows)
-            if not self._top or place < self._top or row[self._entrant] in ("length", "bm25")
-        ]
+        shown = rows
+        if self._top and len(rows) > self._top:
+            baselines = {row["name"] for row in self._store.sql(_BASELINES).to_pylist()}
+            shown = rows[: self._top]
+            shown += [row for row in rows[self._top :] if row[self._entrant] in baselines]
         notes = [(row["note"] or "").split("; ") for row in rows if row["value"] is not None]
         notes = notes or [(row["note"] or "").split("; ") for row in rows]
         common = [part for part in notes[0] if part and all(part in each for each in notes)]

@@ -6,10 +6,12 @@ from enum import StrEnum
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from evalstore.api import ArrowStore
+from evalstore.cli.boards import print_board, print_board_as
 from evalstore.cli.options import (
     BaseUrl,
     By,
@@ -28,9 +30,7 @@ from evalstore.cli.options import (
     split,
     with_store,
 )
-
-if TYPE_CHECKING:
-    from evalstore.api import ArrowStore
+from evalstore.cli.printing import print_choices, print_rows, say, tell
 
 _SHOWN = 10
 
@@ -41,10 +41,8 @@ class Unit(StrEnum):
 
 
 @with_store("jobs", db="demo.duckdb")
-def demo(store: "ArrowStore", format: Output = Format.table) -> None:
+def demo(store: ArrowStore, format: Output = Format.table) -> None:
     """Score the bundled examples in a store of their own."""
-    from evalstore.cli.printing import print_choices, print_rows, tell
-
     rows, named = store.demo(), shlex.quote(store.name)
     if format == "table":
         print_choices(store.choices(), briefly=True)
@@ -59,7 +57,7 @@ def demo(store: "ArrowStore", format: Output = Format.table) -> None:
 
 @with_store("jobs", "scheduler")
 def score(
-    store: "ArrowStore",
+    store: ArrowStore,
     metric: Annotated[Names, option("Only these vector metrics.", metavar="LIST")] = None,
     scorer: Annotated[Names, option("Only these scorers, and length.", metavar="LIST")] = None,
     level: Annotated[
@@ -90,9 +88,6 @@ def score(
     Only what is missing or outdated is computed. A dataset keeps its --by, --assist, --split-at,
     --seed, --resamples, --exact and --global-intervals, so that later entrants are measured alike.
     """
-    from evalstore.cli.boards import print_board, print_board_as
-    from evalstore.cli.printing import print_choices, print_rows, tell
-
     rows = store.score(
         metric=split(metric),
         scorer=split(scorer),
@@ -132,7 +127,7 @@ def score(
 
 @with_store("jobs", "scheduler")
 def embed(
-    store: "ArrowStore",
+    store: ArrowStore,
     method: Annotated[
         str,
         typer.Argument(
@@ -177,8 +172,6 @@ def embed(
 
     For example: evalstore embed word2vec --text title,full --pos raw,noun --dim 300,100
     """
-    from evalstore.cli.printing import print_rows
-
     lists = {"text": text, "pos": pos, "dim": dim, "seed": seed, "architecture": architecture}
     lists |= {"window": window, "epochs": epochs, "min_count": min_count, "pooling": pooling}
     lists |= {"workers": workers, "batch_size": batch_size, "max_tokens": max_tokens}
@@ -207,7 +200,7 @@ def _value(text: str) -> Any:
 
 @with_store("jobs", "scheduler")
 def summarize(
-    store: "ArrowStore",
+    store: ArrowStore,
     budget: Annotated[int, option("The most that a summary may hold.", min=1)],
     theta: Annotated[str | None, option("The scorer to maximise, such as icsi or js1.")] = None,
     optimizer: Annotated[
@@ -220,8 +213,6 @@ def summarize(
     format: Output = Format.table,
 ) -> None:
     """Write extractive summaries as a new system."""
-    from evalstore.cli.printing import print_rows
-
     rows = store.summarize(
         theta=theta,
         optimizer=optimizer,
@@ -237,7 +228,7 @@ def summarize(
 
 @with_store()
 def grade(
-    store: "ArrowStore",
+    store: ArrowStore,
     criterion: Annotated[
         str, typer.Argument(help="A stored one, or faithfulness, relevance, coherence or fluency.")
     ],
@@ -258,8 +249,6 @@ def grade(
     format: Output = Format.table,
 ) -> None:
     """Have an LLM grade the summaries. This sends their texts to the endpoint."""
-    from evalstore.cli.printing import print_rows
-
     rows = store.grade(
         criterion,
         model=model,
@@ -280,10 +269,8 @@ def grade(
 
 
 @with_store("jobs")
-def audit(store: "ArrowStore", format: Output = Format.table) -> None:
+def audit(store: ArrowStore, format: Output = Format.table) -> None:
     """Find duplicates, leaks and imbalance."""
-    from evalstore.cli.printing import print_rows, say
-
     findings = store.audit()
     if format != "table":
         print_rows(findings, format)
@@ -294,7 +281,7 @@ def audit(store: "ArrowStore", format: Output = Format.table) -> None:
             say("  {subject}: {count:,} ({share:.1%})\n    {detail}".format(**finding))
 
 
-def _exit_on_failure(store: "ArrowStore", otherwise: str | None = None) -> None:
+def _exit_on_failure(store: ArrowStore, otherwise: str | None = None) -> None:
     if store.progress.failures:
         store.progress.notify(
             "The next evalstore score tries failed jobs again, unless you remove their entrants. "

@@ -1,15 +1,14 @@
 """`ingest`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from evalstore.api import ArrowStore
 from evalstore.cli import signals
 from evalstore.cli.options import Names, option, pairs, split, with_store
-
-if TYPE_CHECKING:
-    from evalstore.api import ArrowStore
+from evalstore.cli.printing import say
 
 _KINDS = (
     "articles, summaries, references, judgments, preferences, criteria, scores, labels, "
@@ -32,7 +31,7 @@ def _file(help: str, metavar: str | None = None) -> Any:
 
 @with_store()
 def ingest(
-    store: "ArrowStore",
+    store: ArrowStore,
     kind: Annotated[str, typer.Argument(help=_KINDS)],
     paths: Annotated[list[str], typer.Argument(help="Files or folders; - is standard input.")],
     replace: Annotated[bool, option("Overwrite rows that have changed.", "--replace")] = False,
@@ -106,8 +105,6 @@ def ingest(
     ] = None,
 ) -> None:
     """Check rows and store them, all or nothing."""
-    from evalstore.cli.printing import say
-
     store.on_commit(signals.committing)
     counts = store.ingest(
         kind,

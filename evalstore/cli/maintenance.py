@@ -2,15 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
+from evalstore.api import ArrowStore
 from evalstore.cli import signals
 from evalstore.cli.options import BaseUrl, Format, Output, Remote, option, with_store
-
-if TYPE_CHECKING:
-    from evalstore.api import ArrowStore
+from evalstore.cli.printing import print_rows, say, tell
+from evalstore.workflows.remove import RATINGS
 
 _TARGETS = (
     "dataset, article, vector-set, metric, system, scorer, criterion, rater, label; or, with no "
@@ -19,16 +19,14 @@ _TARGETS = (
 
 
 @with_store()
-def status(store: "ArrowStore", format: Output = Format.table) -> None:
+def status(store: ArrowStore, format: Output = Format.table) -> None:
     """Show what is stored and what is outdated."""
-    from evalstore.cli.printing import print_rows
-
     print_rows(store.status(), format)
 
 
 @with_store()
 def export(
-    store: "ArrowStore",
+    store: ArrowStore,
     what: Annotated[
         str, typer.Argument(help="inputs (all, to a folder), a kind of input, or a view.")
     ],
@@ -42,8 +40,6 @@ def export(
     base_url: BaseUrl = None,
 ) -> None:
     """Write inputs or a board to files."""
-    from evalstore.cli.printing import say
-
     files = store.export(
         what, path, name=name, format=format, force=force, remote=remote, base_url=base_url
     )
@@ -53,16 +49,13 @@ def export(
 
 @with_store()
 def remove(
-    store: "ArrowStore",
+    store: ArrowStore,
     what: Annotated[str, typer.Argument(help=_TARGETS)],
     names: Annotated[list[str] | None, typer.Argument(help="One or more names or ids.")] = None,
     yes: Annotated[bool, option("Delete ratings without asking.", "--yes", "-y")] = False,
     dry_run: Annotated[bool, option("Only say what would go.", "--dry-run")] = False,
 ) -> None:
     """Delete a thing and what depends on it."""
-    from evalstore.cli.printing import say, tell
-    from evalstore.workflows.remove import RATINGS
-
     counts = {r["rows"]: r["count"] for r in store.remove(what, names, dry_run=True).to_pylist()}
     listing = ", ".join(f"{rows} ({count:,})" for rows, count in counts.items()) or "nothing"
     if dry_run:
@@ -83,15 +76,13 @@ def remove(
 
 @with_store()
 def check(
-    store: "ArrowStore",
+    store: ArrowStore,
     repair: Annotated[
         bool, option("Accept edited inputs, and forget their results.", "--repair")
     ] = False,
     format: Output = Format.table,
 ) -> None:
     """Verify the store's digests and references."""
-    from evalstore.cli.printing import print_rows, say, tell
-
     problems = store.check(repair=repair)
     if problems.num_rows or format != "table":
         print_rows(problems, format)

@@ -10,6 +10,8 @@ from typing import Annotated, Any
 
 import typer
 
+from evalstore.api import ArrowStore
+
 
 class Format(StrEnum):
     table = "table"
@@ -61,8 +63,6 @@ def with_store(*more: str, **defaults: Any) -> Callable[[Command], Command]:
     def decorate(function: Command) -> Command:
         @functools.wraps(function)
         def command(**given: Any) -> None:
-            from evalstore.api import ArrowStore
-
             shared = {name: given.pop(name) for name in names}
             store = ArrowStore(shared.pop("db"), **shared)
             with store.lingering():

@@ -3,16 +3,12 @@
 import shutil
 import sys
 import textwrap
-from typing import TYPE_CHECKING
 
+import pyarrow as pa
 from rich.cells import cell_len, set_cell_size
 
 from evalstore.formats.writing.rendering import printable, render
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
-    from evalstore.workflows.advice.choice import Choice
+from evalstore.verdicts.choice import Choice
 
 _NEIGHBOR_WIDTH = 38
 
@@ -25,11 +21,11 @@ def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def print_rows(rows: "pa.Table", format: str) -> None:
+def print_rows(rows: pa.Table, format: str) -> None:
     print(render(rows, format))
 
 
-def print_choices(choices: "list[Choice]", *, briefly: bool = False) -> None:
+def print_choices(choices: list[Choice], *, briefly: bool = False) -> None:
     width = min(shutil.get_terminal_size((100, 24)).columns, 100)
     for choice in choices:
         say(f"{'' if briefly else chr(10)}{choice.dataset} · {choice.question} {choice.answer}")
@@ -46,10 +42,8 @@ def print_choices(choices: "list[Choice]", *, briefly: bool = False) -> None:
             )
 
 
-def print_side_by_side(neighbors: "pa.Table") -> None:
+def print_side_by_side(neighbors: pa.Table) -> None:
     """One column for each vector set, as many at a time as the terminal has room for."""
-    import pyarrow as pa
-
     columns: dict[str, list[str]] = {}
     for row in neighbors.to_pylist():
         category = f"[{row['category']}] " if row["category"] else ""

@@ -1,12 +1,13 @@
 """The commands that read results."""
 
 from collections.abc import Callable
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from evalstore.api import ArrowStore
+from evalstore.cli.boards import print_board, print_board_as
 from evalstore.cli.options import (
     BaseUrl,
     By,
@@ -18,24 +19,18 @@ from evalstore.cli.options import (
     split,
     with_store,
 )
-
-if TYPE_CHECKING:
-    from evalstore.api import ArrowStore
-
-
-class Board(StrEnum):
-    vectors = "vectors"
-    scorers = "scorers"
-    systems = "systems"
-    metrics = "metrics"
-    raters = "raters"
+from evalstore.cli.printing import print_rows, print_side_by_side, say, tell
+from evalstore.formats.reading.header import fold_name
+from evalstore.formats.writing.rendering import to_json
+from evalstore.workflows.leaderboard import USUAL
 
 
 @with_store()
 def leaderboard(
-    store: "ArrowStore",
+    store: ArrowStore,
     board: Annotated[
-        Board | None, typer.Argument(help="By default, the headline rankings.")
+        str | None,
+        typer.Argument(help="vectors, scorers, systems, metrics or raters; else the headlines."),
     ] = None,
     metric: Annotated[Names, option("Only these vector metrics.", metavar="LIST")] = None,
     scorer: Annotated[Names, option("Only these scorers.", metavar="LIST")] = None,
@@ -54,16 +49,12 @@ def leaderboard(
     Entrants of one tier cannot be told from the tier's leader. ci_low and ci_high bound the 95%
     interval.
     """
-    from evalstore.cli.boards import print_board, print_board_as
-    from evalstore.formats.reading.header import fold_name
-    from evalstore.workflows.leaderboard import USUAL
-
     filters = {"metric": split(metric), "scorer": split(scorer), "criterion": split(criterion)}
     filters |= {"level": split(level), "measure": split(measure)}
     filters["criterion"] = list(map(fold_name, filters["criterion"]))
     # The headline view's metrics, such as human:relevance, are on no other board.
     if board is None and metric and not by and ":" not in "".join(filters["metric"]):
-        board = Board.vectors
+        board = "vectors"
     usual = {name: [USUAL] for name in ("level", "measure") if not (filters[name] or by)}
     read: Callable[..., Any] = store.records if format == "table" else store.leaderboard
     rows = read(board, by=split(by), **filters | usual)
@@ -75,13 +66,11 @@ def leaderboard(
 
 @with_store()
 def sql(
-    store: "ArrowStore",
+    store: ArrowStore,
     query: Annotated[str, typer.Argument(help="One query. SHOW TABLES lists what there is.")],
     format: Output = Format.table,
 ) -> None:
     """Run a read-only SQL query. --dataset keeps that dataset's rows of the result."""
-    from evalstore.cli.printing import print_rows
-
     rows = store.sql(query)
     if store.dataset is not None:
         if "dataset" not in rows.column_names:
@@ -108,7 +97,7 @@ _Board = Annotated[str | None, option("vectors, scorers or systems, if the names
 
 @with_store()
 def compare(
-    store: "ArrowStore",
+    store: ArrowStore,
     a: Annotated[str, typer.Argument(help="A vector set, scorer or system.")],
     b: Annotated[str, typer.Argument(help="Another of the same kind.")],
     metric: _Metrics = None,
@@ -119,8 +108,6 @@ def compare(
     format: Output = Format.table,
 ) -> None:
     """Test whether two entrants really differ."""
-    from evalstore.cli.printing import print_rows, tell
-
     rows = store.compare(
         a,
         b,
@@ -148,7 +135,7 @@ def compare(
 
 @with_store()
 def gate(
-    store: "ArrowStore",
+    store: ArrowStore,
     candidate: Annotated[str, typer.Argument(help="A system, vector set or scorer.")],
     baseline: Annotated[str, typer.Argument(help="The one that it would replace.")],
     margin: Annotated[float, option("The drop that you can accept, in the metric's own unit.")],
@@ -164,9 +151,6 @@ def gate(
     Exits with 0 if it is shown to be no worse than the margin, 3 if it is shown to be worse, and 4
     if the evidence cannot tell.
     """
-    from evalstore.cli.printing import print_rows, say, tell
-    from evalstore.formats.writing.rendering import to_json
-
     decision = store.gate(
         candidate,
         baseline,
@@ -189,7 +173,7 @@ def gate(
 
 @with_store()
 def neighbors(
-    store: "ArrowStore",
+    store: ArrowStore,
     id: Annotated[str, typer.Argument(help="An article's id.")],
     k: Annotated[int, option("How many neighbours.", "-k", "--k", min=1)] = 5,
     vector_set: Annotated[Names, option("Only these vector sets.", metavar="LIST")] = None,
@@ -198,8 +182,6 @@ def neighbors(
     format: Output = Format.table,
 ) -> None:
     """Show an article's nearest articles, set by set."""
-    from evalstore.cli.printing import print_rows, print_side_by_side
-
     rows = store.neighbors(id, k=k, vector_set=split(vector_set), remote=remote, base_url=base_url)
     if format == "table":
         print_side_by_side(rows)
@@ -209,12 +191,10 @@ def neighbors(
 
 @with_store("jobs")
 def report(
-    store: "ArrowStore",
+    store: ArrowStore,
     output: Annotated[Path, option("The file to write.", "--output", "-o")] = Path("report.html"),
     audit: Annotated[bool, option("Include the audit, which reads every article.")] = True,
     language: Annotated[str, option("en or ja.")] = "en",
 ) -> None:
     """Write the results as one HTML file."""
-    from evalstore.cli.printing import say
-
     say(str(store.report(output, audit=audit, language=language)))

@@ -18,7 +18,7 @@ from evalstore.formats.reading.sources import Source, open_table, path_of
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.articles import file_as_article, is_article_file
 from evalstore.inputs.search import Queries, Relevance
-from evalstore.inputs.summaries import UNNAMED
+from evalstore.summaries.grid import UNNAMED
 
 _SUMMEVAL = Form(
     "summeval records",

@@ -20,8 +20,6 @@ from evalstore.store import catalog, sources, tables
 from evalstore.store.catalog import LANGUAGE
 from evalstore.store.digests import text_digest
 
-UNNAMED = "unnamed-"
-"""The prefix of systems that are known only by their position within a topic."""
 NO_TEXT = "'n' || left(sha256(system), 20)"
 """`_no_text` in SQL."""
 

@@ -14,7 +14,7 @@ from evalstore.formats.reading.vectors import VECTORS, VectorReader
 from evalstore.inputs import spelling
 from evalstore.inputs.kind import InputKind, StoreOptions
 from evalstore.inputs.merge import Merge
-from evalstore.store import catalog, tables
+from evalstore.store import entrants, tables
 from evalstore.store.arrow_files import read_arrow
 from evalstore.store.digests import checksums
 from evalstore.store.session import Session
@@ -53,7 +53,7 @@ class Vectors(InputKind):
     def before(self, merge: Merge) -> None:
         session, name = merge.session, merge.options.name
         _refuse_built(merge)
-        spelling.refuse_look_alikes("vector set", [str(name)], catalog.vector_sets(session))
+        spelling.refuse_look_alikes("vector set", [str(name)], entrants.vector_sets(session))
         _refuse_those_of_queries(merge)
         merge.refuse_unknown_articles()
         self._refuse_repeats(merge)
@@ -104,7 +104,7 @@ class Vectors(InputKind):
         )
 
     def exported(self, session: Session, name: str | None) -> Query:
-        if name not in (sets := catalog.vector_sets(session)):
+        if name not in (sets := entrants.vector_sets(session)):
             raise UsageError(
                 f"Name a vector set with --name: {', '.join(sets) or 'there are none'}."
             )

@@ -12,11 +12,6 @@ from typing import Any
 import evalstore
 from evalstore.errors import EvalstoreError, UsageError
 
-try:
-    from distributed import Client, KilledWorker
-except ImportError:
-    raise UsageError("--scheduler needs Dask. Install the extra evalstore[dask].") from None
-
 _CHUNK_BYTES = 32 << 20
 _ATTEMPTS = 3
 _CONNECT_SECONDS = 10
@@ -24,6 +19,10 @@ _CONNECT_SECONDS = 10
 
 class Cluster:
     def __init__(self, address: str) -> None:
+        try:
+            from distributed import Client
+        except ImportError:
+            raise UsageError("--scheduler needs Dask. Install the extra evalstore[dask].") from None
         try:
             connect: Any = Client
             self._client = connect(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -47,6 +46,8 @@ class Cluster:
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
         """Dask repeats the task of a worker that dies, but cannot recover the data sent to it."""
+        from distributed import KilledWorker
+
         outputs = {n: a for n, a in enumerate(arguments) if isinstance(a, Path) and not a.exists()}
         for _ in range(_ATTEMPTS):
             try:

@@ -7,8 +7,8 @@ import platform
 import time
 import uuid
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field
+from concurrent.futures import Future
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -18,12 +18,13 @@ import pyarrow as pa
 
 import evalstore
 from evalstore.errors import EvalstoreError, TooLittleDataError
+from evalstore.notes import Notes, as_stored, joined, worded
 from evalstore.store.reader import Input
 from evalstore.store.spool import Clears, to_json
 from evalstore.store.states import State
 
 T = TypeVar("T")
-_LIBRARIES = ("duckdb", "scikit-learn", "scipy")
+LIBRARIES = ("duckdb", "scikit-learn", "scipy")
 
 
 @dataclass
@@ -31,9 +32,15 @@ class Outcome:
     rows: dict[str, pa.Table] = field(default_factory=dict)
     """By the name of their table. They take the place of stored rows with the same identity."""
     details: dict[str, Any] = field(default_factory=dict)
-    note: str | None = None
+    notes: Notes = ()
     state: State = State.DONE
     seconds: float = 0.0
+
+    @classmethod
+    def of(cls, tried: "Attempt[Any]") -> "Outcome":
+        """What a job's function returned, or else its failure."""
+        outcome = tried.value or cls(notes=joined(tried.note), state=tried.state)
+        return replace(outcome, seconds=tried.seconds)
 
 
 @dataclass
@@ -50,9 +57,7 @@ class Job:
     clears: Clears = field(default_factory=dict)
     files: dict[str, Path] = field(default_factory=dict)
     """Where it writes, as Arrow, the rows that are too many to return."""
-    scratch: Path | None = None
-    """An input file that can go when it ends."""
-    libraries: tuple[str, ...] = _LIBRARIES
+    libraries: tuple[str, ...] = LIBRARIES
     """Those whose versions its run records, besides evalstore, Python and NumPy."""
     run_id: str = field(default_factory=lambda: uuid.uuid4().hex)
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC).replace(tzinfo=None))
@@ -77,7 +82,8 @@ class Job:
                 {"dataset": d, "name": name, "digest": digest} for d, name, digest in inputs
             ],
             "status": str(outcome.state),
-            "note": outcome.note,
+            "note": worded(outcome.notes),
+            "notes": as_stored(outcome.notes),
             "details": to_json(outcome.details),
             "seconds": outcome.seconds,
         }
@@ -93,15 +99,31 @@ class Attempt(Generic[T]):
     seconds: float
 
 
-def attempt(function: Callable[[], T]) -> Attempt[T]:
-    started, value, state, note = time.perf_counter(), None, State.DONE, None
+def attempt(function: Callable[..., T], *arguments: Any) -> Attempt[T]:
+    started = time.perf_counter()
     try:
-        value = function()
-    except TooLittleDataError as error:
-        state, note = State.SKIPPED, str(error)
+        value = function(*arguments)
     except (Exception, SystemExit) as error:
-        state, note = State.FAILED, cause(error)
-    return Attempt(value, state, note, time.perf_counter() - started)
+        return failure(error, time.perf_counter() - started)
+    return Attempt(value, State.DONE, None, time.perf_counter() - started)
+
+
+def attempted(call: functools.partial[T]) -> functools.partial[Attempt[T]]:
+    """The call, made to return its failure. Its files stay arguments, so that they can be sent."""
+    return functools.partial(attempt, call.func, *call.args)
+
+
+def ended(future: Future[Attempt[T]]) -> Attempt[T]:
+    """The result of an `attempted` call, or the failure of the worker that had it."""
+    if error := future.exception():
+        return failure(error)
+    return future.result()
+
+
+def failure(error: BaseException, seconds: float = 0) -> Attempt[Any]:
+    if isinstance(error, TooLittleDataError):
+        return Attempt(None, State.SKIPPED, str(error), seconds)
+    return Attempt(None, State.FAILED, cause(error), seconds)
 
 
 def cause(error: BaseException) -> str:
@@ -118,10 +140,19 @@ def storable(text: object) -> str:
 
 
 @functools.cache
+def is_installed(package: str) -> bool:
+    try:
+        version(package)
+    except PackageNotFoundError:
+        return False
+    return True
+
+
+@functools.cache
 def _versions(libraries: tuple[str, ...]) -> str:
     found = {"evalstore": evalstore.__version__, "python": platform.python_version()}
     for library in ("numpy", *libraries):
-        with suppress(PackageNotFoundError):
+        if is_installed(library):
             found[library] = version(library)
     return to_json(found)
 

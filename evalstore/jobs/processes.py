@@ -12,6 +12,9 @@ from contextlib import suppress
 from multiprocessing import resource_tracker
 from typing import Any
 
+import loky
+import psutil
+
 from evalstore.errors import EvalstoreError
 
 _THREAD_LIMITS = (
@@ -25,29 +28,26 @@ _THREAD_LIMITS = (
 class Processes:
     """One pool for each process, so that a worker which dies takes no other job with it."""
 
-    def __init__(self, slots: int, threads: int) -> None:
+    def __init__(self, slots: int) -> None:
         self.slots = slots
-        self._environment = dict.fromkeys(_THREAD_LIMITS, str(threads))
         self._idle: queue.LifoQueue[Any] = queue.LifoQueue()
         """None stands for a pool that is yet to be made."""
         for _ in range(slots):
             self._idle.put(None)
         self._pools: list[Any] = []
-        self._lock, self._closed = threading.Lock(), False
-        self.started = self.ready = False
+        self._lock = threading.Lock()
+        self._closed = False
         # loky replaces a worker whose memory has grown, which is as it should be.
         warnings.filterwarnings("ignore", "A worker stopped while some jobs")
 
     def run(self, function: Callable[..., Any], *arguments: Any) -> Any:
-        import loky
-
-        self.started, pool = True, self._idle.get()
+        pool = self._idle.get()
         try:
             with self._lock:
                 pool = pool or self._new_pool()
                 _block_ctrl_c()
                 future = pool.submit(function, *arguments)
-            result, self.ready = future.result(), True
+            result = future.result()
         except loky.BrokenProcessPool as error:
             pool = None
             if error.__cause__:
@@ -61,12 +61,11 @@ class Processes:
         return result
 
     def _new_pool(self) -> Any:
-        import loky
-
         if self._closed:
             raise CancelledError
+        one_thread = dict.fromkeys(_THREAD_LIMITS, "1")
         pool = loky.ProcessPoolExecutor(
-            1, initializer=_follow, initargs=(os.getpid(),), env=self._environment
+            1, initializer=_follow, initargs=(os.getpid(),), env=one_thread
         )
         self._pools.append(pool)
         return pool
@@ -87,7 +86,6 @@ def _block_ctrl_c() -> None:
 
 def _follow(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end with it however it ends."""
-    import psutil
 
     def watch() -> None:
         with suppress(psutil.NoSuchProcess):

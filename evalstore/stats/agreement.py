@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from evalstore.errors import UsageError
+from evalstore.notes import Note
 from evalstore.stats import levels, pooled, resampling
 from evalstore.stats.bounded import Bounds, padded_mean
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.levels import IS_LENGTH, Cells
+from evalstore.stats.levels import Cells
 from evalstore.stats.measures import DISCOUNTS
 from evalstore.stats.ties import tied, varies
 
@@ -35,6 +36,11 @@ OF_POINTS = (*pooled.PASS_FAIL, "kappa")
 
 # Two points always correlate at ±1. Within a topic that is still a vote to be averaged.
 MIN_POINTS = 3
+_ALL_EQUAL = {
+    "summary": Note("human_equal_in_topics"),
+    "system": Note("human_equal_between_systems"),
+    "global": Note("human_equal"),
+}
 
 
 def agreement(
@@ -56,16 +62,15 @@ def agreement(
     """
     _check_names(level, measures)
     wanted = [name for name in measures if name in MEASURES_AT[level]]
-    cells = judged_cells(scores, human, lengths if "spearman_partial" in wanted else None)
-    cells = replace(cells, human=gains(cells.human, scale=np.nanmax(np.abs(human), initial=0.0)))
+    cells = _cells(scores, human, wanted, lengths)
     if reason := _too_little(cells, level):
-        return dict.fromkeys(wanted, Estimate(None, note=reason))
+        return dict.fromkeys(wanted, Estimate.undefined(reason))
     names = [name for name in wanted if name != "spearman_partial" or lengths is not None]
     if level == "within":
         found = pooled.within(cells, names, resamples, seed)
     else:
         found = _bootstrapped(cells, level, names, resamples, seed)
-    no_lengths = Estimate(None, note="the summaries' lengths are unknown")
+    no_lengths = Estimate.undefined(Note("no_lengths"))
     return {name: found.get(name, no_lengths) for name in wanted}
 
 
@@ -81,12 +86,30 @@ def _bootstrapped(
     if not (resamples and defined):
         return found
     if level == "system" and systems < (fewest := resampling.MIN_RESAMPLED_SYSTEMS):
-        note = f"no interval: needs {fewest} judged systems, has {systems}"
+        note = Note("no_interval"), Note("few_systems", least=fewest, count=systems)
         return found | {name: found[name].noted(note) for name in defined}
     for name, draws in resample(cells, defined, resamples, seed).items():
         counted = found[name].n if level == "summary" else topics
         found[name] = with_draws(found[name], name, values[name], draws, (systems, counted))
     return found
+
+
+def by_topic(
+    scores: Array, human: Array, measures: Sequence[str], lengths: Array | None
+) -> dict[str, Array]:
+    """What each measure at the summary level is the mean of: a value for each topic, or NaN."""
+    rankings = levels.topic_rankings(_cells(scores, human, measures, lengths))
+    is_judged = ~np.isnan(human).all(axis=0)
+    values = {}
+    for name, of_judged in rankings.measure(measures).items():
+        values[name] = np.full(human.shape[1], np.nan)
+        values[name][is_judged] = of_judged.ravel()
+    return values
+
+
+def _cells(scores: Array, human: Array, measures: Sequence[str], lengths: Array | None) -> Cells:
+    cells = judged_cells(scores, human, lengths if "spearman_partial" in measures else None)
+    return replace(cells, human=gains(cells.human, scale=np.nanmax(np.abs(human), initial=0.0)))
 
 
 def gains(human: Array, scale: float) -> Array:
@@ -123,16 +146,16 @@ def judged_cells(scores: Array, human: Array, lengths: Array | None = None) -> C
     return Cells(scores, human, lengths).map(lambda side: np.where(both, side, np.nan)[kept])
 
 
-def _too_little(cells: Cells, level: str) -> str | None:
+def _too_little(cells: Cells, level: str) -> Note | None:
     judged = ~np.isnan(cells.human)
     if not judged.any():
-        return "no summary is judged"
+        return Note("none_judged")
     if level == "summary" and judged.sum(axis=0).max() < 2:
-        return "no topic has two judged summaries"
+        return Note("no_two_judged")
     if level == "system" and len(judged) < MIN_POINTS:
-        return f"needs {MIN_POINTS} judged systems, has {len(judged)}"
+        return Note("few_systems", least=MIN_POINTS, count=len(judged))
     if level in ("global", "within") and judged.sum() < MIN_POINTS:
-        return f"needs {MIN_POINTS} judged summaries, has {judged.sum()}"
+        return Note("few_summaries", least=MIN_POINTS, count=judged.sum())
     return None
 
 
@@ -140,35 +163,34 @@ def _estimate(name: str, values: Array, rankings: Cells, level: str) -> Estimate
     """The mean of a measure over the rankings where it is defined, and what was left out."""
     ordered, counted = varies(rankings.human), ~np.isnan(values)
     if not ordered.any():
-        where = {"summary": " within each topic", "system": " between systems", "global": ""}
-        return Estimate(None, note=f"the human values are all equal{where[level]}")
+        return Estimate.undefined(_ALL_EQUAL[level])
     if not counted.any():
-        return Estimate(None, note="length alone gives the human order")
+        return Estimate.undefined(Note("length_decides"))
 
     constant = counted & ~varies(rankings.scores)
     notes = []
     if level == "summary":
         n = int(counted.sum())
-        for topics, what in (
-            (~ordered, "left out: no two human values differ"),
-            (ordered & ~counted, "left out: length alone gives the human order"),
-            (constant, "tied throughout by the scorer"),
+        for topics, code in (
+            (~ordered, "topics_unordered"),
+            (ordered & ~counted, "topics_by_length"),
+            (constant, "topics_tied"),
         ):
             if topics.any():
-                notes.append(f"{topics.sum()} of {len(topics)} topics {what}")
+                notes.append(Note(code, some=topics.sum(), all=len(topics)))
     else:
         n = int((~np.isnan(rankings.human)).sum())
         if constant.any():
-            notes.append("the scorer is constant")
+            notes.append(Note("constant_scorer"))
     if name == "spearman_partial" and rankings.is_length:
-        notes.append(IS_LENGTH)
+        notes.append(Note("is_length"))
 
     chance = 0.5 if name == "pairwise_accuracy" else 0.0
     if name in DISCOUNTS:
         all_tied = Cells(rankings.human * 0, rankings.human, None)
         chance = float(np.nanmean(all_tied.measure([name])[name]))
     value = float(values[counted].mean())
-    return Estimate(value, chance=chance, n=n, note="; ".join(notes) or None)
+    return Estimate(value, chance=chance, n=n, notes=tuple(notes))
 
 
 def with_draws(
@@ -182,9 +204,9 @@ def with_draws(
     """
     systems, topics = shape
     if topics < pooled.MIN_TOPICS:
-        return estimate.noted(f"no interval: needs {pooled.MIN_TOPICS} topics, has {topics}")
+        return estimate.noted(pooled.too_few_topics(topics))
     if np.isfinite(draws).sum() < max(2, len(draws) / 2):
-        return estimate.noted("no interval: too few draws have a value")
+        return estimate.noted(Note("no_interval"), Note("few_draws"))
     values = values[~np.isnan(values)]
     value, least = float(values.mean()), -1.0 if name in _CORRELATIONS else 0.0
     # All zeros are no sample: a constant scorer gets them by rule.

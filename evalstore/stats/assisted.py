@@ -10,10 +10,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from evalstore.stats.boards import Board
+from evalstore.notes import Note, Notes
 from evalstore.stats.bounded import Bounds, estimates, padded, tie_weight
+from evalstore.stats.contest import Contest
 from evalstore.stats.correlation import Array
-from evalstore.stats.evidence import MAY_LACK, Evidence, Flags
+from evalstore.stats.observations import MAY_LACK, Flags, Observations
 from evalstore.stats.student import Student
 from evalstore.stats.uneven import Indices
 
@@ -48,7 +49,7 @@ def variance(errors: Array, ratings: Array, topics: int) -> Any:
     ) / topics
 
 
-def assisted_means(ratings: Array, scores: Array, rated: Flags, bounds: Bounds) -> Board:
+def assisted_means(ratings: Array, scores: Array, rated: Flags, bounds: Bounds) -> Contest:
     errors, n = corrected(ratings, scores, rated), ratings.shape[1]
 
     def test(errors: Array, ratings: Array, bounds: Bounds) -> Student:
@@ -60,9 +61,9 @@ def assisted_means(ratings: Array, scores: Array, rated: Flags, bounds: Bounds) 
 
     ours = variance(errors, ratings, len(rated)).sum()
     worth = ratings.var(axis=1, ddof=1).sum() / ours if ours else n
-    note = f"with the scorer, {n:,} rated topics of {len(rated):,} are worth {worth:,.0f}"
+    note = Note("worth_topics", some=n, all=len(rated), worth=f"{worth:,.0f}")
     found = estimates(errors.mean(axis=1), test(errors, ratings, bounds), n, bounds)
-    return Board([estimate.noted(note) for estimate in found], gap, bounds.of_gaps.ceiling)
+    return Contest([estimate.noted(note) for estimate in found], gap, bounds.of_gaps.ceiling)
 
 
 def looks_random(scores: Array, rated: Flags) -> bool:
@@ -81,7 +82,7 @@ def looks_random(scores: Array, rated: Flags) -> bool:
 
 
 @dataclass(frozen=True)
-class Assisted(Evidence):
+class Assisted(Observations):
     """`values` are the scorer's, and `bounds` the ratings'."""
 
     ratings: Array
@@ -91,41 +92,44 @@ class Assisted(Evidence):
     direct = False
 
     @cached_property
-    def _sample(self) -> tuple[Indices, Array, Array, Flags]:
-        """The systems that take part, their scores where all have one, and their ratings on the
-        topics among those on which the same raters rated them all."""
-        scores, (ratings, panels) = (
-            self.means,
-            (replace(self, values=v).means for v in (self.ratings, 1.0 * self.panels)),
-        )
-        gaps, counts = (
-            np.isnan(scores).mean(axis=1) if scores.size else 1.0,
-            (~np.isnan(ratings)).sum(axis=1),
-        )
+    def _sample(self) -> tuple[Indices, Indices, Array, Array, Flags]:
+        """The systems that take part; the topics on which they all have a score; their ratings
+        and their scores there; and the topics on which the same raters rated them all."""
+        scores = self.means
+        ratings = replace(self, values=self.ratings).means
+        panels = replace(self, values=1.0 * self.panels).means
+        gaps = np.isnan(scores).mean(axis=1) if scores.size else 1.0
+        counts = (~np.isnan(ratings)).sum(axis=1)
         systems = np.flatnonzero((gaps <= MAY_LACK) & (counts >= FEWEST_RATED))
-        shared = np.ix_(systems, np.flatnonzero(~np.isnan(scores[systems]).any(axis=0)))
+        columns = np.flatnonzero(~np.isnan(scores[systems]).any(axis=0))
+        shared = np.ix_(systems, columns)
         scores, ratings, panels = scores[shared], ratings[shared], panels[shared]
         rated = ~np.isnan(ratings).any(axis=0) & (panels == panels[:1]).all(axis=0)
-        return systems, ratings[:, rated], scores, rated
+        return systems, np.unique(self.topics)[columns], ratings[:, rated], scores, rated
 
     @property
-    def obstacle(self) -> str:
+    def obstacle(self) -> Notes:
         """Why a system would have no value."""
-        systems, _, scores, rated = self._sample
+        systems, _, _, scores, rated = self._sample
         if len(systems) and rated.sum() >= FEWEST_RATED and not looks_random(scores, rated):
-            return "unranked: by their scores, the rated topics are no random sample"
-        return (
-            f"unranked: it takes scores throughout, and {FEWEST_RATED} topics on which the same "
-            "raters rated every system"
-        )
+            return Note("unranked"), Note("not_random")
+        return Note("unranked"), Note("cannot_assist", count=FEWEST_RATED)
 
     def groups(self) -> list[Indices]:
-        systems, _, scores, rated = self._sample
+        systems, _, _, scores, rated = self._sample
         enough = len(systems) and rated.sum() >= FEWEST_RATED
         return [systems] if enough and looks_random(scores, rated) else []
 
-    def board(self) -> Board:
-        return assisted_means(*self._sample[1:], self.bounds)
+    def contest(self) -> Contest:
+        return assisted_means(*self._sample[2:], self.bounds)
+
+    def items(self) -> tuple[Indices, Array]:
+        """The rated topics, and the corrected ratings."""
+        systems, topics, ratings, scores, rated = self._sample
+        values = np.full((self.count, rated.sum()), np.nan)
+        if self.groups():
+            values[systems] = corrected(ratings, scores, rated)
+        return topics[rated], values
 
     def with_worst(self, system: int, rival: int, topics: Indices, worst: float) -> Self:
         added = self.where((self.systems == rival) & np.isin(self.topics, topics))

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from evalstore.notes import Note
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import DIGITS, Estimate
 from evalstore.stats.student import Student
@@ -84,6 +85,6 @@ def estimates(values: Array, test: Student, n: Any, bounds: Bounds) -> list[Esti
         if freedom >= 1 and error > 0:
             found.append(Estimate(float(value), float(low), float(high), n=int(count)))
         else:
-            reason = "needs 2 topics, has 1" if freedom < 1 else "all values are the same"
-            found.append(Estimate(float(value), n=int(count), note=f"no interval: {reason}"))
+            why = Note("few_topics", least=2, count=1) if freedom < 1 else Note("same_values")
+            found.append(Estimate(float(value), n=int(count), notes=(Note("no_interval"), why)))
     return found

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from evalstore.stats.boards import Board
 from evalstore.stats.bounded import Bounds, estimates
+from evalstore.stats.contest import Contest
 from evalstore.stats.correlation import Array
 from evalstore.stats.student import Student
 from evalstore.stats.uneven import Indices
@@ -31,7 +31,7 @@ def strengths(wins: Array) -> Array:
     return found
 
 
-def bradley_terry(a: Indices, b: Indices, topics: Indices, won: Array) -> Board:
+def bradley_terry(a: Indices, b: Indices, topics: Indices, won: Array) -> Contest:
     """Each system's mean probability of beating the others, who must all be connected.
 
     `won` is a's share of the win: 1 where it was chosen, ½ for a tie. Each pair that met gets
@@ -69,7 +69,7 @@ def bradley_terry(a: Indices, b: Indices, topics: Indices, won: Array) -> Board:
     # The arctanh of 2p − 1 is half the logit of p.
     doubled = 2 * values - 1
     found = estimates(doubled, within_one(doubled, 4 * variances, n), n, Bounds.scale(-1, 1))
-    return Board([_as_probability(estimate) for estimate in found], test, 1.0)
+    return Contest([_as_probability(estimate) for estimate in found], test, 1.0)
 
 
 def _as_probability(estimate: Any) -> Any:

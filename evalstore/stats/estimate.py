@@ -6,13 +6,17 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from evalstore.notes import Given, Notes, joined, worded
+
 DIGITS = 10
 """Values that agree to this many are equal."""
+Unranked = Literal["incomplete", "absent", "apart", "inapplicable"]
+"""Why an estimate gets no rank, as the code of a `store.states.State`."""
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A finite value with its 95% interval, or no value and the reason in `note`.
+    """A finite value with its 95% interval, or no value and the reason in `notes`.
 
     `draws` are the value's replicates under a resampling that all entrants of a board share,
     scaled so that the standard deviation of `a.draws - b.draws` is the standard error of
@@ -24,12 +28,11 @@ class Estimate:
     high: float | None = None
     chance: float | None = None
     n: int = 0
-    note: str | None = None
+    notes: Notes = ()
     draws: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
-    unranked: Literal["incomplete", "absent", "apart", "inapplicable"] | None = None
-    """Why it gets no rank, as the code of a `store.states.State`."""
+    unranked: Unranked | None = None
     tier: int | None = None
-    """Where all entrants are measured at once, and so need keep no draws."""
+    """Set where all entrants are measured at once, and so need keep no draws."""
     behind: tuple[Any, ...] = field(default=(), compare=False)
     """The entrants that a test of the one pair puts ahead of it: their places, or their names."""
     coverage: float | None = None
@@ -37,13 +40,22 @@ class Estimate:
     best: float | None = None
     """The value that a perfect entrant would get, where that can be below 1."""
     items: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)
-    """What it is the mean of, where all entrants share the items. Pairs are tested on these."""
+    """What it is the mean of, where the items are independent. Pairs are then tested on these."""
     reversed: "Estimate | None" = field(default=None, repr=False, compare=False)
     """The baseline's estimate with its scores negated, where that is not its mirror image."""
 
-    def noted(self, *notes: str | None) -> "Estimate":
-        return replace(self, note=joined(self.note, *notes))
+    @classmethod
+    def undefined(cls, *why: Given, n: int = 0, unranked: Unranked | None = None) -> "Estimate":
+        return cls(None, n=n, notes=joined(*why), unranked=unranked)
+
+    @property
+    def note(self) -> str | None:
+        """Its notes in English."""
+        return worded(self.notes)
+
+    def noted(self, *notes: Given) -> "Estimate":
+        return replace(self, notes=joined(self.notes, *notes))
 
 
-def joined(*notes: str | None) -> str | None:
-    return "; ".join(filter(None, notes)) or None
+INAPPLICABLE = Estimate(None, unranked="inapplicable")
+"""For a place that there is nothing to put in, such as an AUROC of 1–5 ratings."""

@@ -11,7 +11,6 @@ from evalstore.stats.correlation import Array, correlation, partial
 from evalstore.stats.measures import measure_rankings
 from evalstore.stats.ties import tied
 
-IS_LENGTH = "the scorer is length itself, so nothing is left of it"
 _FEW_SUMMARIES = 100
 
 

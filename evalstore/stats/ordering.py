@@ -5,6 +5,7 @@ from statistics import NormalDist
 
 import numpy as np
 
+from evalstore.notes import Note
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.measures import measure_rankings
@@ -30,23 +31,23 @@ def order_agreement(
     ]
     n = len(pairs)
     if n < MIN_SETS:
-        return Estimate(None, n=n, note=f"needs {MIN_SETS} vector sets with both values, has {n}")
+        return Estimate.undefined(Note("few_sets", least=MIN_SETS, count=n), n=n)
     rng = np.random.default_rng(seed)
     metrics, humans = (_redrawn(side, rng.random(resamples)) for side in zip(*pairs, strict=True))
     taus = measure_rankings(metrics, humans, None, ["kendall"])["kendall"][:, 0]
     tau = float(taus[0])
     if np.isnan(tau):
-        return Estimate(None, n=n, note="the human values are all equal")
-    note = None if varies(metrics[0]) else "the metric is constant"
+        return Estimate.undefined(Note("human_equal"), n=n)
+    notes = () if varies(metrics[0]) else (Note("constant_metric"),)
     if not resamples:
-        return Estimate(tau, chance=0.0, n=n, note=note)
+        return Estimate(tau, chance=0.0, n=n, notes=notes)
 
     # About tau and not the draws' mean: noise also pulls tau towards zero.
     noise = _Z * np.sqrt(np.mean((np.nan_to_num(taus[1:]) - tau) ** 2))
     low, high = _score_interval(tau, n)
     low = max(-1.0, tau - float(np.hypot(tau - low, noise)))
     high = min(1.0, tau + float(np.hypot(high - tau, noise)))
-    return Estimate(tau, low, high, chance=0.0, n=n, note=note)
+    return Estimate(tau, low, high, chance=0.0, n=n, notes=notes)
 
 
 def _redrawn(estimates: Sequence[Estimate], picks: Array) -> Array:

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from evalstore.notes import Note
 from evalstore.stats import resampling
 from evalstore.stats.agreement import with_draws
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.evidence import Preferences, numbered
+from evalstore.stats.observations import Preferences, numbered
 from evalstore.stats.significance import rounded
 
 
@@ -18,11 +19,9 @@ def pairwise_accuracy(scores: Array, choices: Preferences, resamples: int, seed:
     """
     from scipy.sparse import csr_array
 
-    won = choices.where(choices.values > 0.5)
-    winners, losers = (rounded(scores[side, won.topics]) for side in (won.systems, won.rivals))
-    right = (1 + np.sign(winners - losers)) / 2
+    won, right = _judged_choices(scores, choices)
     if not (known := ~np.isnan(right)).any():
-        return Estimate(None, note="people preferred no summary to another")
+        return Estimate.undefined(Note("no_preference"))
     systems = numbered(np.stack([won.systems, won.rivals]))
     pairs, places = np.unique(systems, axis=1, return_inverse=True)
     hits, totals = (
@@ -41,3 +40,21 @@ def pairwise_accuracy(scores: Array, choices: Preferences, resamples: int, seed:
             shares = ((hits[block] @ weights) / (totals[block] @ weights))[:, draw]
             sums += np.nansum(topics * shares, axis=0), topics.sum(axis=0, where=shares >= 0)
         return with_draws(estimate, "pairwise_accuracy", values, sums[0] / sums[1], (count, n))
+
+
+def accuracy_by_topic(scores: Array, choices: Preferences) -> Array:
+    """What `pairwise_accuracy` is the mean of: a value for each topic, or NaN."""
+    won, right = _judged_choices(scores, choices)
+    known = ~np.isnan(right)
+    topics = won.topics[known]
+    hits = np.bincount(topics, right[known], scores.shape[1])
+    with np.errstate(invalid="ignore"):
+        return hits / np.bincount(topics, minlength=scores.shape[1])
+
+
+def _judged_choices(scores: Array, choices: Preferences) -> tuple[Preferences, Array]:
+    """The choices that have a winner, and whether the scorer makes each: 1, ½, 0 or NaN."""
+    won = choices.where(choices.values > 0.5)
+    winners = rounded(scores[won.systems, won.topics])
+    losers = rounded(scores[won.rivals, won.topics])
+    return won, (1 + np.sign(winners - losers)) / 2

@@ -8,13 +8,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from evalstore.notes import Note, Notes
 from evalstore.stats import influence, resampling
 from evalstore.stats import within as in_systems
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.influence import Measured
 from evalstore.stats.intervals import with_share_interval
-from evalstore.stats.levels import IS_LENGTH, Cells
+from evalstore.stats.levels import Cells
 from evalstore.stats.student import critical_value
 from evalstore.stats.ties import tied, varies
 
@@ -34,8 +35,7 @@ def within(cells: Cells, measures: Sequence[str], resamples: int, seed: int) -> 
     judged = ~np.isnan(cells.human)
     rest = cells.map(lambda side: _residuals(side, judged))
     if not varies(rest.human):
-        reason = "the human values are all equal within each system"
-        return dict.fromkeys(measures, Estimate(None, note=reason))
+        return dict.fromkeys(measures, Estimate.undefined(Note("human_equal_in_systems")))
 
     owners = np.nonzero(judged)[0]
     systems = np.split(np.arange(len(owners)), np.flatnonzero(np.diff(owners)) + 1)
@@ -56,12 +56,12 @@ def within(cells: Cells, measures: Sequence[str], resamples: int, seed: int) -> 
             found[name] = influence.held_fixed(*(correlate("spearman", *pair) for pair in pairs))
         else:
             found[name] = correlate(name, rest.scores, rest.human)
-    note = None if varies(rest.scores) else "the scorer is constant within each system"
+    note = None if varies(rest.scores) else Note("constant_in_systems")
     estimates = _with_intervals(
         found, judged, dict.fromkeys(found, judged[judged]), resamples, seed
     )
     if "spearman_partial" in found and cells.is_length:
-        estimates["spearman_partial"] = estimates["spearman_partial"].noted(IS_LENGTH)
+        estimates["spearman_partial"] = estimates["spearman_partial"].noted(Note("is_length"))
     return {name: estimate.noted(note) for name, estimate in estimates.items()}
 
 
@@ -74,7 +74,7 @@ def kappa(cells: Cells, resamples: int, seed: int) -> Estimate:
     """For scores that are points of the ratings' own scale, as are the human values."""
     judged = ~np.isnan(cells.human)
     if not varies(human := cells.human[judged]):
-        return Estimate(None, note="the human values are all equal")
+        return Estimate.undefined(Note("human_equal"))
     found = {"kappa": influence.kappa(cells.scores[judged], human)}
     # All the evidence is in the ratings that are not the commonest.
     points, counts = np.unique(human, return_counts=True)
@@ -90,8 +90,8 @@ def pass_fail(cells: Cells, resamples: int, seed: int) -> dict[str, Estimate]:
     judged = ~np.isnan(cells.human)
     scores, passed = tied(cells.scores[judged]), cells.human[judged]
     if not varies(passed):
-        reason = f"every judged summary {'passes' if passed.all() else 'fails'}"
-        return dict.fromkeys(PASS_FAIL, Estimate(None, note=reason))
+        reason = Note("all_pass") if passed.all() else Note("all_fail")
+        return dict.fromkeys(PASS_FAIL, Estimate.undefined(reason))
     folds = np.random.default_rng([seed, 3]).permutation(judged.shape[1]) % _FOLDS
     fold, flagged = folds[np.nonzero(judged)[1]], np.zeros(len(scores))
     for held_out in (fold == number for number in np.unique(fold)):
@@ -115,11 +115,15 @@ def pass_fail(cells: Cells, resamples: int, seed: int) -> dict[str, Estimate]:
             min(ends, default=None),
             max(ends, default=None),
             n=int(evidence[name].sum()),
-            note=own.note,
+            notes=own.notes,
             # Flagging everything catches every failure, so neither rate can rank scorers alone.
             unranked="apart",
-        ).noted(f"flagging scores below {cut:.4g}" if varies(scores) else None)
+        ).noted(Note("threshold", threshold=f"{cut:.4g}") if varies(scores) else None)
     return estimates
+
+
+def too_few_topics(count: int) -> Notes:
+    return Note("no_interval"), Note("few_topics", least=MIN_TOPICS, count=count)
 
 
 def threshold(scores: Array, passed: Array) -> float:
@@ -152,9 +156,9 @@ def _with_intervals(
         topics = len(np.unique(np.nonzero(judged)[1][evidence[name]]))
         estimate = Estimate(value, chance=(least + 1) / 2, n=n)
         if np.isnan(value):
-            estimate = Estimate(None, note="length alone gives the human order")
+            estimate = Estimate.undefined(Note("length_decides"))
         elif drawn is not None and topics < MIN_TOPICS:
-            estimate = estimate.noted(f"no interval: needs {MIN_TOPICS} topics, has {topics}")
+            estimate = estimate.noted(too_few_topics(topics))
         elif drawn is not None and least and not (value or drawn[place].any()):
             # A constant scorer gets its zero by rule.
             estimate = replace(estimate, low=0.0, high=0.0, draws=drawn[place])

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from evalstore.notes import Note
 from evalstore.stats.agreement import agreement, gains
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
@@ -11,8 +12,6 @@ from evalstore.stats.significance import rounded
 from evalstore.stats.ties import tied, varies
 
 Indices = NDArray[np.integer]
-
-_RATED_ONCE = "no summary has two raters"
 
 
 def krippendorff_alpha(units: Indices, values: Array, *, ordinal: bool = False) -> Estimate:
@@ -26,11 +25,11 @@ def krippendorff_alpha(units: Indices, values: Array, *, ordinal: bool = False) 
     _, unit, sizes = np.unique(units, return_inverse=True, return_counts=True)
     pairable = sizes[unit] > 1
     if not pairable.any():
-        return Estimate(None, note=_RATED_ONCE)
+        return Estimate.undefined(Note("rated_once"))
     _, unit, sizes = np.unique(unit[pairable], return_inverse=True, return_counts=True)
     values = midranks(values[pairable]) if ordinal else values[pairable]
     if rounded(values.min()) == rounded(values.max()):
-        return Estimate(None, n=len(sizes), note="the ratings are all equal")
+        return Estimate.undefined(Note("ratings_equal"), n=len(sizes))
     centred = values - values.mean()
     within = np.bincount(unit, (centred - (np.bincount(unit, centred) / sizes)[unit]) ** 2)
     observed = (within * sizes / (sizes - 1)).sum() / len(values)
@@ -51,7 +50,7 @@ def rater_agreement(
     _, cell, sizes = np.unique(ratings[1:], axis=1, return_inverse=True, return_counts=True)
     shared = sizes[cell] > 1
     if not shared.any():
-        return Estimate(None, note=_RATED_ONCE)
+        return Estimate.undefined(Note("rated_once"))
     rest = (np.bincount(cell, own)[cell] - own)[shared] / (sizes[cell][shared] - 1)
     # nDCG's shift of negative ratings is made once, so that it is the same for every rater.
     sides = np.stack([own[shared], gains(rest, scale=np.abs(own).max())])
@@ -70,13 +69,13 @@ def rater_agreement(
             found.append(measured[measure])
             weights.append(len(rows))
     if not found:
-        return Estimate(None, note=f"no rater has a {level}-level {measure} against the others")
+        return Estimate.undefined(Note("no_rater_measured", level=level, measure=measure))
 
     pairs = np.array([(estimate.value, estimate.chance) for estimate in found])
     value, chance = np.average(pairs, axis=0, weights=weights)
     n = sum(estimate.n for estimate in found)
-    note = f"{seen - n} of {seen} rater-topic pairs left out: one side is constant"
-    return Estimate(float(value), chance=float(chance), n=n, note=note if seen > n else None)
+    left_out = Note("constant_pairs", some=seen - n, all=seen) if seen > n else None
+    return Estimate(float(value), chance=float(chance), n=n).noted(left_out)
 
 
 def _matrices(systems: Indices, topics: Indices, sides: Array) -> Array:

@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from evalstore.notes import Note
 from evalstore.stats.student import ALPHA
 
 MIN_RESAMPLED_SYSTEMS = 4
@@ -72,10 +73,11 @@ def deviations(influences: NDArray[np.float64], resamples: int, seed: int) -> ND
     return found
 
 
-def scope(systems: int) -> str | None:
+def scope(systems: int) -> Note | None:
     """The note on a result for which systems were not resampled."""
-    these = "this system" if systems == 1 else f"these {systems} systems"
-    return f"it speaks for {these} alone" if systems < MIN_RESAMPLED_SYSTEMS else None
+    if systems >= MIN_RESAMPLED_SYSTEMS:
+        return None
+    return Note("for_one_system") if systems == 1 else Note("for_few_systems", count=systems)
 
 
 def percentiles(draws: NDArray[np.float64]) -> tuple[float, float]:

@@ -13,8 +13,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from evalstore.stats.boards import Board
 from evalstore.stats.bounded import Bounds, padded
+from evalstore.stats.contest import Contest
 from evalstore.stats.significance import rounded
 from evalstore.stats.student import ALPHA
 
@@ -46,22 +46,24 @@ class Standing:
         return self.more == 0 and not self.unranked
 
 
-def standing(board: Board, names: Mapping[int, str], *, higher_is_better: bool = True) -> Standing:
+def standing(
+    contest: Contest, names: Mapping[int, str], *, higher_is_better: bool = True
+) -> Standing:
     """Among the entrants at those places. The rival is the one that is hardest to rule out."""
-    values = {name: float(board.values[place]) for place, name in names.items()}
+    values = {name: float(contest.values[place]) for place, name in names.items()}
     merits = rounded(list(values.values())) * (1 if higher_is_better else -1)
     best = list(names)[int(merits.argmax())]
-    items, rivals = board.estimates[best].n, np.array([n for n in names if n != best])
+    items, rivals = contest.estimates[best].n, np.array([n for n in names if n != best])
     if not len(rivals) or items < 3:
         return Standing(items, values=values)
-    test = board.test(best, rivals) if higher_is_better else -board.test(best, rivals)
+    test = contest.test(best, rivals) if higher_is_better else -contest.test(best, rivals)
     gap, error, n = (
         a[:, None] for a in np.broadcast_arrays(test.centre, test.error, test.freedom + 1)
     )
     if test.fisher:
         gap, error = np.tanh(gap), error / np.cosh(gap) ** 2
     sizes = n + np.arange(max(MOST_ITEMS - items, 0) + 1)
-    then = padded(gap, error**2 * n / sizes, sizes, 1, Bounds.scale(-board.reach, board.reach))
+    then = padded(gap, error**2 * n / sizes, sizes, 1, Bounds.scale(-contest.reach, contest.reach))
     spread = sizes * _MIXING + 1
     margins = np.sqrt(2 * spread / (sizes * _MIXING) * np.log(spread**0.5 * len(rivals) / ALPHA))
     clear = (then.centre > then.error * margins) & (sizes >= FEWEST_ITEMS)

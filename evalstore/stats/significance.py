@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from evalstore.notes import Note
 from evalstore.stats.bounded import Bounds, padded_mean
 from evalstore.stats.estimate import DIGITS, Estimate
 from evalstore.stats.student import ALPHA, Student
@@ -38,6 +39,17 @@ class Difference:
         low, high = test.interval()
         low, high = max(min(low, value), -reach), min(max(high, value), reach)
         return cls(value, float(low), float(high), float(test.p), test)
+
+
+@dataclass(frozen=True)
+class Versus:
+    """Two entrants' estimates, and the first less the second."""
+
+    a: Estimate
+    b: Estimate
+    gap: Difference
+    caveat: Note | None = None
+    """What else than the entrants could explain the gap."""
 
 
 def rounded(values: ArrayLike) -> NDArray[np.float64]:

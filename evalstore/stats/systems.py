@@ -1,96 +1,129 @@
-"""The system board: who can be ranked against whom, and how two systems are compared."""
+"""Who can be ranked against whom among systems, and how two of them are compared."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evalstore.stats.boards import Board, plain_means, unpaired
+from evalstore.notes import Note
+from evalstore.stats.contest import Contest, plain_means, unpaired
 from evalstore.stats.estimate import Estimate
-from evalstore.stats.evidence import MAY_LACK, Evidence, Preferences
-from evalstore.stats.significance import Difference
+from evalstore.stats.observations import MAY_LACK, Observations, Preferences
+from evalstore.stats.significance import Difference, Versus
 from evalstore.stats.uneven import Indices
 
 
-def rank(
-    evidence: Evidence, *, higher_is_better: bool = True, guests: Collection[int] = ()
-) -> dict[int, Estimate]:
-    """An estimate for each system that has values.
-
-    Systems in different groups cannot be ranked against each other, so they keep their values and
-    get no ranks. The exception is a group with most of the topics, beside systems that stand alone.
-    `guests` may have topics of their own, which the other systems are not blamed for lacking.
-    """
-    groups, present = evidence.groups(), evidence.present
-    several = [group for group in groups if len(group) > 1]
-    found = {}
-    for group in groups:
-        hosts = [s for s in group if not (evidence.complete and s in guests)] or group
-        topics = present[hosts].any(axis=0)
-        has = dict(zip(group.tolist(), present[np.ix_(group, topics)].sum(axis=1), strict=True))
-        leads = len(groups) == 1 or (len(several) == 1 < len(group) and topics.mean() > 0.5)
-        total = topics.sum()
-        lacking = [s for s in has if evidence.complete and total - has[s] > MAY_LACK * total]
-        for system in lacking:
-            note = f"unranked: it has a score on {has[system]:,} of the {total:,} topics"
-            found[system] = Estimate(None, note=note, unranked="incomplete")
-        if ranked := [system for system in has if system not in lacking]:
-            board = evidence.among(ranked).on(np.unique(evidence.topics)[topics]).board()
-            estimates = board.tiered(higher_is_better) if leads else map(_apart, board.estimates)
-            for system, estimate in zip(ranked, estimates, strict=True):
-                fewer = f"on the {estimate.n:,} of {total:,} topics that all ranked systems have"
-                behind = tuple(ranked[place] for place in estimate.behind)
-                found[system] = replace(estimate, behind=behind).noted(
-                    fewer if evidence.complete and estimate.n < has[system] else None
-                )
-        for system, count in has.items():
-            found[system] = replace(
-                found[system], coverage=count / (total if leads else topics.size)
-            )
-    return found
-
-
-def _apart(estimate: Estimate) -> Estimate:
-    note = "unranked: the systems do not share enough topics and raters to be ranked together"
-    return replace(estimate, unranked="apart").noted(note)
-
-
 @dataclass(frozen=True)
-class Versus:
-    a: Estimate
-    b: Estimate
-    gap: Difference
-    caveat: str | None = None
-    """What else than the systems could explain the gap."""
+class Group:
+    """Systems that can be compared with each other."""
 
-    @classmethod
-    def of(cls, board: Board, a: int = 0, b: int = 1, caveat: str | None = None) -> "Versus":
-        return cls(board.estimates[a], board.estimates[b], board.difference(a, b), caveat)
+    topic_counts: dict[int, int]
+    """On how many of the group's topics each system has a value."""
+    total: int
+    """How many topics the group has."""
+    members: list[int]
+    """The systems that do not lack too many of those."""
+    observations: Observations
+    """The members' values on those topics."""
+    is_ranked: bool
 
 
-def versus(evidence: Evidence, a: int, b: int) -> Versus:
-    """Scores are compared on the topics that both have. Ratings and preferences are compared as on
-    the board, where other systems help to link the two."""
-    if evidence.complete:
-        evidence = evidence.among([a, b])
+def groups(observations: Observations, guests: Collection[int] = ()) -> Iterator[Group]:
+    """The systems that have values, in groups.
+
+    Where there are several groups, none is ranked. The exception is a group with most of the
+    topics, beside systems that stand alone. `guests` may have topics of their own, which the other
+    systems are not blamed for lacking.
+    """
+    present = observations.present
+    connected = observations.groups()
+    with_rivals = sum(len(systems) > 1 for systems in connected)
+    for systems in connected:
+        hosts = systems.tolist()
+        if observations.complete:
+            hosts = [system for system in hosts if system not in guests] or hosts
+        topics = present[hosts].any(axis=0)
+        total = int(topics.sum())
+        counts = {system: int(present[system, topics].sum()) for system in systems.tolist()}
+        members = list(counts)
+        if observations.complete:
+            members = [system for system in members if total - counts[system] <= MAY_LACK * total]
+        is_main = with_rivals == 1 and len(systems) > 1 and topics.mean() > 0.5
+        values = observations.among(members).on(np.unique(observations.topics)[topics])
+        yield Group(counts, total, members, values, len(connected) == 1 or is_main)
+
+
+def rank(
+    observations: Observations, *, higher_is_better: bool = True, guests: Collection[int] = ()
+) -> dict[int, Estimate]:
+    """An estimate for each system that has values. One in an unranked group keeps its value."""
+    ranked = {}
+    for group in groups(observations, guests):
+        estimates = _estimates(group, higher_is_better)
+        topics = group.total if group.is_ranked else observations.present.shape[1]
+        for system, count in group.topic_counts.items():
+            too_few = Note("unranked"), Note("scored_on_some", some=count, all=group.total)
+            estimate = estimates.get(system, Estimate.undefined(too_few, unranked="incomplete"))
+            ranked[system] = replace(estimate, coverage=count / topics)
+    return ranked
+
+
+def _estimates(group: Group, higher_is_better: bool) -> dict[int, Estimate]:
+    if not group.members:
+        return {}
+    contest = group.observations.contest()
+    if not group.is_ranked:
+        why = Note("unranked"), Note("no_common_ground")
+        apart = [replace(estimate, unranked="apart").noted(why) for estimate in contest.estimates]
+        return dict(zip(group.members, apart, strict=True))
+    estimates = {}
+    for system, estimate in zip(group.members, contest.tiered(higher_is_better), strict=True):
+        ahead = tuple(group.members[place] for place in estimate.behind)
+        estimates[system] = replace(estimate, behind=ahead)
+    return estimates
+
+
+def versus(observations: Observations, a: int, b: int, guests: Collection[int] = ()) -> Versus:
+    """Two systems as `rank` has them. If it cannot compare them, on what the two have alone."""
+    for group in groups(observations, guests):
+        if a in group.members and b in group.members:
+            places = group.members.index(a), group.members.index(b)
+            return _in_contest(group.observations.contest(), *places)
+    if observations.direct:
+        return _by_plain_means(observations, a, b)
+
     # A third system, with raters of its own, can leave an assisted board no topics.
-    for some in (evidence, *[evidence.among([a, b])] * (not evidence.direct)):
-        for group in some.groups():
-            if a in group and b in group:
-                return Versus.of(some.among(group).board(), *np.searchsorted(group, [a, b]))
-    means, present = evidence.means[[a, b]], evidence.present[[a, b]]
-    if not (evidence.direct and present.any(axis=1).all()):
-        met = present.any(axis=1).all() and isinstance(evidence, Preferences)
-        note = "they have never met" if met else evidence.obstacle
-        return Versus(Estimate(None, note=note), Estimate(None, note=note), Difference())
-    if (both := present.all(axis=0)).sum() > 1:
-        caveat = "no rater rated both, so leniency may explain the gap"
-        return Versus.of(plain_means(means[:, both], evidence.bounds), caveat=caveat)
-    caveat = "unpaired: they were measured on different topics, which may explain the gap"
-    board = unpaired(means[0, present[0]], means[1, present[1]], evidence.bounds)
-    return Versus.of(board, caveat=caveat)
+    pair = observations.among([a, b])
+    if any(len(systems) == 2 for systems in pair.groups()):
+        return _in_contest(pair.contest(), int(a > b), int(b > a))
+    if isinstance(observations, Preferences) and observations.present[[a, b]].any(axis=1).all():
+        return _not_comparable(Estimate.undefined(Note("never_met")))
+    return _not_comparable(Estimate.undefined(observations.obstacle))
 
 
-def lacked(evidence: Evidence, system: int, rival: int) -> Indices:
+def _by_plain_means(observations: Observations, a: int, b: int) -> Versus:
+    means = observations.means[[a, b]]
+    present = ~np.isnan(means)
+    if not present.any(axis=1).all():
+        return _not_comparable(Estimate.undefined(observations.obstacle))
+    shared = present.all(axis=0)
+    if observations.complete and shared.any():
+        return _in_contest(plain_means(means[:, shared], observations.bounds))
+    if shared.sum() > 1:
+        contest = plain_means(means[:, shared], observations.bounds)
+        return replace(_in_contest(contest), caveat=Note("no_shared_rater"))
+    contest = unpaired(means[0, present[0]], means[1, present[1]], observations.bounds)
+    return replace(_in_contest(contest), caveat=Note("unpaired"))
+
+
+def _in_contest(contest: Contest, a: int = 0, b: int = 1) -> Versus:
+    return Versus(contest.estimates[a], contest.estimates[b], contest.difference(a, b))
+
+
+def _not_comparable(why: Estimate) -> Versus:
+    return Versus(why, why, Difference())
+
+
+def lacked(observations: Observations, system: int, rival: int) -> Indices:
     """The topics on which only the rival has a value."""
-    return np.setdiff1d(evidence.topics_of(rival), evidence.topics_of(system))
+    return np.setdiff1d(observations.topics_of(rival), observations.topics_of(system))

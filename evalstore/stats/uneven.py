@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.stats.boards import Board
 from evalstore.stats.bounded import Bounds, estimates, padded, tie_weight
+from evalstore.stats.contest import Contest
 from evalstore.stats.correlation import Array
 from evalstore.stats.student import Student
 
@@ -55,7 +55,7 @@ class Model:
         apart = np.array([np.abs(self._unknown - row).sum(axis=1) for row in self._unknown])
         return np.asarray((apart < 1e-6).argmax(axis=1))
 
-    def board(self, bounds: Bounds) -> Board:
+    def contest(self, bounds: Bounds) -> Contest:
         """For systems that are all of one group."""
         values, covariance = self._values()
         cells = np.ravel_multi_index((self.systems, self.topics), (self.count, len(self.sizes)))
@@ -83,7 +83,7 @@ class Model:
 
         alone = padded(values, variances, linked, weights, bounds)
         found = estimates(values, alone, present.sum(axis=1), bounds)
-        return Board(found, test, bounds.of_gaps.ceiling)
+        return Contest(found, test, bounds.of_gaps.ceiling)
 
     def _values(self) -> tuple[Array, Array]:
         """Each system's effect plus the mean over topics of what the systems' effects leave of

@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 ROWS_PER_BATCH = 1000
 _BYTES_PER_RUN = 64 << 20
@@ -30,8 +31,6 @@ def read_arrow(path: Path) -> pa.RecordBatchReader:
 
 def write_parquet(batches: pa.RecordBatchReader, path: Path) -> Path:
     """Write one row group a batch, so that it can be read back in as little memory."""
-    import pyarrow.parquet as pq
-
     with pq.ParquetWriter(path, batches.schema, compression="zstd") as writer:
         for batch in batches:
             writer.write_batch(batch)
@@ -40,8 +39,6 @@ def write_parquet(batches: pa.RecordBatchReader, path: Path) -> Path:
 
 def read_parquet(path: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
     """The file's row groups, one at a time."""
-    import pyarrow.parquet as pq
-
     with pq.ParquetFile(path) as file:
         for group in range(file.num_row_groups):
             yield file.read_row_group(group, columns=columns, use_threads=False)

@@ -1,6 +1,5 @@
-"""What a store holds: its datasets, their contents, and their entrants with the state of each."""
+"""What a store holds: its datasets, and the contents of each."""
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,8 +8,6 @@ from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
 
-BM25 = "bm25"
-"""The entrant that searches by words. It is no vector set."""
 LANGUAGE = "language"
 """The label that gives a text's language."""
 HOLDERS = """(
@@ -120,12 +117,6 @@ def borrowers(session: Session) -> list[str]:
     return list(session.on("").counts(tables.scorers, "dataset", kind="borrowed"))
 
 
-def baselines(session: Session) -> dict[str, list[str]]:
-    """By board. The others should beat the first of these that a ranking has."""
-    tfidf = session.select(tables.vector_sets, "vector_set", method="tfidf", order_by="position")
-    return {"scorers": ["length"], "vectors": [BM25, *session.column(tfidf)[:1]]}
-
-
 def systems(session: Session) -> dict[str, int]:
     """How many summaries each system has."""
     return session.counts(tables.summaries, "system")
@@ -140,71 +131,6 @@ def headings(session: Session, ids: list[str], length: int) -> dict[str, tuple[s
         length=length,
     )
     return {id_: (title, category) for id_, title, category in rows}
-
-
-@dataclass(frozen=True)
-class Entrant:
-    """A vector set, a scorer or a generated system."""
-
-    name: str
-    method: str
-    """The embedder, the kind of scorer, or the system's θ."""
-    recipe: dict[str, Any]
-    """Empty for what was imported, and for a scorer."""
-    state: State
-    note: str | None
-
-
-def vector_sets(session: Session) -> dict[str, Entrant]:
-    return _entrants(
-        session,
-        """
-        select
-            vector_set, method, recipe,
-            if(recipe is null, 'imported', coalesce(state, 'pending')), note
-        from vector_sets left join run_states using (run_id) where dataset = :dataset
-        """,
-    )
-
-
-# An entrant that is made item by item is in the state of its neediest item.
-_OF_ITEMS = """
-    with counted as (
-        select {entrant}, state, min(note) as note, count(*) as items,
-            sum(count(*)) over (partition by {entrant}) as total
-        from {view} where dataset = :dataset group by {entrant}, state
-    ),
-    neediest as (
-        from counted qualify 1 = row_number() over (
-            partition by {entrant}
-            order by list_position(['outdated', 'pending', 'failed', 'done', 'skipped'], state)
-        )
-    )
-    select
-        {entrant}, {columns},
-        if(items < total and state != 'done', format('{{:,}} of {{:,}} ', items, total::bigint), '')
-            || note
-    from {table} left join neediest using ({entrant}) where dataset = :dataset
-"""
-
-
-def summarizers(session: Session) -> dict[str, Entrant]:
-    columns = "coalesce(theta, ''), recipe, coalesce(state, 'skipped')"
-    names = {"entrant": "system", "view": "writing_states", "table": "summarizers"}
-    return _entrants(session, _OF_ITEMS.format(columns=columns, **names))
-
-
-def scorers(session: Session) -> dict[str, Entrant]:
-    columns = "kind, null, if(kind = 'imported', kind, coalesce(state, 'skipped'))"
-    names = {"entrant": "scorer", "view": "score_states", "table": "scorers"}
-    return _entrants(session, _OF_ITEMS.format(columns=columns, **names))
-
-
-def _entrants(session: Session, query: str) -> dict[str, Entrant]:
-    return {
-        name: Entrant(name, method, json.loads(recipe or "{}"), State(state), note)
-        for name, method, recipe, state, note in session.rows(f"{query} order by 1")
-    }
 
 
 def last_run(session: Session, kind: str) -> Any:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import duckdb
+import psutil
 
 from evalstore.errors import StoreError, UsageError
 from evalstore.store.session import Session
@@ -70,8 +71,6 @@ class Connection:
 
     def _limit(self) -> None:
         """DuckDB caches up to its limit, by default 80% of the machine. Past ours it spills."""
-        import psutil
-
         megabytes = min(704 + 32 * self._threads, psutil.virtual_memory().total >> 21)
         self._raw.execute(f"set memory_limit = '{megabytes:d}MB'")
         # A store may be a stranger's, and its views and macros could name any file or address.

@@ -13,7 +13,10 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
+
+import pyarrow as pa
+from filelock import FileLock
 
 from evalstore.errors import StoreBusyError, StoreError, UsageError
 from evalstore.store import digests, schema
@@ -21,9 +24,6 @@ from evalstore.store.connection import Connection
 from evalstore.store.idle import Idle
 from evalstore.store.session import Session
 from evalstore.store.workspace import Workspace
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 T = TypeVar("T")
 _IDLE: dict[Path, Idle] = defaultdict(Idle)
@@ -106,7 +106,7 @@ class Database:
                 session.undo()
         return result
 
-    def query(self, sql: str, parameters: list[Any]) -> "pa.Table":
+    def query(self, sql: str, parameters: list[Any]) -> pa.Table:
         """Run a user's query, which can change neither the store nor any other file."""
         with self._current(read_only=True, wait=None, alone=True, more=math.inf) as session:
             session.execute("reset memory_limit")
@@ -117,8 +117,6 @@ class Database:
 
     def _adopt(self, draft: Path, store_id: str) -> bool:
         """False if another command has made the store in the meantime."""
-        from filelock import FileLock
-
         with FileLock(self.workspace.root / "creating.lock"):
             if self.exists():
                 return False

@@ -8,14 +8,12 @@ Methods, tokenizers and files have digests in the same table, which jobs record 
 import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+
+import pyarrow as pa
 
 from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 @dataclass(frozen=True)
@@ -186,8 +184,6 @@ def mismatches(session: Session) -> dict[str, str | None]:
 
 def carry_over(session: Session) -> None:
     """After a migration the same rows may have other digests. Runs that were current stay so."""
-    import pyarrow as pa
-
     known, right = recorded(session), mismatches(session)
     runs = session.records(session.on("").select(tables.runs, "run_id", "inputs"))
     for read in (read for run in runs for read in run["inputs"]):
@@ -213,7 +209,5 @@ def text_digest(text: str) -> str:
 
 
 def checksums(buffers: Iterable[bytes | memoryview]) -> "pa.Array":
-    import pyarrow as pa
-
     digests = (hashlib.sha256(buffer).digest()[:8] for buffer in buffers)
     return pa.array([int.from_bytes(d, "little", signed=True) for d in digests], pa.int64())

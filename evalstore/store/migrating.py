@@ -3,25 +3,25 @@
 from pathlib import Path
 
 import sqlalchemy as sa
-from alembic import command, config
-from duckdb_engine import ConnectionWrapper
 
 from evalstore.errors import StoreError
 from evalstore.store.session import Session
 
 
-class _Borrowed(ConnectionWrapper):
-    """A connection whose transaction is not SQLAlchemy's to begin or to end."""
-
-    def begin(self) -> None:
-        pass
-
-    commit = rollback = close = begin
-
-
 def migrate(session: Session, scripts: Path, workspace: Path | None) -> None:
+    from alembic import command, config
+    from duckdb_engine import ConnectionWrapper
+
+    class Borrowed(ConnectionWrapper):
+        """A connection whose transaction is not SQLAlchemy's to begin or to end."""
+
+        def begin(self) -> None:
+            pass
+
+        commit = rollback = close = begin
+
     engine = sa.create_engine(
-        "duckdb://", creator=lambda: _Borrowed(session.raw), poolclass=sa.NullPool
+        "duckdb://", creator=lambda: Borrowed(session.raw), poolclass=sa.NullPool
     )
     try:
         with engine.begin() as connection:

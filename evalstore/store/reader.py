@@ -175,7 +175,10 @@ class Reader:
         """Depend on all that decides any vector of the set."""
         self._follow_build(name)
         (row,) = self.session.find(tables.vector_sets, "lazy", "recipe", vector_set=name)
-        self.depend(*[f"vectors:{name}"] * (not row.lazy), *[f"probes:{name}"] * (not row.recipe))
+        if not row.lazy:
+            self.depend(f"vectors:{name}")
+        if not row.recipe:
+            self.depend(f"probes:{name}")
 
     def _follow_build(self, name: str) -> None:
         """A set's vectors go out of date with whatever they were made from."""
@@ -299,7 +302,8 @@ class Reader:
     def judgments(self) -> pa.Table:
         self.depend("judgments")
         names = ("topic", "system", "criterion", "rater", "value")
-        return self.session.table(self.session.select("judgments", *names, order_by="all"))
+        query = self.session.select("judgments", *names, order_by="all")
+        return self._once("judgments", partial(self.session.table, query))
 
     def faults(self) -> set[str]:
         """The criteria on which lower is better."""
@@ -316,22 +320,24 @@ class Reader:
     def preferences(self) -> pa.Table:
         self.depend("preferences")
         names = ("topic", "a", "b", "criterion", "value")
-        return self.session.table(self.session.select("preferences", *names, order_by="all"))
+        query = self.session.select("preferences", *names, order_by="all")
+        return self._once("preferences", partial(self.session.table, query))
 
     def scales(self) -> dict[str, tuple[float, float]]:
         """The declared scale of each criterion that has one."""
         self.depend("criteria")
         return {row.criterion: (row.low, row.high) for row in self.session.find(tables.criteria)}
 
-    def slices(self, of: str, by: str) -> dict[str, pa.Array]:
-        """The members of each slice `of` the topics, the articles or the queries."""
-        self.depend("labels", "articles", *["language"] * (by == "language"))
-        rows = self.session.table(
+    def slices(self, of: str, by: str) -> pa.Table:
+        """slice and its members, for each slice `of` the topics, the articles or the queries."""
+        self.depend("labels", "articles")
+        if by == "language":
+            self.depend("language")
+        return self.session.table(
             f"select slice, list(distinct member) as members from {of}_slices "
             "where dataset = :dataset and sliced_by = :by group by slice order by slice",
             by=by,
         )
-        return {name.as_py(): some.values for name, some in zip(*rows.columns, strict=True)}
 
     def model(self, scorer: str, dataset: str) -> str | None:
         """A learned scorer's model as JSON, if it is up to date."""

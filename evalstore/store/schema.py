@@ -10,7 +10,10 @@ from pathlib import Path
 import duckdb
 
 import evalstore
-from evalstore.store import catalog, digests
+from evalstore import registry
+from evalstore.notes import wordings
+from evalstore.store import catalog, digests, tiers
+from evalstore.store.migrating import migrate
 from evalstore.store.session import Session
 from evalstore.store.statements import quoted
 
@@ -51,11 +54,25 @@ class Definition:
 def definitions() -> list[Definition]:
     """Each after those that it selects from or calls."""
     files = {p.stem: p.read_text(encoding="utf-8") for p in sorted(bundled("sql").glob("*.sql"))}
+    files["wording"] = _wording_macro("".join(files.values()))
     uses = {
         name: sorted((files.keys() - {name}) & set(map("".join, _NAMED.findall(sql))))
         for name, sql in files.items()
     }
     return [Definition(n, files[n]) for n in graphlib.TopologicalSorter(uses).static_order()]
+
+
+def _wording_macro(sql: str) -> str:
+    """A macro that gives the English of each note that the views make."""
+    english = wordings("en")
+    codes = sorted(set(re.findall(r"\bnote\('(\w+)'", sql)))
+    cases = "".join(f"\n    when '{code}' then {_literal(english[code])}" for code in codes)
+    comment = "-- Internal. The English wording of a note that a view makes."
+    return f"{comment}\ncreate macro wording(code) as case code{cases}\nend;"
+
+
+def _literal(text: str) -> str:
+    return "'" + text.replace("'", "''") + "'"
 
 
 @functools.cache
@@ -82,14 +99,9 @@ def views_are_current(session: Session) -> bool:
 
 def bring_up_to_date(session: Session, found: int | None, workspace: Path) -> None:
     """`found` is the store's format, or None for a new one. Migrations may read the workspace."""
-    from evalstore import registry
-    from evalstore.store import results
-
     if found:
         _drop_views(session)
     if found != FORMAT:
-        from evalstore.store.migrating import migrate
-
         migrate(session, bundled("migrations"), workspace if found else None)
     _create_views(session)
     for dataset in map(session.on, catalog.datasets(session)):
@@ -97,7 +109,7 @@ def bring_up_to_date(session: Session, found: int | None, workspace: Path) -> No
             digests.carry_over(dataset)
         digests.record(dataset, registry.digests(registry.built_in()))
         if found != FORMAT:
-            results.set_tiers(dataset)
+            tiers.renew(dataset)
 
 
 def _drop_views(session: Session) -> None:
@@ -111,8 +123,8 @@ def _drop_views(session: Session) -> None:
 def _create_views(session: Session) -> None:
     """A user's own view of such a name is an error."""
     for definition in definitions():
-        comment = definition.comment.replace("'", "''")
+        comment = _literal(definition.comment)
         session.raw.execute(definition.sql)
-        session.raw.execute(f"comment on {definition.kind} {definition.name} is '{comment}'")
+        session.raw.execute(f"comment on {definition.kind} {definition.name} is {comment}")
         row = [definition.name, definition.kind, fingerprint()]
         session.raw.execute("insert into evalstore_views values (?, ?, ?)", row)

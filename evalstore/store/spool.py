@@ -19,7 +19,8 @@ from typing import Any, TextIO
 import pyarrow as pa
 
 from evalstore import __version__
-from evalstore.store import catalog, digests, tables
+from evalstore.notes import Note, as_stored, joined
+from evalstore.store import catalog, digests, results, tables
 from evalstore.store.arrow_files import read_arrow, write_arrow
 from evalstore.store.database import Database
 from evalstore.store.session import Session
@@ -30,6 +31,7 @@ Rows = Mapping[str, pa.Table | Path]
 """By the name of their table. Rows too many for memory are the path of an Arrow file."""
 Clears = dict[str, dict[str, Any]]
 """By the name of their table, stored rows that go whether or not new ones take their places."""
+_Gathered = defaultdict[tuple[str, Table], list[pa.Table]]
 
 
 def to_json(value: Any) -> str:
@@ -111,45 +113,57 @@ def drain(database: Database, *, busy: Iterable[Path] = (), wait: float | None =
 
 def _store_outcomes(session: Session, entries: Sequence[Path]) -> None:
     """A run may come twice, to conclude its items or after a crash. Its rows are stored once."""
-    present = {
-        dataset: digests.recorded(session.on(dataset)) for dataset in catalog.datasets(session)
-    }
-    stored = session.counts(tables.runs, "run_id")
-    gathered = defaultdict[tuple[str, Table], list[pa.Table]](list)
+    present = {name: digests.recorded(session.on(name)) for name in catalog.datasets(session)}
+    stored_runs = session.counts(tables.runs, "run_id")
+    gathered: _Gathered = defaultdict(list)
     for entry in entries:
         run, clears = json.loads((entry / "run.json").read_bytes())
-        dataset = session.on(run["dataset"])
-        if dataset.dataset not in present:
+        if run["dataset"] not in present:
             continue
-        if any(present.get(i["dataset"], {}).get(i["name"]) != i["digest"] for i in run["inputs"]):
-            run |= {"status": "overtaken", "note": "its inputs changed while it ran"}
-        elif run["kind"] == "measure" and json.loads(run["versions"])["evalstore"] != __version__:
-            # An upgrade corrects the results that are stored, and cannot reach these.
-            run |= {"status": "overtaken", "note": "it is from another release"}
-        elif run["run_id"] not in stored:
-            for name, picked in clears.items():
-                dataset.delete(TABLES[name], **picked)
-            for path in entry.glob("*.arrow"):
-                table, rows = TABLES[path.stem], read_arrow(path)
-                stamp = {"run_id": run["run_id"]} if "run_id" in table.columns else {}
-                if table in (tables.vectors, tables.probes):
-                    _put_vectors(dataset, table, [path])
-                elif path.stem in clears:
-                    lacking = clears[path.stem].keys() - set(rows.schema.names)
-                    dataset.insert(
-                        table, rows, **stamp, **{n: clears[path.stem][n] for n in lacking}
-                    )
-                else:
-                    gathered[dataset.dataset, table].append(_stamped(rows.read_all(), stamp))
+        if why := _overtaken(run, present):
+            run |= {"status": "overtaken", "note": why.worded(), "notes": as_stored((why,))}
+        elif run["run_id"] not in stored_runs:
+            _store_rows(session.on(run["dataset"]), entry, run["run_id"], clears, gathered)
+        run.setdefault("notes", as_stored(joined(run["note"])))
         run["started_at"] = pa.scalar(run["started_at"]).cast(pa.timestamp("us"))
-        gathered[dataset.dataset, tables.runs].append(
-            pa.Table.from_pylist([run], tables.runs.arrow)
-        )
-    for (name, table), parts in gathered.items():
+        gathered[run["dataset"], tables.runs].append(pa.Table.from_pylist([run], tables.runs.arrow))
+
+    for (dataset, table), parts in gathered.items():
         rows = pa.concat_tables(parts, promote_options="permissive")
         keys = zip(*(rows[column].to_pylist() for column in table.identity), strict=True)
         latest = sorted({key: number for number, key in enumerate(keys)}.values())
-        session.on(name).put(table, rows if len(latest) == len(rows) else rows.take(latest))
+        session.on(dataset).put(table, rows if len(latest) == len(rows) else rows.take(latest))
+        if table is tables.results:
+            results.drop_loose_details(session.on(dataset))
+
+
+def _overtaken(run: dict[str, Any], present: dict[str, dict[str, str]]) -> Note | None:
+    """Why a run's rows cannot be stored, given the `present` digests of each dataset."""
+    for read in run["inputs"]:
+        if present.get(read["dataset"], {}).get(read["name"]) != read["digest"]:
+            return Note("overtaken")
+    # An upgrade corrects the results that are stored, and cannot reach these.
+    if run["kind"] == "measure" and json.loads(run["versions"])["evalstore"] != __version__:
+        return Note("other_release")
+    return None
+
+
+def _store_rows(
+    session: Session, entry: Path, run_id: str, clears: Clears, gathered: _Gathered
+) -> None:
+    """Rows that take the place of others are only `gathered`, to be put together."""
+    for name, picked in clears.items():
+        session.delete(TABLES[name], **picked)
+    for path in entry.glob("*.arrow"):
+        table = TABLES[path.stem]
+        rows = read_arrow(path)
+        stamp: dict[str, Any] = {"run_id": run_id} if "run_id" in table.columns else {}
+        if table in (tables.vectors, tables.probes):
+            _put_vectors(session, table, [path])
+        elif table.name in clears or not table.identity:
+            session.insert(table, rows, **stamp)
+        else:
+            gathered[session.dataset, table].append(_stamped(rows.read_all(), stamp))
 
 
 def _store_batches(session: Session, entries: Sequence[Path]) -> None:

@@ -6,16 +6,19 @@ identify a row, where replaced rows go, and which columns name an article, a sys
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+import pyarrow as pa
 
 TEXT, FLAG, INTEGER, BIGINT = "varchar", "boolean", "integer", "bigint"
 NUMBER, TIME, _BYTES = "double", "timestamp", "blob"
 _TEXTS, _VECTOR = "varchar[]", "float[]"
 _INPUTS = "struct(dataset varchar, name varchar, digest varchar)[]"
 _WEIGHTS = "struct(feature varchar, weight double)[]"
+_NOTES = "struct(code varchar, blanks map(varchar, varchar), english varchar)[]"
+# Two kinds of scorer whose values are not in `scores`.
+IMPORTED = "imported"
+FITTED = "fitted"
 TABLES: dict[str, "Table"] = {}
 
 
@@ -49,10 +52,8 @@ class Table:
     computed: bool = False
 
     @cached_property
-    def arrow(self) -> "pa.Schema":
-        """Without the dataset."""
-        import pyarrow as pa
-
+    def arrow(self) -> pa.Schema:
+        """Its columns without the dataset."""
         text = pa.string()
         types = {
             TEXT: text,
@@ -66,6 +67,9 @@ class Table:
             _VECTOR: pa.list_(pa.float32()),
             _INPUTS: pa.list_(pa.struct({"dataset": text, "name": text, "digest": text})),
             _WEIGHTS: pa.list_(pa.struct({"feature": text, "weight": pa.float64()})),
+            _NOTES: pa.list_(
+                pa.struct({"code": text, "blanks": pa.map_(text, text), "english": text})
+            ),
         }
         return pa.schema({n: types[c.type] for n, c in self.columns.items() if n != "dataset"})
 
@@ -276,6 +280,11 @@ vector_sets = _table(
 summarizers = _table(
     "summarizers", _of(TEXT, "system", "theta?", "recipe", "run_id?"), identity=("system",)
 )
+system_versions = _table(
+    "system_versions",
+    _of(TEXT, "system", "family", "version") + _of(TIME, "arrived_at"),
+    identity=("system",),
+)
 graders = _table(
     "graders", _of(TEXT, "scorer", "criterion", "recipe", "answered_by?"), identity=("scorer",)
 )
@@ -295,7 +304,7 @@ runs = _table(
     "runs",
     _of(TEXT, "run_id", "kind", "name", "method", "settings", "versions", "signature"),
     _of(TEXT, "status", "note?", "details") + _of(BIGINT, "seed?") + _of(_INPUTS, "inputs"),
-    _of(TIME, "started_at") + _of(NUMBER, "seconds"),
+    _of(TIME, "started_at") + _of(NUMBER, "seconds") + _of(_NOTES, "notes?"),
     identity=("run_id",),
     called="runs",
 )
@@ -358,10 +367,10 @@ earlier_results = _table(
 )
 results = _table(
     "results",
-    _of(TEXT, *PLACE, "state", "note?", "run_id") + _of(FLAG, "higher_is_better"),
+    _of(TEXT, *PLACE, "state", "run_id") + _of(FLAG, "higher_is_better", "from_earlier_format?"),
     _of(NUMBER, *_ESTIMATE, "chance?", "best?", "coverage?", "draw_step?"),
     _of(BIGINT, "n") + _of(INTEGER, "tier?") + _of(_TEXTS, "behind?"),
-    _of(_BYTES, "draws?", "items?", "reversed?", bulky=True),
+    _of(_BYTES, "draws?", "items?", "reversed?", bulky=True) + _of(_NOTES, "notes?", bulky=True),
     identity=PLACE,
     history=earlier_results,
     digest="results",
@@ -389,9 +398,9 @@ neighbor_shares = _table(
     _of(TEXT, "vector_set", "category", "neighbor_category", "run_id") + _of(NUMBER, "share"),
     computed=True,
 )
-query_values = _table(
-    "query_values",
-    _of(TEXT, "vector_set", "metric", "run_id") + _of(TEXT, "query", names=None),
-    _of(NUMBER, "value"),
+items = _table(
+    "items",
+    _of(TEXT, "board", "metric", "criterion", "entrant", "item", names=None) + _of(TEXT, "run_id"),
+    _of(NUMBER, "value") + _of(FLAG, "is_query"),
     computed=True,
 )

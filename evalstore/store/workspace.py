@@ -11,6 +11,9 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
+import psutil
+from filelock import FileLock, Timeout
+
 from evalstore.errors import StoreError
 
 
@@ -71,8 +74,6 @@ class Workspace:
     @contextmanager
     def temporary(self) -> Iterator[Path]:
         """A scratch folder for the length of the block."""
-        import psutil
-
         parent = self.scratch("tmp")
         for leftover in parent.glob("[0-9]*-*"):
             if not psutil.pid_exists(int(leftover.name.partition("-")[0])):
@@ -123,8 +124,6 @@ class Workspace:
     @contextmanager
     def turn(self, notify: Callable[[str], None]) -> Iterator[None]:
         """Wait until no other command computes for this store, so that no job is done twice."""
-        from filelock import FileLock, Timeout
-
         folder = self.scratch()
         lock, holder = FileLock(folder / "computing.lock"), folder / "computing.pid"
         try:

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import regex
 
 from evalstore.errors import TooLittleDataError
 from evalstore.summaries.counts import Counts, numbered
@@ -85,8 +86,6 @@ def _words(text: Text, language: str) -> list[list[str]]:
 
 def _foreign_words(summary: Text) -> list[str]:
     """rouge-score sees only Latin letters, so a drift into another script would cost nothing."""
-    import regex
-
     foreign = regex.compile(r"[^\P{L}\p{Latin}]").findall
     if len(foreign(summary.text)) <= max(_FOREIGN_LETTERS, _FOREIGN_SHARE * len(summary.text)):
         return []

@@ -7,6 +7,8 @@ from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+import regex
+
 from evalstore.errors import UsageError
 from evalstore.text.normalize import fold
 from evalstore.text.stop_words import stop_words
@@ -126,8 +128,6 @@ def _stop_word_languages(script: str) -> dict[str, list[str]]:
 
 @cache
 def _scripts() -> Any:
-    import regex
-
     runs = [rf"(?P<{script}>\p{{{script}}}+)" for script in _LANGUAGES]
     return regex.compile("|".join([*runs, r"(?P<Kana>[\p{Hiragana}\p{Katakana}]+)"]))
 

@@ -6,9 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, lru_cache
+from importlib.metadata import version
 from itertools import chain, pairwise
 from typing import NamedTuple
 from unicodedata import category
+
+import regex
 
 from evalstore.errors import UsageError
 from evalstore.text import mecab
@@ -155,8 +158,6 @@ def _morphemes(tokenizer: Tokenizer) -> Callable[[str], list[_Entry]]:
 
 
 def _unicode_words(tokenizer: Tokenizer) -> Callable[[str], list[_Entry]]:
-    import regex
-
     word_pattern = regex.compile(_WORD, regex.VERSION1)
     unspaced_letter = regex.compile(_UNSPACED_LETTER, regex.VERSION1)
     stops = stop_words(tokenizer.language)
@@ -196,6 +197,4 @@ def _stemmer(language: str) -> Callable[[str], str] | None:
 
 @cache
 def _installed(package: str) -> str:
-    from importlib.metadata import version
-
     return version(package)

@@ -1,102 +1,39 @@
 """`audit`: find duplicates, leaks and imbalance among a dataset's articles."""
 
-import shlex
-from collections import defaultdict
-from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import asdict
 
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from evalstore.errors import StoreBusyError, UsageError
+from evalstore.errors import StoreBusyError
 from evalstore.jobs.job import Outcome
 from evalstore.jobs.runner import Runner
-from evalstore.store import tables
-from evalstore.store.arrow_files import read_parquet, write_parquet
-from evalstore.store.reader import Input, Reader
-from evalstore.text.normalize import nfkc
-from evalstore.text.tokens import Tokenizer
-from evalstore.vectors import audit as audits
-from evalstore.vectors.audit.spelling import spell
+from evalstore.makers.methods import record_methods
+from evalstore.verdicts.words import Words
 from evalstore.workflows import leaks
-from evalstore.workflows.advice.words import Words
-from evalstore.workflows.methods import record_methods
-from evalstore.workflows.vectors import corpora, split
-from evalstore.workflows.vectors.recipes import Wording
+from evalstore.workflows.findings import findings
 
-_COLUMNS = {
-    "check": pa.string(),
-    "subject": pa.string(),
-    "count": pa.int64(),
-    "share": pa.float64(),
-    "detail": pa.string(),
-    "ids": pa.list_(pa.string()),
-}
-_SAMPLE = 60
-"""A giveaway is in a quarter of its category's articles, so it is all but sure to be in these."""
-_Texts = dict[tuple[str, str], list[str]]
-"""By category and part."""
+_SCHEMA = pa.schema(
+    {
+        "check": pa.string(),
+        "subject": pa.string(),
+        "count": pa.int64(),
+        "share": pa.float64(),
+        "detail": pa.string(),
+        "ids": pa.list_(pa.string()),
+    }
+)
 
 
 def audit(runner: Runner, dataset: str) -> pa.Table:
-    if keep := leaks.await_an_audit(runner, dataset):
+    """Where a dataset is too large for `score` to audit, its leaks are kept for the choice."""
+    keeps_leaks = leaks.await_an_audit(runner, dataset)
+    if keeps_leaks:
         record_methods(runner, dataset)
-    found = findings(runner, dataset, Words(), (job := leaks.job(dataset)).inputs)
-    if keep:
+    job = leaks.job(dataset)
+    found = findings(runner, dataset, Words(), job.inputs)
+    if keeps_leaks:
         runner.finish(job, Outcome(details=leaks.among(found)))
         with suppress(StoreBusyError):  # Then the next score stores it.
             runner.store(wait=0)
-    return pa.Table.from_pylist(list(map(asdict, found)), pa.schema(_COLUMNS))
-
-
-def findings(runner: Runner, dataset: str, say: Words, inputs: set[Input]) -> list[audits.Finding]:
-    with runner.reading(dataset) as session:
-        if not session.first(tables.articles):
-            raise UsageError(f'The dataset "{dataset}" has no articles to audit.')
-        languages = Reader(session, inputs).languages()
-    split.renew_if_due(runner, dataset)
-    tokenizers, columns = (
-        Wording().tokenizers(languages),
-        {"title": ["title_raw"], "body": ["body_raw"]},
-    )
-    cache, articles = corpora.tokenised(runner, dataset, tokenizers, inputs, "category", "copy_key")
-    with runner.temporary() as folder, runner.progress.bar(f"{dataset}: auditing"):
-        path = write_parquet(cache.joined(articles, columns, folder), folder / "articles")
-
-        def batches() -> Iterator[pa.RecordBatch]:
-            return (batch for group in read_parquet(path) for batch in group.to_batches())
-
-        found = audits.audit(batches, say)
-        if not (categories := {each.category for each in found if each.parts}):
-            return found
-        texts, readers = _some_texts(runner, dataset, articles, categories), [*tokenizers.values()]
-        return [_as_written(each, texts, readers, say) if each.parts else each for each in found]
-
-
-def _as_written(
-    giveaway: audits.Finding, texts: _Texts, tokenizers: list[Tokenizer], say: Words
-) -> audits.Finding:
-    """`--drop` finds written words under any recipe, and stems under only some."""
-    own = texts[giveaway.category, giveaway.parts[0]]
-    usual, excerpts = spell(giveaway.subject, own, tokenizers)
-    advice = "{found} If it is a label or boilerplate, embed with --drop {phrase}."
-    detail = say(advice, found=giveaway.detail, phrase=shlex.quote(usual))
-    return replace(giveaway, subject=usual, detail=detail, excerpts=excerpts)
-
-
-def _some_texts(runner: Runner, dataset: str, articles: pa.Table, categories: set[str]) -> _Texts:
-    """The first in order of digest, which is a shuffle."""
-    shuffled = articles.select(["id", "category", "text_digest"]).sort_by("text_digest")
-    ids = [
-        id_
-        for category in categories
-        for id_ in shuffled.filter(pc.field("category") == category)["id"][:_SAMPLE].to_pylist()
-    ]
-    with runner.reading(dataset) as session:
-        rows = session.find(tables.articles, "id", "category", "title", "body", id=ids)
-    texts: _Texts = defaultdict(list)
-    for _, category, title, body in sorted(rows):
-        for part, text in (("title", title), ("body", body)):
-            texts[category, part].append(nfkc(text or ""))
-    return texts
+    return pa.Table.from_pylist([asdict(finding) for finding in found], _SCHEMA)

@@ -56,9 +56,7 @@ def _problems(session: Session) -> Iterator[tuple[str, str]]:
     for table in TABLES.values():
         for what, parent in _PARENTS.items():
             for column in table.naming(what) if table is not parent else ():
-                # BM25 has results, and is no vector set.
-                loose = table is tables.query_values and what == "vector_set"
-                if not loose and (count := session.count(table, where=_dangling(column, what))):
+                if count := session.count(table, where=_dangling(column, what)):
                     yield (
                         table.name,
                         f"{count:,} rows have a {column} that is not in {parent.name}",

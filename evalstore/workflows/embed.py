@@ -6,22 +6,50 @@ from typing import Any
 
 import pyarrow as pa
 
+from evalstore.boards.vectors import yardsticks
+from evalstore.endpoints import Bill
 from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
-from evalstore.store import catalog, tables
+from evalstore.makers import loop
+from evalstore.makers.methods import record_methods
+from evalstore.makers.vectors import building, corpora
+from evalstore.makers.vectors.recipes import Recipe, grid
+from evalstore.store import catalog, entrants, tables
 from evalstore.store.spool import to_json
-from evalstore.workflows.methods import record_methods
-from evalstore.workflows.vectors import building, corpora, items
-from evalstore.workflows.vectors.recipes import Recipe, grid
+
+_BUILT = """
+    select vector_set, dim, status, round(seconds, 1) as seconds, note
+    from vector_sets left join runs using (dataset, run_id)
+    where dataset = :dataset and list_contains(:names, vector_set) order by vector_set
+"""
 
 
 def embed(
     runner: Runner, dataset: str, method: str, name: str | None, options: Mapping[str, Any]
 ) -> pa.Table:
     """With several recipes, `name` is the prefix of their names."""
+    recipes = _named_recipes(runner, dataset, method, name, options)
+    if runner.endpoint and runner.endpoint.dry_run:
+        return _bills(runner, dataset, recipes)
+    if runner.endpoint:
+        _ = runner.endpoint.client  # A missing key or library is refused before the name is taken.
+    building.record(runner, dataset, recipes)
+    record_methods(runner, dataset)
     with runner.reading(dataset) as session:
-        has, languages = catalog.contents(session), catalog.languages(session)
+        needs = yardsticks.wanted_needs(session)
+    loop.make(runner, building.makers(runner, dataset, needs, only=recipes))
+    with runner.reading(dataset) as session:
+        return session.table(_BUILT, names=list(recipes))
+
+
+def _named_recipes(
+    runner: Runner, dataset: str, method: str, name: str | None, options: Mapping[str, Any]
+) -> dict[str, Recipe]:
+    with runner.reading(dataset) as session:
+        has = catalog.contents(session)
+        languages = catalog.languages(session)
         sets = {row.vector_set: row for row in session.find(tables.vector_sets)}
+        baselines = entrants.without_vectors(session)
     if not has.articles:
         raise UsageError(f'The dataset "{dataset}" has no articles. Ingest them first.')
     if runner.endpoint:
@@ -31,37 +59,27 @@ def embed(
         _check(recipe, has, languages)
         if recipe.parent:
             _check_parent(recipe, sets.get(recipe.parent))
-    named = {name if name and len(recipes) == 1 else r.name(name): r for r in recipes}
+    if name and len(recipes) == 1:
+        named = {name: recipes[0]}
+    else:
+        named = {recipe.name(name): recipe for recipe in recipes}
     if len(named) < len({to_json(recipe.to_json()) for recipe in recipes}):
         raise UsageError("Two of these recipes would share a name. Embed them one at a time.")
-    if catalog.BM25 in named.keys() - sets.keys():
-        raise UsageError(
-            f'"{catalog.BM25}" is the name of the baseline of search. Pick another --name.'
-        )
-    if runner.endpoint and runner.endpoint.dry_run:
-        record_methods(runner, dataset)
-        needs = _needs(runner, dataset) | ({"titles"} if has.titled > 1 else set())
-        bills = {name: building.bill(runner, dataset, name, r, needs) for name, r in named.items()}
-        return pa.Table.from_pylist([{"vector_set": name} | asdict(b) for name, b in bills.items()])
-    if runner.endpoint:
-        _ = runner.endpoint.client  # A missing key or library is refused before the name is taken.
-    building.record(runner, dataset, named)
+    for taken in named.keys() & set(baselines):
+        raise UsageError(f'"{taken}" is the name of the baseline of search. Pick another --name.')
+    return named
+
+
+def _bills(runner: Runner, dataset: str, recipes: dict[str, Recipe]) -> pa.Table:
     record_methods(runner, dataset)
-    building.build(runner, dataset, _needs(runner, dataset), only=named)
     with runner.reading(dataset) as session:
-        return session.table(
-            """
-            select vector_set, dim, status, round(seconds, 1) as seconds, note
-            from vector_sets left join runs using (dataset, run_id)
-            where dataset = :dataset and list_contains(:names, vector_set) order by vector_set
-            """,
-            names=list(named),
-        )
-
-
-def _needs(runner: Runner, dataset: str) -> set[str]:
-    with runner.reading(dataset) as session:
-        return {metric.needs for metric in items.wanted_metrics(session)}
+        needs = yardsticks.wanted_needs(session)
+        if catalog.contents(session).titled > 1:
+            needs.add("titles")  # They become possible with the first set that has a model.
+    makers = [building.trial_maker(runner, dataset, *named, needs) for named in recipes.items()]
+    bills = loop.bills(runner, filter(None, makers))
+    rows = [{"vector_set": name} | asdict(bills.get(name, Bill(0, 0, 0))) for name in recipes]
+    return pa.Table.from_pylist(rows)
 
 
 def _check_parent(recipe: Recipe, parent: Any) -> None:

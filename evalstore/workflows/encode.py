@@ -4,25 +4,27 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evalstore.boards.vectors import yardsticks
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.jobs.runner import Runner
-from evalstore.store import catalog, tables
+from evalstore.jobs.workers import one_core
+from evalstore.makers.loop import make
+from evalstore.makers.methods import record_methods
+from evalstore.makers.vectors import (
+    building,
+    corpora,
+    encoding,
+    models,
+    same_model,
+    shrunken,
+    texts_due,
+)
+from evalstore.makers.vectors.recipes import Recipe
+from evalstore.store import catalog, entrants, tables
 from evalstore.store.database import Database
 from evalstore.store.reader import Reader
 from evalstore.vectors.embedders import Encoder
 from evalstore.vectors.shrinking import Settings
-from evalstore.workflows.methods import record_methods
-from evalstore.workflows.vectors import (
-    building,
-    corpora,
-    due,
-    encoding,
-    items,
-    models,
-    same_model,
-    shrunken,
-)
-from evalstore.workflows.vectors.recipes import Recipe
 
 _LOCAL_BATCH = 1000
 
@@ -31,7 +33,8 @@ def encode(
     runner: Runner, dataset: str, name: str, texts: Sequence[str], *, queries: bool
 ) -> np.ndarray:
     with runner.reading(dataset) as session:
-        sets, languages = catalog.vector_sets(session), catalog.languages(session)
+        sets = entrants.vector_sets(session)
+        languages = catalog.languages(session)
     if name not in sets:
         raise UsageError(f'There is no vector set "{name}". See evalstore status.')
     if not sets[name].recipe:
@@ -41,23 +44,28 @@ def encode(
     if recipe.parent:
         whole = encode(runner, dataset, recipe.parent, texts, queries=queries)
         _bring_up_to_date(runner, dataset, name)
-        with (
-            runner.temporary() as folder,
-            runner.reading(dataset) as session,
-            runner.workers.here(),
-        ):
-            return shrunken.shrinker(Reader(session), Settings(**recipe.settings), folder)[0](whole)
+        with runner.temporary() as folder, runner.reading(dataset) as session, one_core():
+            shrink, _ = shrunken.shrinker(Reader(session), Settings(**recipe.settings), folder)
+            return shrink(whole)
+
     encoder = _encoder(runner, dataset, name, recipe)
-    with runner.reading(dataset) as session:
-        dim = session.first(tables.vector_sets, "dim", vector_set=name)
-    given = list(map(corpora.reading(recipe.wording, languages), texts))
-    rows = [row for row, text in enumerate(given) if text.strip()]
-    size, found = recipe.settings.get("batch_size", _LOCAL_BATCH), []
+    read = corpora.reading(recipe.wording, languages)
+    inputs = [read(text) for text in texts]
+    rows = [row for row, text in enumerate(inputs) if text.strip()]
+    size = recipe.settings.get("batch_size", _LOCAL_BATCH)
+    parts = []
     for start in range(0, len(rows), size):
-        some = [given[row] for row in rows[start : start + size]]
-        found.append(encoding.as_matrix(encoding.encoded(encoder, some, queries=queries)["vector"]))
-    vectors = np.zeros((len(given), found[0].shape[1] if found else dim or 0), np.float32)
-    vectors[rows] = np.concatenate(found) if found else 0
+        batch = [inputs[row] for row in rows[start : start + size]]
+        parts.append(
+            encoding.as_matrix(encoding.encoded(encoder, batch, queries=queries)["vector"])
+        )
+    if not parts:
+        with runner.reading(dataset) as session:
+            dim = session.first(tables.vector_sets, "dim", vector_set=name)
+        return np.zeros((len(inputs), dim or 0), np.float32)
+    # An empty text keeps a zero vector.
+    vectors = np.zeros((len(inputs), parts[0].shape[1]), np.float32)
+    vectors[rows] = np.concatenate(parts)
     return vectors
 
 
@@ -82,7 +90,7 @@ def _encoder(runner: Runner, dataset: str, name: str, recipe: Recipe) -> Encoder
         _bring_up_to_date(runner, dataset, name)
         with runner.reading(dataset) as session:
             if kept := models.kept(runner.database, Reader(session), name, recipe):
-                return kept[1]
+                return kept.encoder
     raise EvalstoreError(
         f'The model of "{name}" cannot be kept. Is the folder beside the store writable?'
     )
@@ -90,26 +98,25 @@ def _encoder(runner: Runner, dataset: str, name: str, recipe: Recipe) -> Encoder
 
 def _bring_up_to_date(runner: Runner, dataset: str, name: str) -> None:
     with runner.reading(dataset) as session:
-        needs = {metric.needs for metric in items.wanted_metrics(session)}
-        owed = catalog.vector_sets(session)[name].state.due
-    if owed:
-        building.build(runner, dataset, needs, only=[name])
+        needs = yardsticks.wanted_needs(session)
+        is_due = entrants.vector_sets(session)[name].state.due
+    if is_due:
+        make(runner, building.makers(runner, dataset, needs, only=[name]))
     with runner.reading(dataset) as session:
-        if not (found := catalog.vector_sets(session)[name]).state.usable:
-            raise EvalstoreError(f'"{name}" cannot be built: {found.note or "its parent cannot"}.')
+        vector_set = entrants.vector_sets(session)[name]
+    if not vector_set.state.usable:
+        raise EvalstoreError(f'"{name}" cannot be built: {vector_set.note or "its parent cannot"}.')
 
 
 def partial_sets(database: Database, dataset: str, names: Sequence[str]) -> list[str]:
     """Those of the named sets, or of all, that have only the articles which results needed."""
     with database.reading(dataset) as session:
-        lazy = session.counts(tables.vector_sets, "vector_set", lazy=True)
-        sizes, articles = (
-            session.counts(tables.vectors, "vector_set", vector_set=list(lazy)),
-            session.count(tables.articles),
-        )
+        lazy = list(session.counts(tables.vector_sets, "vector_set", lazy=True))
+        sizes = session.counts(tables.vectors, "vector_set", vector_set=lazy)
+        articles = session.count(tables.articles)
     return [name for name in lazy if name in (names or lazy) and sizes.get(name, 0) < articles]
 
 
 def complete(runner: Runner, dataset: str, names: Sequence[str]) -> None:
     record_methods(runner, dataset)
-    building.build(runner, dataset, [due.EVERY_ARTICLE], only=names)
+    make(runner, building.makers(runner, dataset, [texts_due.EVERY_ARTICLE], only=names))

@@ -8,12 +8,12 @@ import pyarrow as pa
 from evalstore.errors import UsageError
 from evalstore.formats.writing.files import write
 from evalstore.inputs import KINDS
-from evalstore.store import catalog, schema, tables
+from evalstore.rating import journal
+from evalstore.store import catalog, entrants, schema, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.workspace import file_name
-from evalstore.workflows.judging import journal
 
 Files = dict[Path, tuple[str, str | None]]
 """What each file holds, and the name of its vector set."""
@@ -97,7 +97,7 @@ def _tell_of_gaps(database: Database, session: Session, files: Files) -> None:
             and (count := session.count(tables.vectors, vector_set=name)) < articles
         ):
             database.notify(f"{name} has vectors for {count:,} of the {articles:,} articles.")
-        for system in catalog.summarizers(session).values() if kind == "summaries" else ():
+        for system in entrants.generated_systems(session).values() if kind == "summaries" else ():
             if system.state.due:
                 database.notify(
                     f'The summaries of "{system.name}" are not up to date: {system.note}.'

@@ -1,8 +1,10 @@
 """`grade`: set up an LLM judge for a criterion, and have it grade the summaries."""
 
-from dataclasses import asdict, dataclass, field, replace
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -20,16 +22,17 @@ from evalstore.inputs.criteria import (
 )
 from evalstore.inputs.directions import Directions
 from evalstore.jobs.runner import Runner
+from evalstore.makers import loop
+from evalstore.makers.methods import record_methods
+from evalstore.makers.scorers import catalogue, judge
+from evalstore.makers.scorers.requests import Judge
+from evalstore.notes import from_stored, worded
 from evalstore.store import catalog, tables
 from evalstore.store.session import Session
 from evalstore.store.spool import to_json
 from evalstore.store.states import DUE, State
 from evalstore.summaries import prompts, rubrics
 from evalstore.summaries.rubrics import Rubric
-from evalstore.workflows.methods import record_methods
-from evalstore.workflows.summaries import grading, scorers
-from evalstore.workflows.summaries.requests import Judge
-from evalstore.workflows.summaries.scorers import Graded
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,12 @@ class GradeOptions:
     scale: str | None = None
     max_tokens: int | None = None
     limit: int | None = None
-    directions: Directions = field(default_factory=Directions)
+    lower_is_better: Sequence[str] = ()
+    higher_is_better: Sequence[str] = ()
+
+    @property
+    def directions(self) -> Directions:
+        return Directions.of(self.lower_is_better, self.higher_is_better)
 
     def __post_init__(self) -> None:
         if not self.model.strip():
@@ -51,67 +59,91 @@ class GradeOptions:
             raise UsageError("--limit and --max-tokens are 1 or more.")
 
 
+class _FirstGrading(judge.Grading):
+    """Here, unlike in `score`, a judge that cannot be reached ends the command."""
+
+    def give_up(self, error: EvalstoreError) -> None:
+        _forget_if_unanswered(self.runner, self.dataset, self._job.name)
+        raise error
+
+
 def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -> pa.Table:
     assert runner.endpoint
-    criterion, template = fold_name(criterion), _template(options.prompt)
-    name = options.name or f"{options.model}:{criterion}"
+    criterion = fold_name(criterion)
     options.directions.check_among([criterion])
     record_methods(runner, dataset)
+    grader = _judge(runner, dataset, criterion, options)
+    name = grader.scorer.name
+    if runner.endpoint.dry_run:
+        bill = loop.bills(runner, [judge.Grading(runner, dataset, grader, options.limit)])[name]
+        return pa.Table.from_pylist([{"scorer": name} | asdict(bill)])
+    _ = runner.endpoint.client  # A missing key or library is refused before anything is stored.
+    _record(runner, dataset, grader, options)
+    # It asks with the rubric as that is stored, so that later runs make the very same requests.
+    stored = judge.as_stored(runner, dataset, grader.scorer)
+    grading = _FirstGrading(runner, dataset, stored, options.limit)
+    loop.make(runner, [grading])
+
     with runner.reading(dataset) as session:
-        has, taken = catalog.contents(session), scorers.catalogue(session).get(name)
+        states = Counter(session.counts("score_states", "state", scorer=name))
+        why = session.first("score_states", "notes", scorer=name, state=State.SKIPPED)
+    if why:
+        missing = f"{name} has no value for {states[State.SKIPPED]:,}"
+        runner.progress.notify(f"{missing}, such as: {worded(from_stored(why))}.")
+    row = {
+        "scorer": name,
+        "graded": states[State.DONE],
+        "missing": states[State.SKIPPED],
+        "due": sum(states[state] for state in DUE),
+    }
+    used = {what: grading.counts[what] for what in ("calls", "prompt_tokens", "completion_tokens")}
+    return pa.Table.from_pylist([row | used])
+
+
+def _judge(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -> Judge:
+    assert runner.endpoint
+    template = _template(options.prompt)
+    name = options.name or f"{options.model}:{criterion}"
+    with runner.reading(dataset) as session:
+        has = catalog.contents(session)
+        taken = catalogue.read(session).get(name)
         rubric = _rubric(session, criterion, options, has.language, template)
-        declared = session.first(tables.criteria, criterion=criterion)
-        is_new = not declared or rubric != stored_rubric(session, criterion)
-    if registry.is_reserved_scorer(name) or (taken and not isinstance(taken, Graded)):
+    if registry.is_reserved_scorer(name) or (taken and taken.kind != judge.KIND):
         raise UsageError(f'"{name}" is the name of another scorer. Pick another --name.')
-    read = prompts.fields(template) if template else _usual_texts(has, criterion)
-    recipe: dict[str, Any] = {
+    shown = prompts.fields(template) if template else _usual_texts(has, criterion)
+    recipe = {
         "model": options.model,
         "prompt": template,
         "max_tokens": options.max_tokens,
+        "host": runner.endpoint.fingerprint,
+        "language": has.language,
+        "needs": [f"{text}s" for text in ("source", "reference") if text in shown],
     }
-    recipe |= {"host": runner.endpoint.fingerprint, "language": has.language}
-    recipe["needs"] = [f"{text}s" for text in ("source", "reference") if text in read]
-    kind = Graded.of(name, criterion, recipe)
-    if lacking := kind.lacks(has):
+    scorer = judge.as_scorer(name, recipe)
+    if lacking := scorer.lacks(has):
         raise UsageError(f"There is nothing to grade: {lacking}.")
-    if runner.endpoint.dry_run:
-        bill = grading.bill(runner, dataset, Judge(kind, rubric), options.limit)
-        return pa.Table.from_pylist([{"scorer": name} | asdict(bill)])
-    _ = runner.endpoint.client  # A missing key or library is refused before anything is stored.
-    if isinstance(taken, Graded) and taken.recipe != recipe:
-        runner.progress.notify(f"This replaces {name}. Grading as before restores it at no cost.")
+    return Judge(scorer, criterion, rubric)
+
+
+def _record(runner: Runner, dataset: str, grader: Judge, options: GradeOptions) -> None:
+    """Store the judge, and its criterion's rubric if that is new."""
+    name, criterion, rubric = grader.scorer.name, grader.criterion, grader.rubric
+    notify = runner.progress.notify
+    row = {"scorer": name, "criterion": criterion, "recipe": to_json(grader.recipe)}
     with runner.writing(dataset) as session:
-        settle_direction(session, criterion, options.directions, runner.progress.notify)
+        earlier_recipe = session.first(tables.graders, "recipe", scorer=name)
+        if earlier_recipe and json.loads(earlier_recipe) != grader.recipe:
+            notify(f"This replaces {name}. Grading as before restores it at no cost.")
+        is_declared = session.first(tables.criteria, criterion=criterion)
+        is_new = not is_declared or rubric != stored_rubric(session, criterion)
+        settle_direction(session, criterion, options.directions, notify)
         if is_new:
             declare(session, criterion, rubric)
             if options.scale and (rubric.low, rubric.high) == (0, 1):
                 set_trait(session, criterion, "pass_fail", rubric.pass_fail)
-            runner.progress.notify(
-                f"{criterion} is graded from {Scale(rubric.low, rubric.high)}. {rubric.text}"
-            )
-        grader = {"scorer": name, "criterion": criterion, "recipe": to_json(recipe)}
-        if not session.first(tables.graders, "scorer", **grader):
-            session.put(tables.graders, pa.Table.from_pylist([grader]))
-    try:
-        used = grading.grade(runner, dataset, kind, options.limit)
-    except EvalstoreError:
-        _forget_if_unanswered(runner, dataset, name)
-        raise
-    with runner.reading(dataset) as session:
-        states = session.counts("score_states", "state", scorer=name)
-        reason = session.first("score_states", "note", scorer=name, state=State.SKIPPED)
-    row: dict[str, Any] = {
-        "scorer": name,
-        "graded": states.get(State.DONE, 0),
-        "missing": states.get(State.SKIPPED, 0),
-    }
-    if reason:
-        runner.progress.notify(f"{name} has no value for {row['missing']:,}, such as: {reason}.")
-    row["due"] = sum(states.get(state, 0) for state in DUE)
-    return pa.Table.from_pylist(
-        [row | {n: used[n] for n in ("calls", "prompt_tokens", "completion_tokens")}]
-    )
+            notify(f"{criterion} is graded from {Scale(rubric.low, rubric.high)}. {rubric.text}")
+        if not session.first(tables.graders, "scorer", **row):
+            session.put(tables.graders, pa.Table.from_pylist([row]))
 
 
 def _forget_if_unanswered(runner: Runner, dataset: str, name: str) -> None:

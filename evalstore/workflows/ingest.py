@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, fields, replace
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -11,7 +12,7 @@ from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.options import ReadOptions, pairs
 from evalstore.formats.reading.problems import Context
 from evalstore.formats.reading.sources import Source, path_of
-from evalstore.inputs import KINDS
+from evalstore.inputs import KINDS, languages
 from evalstore.inputs.criteria import Scale
 from evalstore.inputs.judgments import Judgments
 from evalstore.inputs.kind import StoreOptions
@@ -21,14 +22,13 @@ from evalstore.inputs.merge import Merge
 from evalstore.inputs.reading import Batches, read, stage
 from evalstore.inputs.vectors import QueryVectors, Vectors
 from evalstore.jobs.progress import Progress
+from evalstore.makers.vectors import split
+from evalstore.rating import journal
 from evalstore.store import catalog, tables
 from evalstore.store.arrow_files import read_arrow
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.text.language import language_code
-from evalstore.workflows import languages
-from evalstore.workflows.judging import journal
-from evalstore.workflows.vectors import split
 
 
 def ingest(
@@ -37,9 +37,15 @@ def ingest(
     kind: str,
     sources: Sequence[Source],
     how: ReadOptions,
-    options: StoreOptions,
+    **given: Any,
 ) -> pa.Table:
-    """Returns how many rows of each kind were added, replaced and already there."""
+    """Returns how many rows of each kind were added, replaced and already there.
+
+    `given` are those fields of `StoreOptions` that `how` does not have.
+    """
+    options = StoreOptions(
+        skip_bad_rows=how.skip_bad_rows, precision=how.precision, of=how.of, **given
+    )
     kind = QueryVectors.name if (kind, how.of) == (Vectors.name, "queries") else kind
     _check(kind, how, options)
     database.check_usable()

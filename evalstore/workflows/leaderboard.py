@@ -1,21 +1,22 @@
-"""`leaderboard`: the rows of a board that were asked for, and which are the usual ones."""
+"""`leaderboard`: the rows of a board that were asked for."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import compress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from evalstore import errors, registry
-from evalstore.errors import UsageError, nearest
+import pyarrow as pa
+
+from evalstore import registry
+from evalstore.boards import slices
+from evalstore.errors import UsageError, nearest, unknown
 from evalstore.formats.reading.header import fold_name
 from evalstore.registry import BY_PEOPLE
+from evalstore.stats.agreement import ALL_MEASURES, LEVELS, OF_POINTS
+from evalstore.store import headlines, tables
 from evalstore.store.session import Session
 from evalstore.store.statements import Query
-from evalstore.workflows import slices
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 VIEWS = {
     None: "leaderboard",
@@ -27,23 +28,34 @@ VIEWS = {
 }
 USUAL = "usual"
 """As a level or a measure of the scorer board: the one that suits each criterion."""
+_WITHOUT_A_VIEW = (
+    "dataset",
+    "metric",
+    "rank",
+    "entrant",
+    "value",
+    "ci_low",
+    "ci_high",
+    "tier",
+    "n",
+    "note",
+)
 _IN_SLICES = ("metric", "scorer", "criterion", "measure", "slice", "entrant")
-Cell = tuple[str, str, str]
-"""A criterion, a level and a measure."""
 Row = dict[str, Any]
+Filters = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
-class Board:
+class BoardRows:
     session: Session
     query: Query
     wanted: Callable[[list[Row]], list[bool]] | None = None
-    """Which of the query's rows to keep."""
+    """Says which of the query's rows to keep."""
 
-    def table(self) -> "pa.Table":
+    def table(self) -> pa.Table:
         rows = self.session.table(self.query)
-        kept = self.wanted(rows.to_pylist()) if self.wanted else None
-        return rows.filter(kept) if kept else rows
+        is_kept = self.wanted(rows.to_pylist()) if self.wanted else None
+        return rows.filter(is_kept) if is_kept else rows
 
     def records(self) -> list[Row]:
         rows = self.session.records(self.query)
@@ -51,46 +63,47 @@ class Board:
 
 
 def leaderboard(
-    session: Session,
-    datasets: list[str],
-    board: str | None,
-    by: Sequence[str],
-    given: Mapping[str, list[str]],
-) -> Board:
-    if board not in VIEWS:
-        raise errors.unknown("board", board, list(filter(None, VIEWS)))
+    session: Session, datasets: list[str], board: str | None, by: Sequence[str], given: Filters
+) -> BoardRows:
+    if board not in VIEWS and not session.first(tables.results, board=board):
+        raise unknown("board", board, [name for name in VIEWS if name])
     filters = {name: values for name, values in given.items() if values and "all" not in values}
     if "criterion" in filters:
-        filters["criterion"] = list(map(fold_name, filters["criterion"]))
+        filters["criterion"] = [fold_name(name) for name in filters["criterion"]]
     if by:
-        return _sliced(session, datasets, board, list(map(fold_name, by)), filters)
+        return _sliced(session, datasets, board, [fold_name(name) for name in by], filters)
     usual = [name for name in ("level", "measure") if filters.get(name) == [USUAL]]
     filters = {name: values for name, values in filters.items() if name not in usual}
-    if board is None and any(
-        given.get(n) for n in {"scorer", "criterion", "measure", "level"} - {*usual}
-    ):
-        named = "".join(filters.get("scorer", ()))
-        board = "systems" if named.startswith(BY_PEOPLE) else "scorers"
-    if board == "systems" and (criteria := filters.pop("criterion", None)):
-        filters["scorer"] = [*filters.get("scorer", ()), *by_people(criteria)]
-    if unknown := filters and filters.keys() - session.columns(VIEWS[board]):
-        raise _no_column(VIEWS[board], min(unknown), session.columns(VIEWS[board]))
+
+    of_summaries = {"scorer", "criterion", "measure", "level"} - set(usual)
+    if board is None and any(given.get(name) for name in of_summaries):
+        names_people = "".join(filters.get("scorer", ())).startswith(BY_PEOPLE)
+        board = "systems" if names_people else "scorers"
+    view = VIEWS.get(board, "standings")
+    columns = session.columns(view) if filters or usual else []
+    if "criterion" in filters and "system" in columns:
+        people = headlines.by_people(filters.pop("criterion"))
+        filters["scorer"] = [*filters.get("scorer", ()), *people]
     for column, names in filters.items():
-        _check_names(session, VIEWS[board], column, names)
+        if column not in columns:
+            raise _no_column(view, column, columns)
+        _check_among(column, names, set(session.on("").counts(view, column)))
+
     picked: dict[str, Any] = {"dataset": datasets} | filters
-    wanted = partial(_usual, session, usual) if usual and board == "scorers" else None
-    return Board(session, session.select(VIEWS[board], **picked), wanted)
+    if board not in VIEWS:
+        picked |= {"board": board, "sliced_by": "", "order_by": "dataset, metric, rank, entrant"}
+        return BoardRows(session, session.select(view, *_WITHOUT_A_VIEW, **picked))
+    wanted = (
+        partial(_usual, session, usual)
+        if usual and "scorer" in columns and "level" in columns
+        else None
+    )
+    return BoardRows(session, session.select(view, **picked), wanted)
 
 
 def _no_column(view: str, name: str, columns: Collection[str]) -> UsageError:
-    return UsageError(
-        f"The view {view} has no {name} to filter by. {nearest(name, columns)}".strip()
-    )
-
-
-def _check_names(session: Session, view: str, column: str, names: Sequence[str]) -> None:
-    shown = session.on("").column(session.on("").select(view, column).distinct())
-    _check_among(column, names, set(shown))
+    message = f"The view {view} has no {name} to filter by. {nearest(name, columns)}"
+    return UsageError(message.strip())
 
 
 def _check_among(column: str, names: Sequence[str], shown: set[Any]) -> None:
@@ -98,83 +111,73 @@ def _check_among(column: str, names: Sequence[str], shown: set[Any]) -> None:
     known = sorted(name for name in shown if isinstance(name, str))
     for name in names:
         if known and name not in known and not _could_be_scored(name, known):
-            raise errors.unknown(column.replace("_", " "), name, known)
+            raise unknown(column.replace("_", " "), name, known)
 
 
 def _could_be_scored(name: str, shown: list[str]) -> bool:
     """Whether it names a method, a level or a measure, or people's ranking on a shown criterion."""
-    from evalstore.stats.agreement import ALL_MEASURES, LEVELS, OF_POINTS
-
     if name.startswith(BY_PEOPLE):
-        return not set(by_people([name.partition(":")[2]])).isdisjoint(shown)
-    methods = (method.name for method in registry.everything())
+        criterion = name.partition(":")[2]
+        return any(other in shown for other in headlines.by_people([criterion]))
+    methods = [method.name for method in registry.everything()]
     return name in (*methods, *LEVELS, *ALL_MEASURES, *OF_POINTS)
 
 
 def _usual(session: Session, unnamed: Sequence[str], rows: list[Row]) -> list[bool]:
-    cells = [(row["dataset"], (row["criterion"], row["level"], row["measure"])) for row in rows]
-    kept = {
-        dataset: usual_cells(session.on(dataset), {c for d, c in cells if d == dataset}, unnamed)
-        for dataset in dict(cells)
-    }
-    return [cell in kept[dataset] for dataset, cell in cells]
+    """Which rows of the scorer board are at the usual measure or level, where that is `unnamed`."""
 
+    def cell(row: Row) -> headlines.Cell:
+        return row["criterion"], row["level"], row["measure"]
 
-def by_people(criteria: Iterable[str]) -> list[str]:
-    """The names that people's rankings of systems on these criteria would have."""
-    return [family + fold_name(criterion) for criterion in criteria for family in BY_PEOPLE]
-
-
-def usual_cells(session: Session, cells: set[Cell], unnamed: Sequence[str]) -> set[Cell]:
-    """An unnamed measure is Spearman's or that of preferences; an unnamed level, the headline's."""
-    if "measure" in unnamed:
-        rated = {criterion for criterion, _, measure in cells if measure == "spearman"}
-        cells = {c for c in cells if c[2] == ("spearman" if c[0] in rated else "pairwise_accuracy")}
-    if "level" not in unnamed:
-        return cells
-    headline = dict(
-        session.find(
-            "headlines", "criterion", "level", metric="spearman", is_headline=True, sliced_by=""
-        )
-    )
-    best = sorted(cells, key=lambda c: (c[1] == headline.get(c[0]), c[1] == "summary", c[1]))
-    return set({(cell[0], cell[2]): cell for cell in best}.values())
+    kept = {}
+    for dataset in {row["dataset"] for row in rows}:
+        cells = {cell(row) for row in rows if row["dataset"] == dataset}
+        if "measure" in unnamed:
+            cells = headlines.at_usual_measure(cells)
+        if "level" in unnamed:
+            cells = headlines.at_usual_level(session.on(dataset), cells)
+        kept[dataset] = cells
+    return [cell(row) in kept[row["dataset"]] for row in rows]
 
 
 def _sliced(
-    session: Session,
-    datasets: list[str],
-    board: str | None,
-    by: list[str],
-    filters: Mapping[str, list[str]],
-) -> Board:
+    session: Session, datasets: list[str], board: str | None, by: list[str], filters: Filters
+) -> BoardRows:
     """With no board and no filter, only the headline rankings."""
-    if unknown := filters.keys() - set(_IN_SLICES):
-        raise _no_column("slice_leaderboard", min(unknown), _IN_SLICES)
-    narrowed = bool(board or filters)
-    headlines = set(() if narrowed else session.find("leaderboard", "dataset", "board", "metric"))
-
-    def parts_of(row: Row) -> Row:
-        measure, _, criterion = row["metric"].partition(":")
-        scorer = row["metric" if row["board"] == "systems" else "entrant"]
-        return {**row, "measure": measure, "criterion": criterion, "scorer": scorer}
-
-    def asked_for(row: Row) -> bool:
-        parts = parts_of(row)
-        if not narrowed:
-            return (row["dataset"], row["board"], row["metric"]) in headlines
-        return board in (None, row["board"]) and all(parts[n] in v for n, v in filters.items())
+    for column in filters:
+        if column not in _IN_SLICES:
+            raise _no_column("slice_leaderboard", column, _IN_SLICES)
 
     def wanted(rows: list[Row]) -> list[bool]:
-        if lacking := [name for name in by if all(row["sliced_by"] != name for row in rows)]:
-            if len(datasets) == 1:
-                slices.check(session.on(datasets[0]), lacking)
-            raise UsageError(
-                f'Nothing is ranked by "{lacking[0]}". Run evalstore score --by {",".join(by)}.'
-            )
+        _check_ranked(session, datasets, by, {row["sliced_by"] for row in rows})
+        if not (board or filters):
+            headline = set(session.find("leaderboard", "dataset", "board", "metric"))
+            return [(row["dataset"], row["board"], row["metric"]) in headline for row in rows]
+        rows = [_with_parts(row) for row in rows]
         for column, names in filters.items():
-            _check_among(column, names, {parts_of(row)[column] for row in rows})
-        return list(map(asked_for, rows))
+            _check_among(column, names, {row[column] for row in rows})
+        return [
+            board in (None, row["board"]) and all(row[c] in names for c, names in filters.items())
+            for row in rows
+        ]
 
     query = session.select("slice_leaderboard", dataset=datasets, sliced_by=by)
-    return Board(session, query, wanted)
+    return BoardRows(session, query, wanted)
+
+
+def _check_ranked(session: Session, datasets: list[str], by: list[str], ranked: set[str]) -> None:
+    lacking = [column for column in by if column not in ranked]
+    if not lacking:
+        return
+    if len(datasets) == 1:
+        slices.check(session.on(datasets[0]), lacking)
+    raise UsageError(
+        f'Nothing is ranked by "{lacking[0]}". Run evalstore score --by {",".join(by)}.'
+    )
+
+
+def _with_parts(row: Row) -> Row:
+    """A row of the slices, with the columns that the other boards have for its names."""
+    measure, _, criterion = row["metric"].partition(":")
+    scorer = row["metric"] if row["board"] == "systems" else row["entrant"]
+    return row | {"measure": measure, "criterion": criterion, "scorer": scorer}

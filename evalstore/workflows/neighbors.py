@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from evalstore.errors import UsageError
 from evalstore.jobs.progress import Progress
-from evalstore.store import catalog, tables
+from evalstore.store import catalog, entrants, tables
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import is_zero, unit_length
@@ -25,7 +25,7 @@ def check(database: Database, dataset: str, article: str, k: int, names: Sequenc
     if k < 1:
         raise UsageError("-k is a number of neighbours, 1 or more.")
     with database.reading(dataset) as session:
-        known = catalog.vector_sets(session)
+        known = entrants.vector_sets(session)
         if not session.first(tables.articles, id=article):
             raise UsageError(f'The dataset "{dataset}" has no article with the id "{article}".')
     if unknown := [name for name in names if name not in known]:
@@ -38,7 +38,7 @@ def neighbors(
     database: Database, progress: Progress, dataset: str, article: str, k: int, names: Sequence[str]
 ) -> pa.Table:
     with database.reading(dataset) as session:
-        known = catalog.vector_sets(session)
+        known = entrants.vector_sets(session)
         with progress.bar("Finding neighbours"):
             found = {name: _nearest(session, name, article, k) for name in sorted(names or known)}
         ids = [article, *(other for some in found.values() for _, other in some)]

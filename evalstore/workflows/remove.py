@@ -8,16 +8,16 @@ import pyarrow as pa
 
 from evalstore.errors import UsageError
 from evalstore.formats.reading.header import fold_name
-from evalstore.inputs import KINDS
+from evalstore.inputs import KINDS, languages
 from evalstore.inputs.ratings import Rating
 from evalstore.jobs.progress import Progress
-from evalstore.store import catalog, digests, results, sources, spool, tables
+from evalstore.makers.vectors import models, split
+from evalstore.rating import journal
+from evalstore.store import catalog, digests, sources, spool, tables, tiers
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.tables import TABLES
-from evalstore.workflows import languages, orphans
-from evalstore.workflows.judging import journal
-from evalstore.workflows.vectors import models, split
+from evalstore.workflows import orphans
 
 RATINGS = {kind.table.called for kind in KINDS.values() if isinstance(kind, Rating)}
 """What the rows are called that go only with consent."""
@@ -72,7 +72,8 @@ def remove(
     journal.drain(database)
 
     def write(session: Session) -> Counter[str]:
-        before = _sizes(session := session.on(dataset))
+        session = session.on(dataset)
+        before = _sizes(session)
         if target in ("article", "duplicates"):
             _delete_articles(session, names, progress)
         else:
@@ -87,11 +88,10 @@ def remove(
                 languages.settle(each)
             digests.refresh(each)
             if not dry_run:
-                results.set_tiers(each)
+                tiers.renew(each)
         gone = before - _sizes(session)
-        if not (yes or dry_run) and (
-            lost := [f"{n:,} {r}" for r, n in gone.items() if r in RATINGS]
-        ):
+        lost = [f"{count:,} {rows}" for rows, count in gone.items() if rows in RATINGS]
+        if lost and not (yes or dry_run):
             raise UsageError(
                 f"This would delete {' and '.join(lost)}, and the store may be their only copy. "
                 "Export them first, then pass --yes."
@@ -134,11 +134,10 @@ def _delete(session: Session, target: str, name: str | None) -> int:
         for column in table.naming(target.replace("-", "_"))
     )
     if target == "vector-set":
-        for (child,) in session.find(tables.vector_sets, "vector_set", parent=name):
+        for child in session.counts(tables.vector_sets, "vector_set", parent=name):
             _delete(session, target, child)
     if target == "metric":
         deleted += session.retire(tables.results, board="vectors", metric=name)
-        session.delete(tables.neighbor_shares, where=str(name == "neighbor_precision"))
     return deleted
 
 

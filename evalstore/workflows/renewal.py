@@ -1,29 +1,24 @@
-"""The steps of `score`: build vector sets, score summaries, and rank both, as far as is due."""
+"""The steps of `score` for one dataset: make the items that are due, then fill the boards."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from evalstore import registry
+from evalstore.boards import slices
+from evalstore.boards.board import Request
+from evalstore.boards.loop import fill_all
+from evalstore.boards.vectors import yardsticks
 from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
-from evalstore.stats.agreement import LEVELS
+from evalstore.makers import extractive
+from evalstore.makers.loop import make
+from evalstore.makers.scorers import catalogue
+from evalstore.makers.vectors import building, split
+from evalstore.makers.vectors.recipes import default_grid
+from evalstore.registry import Metric
 from evalstore.store import catalog, results, tables
-from evalstore.store.results import Key
 from evalstore.store.session import Session
-from evalstore.workflows import boards, leaks, orphans, rater_board, slices
+from evalstore.workflows import leaks, orphans
 from evalstore.workflows.score import ScoreOptions
-from evalstore.workflows.summaries import (
-    grading,
-    learning,
-    scorer_board,
-    scorers,
-    scoring,
-    system_board,
-    writing,
-)
-from evalstore.workflows.summaries.scorers import Fitted
-from evalstore.workflows.vectors import board, building, items, search, split
-from evalstore.workflows.vectors.recipes import default_grid
 
 _BASELINE_ARTICLES = 100_000
 _NEEDS = {
@@ -37,123 +32,109 @@ _NEEDS = {
 def renew(runner: Runner, dataset: str, options: ScoreOptions) -> bool:
     """Returns whether every place on its boards is filled."""
     _prepare(runner, dataset, options)
-    unbuilt = _vectors(runner, dataset, options) if options.of_vectors else []
-    ranked = _summaries(runner, dataset, options) if options.of_summaries else None
-    rater_board.rank_raters(runner, dataset)
-    return boards.settle(runner, dataset, partial(_left_out, options, ranked, unbuilt))
-
-
-def _check_assistant(session: Session, criterion: str, scorer: str) -> None:
-    if criterion not in (rated := catalog.criteria(session)):
-        raise UsageError(
-            f'Nobody has rated "{criterion}". Criteria with ratings: {", ".join(rated) or "none"}.'
-        )
-    known = scorers.catalogue(session)
-    scorers.named(known, scorer, session.dataset)
-    costs = session.counts(tables.scorers, "scorer", is_cost=True)
-    if isinstance(known.get(scorer), Fitted | None) or scorer in costs:
-        raise UsageError(
-            f'"{scorer}" cannot assist. Name one scorer, which is no cost and was not fitted.'
-        )
-
-
-def _left_out(
-    options: ScoreOptions, ranked: list[str] | None, unbuilt: list[str], key: Key
-) -> bool:
-    """Whether a `score` of the `ranked` scorers worked on the key's ranking, but not on it."""
-    if key.board == "scorers":
-        return (
-            ranked is not None
-            and key.entrant not in ranked
-            and key.level in (options.levels or LEVELS)
-        )
-    installed = key.metric in registry.available(registry.Metric) and key.entrant not in unbuilt
-    return key.board == "vectors" and not installed and options.of_vectors
+    metrics = _make_vectors(runner, dataset, options.metrics) if options.of_vectors else None
+    scorers = _make_scores(runner, dataset, options.scorers) if options.of_summaries else None
+    return fill_all(runner, dataset, Request(metrics, scorers, options.levels, options.measures))
 
 
 def _prepare(runner: Runner, dataset: str, options: ScoreOptions) -> None:
+    """Keep the settings that were given, and delete what can no longer be renewed."""
+    settings = options.settings
     with runner.reading(dataset) as session:
-        if columns := options.settings.get("sliced_by"):
-            slices.check(session, columns)
-        for pair in options.settings.get("assisted") or ():
-            _check_assistant(session, *pair.split("=", 1))
+        slices.check(session, settings.get("sliced_by", ()))
+        for setting in settings.get("assisted", ()):
+            _check_assistant(session, *setting.split("=", 1))
         stored = catalog.settings(session)
-        unchanged = all(stored[name] == value for name, value in options.settings.items())
-        clean = not orphans.exist(session)
+        has_changes = any(stored[name] != value for name, value in settings.items())
+        has_orphans = orphans.exist(session)
         for by in slices.outgrown(session):
-            if by in options.settings.get("sliced_by", stored["sliced_by"]):
-                runner.progress.remind(
-                    f"{dataset}: skipped --by {by}: it has over {slices.MOST} values."
-                )
-    if not (unchanged and clean):
+            if by in settings.get("sliced_by", stored["sliced_by"]):
+                too_many = f"it has over {slices.MOST} values"
+                runner.progress.remind(f"{dataset}: skipped --by {by}: {too_many}.")
+    if has_changes or has_orphans:
         with runner.writing(dataset) as session:
-            if not unchanged:
-                session.update(tables.datasets, options.settings)
+            if has_changes:
+                session.update(tables.datasets, settings)
             orphans.remove(session)
     if options.split_at:
         split.renew_if_due(runner, dataset, options.split_at)
 
 
-def _vectors(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
-    """Returns the vector sets that it could not build."""
+def _check_assistant(session: Session, criterion: str, name: str) -> None:
+    rated = catalog.criteria(session)
+    if criterion not in rated:
+        listed = ", ".join(rated) or "none"
+        raise UsageError(f'Nobody has rated "{criterion}". Criteria with ratings: {listed}.')
+    scorers = catalogue.named(catalogue.read(session), name, session.dataset)
+    is_one = [scorer.name for scorer in scorers] == [name]
+    is_cost = session.first(tables.scorers, scorer=name, is_cost=True)
+    if not is_one or is_cost or scorers[0].kind == tables.FITTED:
+        raise UsageError(
+            f'"{name}" cannot assist. Name one scorer, which is no cost and was not fitted.'
+        )
+
+
+def _make_vectors(runner: Runner, dataset: str, asked: Sequence[str]) -> list[str]:
+    """Build the vector sets. Returns the metrics to rank them by."""
+    if not _record_usual_sets(runner, dataset, is_narrowed=bool(asked)):
+        return []
     with runner.reading(dataset) as session:
-        has, any_set = catalog.contents(session), bool(session.first(tables.vector_sets))
+        metrics = yardsticks.wanted_metrics(session, asked)
+        measured = results.directions(session, "vectors")
+    known = registry.available(Metric)
+    names = [metric.name for metric in metrics]
+    for name in sorted(measured.keys() - known.keys()):
+        runner.progress.remind(f"{dataset}: skipped {name}, whose plugin is not installed.")
+    for name in sorted(set(asked) - set(names)):
+        needs = _NEEDS.get(known[name].needs, known[name].needs)
+        runner.progress.remind(f"{dataset}: skipped {name}, which needs {needs}.")
+    make(runner, building.makers(runner, dataset, {metric.needs for metric in metrics}))
+    leaks.record(runner, dataset)
+    return names
+
+
+def _record_usual_sets(runner: Runner, dataset: str, *, is_narrowed: bool) -> bool:
+    """Give a dataset the default grid, or a baseline. Returns whether it has any set."""
+    with runner.reading(dataset) as session:
+        has = catalog.contents(session)
+        has_sets = bool(session.first(tables.vector_sets))
         # One that was removed has left its run behind.
         had_baseline = any(
             session.first(t, method="tfidf") for t in (tables.vector_sets, tables.runs)
         )
     if not has.articles:
-        return []
-    labelled = has.categories > 1 or any((has.tagged, has.similarities, has.relevant, has.related))
+        return False
+    has_labels = any((has.categories > 1, has.tagged, has.similarities, has.relevant, has.related))
     # The titles of sources are no reason to train vectors for a dataset of summaries.
-    rankable = labelled or (has.titled > 1 and (any_set or not has.summaries))
-    if rankable and not any_set:
+    is_for_vectors = has_sets or not has.summaries
+    if not (has_labels or (has.titled > 1 and is_for_vectors)):
+        if is_for_vectors:
+            runner.progress.remind(
+                f"{dataset}: to rank vector sets it needs at least two categories, titles and "
+                "bodies, or labels (ingest relevance, related or similarities, or judge)."
+            )
+        return has_sets
+    if not has_sets:
         building.record(runner, dataset, default_grid(has))
-    elif rankable and not (had_baseline or options.metrics) and has.articles <= _BASELINE_ARTICLES:
-        building.record(runner, dataset, dict([next(iter(default_grid(has).items()))]))
-    if not rankable and (any_set or not has.summaries):
-        runner.progress.remind(
-            f"{dataset}: to rank vector sets it needs at least two categories, titles and bodies, "
-            "or labels (ingest relevance, related or similarities, or judge)."
-        )
-    if rankable or any_set:
-        metrics = _metrics(runner, dataset, options.metrics)
-        building.build(runner, dataset, {metric.needs for metric in metrics})
-        with board.measuring(runner, dataset, metrics):
-            search.measure_searches(runner, dataset, metrics)
-            leaks.record(runner, dataset)
-        board.agree_with_people(runner, dataset)
-    with runner.reading(dataset) as session:
-        return [name for name, each in catalog.vector_sets(session).items() if each.state.due]
+    elif not (had_baseline or is_narrowed) and has.articles <= _BASELINE_ARTICLES:
+        name, baseline = next(iter(default_grid(has).items()))
+        building.record(runner, dataset, {name: baseline})
+    return True
 
 
-def _metrics(runner: Runner, dataset: str, asked: Sequence[str]) -> list[registry.Metric]:
-    with runner.reading(dataset) as session:
-        wanted, stored = items.wanted_metrics(session, asked), results.directions(session)
-    known, remind = registry.available(registry.Metric), runner.progress.remind
-    for name in sorted(stored.keys() - known.keys()):
-        remind(f"{dataset}: skipped {name}, whose plugin is not installed.")
-    for name in sorted(set(asked) - {metric.name for metric in wanted}):
-        needs = known[name].needs
-        remind(f"{dataset}: skipped {name}, which needs {_NEEDS.get(needs, needs)}.")
-    return wanted
-
-
-def _summaries(runner: Runner, dataset: str, options: ScoreOptions) -> list[str]:
-    """Returns the scorers that it ranked."""
-    writing.write_systems(runner, dataset)
+def _make_scores(runner: Runner, dataset: str, asked: Sequence[str]) -> list[str]:
+    """Write the generated systems, and score all summaries. Returns the scorers to rank."""
+    make(runner, extractive.makers(runner, dataset))
     with runner.reading(dataset) as session:
         if not session.first(tables.summaries):
             return []
-        ranked, renewed = scoring.wanted_scorers(session, options.scorers, runner.progress.remind)
-        if not (catalog.criteria(session) or catalog.preferred(session)):
-            runner.progress.remind(
-                f"{dataset}: to rank scorers it needs judgments (ingest judgments, or judge)."
-            )
-    grading.grade_due(runner, dataset, renewed)
-    learning.fit_criteria(runner, dataset, renewed)
-    scoring.score_summaries(runner, dataset, renewed)
-    names = [kind.name for kind in ranked]
-    scorer_board.rank_scorers(runner, dataset, names, options.levels, options.measures)
-    system_board.rank_systems(runner, dataset, names)
-    return names
+        wanted = catalogue.wanted(session, asked)
+        is_judged = catalog.criteria(session) or catalog.preferred(session)
+    for reason, names in wanted.skipped.items():
+        runner.progress.remind(f"{dataset}: skipped {', '.join(names)}: {reason}.")
+    if not is_judged:
+        runner.progress.remind(
+            f"{dataset}: to rank scorers it needs judgments (ingest judgments, or judge)."
+        )
+    make(runner, catalogue.makers(runner, dataset, wanted.renewed))
+    return wanted.ranked

@@ -6,12 +6,12 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from evalstore import registry
+from evalstore import registry, workflows
 from evalstore.errors import UsageError, unknown
 from evalstore.jobs.runner import Runner
+from evalstore.makers.methods import record_methods
 from evalstore.stats.agreement import ALL_MEASURES, LEVELS, OF_POINTS
 from evalstore.store import catalog
-from evalstore.workflows.methods import record_methods
 from evalstore.workflows.settled import Settled
 
 _LIMITS = {"seed": 2**31 - 1, "resamples": 100_000}
@@ -58,8 +58,13 @@ class ScoreOptions:
 def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
     with runner.reading() as session:
         borrowers = catalog.borrowers(session)
-        datasets = sorted(catalog.datasets(session, only), key=borrowers.__contains__)
-        if options.split_at or any(map(options.settings.get, ("sliced_by", "assisted"))):
+        # One that borrows a learned scorer comes after the one that fits it.
+        datasets = sorted(catalog.datasets(session, only), key=lambda name: name in borrowers)
+        if (
+            options.split_at
+            or options.settings.get("sliced_by")
+            or options.settings.get("assisted")
+        ):
             catalog.one_dataset(session, only)
     for dataset in datasets:
         if _renewed(runner, dataset, options):
@@ -73,10 +78,9 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
 
 
 def _renewed(runner: Runner, dataset: str, options: ScoreOptions) -> bool:
-    """False if its inputs changed meanwhile."""
+    """Bring a dataset up to date. Returns False if its inputs changed meanwhile."""
     record_methods(runner, dataset)
-    if (settled := Settled(runner, dataset, repr(options))).recalled():
+    settled = Settled(runner, dataset, repr(options))
+    if settled.recalled():
         return True
-    from evalstore.workflows.renewal import renew  # It takes a while to import.
-
-    return settled.after(partial(renew, runner, dataset, options))
+    return settled.after(partial(workflows.renewal.renew, runner, dataset, options))

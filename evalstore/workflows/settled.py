@@ -7,10 +7,10 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from evalstore import registry
+from evalstore.jobs.job import is_installed
 from evalstore.jobs.runner import Runner
 from evalstore.store import catalog, digests, schema, tables
 from evalstore.store.workspace import file_name
@@ -81,8 +81,9 @@ class Settled:
             built = session.counts(tables.vector_sets, "vector_set", where="recipe not null")
             stored = catalog.settings(session), sorted(known.items()), session.count(tables.runs)
         methods = [(m.digests, getattr(m, "default", None)) for m in registry.everything()]
-        neural = bool(find_spec("transformers"))
-        state = file_name(repr([self.request, schema.fingerprint(), methods, neural, stored]))
+        scorers = registry.available(registry.Scorer).values()
+        installed = [is_installed(library) for scorer in scorers for library in scorer.libraries]
+        state = file_name(repr([self.request, schema.fingerprint(), methods, installed, stored]))
         ours = {f"{table.digest}:{n}" for table in (tables.vectors, tables.probes) for n in built}
         given = (name for name in known.keys() - ours if name.partition(":")[0] in _GIVEN)
         return state, {name: known[name] for name in given}

@@ -8,25 +8,19 @@ import pyarrow as pa
 from evalstore import registry
 from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
-from evalstore.store import catalog, tables
+from evalstore.makers import extractive
+from evalstore.makers.extractive import Summarizer
+from evalstore.makers.loop import make
+from evalstore.makers.methods import record_methods
+from evalstore.makers.scorers import catalogue, learned
+from evalstore.store import catalog, entrants, spool, tables
 from evalstore.store.reader import Reader
-from evalstore.store.spool import to_json
-from evalstore.summaries.embedding import EmbeddingScorer
 from evalstore.summaries.optimizers import BASELINES, Budget, can_serve
-from evalstore.workflows.methods import record_methods
-from evalstore.workflows.summaries import learning, scorers, writing
-from evalstore.workflows.summaries.scorers import (
-    Borrowed,
-    Fitted,
-    Function,
-    Graded,
-    Imported,
-    Neural,
-)
-from evalstore.workflows.summaries.writing import Summarizer
 
 
-def summarize(runner: Runner, dataset: str, recipe: Summarizer, name: str | None) -> pa.Table:
+def summarize(runner: Runner, dataset: str, name: str | None, **options: Any) -> pa.Table:
+    """`options` are the fields of a `Summarizer`."""
+    recipe = Summarizer(**options)
     Budget(recipe.budget, recipe.unit)
     registry.find(registry.Optimizer, recipe.optimizer)
     if not recipe.time_limit > 0 or recipe.seed < 0:
@@ -35,74 +29,80 @@ def summarize(runner: Runner, dataset: str, recipe: Summarizer, name: str | None
     recipe = _checked(runner, dataset, recipe)
     name = name or "-".join(filter(None, [recipe.theta, recipe.optimizer]))
     _record(runner, dataset, name, recipe)
-    writing.write_systems(runner, dataset, only=[name])
+    make(runner, extractive.makers(runner, dataset, only=[name]))
+
     with runner.reading(dataset) as session:
-        system, count = (
-            catalog.summarizers(session)[name],
-            session.count(tables.summaries, system=name),
-        )
+        system = entrants.generated_systems(session)[name]
+        count = session.count(tables.summaries, system=name)
         remarks = session.find(
             tables.written_topics, "topic", "note", system=name, where="note not null"
         )
     note = system.note if system.state.due else None
     if remarks and not note:
-        note = '{:,} topics have a remark, such as "{}": {}'.format(len(remarks), *min(remarks))
-    return pa.Table.from_pylist(
-        [{"system": name, "summaries": count, "status": str(system.state), "note": note}]
-    )
+        topic, remark = min(remarks)
+        note = f'{len(remarks):,} topics have a remark, such as "{topic}": {remark}'
+    row = {"system": name, "summaries": count, "status": str(system.state), "note": note}
+    return pa.Table.from_pylist([row])
 
 
 def _checked(runner: Runner, dataset: str, recipe: Summarizer) -> Summarizer:
     """Refuse a pair that cannot work. Returns the recipe with any learned model in it."""
     with runner.reading(dataset) as session:
-        has, known = catalog.contents(session), scorers.catalogue(session)
+        has = catalog.contents(session)
+        known = catalogue.read(session)
     if not has.articles:
         raise UsageError(f'The dataset "{dataset}" has no articles to summarise.')
-    function: Any = None
+    theta = None
     if recipe.theta:
-        kinds = scorers.named(known, recipe.theta, dataset)
-        if len(kinds) != 1 or isinstance(kind := kinds[0], Imported | Graded | Neural):
+        scorers = catalogue.named(known, recipe.theta, dataset)
+        if len(scorers) != 1 or scorers[0].as_theta is None:
             raise UsageError(
                 "--theta names one quick scorer that evalstore computes, such as icsi."
             )
-        learning.fit_criteria(runner, dataset, [kind] if has.sources else [])
-        if isinstance(kind, Fitted):
-            kind = Borrowed(kind.name, kind.needs, kind.name, dataset)
-        recipe = replace(recipe, theta=kind.name)
-        with runner.reading(dataset) as session:
-            if reason := recipe.lacks(known, has) or kind.obstacle(session):
-                raise UsageError(f"{kind.name} cannot be θ here: {reason}.")
-            if isinstance(kind, Borrowed):
-                recipe = replace(recipe, model=Reader(session).model(kind.scorer, kind.home))
-            # Only its type matters here, so no embedding is fitted.
-            function = (
-                kind.read(Reader(session)).theta if isinstance(kind, Function) else EmbeddingScorer
-            )
-    if not can_serve(recipe.optimizer, function):
-        raise UsageError(_impossible(recipe, function))
+        (scorer,) = scorers
+        theta = scorer.as_theta
+        recipe = replace(recipe, theta=scorer.name)
+        if reason := recipe.lacks(known, has) or scorer.obstacle:
+            raise UsageError(f"{scorer.name} cannot be θ here: {reason}.")
+        if scorer.kind == tables.FITTED and has.sources:
+            make(runner, catalogue.makers(runner, dataset, [scorer]))
+        if scorer.learned_in:
+            recipe = replace(recipe, model=_model(runner, dataset, scorer.name, *scorer.learned_in))
+    if not can_serve(recipe.optimizer, theta):
+        raise UsageError(_impossible(recipe, theta))
     return recipe
 
 
-def _impossible(recipe: Summarizer, function: Any) -> str:
-    if recipe.optimizer in BASELINES:
-        return f"{recipe.optimizer} is a baseline that uses no θ. Leave --theta out."
-    known = registry.available(registry.Scorer).values()
-    served = ", ".join(s.name for s in known if can_serve(recipe.optimizer, s.function))
-    if function is None:
-        return f"{recipe.optimizer} needs --theta, one of: {served}."
-    able = " or ".join(o for o in registry.available(registry.Optimizer) if can_serve(o, function))
+def _model(runner: Runner, dataset: str, theta: str, scorer: str, home: str) -> str:
+    with runner.reading(dataset) as session:
+        model = Reader(session).model(scorer, home)
+    if model is None:
+        raise UsageError(f"{theta} cannot be θ here: {learned.not_fitted(scorer, home)}.")
+    return model
+
+
+def _impossible(recipe: Summarizer, theta: Any) -> str:
+    optimizer = recipe.optimizer
+    if optimizer in BASELINES:
+        return f"{optimizer} is a baseline that uses no θ. Leave --theta out."
+    quick = [scorer for scorer in registry.available(registry.Scorer).values() if not scorer.heavy]
+    served = ", ".join(scorer.name for scorer in quick if can_serve(optimizer, scorer.function))
+    if theta is None:
+        return f"{optimizer} needs --theta, one of: {served}."
+    able = [name for name in registry.available(registry.Optimizer) if can_serve(name, theta)]
     return (
-        f"{recipe.optimizer} cannot optimise {recipe.theta}. Use --optimizer {able}, or give "
-        f"{recipe.optimizer} one of: {served}."
+        f"{optimizer} cannot optimise {recipe.theta}. Use --optimizer {' or '.join(able)}, or give "
+        f"{optimizer} one of: {served}."
     )
 
 
 def _record(runner: Runner, dataset: str, name: str, recipe: Summarizer) -> None:
     with runner.writing(dataset) as session:
-        taken = writing.recipes(session).get(name)
+        taken = extractive.recipes(session).get(name)
         if taken and replace(taken, model=recipe.model) == recipe:
-            # Only here, and not in `score`: new texts would cost the old ones their ratings.
-            theta = recipe.scorer(scorers.catalogue(session))
+            # A method with no version writes again only here, and not in `score`: new texts would
+            # cost the old ones their ratings.
+            theta = recipe.scorer(catalogue.read(session))
             methods = [registry.find(registry.Optimizer, recipe.optimizer), theta and theta.method]
             if any(method and not method.version for method in methods):
                 session.delete(tables.written_topics, system=name)
@@ -112,5 +112,5 @@ def _record(runner: Runner, dataset: str, name: str, recipe: Summarizer) -> None
                 f'The system "{name}" exists, made in another way. Pick another --name, or '
                 "remove it first."
             )
-        row = {"system": name, "theta": recipe.theta, "recipe": to_json(asdict(recipe))}
+        row = {"system": name, "theta": recipe.theta, "recipe": spool.to_json(asdict(recipe))}
         session.insert(tables.summarizers, [row])

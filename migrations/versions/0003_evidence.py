@@ -1,4 +1,5 @@
 """Format 3: ratings know their source, criteria their direction, and paid answers their model.
+Results keep their items, and notes their codes.
 
 Results that format 2 got wrong are marked as outdated, so that `score` computes them again.
 """
@@ -38,6 +39,34 @@ create table earlier_vectors (
 );
 comment on table earlier_vectors is
     'Imported and costly vectors of texts that were replaced. They return if their text does.';
+
+create table system_versions (
+    dataset varchar not null,
+    system varchar not null,
+    family varchar not null,
+    version varchar not null,
+    arrived_at timestamp not null
+);
+comment on table system_versions is
+    'The systems that are one version of another: system is family@version.';
+
+create table items (
+    dataset varchar not null,
+    board varchar not null,
+    metric varchar not null,
+    criterion varchar not null,
+    entrant varchar not null,
+    item varchar not null,
+    value double not null,
+    is_query boolean not null,
+    run_id varchar not null
+);
+comment on table items is
+    'The value of each topic, query or article under a result. See item_values.';
+
+insert into items
+select dataset, 'vectors', metric, '', vector_set, query, value, true, run_id from query_values;
+drop table query_values;
 """
 
 _NEW_COLUMNS = """
@@ -45,7 +74,6 @@ alter table replies add column model varchar;
 alter table graders add column answered_by varchar;
 alter table vector_sets add column answered_by varchar;
 alter table vector_sets add column similarity varchar;
-alter table results add column reversed blob;
 
 -- An empty name stands for the first model that names itself.
 update graders set answered_by = '';
@@ -113,18 +141,88 @@ order by earlier.rowid;
 drop table earlier;
 """
 
-_OUTDATED = """
+_NOTES = "struct(code varchar, blanks map(varchar, varchar), english varchar)[]"
+_VERBATIM = "[{'code': 'text', 'blanks': map {'text': note}, 'english': note}]"
+_CODED_NOTES = f"""
+create temp table earlier as from results;
+drop table results;
+create table results (
+    dataset varchar not null,
+    board varchar not null,
+    metric varchar not null,
+    criterion varchar not null,
+    level varchar not null,
+    sliced_by varchar not null,
+    slice varchar not null,
+    entrant varchar not null,
+    higher_is_better boolean not null,
+    value double check (isfinite(value)),
+    ci_low double check (isfinite(ci_low)),
+    ci_high double check (isfinite(ci_high)),
+    chance double check (isfinite(chance)),
+    best double,
+    coverage double,
+    tier integer,
+    behind varchar[],
+    n bigint not null,
+    state varchar not null,
+    notes {_NOTES},
+    draw_step double,
+    draws blob,
+    items blob,
+    reversed blob,
+    from_earlier_format boolean,
+    run_id varchar not null
+);
+comment on table results is
+    'The latest value of each entrant, outdated or not. Read it through the leaderboards.';
+insert into results by name
+select
+    * exclude (note), case when note is not null then {_VERBATIM} end as notes,
+    true as from_earlier_format
+from earlier;
+drop table earlier;
+
+create temp table worded as
+select
+    run_id,
+    case when status = 'overtaken' then 'overtaken: ' || runs.note else runs.note end as note
+from runs where runs.note is not null;
+alter table runs add column notes {_NOTES};
+update runs set notes = coded.notes
+from (select run_id, {_VERBATIM} as notes from worded) as coded where runs.run_id = coded.run_id;
+drop table worded;
+"""
+
+_CORRECTED = """
+    state = 'outdated',
+    notes = [
+        {'code': 'corrected', 'blanks': map {}, 'english': 'outdated: its method was corrected'},
+        {'code': 'run_score', 'blanks': map {}, 'english': 'run evalstore score'}
+    ]
+"""
+_OUTDATED = f"""
+-- BERTScore lacked a leading space. Its version is now kept under other names.
+delete from digests where name = 'scorer:bertscore';
+
+-- One system's gaps took topics away from all the others.
+update results set {_CORRECTED}
+where board = 'systems' and state != 'inapplicable' and (dataset, metric, sliced_by) in (
+    select dataset, metric, sliced_by from results
+    where board = 'systems' and value is not null and coverage < 1
+        and metric in (select scorer from scorers)
+        and state = 'done'
+);
+
 -- Ranks within systems let the system back in.
-update results
-set state = 'outdated', note = 'outdated: its method was corrected; run evalstore score'
+update results set {_CORRECTED}
 where board = 'scorers' and level = 'within' and metric != 'pearson' and state != 'inapplicable';
 
 -- beats_baseline asked too little. Tiers are set again when the store is opened.
 delete from tiers where board = 'scorers';
 
 -- A query that is also an article found itself.
-update results
-set state = 'outdated', note = 'outdated: its method was corrected; run evalstore score'
+update results set {_CORRECTED}
 where board = 'vectors' and metric ^@ 'search_' and state != 'inapplicable' and dataset in (
     select dataset from queries join articles using (dataset, id)
     where ends_with(
@@ -143,8 +241,7 @@ update vector_sets set similarity = 'cosine'
 where (dataset, vector_set) not in (from unasked);
 update vector_sets set run_id = null
 where (dataset, vector_set) in (from unasked) or (dataset, parent) in (from unasked);
-update results
-set state = 'outdated', note = 'outdated: its method was corrected; run evalstore score'
+update results set {_CORRECTED}
 where board = 'vectors' and state != 'inapplicable'
     and (metric ^@ 'search_' or metric in ('related_ndcg', 'title_match'))
     and (dataset, entrant) in (
@@ -161,4 +258,5 @@ def upgrade() -> None:
     database.execute(_NEW_COLUMNS)
     for name, (comment, columns) in _RATINGS.items():
         database.execute(_WITH_ITS_SOURCE.format(name=name, comment=comment, columns=columns))
+    database.execute(_CODED_NOTES)
     database.execute(_OUTDATED)

@@ -6,7 +6,7 @@ from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from evalstore.stats import influence, pooled, within
 from evalstore.stats.agreement import agreement, judged_cells
-from evalstore.stats.evidence import Preferences
+from evalstore.stats.observations import Preferences
 from evalstore.stats.pairwise import pairwise_accuracy
 
 DRAWING = {"resamples": 200, "seed": 0}

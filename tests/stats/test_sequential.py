@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from evalstore.stats.boards import plain_means
 from evalstore.stats.bounded import Bounds
-from evalstore.stats.evidence import Preferences
+from evalstore.stats.contest import plain_means
+from evalstore.stats.observations import Preferences
 from evalstore.stats.sequential import standing
 
 
@@ -46,6 +46,6 @@ def test_too_few_items_and_identical_entrants_are_not_settled():
 @pytest.mark.parametrize(("wins", "settled"), [(33, False), (54, True)])
 def test_preferences_are_settled_by_their_own_board(wins, settled):
     topics = np.arange(60)
-    board = Preferences.of(2, 0 * topics + 1, 0 * topics, topics, 1.0 * (topics < wins)).board()
+    board = Preferences.of(2, 0 * topics + 1, 0 * topics, topics, 1.0 * (topics < wins)).contest()
     found = standing(board, {0: "a", 1: "b"})
     assert (found.leader, found.settled) == ("b", settled)

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
 
-from evalstore.stats.boards import plain_means, unpaired
 from evalstore.stats.bounded import Bounds, padded_mean
 from evalstore.stats.bradley_terry import strengths
-from evalstore.stats.evidence import Preferences, Ratings, Scores
+from evalstore.stats.contest import plain_means, unpaired
 from evalstore.stats.gate import items_needed, verdicts
+from evalstore.stats.observations import Preferences, Ratings, Scores
 from evalstore.stats.systems import rank, versus
 from evalstore.stats.uneven import Model
 
@@ -78,7 +78,7 @@ def test_a_sweep_of_three_topics_is_no_proof():
 @pytest.mark.parametrize(
     ("ranges", "topics"),
     [
-        ([(0, 100), (0, 100), (0, 95)], [95, 95, 95]),
+        ([(0, 100), (0, 100), (0, 95)], [100, 100, 95]),
         ([(0, 100), (0, 100), (0, 94)], [100, 100, 0]),
         ([(0, 100), (0, 60), (0, 60)], [100, 0, 0]),
         ([(0, 90), (10, 100)], [0, 0]),
@@ -132,7 +132,7 @@ def test_the_uneven_model_and_its_jackknife_equal_statsmodels(uneven):
 
 def test_on_complete_ratings_the_model_gives_plain_means():
     values = np.random.default_rng(0).integers(1, 6, (3, 12, 2)).astype(float)
-    board = Model(*np.indices(values.shape).reshape(3, -1), values.ravel()).board(LIKERT)
+    board = Model(*np.indices(values.shape).reshape(3, -1), values.ravel()).contest(LIKERT)
     plain = plain_means(values.mean(axis=2), LIKERT)
     for ours, theirs in zip(board.estimates, plain.estimates, strict=True):
         assert (ours.value, ours.low) == pytest.approx((theirs.value, theirs.low))
@@ -151,7 +151,7 @@ def test_a_lenient_rater_crowns_nobody_and_is_named():
 def test_systems_with_raters_of_their_own_are_not_ranked():
     evidence = scores(spans((0, 100), (0, 100)), Ratings, [[0], [1]])
     assert {found.unranked for found in rank(evidence).values()} == {"apart"}
-    assert "leniency" in versus(evidence, 0, 1).caveat
+    assert versus(evidence, 0, 1).caveat.code == "no_shared_rater"
 
 
 def test_raters_who_each_gave_one_rating_leave_plain_means():

@@ -10,12 +10,12 @@ import pytest
 import evalstore
 from evalstore.errors import InputError, UsageError
 from evalstore.store.results import Key
-from evalstore.workflows.advice.choice import Choice
-from evalstore.workflows.advice.choices import decide
-from evalstore.workflows.advice.costs import Costs
-from evalstore.workflows.advice.leaks import Giveaway, Leaks
-from evalstore.workflows.advice.rankings import Ranking
-from evalstore.workflows.advice.words import Words
+from evalstore.verdicts.choice import Choice
+from evalstore.verdicts.choices import decide
+from evalstore.verdicts.costs import Costs
+from evalstore.verdicts.leaks import Giveaway, Leaks
+from evalstore.verdicts.rankings import Ranking
+from evalstore.verdicts.words import Words
 
 PACKAGE = Path(evalstore.__file__).parent
 ROW = dict.fromkeys(("chance", "note", "beats_baseline", "awaited", "has_caveat", "low", "high"))
@@ -34,6 +34,7 @@ def decided(board, costs, row=None, leaks=None, **tiers):
         for rank, place in enumerate(places.split(), 1):
             name, tier, ahead = re.fullmatch(r"(.+?)([\d-])(?:<(.*))?", place).groups()
             own = {"entrant": name, "rank": None if tier == "-" else rank}
+            own["searches_by_words"] = name == "bm25"
             own["tier"] = None if tier == "-" else int(tier) or None
             own["behind"] = [r["entrant"] for r in rows if r["entrant"] == ahead]
             rows.append(ROW | (row or {}) | own)
@@ -214,11 +215,11 @@ def test_score_ends_with_the_reports_sentences(run, briefs, tmp_path):
 
 
 def test_every_sentence_has_its_japanese_with_the_same_blanks():
-    japanese = tomllib.loads((PACKAGE / "workflows/advice/ja.toml").read_text(encoding="utf-8"))
-    sources = [*PACKAGE.glob("workflows/advice/*.py"), *PACKAGE.glob("web/report/**/*.*[ly]")]
+    japanese = tomllib.loads((PACKAGE / "verdicts/ja.toml").read_text(encoding="utf-8"))
+    sources = [*PACKAGE.glob("verdicts/*.py"), *PACKAGE.glob("web/report/**/*.*[ly]")]
     sources += [
         PACKAGE / f"{name}.py"
-        for name in ("workflows/demo", "workflows/audit", "vectors/audit/checks")
+        for name in ("workflows/demo", "workflows/findings", "vectors/audit/checks")
     ]
     texts = [path.read_text(encoding="utf-8") for path in sources]
     said = {words for text in texts for words in re.findall(r'say\(\s*"([^"]+)"', text)}
@@ -231,45 +232,9 @@ def test_every_sentence_has_its_japanese_with_the_same_blanks():
     }
     said |= {words for words in constants if re.fullmatch(r"[^\n]*\{\w+\}[^\n]*\.", words)}
     assert said <= japanese.keys() <= said | constants
-    notes = tomllib.loads((PACKAGE / "workflows/advice/ja_notes.toml").read_text(encoding="utf-8"))
-    for pair in [*japanese.items(), *notes.items()]:
+    for pair in japanese.items():
         one, other = ({name for _, name, *_ in Formatter().parse(s) if name} for s in pair)
-        assert one - {"s"} == other  # Japanese has no plural.
-
-
-def test_a_reworded_note_does_not_leave_its_japanese_behind():
-    notes = tomllib.loads((PACKAGE / "workflows/advice/ja_notes.toml").read_text(encoding="utf-8"))
-    files = [*PACKAGE.rglob("*.py"), *PACKAGE.parent.glob("sql/*.sql")]
-    source = re.sub(r'"\s+f?"', "", "".join(path.read_text(encoding="utf-8") for path in files))
-    pieces = {piece.strip(" :") for note in notes for piece in re.split(r"\{\w+\}|--remote", note)}
-    assert {piece for piece in pieces if piece not in source} == set()
-
-
-@pytest.mark.parametrize(
-    ("english", "japanese"),
-    [
-        (
-            "no interval: needs 10 topics, has 4; it speaks for these 2 systems alone",
-            "区間なし：10 トピック必要ですが、4 トピックです。"
-            "この 2 システム以外には一般化できません",
-        ),
-        (
-            "1 zero vector; 2 zero vectors",
-            "ゼロベクトルが 1 件あります。ゼロベクトルが 2 件あります",
-        ),
-        ("ranked without titles, {x}", "titles, {x} を除いた順位です"),
-        ("failed: KeyError: 'a{0}'", "失敗：KeyError: 'a{0}'"),
-    ],
-)
-def test_a_note_in_japanese_keeps_its_numbers_and_names(english, japanese):
-    assert (Words("ja").note(english), Words().note(english)) == (japanese, english)
-
-
-def test_no_note_is_taken_for_another():
-    notes = tomllib.loads((PACKAGE / "workflows/advice/ja_notes.toml").read_text(encoding="utf-8"))
-    for english, japanese in notes.items():
-        blanks = {name: f"{n},000" for n, name in enumerate(re.findall(r"\{(\w+)\}", english))}
-        assert Words("ja").note(english.format_map(blanks)) == japanese.format_map(blanks)
+        assert one == other
 
 
 def test_a_cost_that_is_missing_is_named_where_it_would_decide():

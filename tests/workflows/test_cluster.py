@@ -3,8 +3,8 @@ import signal
 
 import pytest
 
-from evalstore import Metric
-from evalstore.workflows.vectors import board as vector_board
+from evalstore import Embedder, Metric
+from evalstore.boards.vectors import board as vector_board
 
 distributed = pytest.importorskip(
     "distributed", reason="the extra evalstore[dask] is not installed"
@@ -23,11 +23,17 @@ def test_two_workers_give_a_local_runs_boards_though_one_is_killed(
             os.kill(os.getpid(), signal.SIGKILL)
         return float(vectors.std())
 
+    def in_a_folder_of_its_own(corpus, settings):
+        """A worker shares no disk with the client, so it must have been sent the corpus."""
+        (tmp_path / f"corpus-{os.getpid()}").write_text(str(corpus.folder))
+        return lambda texts: [[len(text), text.count("の"), 1] for text in texts]
+
     def boards(store):
         store.ingest("articles", news_inputs.articles, dataset="news")
         for kind in ("articles", "summaries", "judgments"):
             store.ingest(kind, examples / "briefs-ja" / f"{kind}.csv", dataset="briefs")
         store.embed("tfidf", dim=[4, 8], dataset="news")
+        store.embed(Embedder("own", in_a_folder_of_its_own, version="1"), dataset="news")
         metric = Metric("spread", spread, version="1")
         store.score(dataset="news", metric=[metric, "pseudo_f"], resamples=100)
         with monkeypatch.context() as patch:
@@ -47,4 +53,6 @@ def test_two_workers_give_a_local_runs_boards_though_one_is_killed(
     ) as cluster:
         remote = boards(open_store(tmp_path / "a.duckdb", scheduler=cluster.scheduler_address))
     assert marker.exists()
+    (folder,) = [path.read_text() for path in tmp_path.glob("corpus-*")]
+    assert "a.duckdb" not in folder
     assert remote == boards(open_store(tmp_path / "b.duckdb"))

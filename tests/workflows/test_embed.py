@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from evalstore.errors import UsageError
-from evalstore.workflows.vectors.recipes import grid
+from evalstore.makers.vectors.recipes import grid
 
 
 def vectors(store, name):

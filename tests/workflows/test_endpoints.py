@@ -190,7 +190,7 @@ def test_a_set_is_never_sent_to_another_host(news, news_inputs, api):
 
 
 def test_a_ready_made_plugin_resumes_after_a_failure(news, monkeypatch):
-    monkeypatch.setattr("evalstore.workflows.vectors.backlog._LOCAL_BATCH", 16)
+    monkeypatch.setattr("evalstore.makers.vectors.backlog._LOCAL_BATCH", 16)
     seen = Counter()
 
     def encode(texts):

@@ -137,7 +137,7 @@ def test_bad_replies_are_missing_values_and_failures_are_tried_again(table, judg
 
 @pytest.mark.parametrize("bad", [(502, {}), (200, {"choices": []}), reply("", "error")])
 def test_failures_are_not_final_and_hold_up_no_other_summary(table, judge, monkeypatch, bad):
-    monkeypatch.setattr("evalstore.workflows.summaries.grading._FAILURES_IN_A_ROW", 3)
+    monkeypatch.setattr("evalstore.makers.scorers.judge._FAILURES_IN_A_ROW", 3)
     table.grade("faithfulness", model="m", limit=1)
     answer = judge.answer
     judge.answer = lambda p, r: bad if re.search("Topic (1|10) ", str(r)) else answer(p, r)

@@ -7,7 +7,7 @@ import shlex
 import numpy as np
 import pytest
 
-from evalstore.workflows.advice.leaks import Giveaway, Leaks
+from evalstore.verdicts.leaks import Giveaway, Leaks
 
 PHRASE = "Reporting by Daily Services"
 LEAK = f"give a category away: “{PHRASE}” (c1)."

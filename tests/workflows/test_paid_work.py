@@ -14,8 +14,8 @@ from sklearn.metrics import ndcg_score, pairwise_distances
 
 from evalstore import Embedder
 from evalstore.errors import EvalstoreError, InputError, UsageError
-from evalstore.workflows.judging import journal
-from evalstore.workflows.judging.records import Judgment
+from evalstore.rating import journal
+from evalstore.rating.records import Judgment
 
 
 def said(content, model="m-1"):

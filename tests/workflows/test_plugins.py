@@ -7,7 +7,7 @@ from sklearn.metrics import silhouette_score
 from sklearn.preprocessing import normalize
 
 import evalstore
-from evalstore import Metric, Scorer, registry
+from evalstore import EvalstoreError, Metric, Scorer, register, registry
 from evalstore.errors import UsageError
 
 GUIDE = Path(__file__).parents[2] / "docs" / "plugins.md"
@@ -86,3 +86,31 @@ def test_an_entry_point_joins_a_default_score(news, tmp_path, monkeypatch, reque
     request.addfinalizer(registry._installed.cache_clear)
     news.score()
     assert set(news.leaderboard("vectors", metric="width")["value"]) == {8}
+
+
+def test_a_heavy_scorer_loads_once_for_each_model_and_prepares_batches(briefs):
+    loads, prepared = [], set()
+
+    class Model:
+        def __init__(self, model, device):
+            loads.append(model)
+            self.factor = int(model or 1)
+
+        def prepare(self, pairs):
+            prepared.update(summary.text for summary, _ in pairs)
+
+        def __call__(self, summary, topic):
+            return self.factor * len(summary.text) if summary.text in prepared else None
+
+    register(Scorer("big", Model, version="1", heavy=True, models=("2", "3"), default=False))
+    for _ in range(2):
+        briefs.score(scorer=["big", "big@2"], level="summary")
+    assert loads == [None, "2"]
+    wrong = """
+        select count(*) from summary_scores join summaries using (topic, system)
+        where scorer = 'big@2' and value is distinct from 2 * length(text)
+    """
+    assert briefs.value(wrong) == 0
+    assert "big@2" in briefs.ranked("scorer_leaderboard", "scorer")
+    with pytest.raises(EvalstoreError, match="Choose from 2, 3"):
+        briefs.score(scorer="big@4")

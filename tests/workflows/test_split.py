@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 
 from evalstore.errors import UsageError
-from evalstore.workflows.vectors import split
+from evalstore.makers.vectors import split
 
 
 def evaluated(store, split_at=None):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalstore.workflows.vectors import corpora
+from evalstore.makers.vectors import corpora
 
 pytestmark = pytest.mark.slow
 

@@ -107,7 +107,7 @@ def test_the_default_grid_is_finished_after_an_interruption(store, news_inputs, 
             raise KeyboardInterrupt
         return train(*arguments, **options)
 
-    monkeypatch.setattr(training, "train", interrupted_once)
+    monkeypatch.setattr("evalstore.vectors.embedders.word2vec.train", interrupted_once)
     monkeypatch.setattr(training, "_MAX_EPOCHS", 10)
     store.ingest("articles", news_inputs.articles)
     with pytest.raises(KeyboardInterrupt):

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from evalstore.errors import InputError
 from evalstore.formats.reading.cells import Record, is_blank
@@ -84,8 +85,6 @@ def read_shards(folder: Path, header: Header, file: str) -> FileTable:
 
 def _opened_parquet(stream: IO[bytes], file: str) -> tuple[list[str], Iterator[pa.RecordBatch]]:
     """The names of its columns, and its rows."""
-    import pyarrow.parquet as pq
-
     size = stream.seek(0, 2)
     with _explained(file):
         footer = pq.ParquetFile(stream, pre_buffer=False)

@@ -21,6 +21,7 @@ from evalstore.formats.reading.named import with_named
 from evalstore.formats.reading.options import FORMATS
 from evalstore.formats.reading.problems import Reading
 from evalstore.formats.reading.records import JsonScanner, python_records, read_records
+from evalstore.formats.reading.sheets import read_workbook
 from evalstore.formats.reading.streams import STDIN, display_name, explained, open_bytes, open_text
 from evalstore.formats.reading.table import FileTable
 
@@ -74,8 +75,6 @@ def _opened(
             with open_text(path, options.encoding) as text:
                 yield read_records(JsonScanner(text, file), header, file, "line", reading)
         elif format in ("parquet", "xlsx"):
-            from evalstore.formats.reading.sheets import read_workbook
-
             with open_bytes(path) as stream:
                 whole = stream if stream.seekable() else io.BytesIO(stream.read())
                 if format == "parquet":

@@ -12,6 +12,8 @@ from pathlib import Path
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.parquet as pq
+from rich.cells import cell_len
 
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.formats.reading.cells import escape_formula
@@ -74,8 +76,6 @@ def _slices(reader: pa.RecordBatchReader) -> Iterator[pa.RecordBatch]:
 
 
 def _parquet(reader: pa.RecordBatchReader, stream: IO[bytes]) -> None:
-    import pyarrow.parquet as pq
-
     with pq.ParquetWriter(stream, reader.schema) as writer:
         for batch in reader:
             writer.write_batch(batch)
@@ -99,7 +99,6 @@ def _rendered(format: str, reader: pa.RecordBatchReader, stream: IO[bytes]) -> N
 
 def _xlsx(reader: pa.RecordBatchReader, stream: IO[bytes]) -> None:
     import xlsxwriter
-    from rich.cells import cell_len
 
     table = reader.read_all()
     if len(table) >= _SHEET_ROWS or table.num_columns > _SHEET_COLUMNS:

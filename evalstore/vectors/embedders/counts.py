@@ -3,13 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from evalstore.vectors.corpus import Corpus
 
@@ -27,6 +26,8 @@ def bags(texts: list[str]) -> Bags:
     The words are sorted, so that a text's terms are added in one order whatever batch it is in,
     and copies get vectors that are equal to the last bit.
     """
+    from scipy.sparse import csr_array
+
     lists = pc.split_pattern(pa.array([text or None for text in texts], pa.large_string()), " ")
     tokens = lists.flatten().dictionary_encode()
     order = pc.sort_indices(tokens.dictionary).to_numpy()
@@ -37,6 +38,10 @@ def bags(texts: list[str]) -> Bags:
     )
     counts.sum_duplicates()
     return Bags(tokens.dictionary.take(order).to_pylist(), counts)
+
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,15 @@
 """fastText: word2vec whose words are also made of their character n-grams."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from evalstore.vectors.corpus import Corpus
 from evalstore.vectors.embedders import Encoder, word2vec
 from evalstore.vectors.embedders.checks import check_whole
+from evalstore.vectors.embedders.pooling import pool
+from evalstore.vectors.embedders.training import plan, train
 from evalstore.vectors.embedders.word_tables import SubwordTable, ngrams
-
-if TYPE_CHECKING:
-    from evalstore.vectors.corpus import Corpus
 
 _BUCKETS_PER_NGRAM = 4
 _BUCKET_BYTES = 512 * 2**20
@@ -32,11 +31,8 @@ class Settings(word2vec.Settings):
             check_whole("buckets", self.buckets, 1, 10_000_000)
 
 
-def fit(corpus: "Corpus", settings: Settings) -> Encoder:
+def fit(corpus: Corpus, settings: Settings) -> Encoder:
     from gensim.models.fasttext import FastText
-
-    from evalstore.vectors.embedders.pooling import pool
-    from evalstore.vectors.embedders.training import plan, train
 
     planned, lengths = (
         plan(corpus, settings.epochs, settings.min_count),

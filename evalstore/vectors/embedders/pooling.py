@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from evalstore.errors import TooLittleDataError
+from evalstore.notes import Notes, as_stored, from_stored
 from evalstore.vectors import array_file
 from evalstore.vectors.corpus import Corpus
 from evalstore.vectors.embedders import Vectors
@@ -27,7 +28,7 @@ class PooledEncoder:
 
     look_up: WordTable
     fitted: dict[str, object]
-    note: str | None = None
+    note: Notes = ()
     weigh: Weights | None = None
     log_counts: bool = False
     """Whether a word that occurs n times counts 1 + ln n."""
@@ -71,12 +72,13 @@ class PooledEncoder:
         arrays = {each.name: getattr(part, each.name) for part in parts for each in fields(part)}
         if self.common_direction is not None:
             arrays["common_direction"] = self.common_direction
-        facts = {"fitted": self.fitted, "note": self.note, "log_counts": self.log_counts}
+        facts = {"fitted": self.fitted, "note": as_stored(self.note), "log_counts": self.log_counts}
         array_file.save(path, arrays, facts)
 
     @classmethod
     def load(cls, path: Path) -> "PooledEncoder":
         arrays, facts = array_file.load(path)
+        facts["note"] = from_stored(facts["note"])
 
         def part(kind: Any) -> Any:
             names = [each.name for each in fields(kind)]

@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from evalstore.errors import UsageError
+from evalstore.vectors.corpus import Corpus
 from evalstore.vectors.embedders import Encoder
 from evalstore.vectors.embedders.checks import POOLINGS, check_choice, check_whole
+from evalstore.vectors.embedders.pooling import pool
+from evalstore.vectors.embedders.word_files import load
 from evalstore.vectors.embedders.word_tables import WordTable
-
-if TYPE_CHECKING:
-    from evalstore.vectors.corpus import Corpus
 
 
 @dataclass(frozen=True)
@@ -34,10 +33,7 @@ class Settings:
             check_whole("limit", self.limit, 1, 1_000_000_000)
 
 
-def fit(corpus: "Corpus", settings: Settings) -> Encoder:
-    from evalstore.vectors.embedders.pooling import pool
-    from evalstore.vectors.embedders.word_files import load
-
+def fit(corpus: Corpus, settings: Settings) -> Encoder:
     rows, vectors = load(Path(settings.path), settings.format, settings.limit, corpus.folder)
     fitted: dict[str, object] = {"dim": vectors.shape[1], "vocabulary": len(rows)}
     return pool(corpus, WordTable(list(rows), vectors), settings.pooling, fitted)

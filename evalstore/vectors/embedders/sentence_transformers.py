@@ -3,16 +3,15 @@
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from evalstore.errors import InputError, UsageError
+from evalstore.notes import Note
+from evalstore.vectors.corpus import Corpus
 from evalstore.vectors.embedders import Encoded, Encoder
 from evalstore.vectors.embedders.checks import check_choice, check_text, check_whole
-
-if TYPE_CHECKING:
-    from evalstore.vectors.corpus import Corpus
 
 # Families that were trained with prefixes, which their repositories do not always declare.
 _PREFIXES = {
@@ -188,9 +187,10 @@ class _NeuralEncoder:
         return {"prefix": self.prefix, "query_prefix": self.query_prefix, "max_tokens": self.window}
 
     @property
-    def note(self) -> str | None:
+    def note(self) -> Note | None:
         name = Path(self.settings.model).name.lower()
         for family, (query, document) in _PREFIXES.items():
             if re.search(family, name) and not (self.prefix and self.query_prefix):
-                return f'this model was trained with --query-prefix "{query}" --prefix "{document}"'
+                options = f'--query-prefix "{query}" --prefix "{document}"'
+                return Note("wants_prefixes", options=options)
         return None

@@ -1,21 +1,24 @@
 """TF-IDF reduced by SVD (latent semantic analysis): the baseline to beat."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from evalstore.errors import TooLittleDataError
+from evalstore.notes import Note
+from evalstore.vectors.corpus import Corpus
 from evalstore.vectors.embedders import Encoder, Vectors
 from evalstore.vectors.embedders.checks import check_dim, check_seed
+from evalstore.vectors.embedders.counts import WordCounts, bags, count_words
+from evalstore.vectors.embedders.pooling import PooledEncoder
 from evalstore.vectors.embedders.word_tables import Weights, WordTable
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
-
-    from evalstore.vectors.corpus import Corpus
-    from evalstore.vectors.embedders.counts import WordCounts
 
 _MAX_VOCABULARY = 100_000
 _MAX_ARTICLES = 50_000
@@ -36,10 +39,7 @@ class Settings:
         check_seed(self.seed)
 
 
-def fit(corpus: "Corpus", settings: Settings) -> Encoder:
-    from evalstore.vectors.embedders.counts import count_words
-    from evalstore.vectors.embedders.pooling import PooledEncoder
-
+def fit(corpus: Corpus, settings: Settings) -> Encoder:
     counts = count_words(corpus)
     if not counts.tokens:
         raise _too_little_data()
@@ -53,9 +53,9 @@ def fit(corpus: "Corpus", settings: Settings) -> Encoder:
 
     notes = []
     if dim < settings.dim:
-        notes.append(f"{dim} dimensions, all that the training articles span")
+        notes.append(Note("fewer_dimensions", count=dim))
     if sampled < len(corpus):
-        notes.append(f"SVD fitted on {sampled:,} of {len(corpus):,} training articles")
+        notes.append(Note("svd_on_sample", some=sampled, all=len(corpus)))
     fitted: dict[str, object] = {
         "dim": dim,
         "vocabulary": len(words),
@@ -63,26 +63,22 @@ def fit(corpus: "Corpus", settings: Settings) -> Encoder:
         "svd_articles": sampled,
     }
     # Projecting a TF-IDF row is pooling, with each word's loadings as its vector.
-    idf, note = Weights(words, counts.idf([*words, ""])), "; ".join(notes) or None
-    return PooledEncoder(WordTable(words, axes), fitted, note, idf, log_counts=True)
+    idf = Weights(words, counts.idf([*words, ""]))
+    return PooledEncoder(WordTable(words, axes), fitted, tuple(notes), idf, log_counts=True)
 
 
-def _sample(counts: "WordCounts", seed: int) -> NDArray[np.bool_]:
+def _sample(counts: WordCounts, seed: int) -> NDArray[np.bool_]:
     """Marks as many training articles as the SVD can hold in memory."""
     fitting = _MAX_CELLS * counts.articles // counts.holders.total()
     return np.random.default_rng(seed).permutation(counts.articles) < min(_MAX_ARTICLES, fitting)
 
 
 def _matrix(
-    corpus: "Corpus", sample: NDArray[np.bool_], columns: dict[str, int], idf: NDArray[np.float64]
+    corpus: Corpus, sample: NDArray[np.bool_], columns: dict[str, int], idf: NDArray[np.float64]
 ) -> "csr_array[np.float32]":
     """The sample's rows of (1 + ln count) × IDF, each of unit length."""
-    from itertools import compress
-
     from scipy.sparse import csr_array, vstack
     from sklearn.preprocessing import normalize
-
-    from evalstore.vectors.embedders.counts import bags
 
     blocks = []
     start = 0
@@ -101,7 +97,6 @@ def _matrix(
 def _axes(matrix: "csr_array[np.float32]", settings: Settings) -> Vectors:
     """The leading right singular vectors, as columns."""
     from sklearn.utils.extmath import randomized_svd
-    from threadpoolctl import threadpool_limits
 
     dim = min(settings.dim, *matrix.shape)
     # BLAS rounds differently with each number of threads.

@@ -1,8 +1,8 @@
 """word2vec trained on the user's own articles, as in the Gunosy study."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from evalstore.vectors.corpus import Corpus
 from evalstore.vectors.embedders import Encoder
 from evalstore.vectors.embedders.checks import (
     POOLINGS,
@@ -11,10 +11,9 @@ from evalstore.vectors.embedders.checks import (
     check_seed,
     check_whole,
 )
+from evalstore.vectors.embedders.pooling import pool
+from evalstore.vectors.embedders.training import plan, train
 from evalstore.vectors.embedders.word_tables import WordTable
-
-if TYPE_CHECKING:
-    from evalstore.vectors.corpus import Corpus
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,8 @@ class Settings:
         check_whole("workers", self.workers, 1, 256)
 
 
-def fit(corpus: "Corpus", settings: Settings) -> Encoder:
+def fit(corpus: Corpus, settings: Settings) -> Encoder:
     from gensim.models import Word2Vec
-
-    from evalstore.vectors.embedders.pooling import pool
-    from evalstore.vectors.embedders.training import plan, train
 
     planned = plan(corpus, settings.epochs, settings.min_count)
     words = train(Word2Vec, corpus, planned, settings)

@@ -5,7 +5,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
+from evalstore.notes import joined
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.intervals import with_interval
 from evalstore.stats.student import critical_value
@@ -41,7 +43,7 @@ def v_measure(labelled: Labelled) -> Estimate:
     return replace(
         with_interval(float(values.mean()), spread, labelled.n, 0.0, 1.0),
         chance=float(chances.mean()) if labelled.resamples else None,
-        note=labelled.held_note,
+        notes=joined(labelled.held_note),
     )
 
 
@@ -66,8 +68,6 @@ def _one_run(
 
 @cache
 def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController().select(user_api="openmp")
 
 

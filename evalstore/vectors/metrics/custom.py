@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.stats.estimate import Estimate, joined
+from evalstore.notes import Note, joined
+from evalstore.stats.estimate import Estimate
 from evalstore.stats.intervals import with_interval
 from evalstore.vectors.matrix import Integers, Matrix, is_zero, unit_length
 from evalstore.vectors.metrics.intervals import half_difference
@@ -39,21 +40,21 @@ def measure_custom(
     """
     n = len(labels)
     if reason := unfit_labels(labels, vectors):
-        return Estimate(None, n=n, note=reason)
+        return Estimate.undefined(reason, n=n)
     labelled = Labelled(vectors, labels, np.arange(n), seed, resamples, starmap)
     unit, labels = unit_length(vectors[labelled.held]), labels[labelled.held]
     zero = is_zero(unit)
     if reason := unfit_vectors(float((unit - unit[0]).var(axis=0).sum()), zero):
-        return Estimate(None, n=n, note=reason)
+        return Estimate.undefined(reason, n=n)
     # Copies, because a plugin may write into its arguments.
     value = float(function(unit.copy(), labels.copy()))
     if not np.isfinite(value):
-        return Estimate(None, n=n, note=f"the metric returned {value}")
+        return Estimate.undefined(Note("metric_returned", value=value), n=n)
     each = np.arange(len(labels))
     too_few = unfit_for_intervals(labels, each) if resamples else None
-    note = joined(labelled.held_note, zero_note(zero), too_few)
+    notes = joined(labelled.held_note, zero_note(zero), too_few)
     if too_few or not resamples:
-        return Estimate(value, n=n, note=note)
+        return Estimate(value, n=n, notes=notes)
 
     def attempt(part: NDArray[Any], part_labels: NDArray[Any]) -> float:
         try:
@@ -69,7 +70,7 @@ def measure_custom(
     return replace(
         with_interval(value, half_difference(halves) * _growth(value, halves), n),
         chance=float(shuffled.mean()) if len(shuffled) else None,
-        note=note,
+        notes=notes,
     )
 
 

@@ -12,10 +12,17 @@ import numpy as np
 import pyarrow as pa
 
 from evalstore.errors import TooLittleDataError
+from evalstore.notes import Note
 from evalstore.stats.estimate import Estimate
 from evalstore.vectors.matrix import Flags, Integers, Matrix, unit_length
 from evalstore.vectors.metrics.custom import measure_custom
-from evalstore.vectors.metrics.human import NDCG_DEPTH, human_ndcg, human_spearman
+from evalstore.vectors.metrics.human import (
+    NDCG_DEPTH,
+    have_related,
+    human_ndcg,
+    human_spearman,
+    ndcg_by_query,
+)
 from evalstore.vectors.metrics.measurement import Measurement, measure
 from evalstore.vectors.metrics.tags import tagged_precision
 from evalstore.vectors.neighbors import nearest
@@ -86,7 +93,7 @@ class RatedQueries:
         )[0]
 
 
-Items = Categories | Tagged | RatedPairs | RatedQueries
+Yardstick = Categories | Tagged | RatedPairs | RatedQueries
 
 
 def by_categories(
@@ -129,18 +136,22 @@ def by_rated_queries(
 
     def within(members: Flags) -> Estimate:
         if not (kept := np.flatnonzero(members[items.queries])).size:
-            return Estimate(None, note="no query is fully judged; run evalstore judge")
+            return Estimate.undefined(Note("no_judged_query"), Note("run_judge"))
         pools = [items.judged[items.queries[place]] for place in kept]
         return human_ndcg(lists[kept], pools, seed=seed, resamples=resamples)
 
-    return Measurement({names[0]: within(np.ones(len(items.ids), bool))}, within=within)
+    pools = [items.judged[query] for query in items.queries]
+    rows = np.array(items.queries, np.int64)[have_related(pools)]
+    by_query = {names[0]: (rows, np.array(ndcg_by_query(lists.tolist(), pools)))}
+    estimate = within(np.ones(len(items.ids), bool))
+    return Measurement({names[0]: estimate}, within=within, items=by_query)
 
 
 def by_function(
     function: Callable[..., float],
     names: Sequence[str],
     vectors: Matrix,
-    items: Items,
+    items: Yardstick,
     **settings: Any,
 ) -> Measurement:
     """For a metric that is only a function. It gets an interval if it judges by categories."""
@@ -154,7 +165,7 @@ def by_function(
 
 def value(name: str, estimator: Callable[..., Measurement], vectors: Any, items: Any) -> float:
     """A built-in metric as a plain function of vectors and their labels, or their ratings."""
-    if not isinstance(items, Items):
+    if not isinstance(items, Yardstick):
         order, rows = np.argsort(items, kind="stable"), np.arange(len(items))
         vectors = np.asarray(vectors)[order]
         items = Categories(pa.array(rows), pa.array(np.asarray(items)[order]), rows)

@@ -7,7 +7,8 @@ from statistics import fmean
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evalstore.stats.estimate import Estimate, joined
+from evalstore.notes import Note, joined
+from evalstore.stats.estimate import Estimate
 from evalstore.stats.intervals import with_interval, with_share_interval
 from evalstore.stats.significance import rounded
 from evalstore.stats.student import critical_value
@@ -27,29 +28,29 @@ def human_spearman(
     """Spearman's correlation between the cosines of rows `a` and `b` and the pairs' ratings."""
     n, rated = len(a), rounded(ratings)
     if n < 3:
-        return Estimate(None, n=n, note="at least three rated pairs are needed")
+        return Estimate.undefined(Note("few_pairs"), n=n)
     if np.ptp(rated) == 0:
-        return Estimate(None, n=n, note="every pair has the same rating")
+        return Estimate.undefined(Note("same_rating"), n=n)
     cosines, zeros = _cosines(vectors, a, b)
-    note = f"a zero vector in {zeros:,} of the pairs" if zeros else None
+    notes = (Note("zero_in_pairs", count=zeros),) if zeros else ()
     if not np.isfinite(cosines).all():
-        return Estimate(None, n=n, note="some vectors hold NaN or infinity")
+        return Estimate.undefined(Note("not_finite"), n=n)
     if np.ptp(cosines) == 0:
-        return Estimate(None, n=n, note=joined("every pair has the same cosine", note))
+        return Estimate.undefined(Note("same_cosine"), notes, n=n)
 
     value, influence, _ = spearman(cosines, rated, [np.arange(n)])
     if not resamples:
-        return Estimate(value, n=n, note=note)
+        return Estimate(value, n=n, notes=notes)
     shares = _shares_by_article(influence, a, b)
     rng = generator(seed, "pairs")
     deviations = np.array([rng.standard_normal(len(shares)) @ shares for _ in range(resamples)])
     # Few articles are little evidence, however many pairs they make.
     independent = min(n, len(np.union1d(a, b)))
     if independent < 5:
-        return Estimate(value, chance=0.0, n=n, note=note)
+        return Estimate(value, chance=0.0, n=n, notes=notes)
     deviations *= np.sqrt(independent / (independent - 3))
     deviations *= critical_value(independent - 1) / critical_value(n - 1)
-    found = replace(with_interval(value, deviations, n), chance=0.0, note=note)
+    found = replace(with_interval(value, deviations, n), chance=0.0, notes=notes)
     if found.high is None or abs(value) > 1 - 1e-12:
         return replace(found, low=None, high=None)
     # On Fisher's scale the error is symmetric, and the interval stays within ±1.
@@ -101,6 +102,11 @@ def _gains(judged: Pools) -> list[dict[int, float]]:
     return [{row: rating - floor for row, rating in pool.items()} for pool in judged]
 
 
+def have_related(judged: Pools) -> list[bool]:
+    """Which queries have a candidate that was rated as related. Only those have an nDCG."""
+    return [any(gains.values()) for gains in _gains(judged)]
+
+
 def ndcg_by_query(lists: Sequence[Sequence[int]], judged: Pools) -> list[float]:
     """Of the queries that have a related candidate. Row −1 stands for no neighbour."""
     return [
@@ -117,8 +123,7 @@ def human_ndcg(neighbors: Integers, judged: Pools, *, seed: int, resamples: int)
     """
     lists = np.asarray(neighbors)[:, :NDCG_DEPTH].tolist()
     if missing := unjudged(lists, judged):
-        note = f"unjudged neighbours: {missing:,}. Rate them with `evalstore judge`"
-        return Estimate(None, n=len(lists), note=note)
+        return Estimate.undefined(Note("unjudged_neighbors", count=missing), n=len(lists))
 
     scores, chances, misses = ndcg_by_query(lists, judged), [], 0
     for rows, pool in zip(lists, _gains(judged), strict=True):
@@ -127,7 +132,7 @@ def human_ndcg(neighbors: Integers, judged: Pools, *, seed: int, resamples: int)
             misses += max(rows) < 0
     n, left_out = len(scores), len(lists) - len(scores)
     if not n:
-        return Estimate(None, note="no query has a candidate that was rated as related")
+        return Estimate.undefined(Note("no_related_query"))
 
     values, rng = np.array(scores), generator(seed, "queries")
     means = np.array([values[rng.integers(n, size=n)].mean() for _ in range(resamples)])
@@ -136,8 +141,8 @@ def human_ndcg(neighbors: Integers, judged: Pools, *, seed: int, resamples: int)
     return replace(
         with_share_interval(float(values.mean()), deviations, n),
         chance=float(np.mean(chances)) if resamples else None,
-        note=joined(
-            f"queries left out for having no related candidate: {left_out:,}" if left_out else None,
-            f"queries with a zero vector: {misses:,}" if misses else None,
+        notes=joined(
+            Note("unrelated_queries", count=left_out) if left_out else None,
+            Note("zero_queries", count=misses) if misses else None,
         ),
     )

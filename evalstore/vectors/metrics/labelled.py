@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from evalstore.notes import Note
 from evalstore.vectors.matrix import Flags, Floats, Integers, Matrix, blocks, unit_length
 from evalstore.vectors.metrics import sampling
 from evalstore.vectors.metrics.sampling import Sample
@@ -71,8 +72,8 @@ class Labelled:
         return sampling.stratified(self.sizes, EXACT_LIMIT, self.generator("clustering")).rows
 
     @property
-    def held_note(self) -> str | None:
-        return f"on a sample of {len(self.held):,} articles" if len(self.held) < self.n else None
+    def held_note(self) -> Note | None:
+        return Note("sampled", count=len(self.held)) if len(self.held) < self.n else None
 
     @cached_property
     def centre(self) -> Floats:

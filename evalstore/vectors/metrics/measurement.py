@@ -1,14 +1,15 @@
 """Measure one vector set: choose the passes that the metrics need, and share them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import starmap
 
 import numpy as np
 
 from evalstore.errors import UsageError
-from evalstore.stats.estimate import Estimate, joined
-from evalstore.vectors.matrix import Flags, Integers, Matrix
+from evalstore.notes import Note
+from evalstore.stats.estimate import Estimate
+from evalstore.vectors.matrix import Flags, Floats, Integers, Matrix
 from evalstore.vectors.metrics import centroids, silhouette
 from evalstore.vectors.metrics.centroids import Moments
 from evalstore.vectors.metrics.chance import chances
@@ -50,6 +51,8 @@ class Measurement:
     confusion: Confusion | None = None
     within: Callable[[Flags], Estimate] | None = None
     """The headline metric on the flagged rows alone, each still measured against all rows."""
+    items: Mapping[str, tuple[Integers, Floats]] = field(default_factory=dict)
+    """For each metric that is a mean over articles: the measured rows, and their values."""
 
 
 def measure(
@@ -83,8 +86,8 @@ def measure(
         return _undefined(metrics, labelled.n, reason)
 
     exact = exact or not labelled.large
-    means, confusion, within = _article_means(labelled, moments, metrics, exact)
-    found = {name: estimates[-1] for name, estimates in means.items()}
+    means = _article_means(labelled, moments, metrics, exact)
+    found = dict(means.estimates)
     if scatters := [name for name in FORMULAS if name in metrics]:
         found |= scatter_metrics(labelled, moments, scatters)
     if "v_measure" in metrics:
@@ -94,57 +97,58 @@ def measure(
         for name, chance in chances(labelled, shuffled).items():
             found[name] = replace(found[name], chance=chance)
 
-    note = joined(zero_note(moments.zero), too_few)
-    return Measurement(
-        {name: replace(found[name], note=joined(found[name].note, note)) for name in metrics},
-        {name: estimates[:-1] for name, estimates in means.items()},
-        confusion,
-        within,
-    )
+    estimates = {name: found[name].noted(zero_note(moments.zero), too_few) for name in metrics}
+    return replace(means, estimates=estimates)
 
 
-def _undefined(metrics: Sequence[str], n: int, reason: str) -> Measurement:
-    return Measurement({name: Estimate(None, n=n, note=reason) for name in metrics})
+def _undefined(metrics: Sequence[str], n: int, reason: Note) -> Measurement:
+    return Measurement(dict.fromkeys(metrics, Estimate.undefined(reason, n=n)))
 
 
 def _article_means(
     labelled: Labelled, moments: Moments, metrics: Sequence[str], exact: bool
-) -> tuple[dict[str, list[Estimate]], Confusion | None, Callable[[Flags], Estimate] | None]:
-    """The metrics that are means over articles: for each category, then for all."""
-    found, confusion, within = {}, None, None
-    euclidean, neighbors = "silhouette" in metrics, "neighbor_precision" in metrics
+) -> Measurement:
+    """The metrics that are means over articles."""
+    means: dict[str, list[Estimate]] = {}  # For each category, then for all.
+    items: dict[str, tuple[Integers, Floats]] = {}
+    confusion = within = None
+    everyone = Sample(np.arange(labelled.n), np.ones(labelled.n))
+    queries = everyone if exact else labelled.anchors
+    euclidean = "silhouette" in metrics
+    neighbors = "neighbor_precision" in metrics
     if euclidean or neighbors:
         sweep = Sweep(
             labelled, moments.zero, anchors=not exact, silhouette=euclidean, neighbors=neighbors
         )
-        if euclidean:
-            found["silhouette"] = _euclidean_silhouette(labelled, moments, sweep, exact)
-        if neighbors:
-            queries = (
-                Sample(np.arange(labelled.n), np.ones(labelled.n)) if exact else labelled.anchors
-            )
-            found["neighbor_precision"], confusion, within = neighbor_precision(
-                labelled, moments, queries, sweep.shortlist
-            )
-            if confusion[0].size == 0:
-                reason = "no article has a neighbour that is not its copy or a zero vector"
-                undefined = [
-                    Estimate(None, n=e.n, note=reason) for e in found["neighbor_precision"]
-                ]
-                found["neighbor_precision"], confusion, within = undefined, None, None
+    if euclidean:
+        scores = silhouette.scores(sweep.means)
+        means["silhouette"] = _euclidean_silhouette(labelled, moments, scores, exact)
+        items["silhouette"] = queries.rows, scores[:, 0]
+    if neighbors:
+        estimates, shares, precisions = neighbor_precision(
+            labelled, moments, queries, sweep.shortlist
+        )
+        if shares[0].size:
+            confusion, within = shares, precisions.within
+            items["neighbor_precision"] = queries.rows, precisions.scores
+        else:
+            estimates = [Estimate.undefined(Note("no_neighbors"), n=e.n) for e in estimates]
+        means["neighbor_precision"] = estimates
     if not exact:
-        found = {name: _noting_anchors(labelled, estimates) for name, estimates in found.items()}
+        means = {name: _noting_anchors(labelled, estimates) for name, estimates in means.items()}
     if "silhouette_cosine" in metrics:
-        everyone = silhouette.closed_form(labelled, moments, cosine=True)
+        scores = silhouette.closed_form(labelled, moments, cosine=True)
         anchored = silhouette.cosine_in_halves(labelled, moments) if labelled.resamples else None
-        found["silhouette_cosine"] = silhouette.estimates(labelled, everyone, anchored, exact=True)
-    return found, confusion, within
+        means["silhouette_cosine"] = silhouette.estimates(labelled, scores, anchored, exact=True)
+        items["silhouette_cosine"] = everyone.rows, scores
+    overall = {name: estimates[-1] for name, estimates in means.items()}
+    by_category = {name: estimates[:-1] for name, estimates in means.items()}
+    return Measurement(overall, by_category, confusion, within, items)
 
 
 def _euclidean_silhouette(
-    labelled: Labelled, moments: Moments, sweep: Sweep, exact: bool
+    labelled: Labelled, moments: Moments, scores: Floats, exact: bool
 ) -> list[Estimate]:
-    scores = silhouette.scores(sweep.means)
     if not exact:
         control = silhouette.closed_form(labelled, moments, cosine=False)
         return silhouette.estimates(labelled, control, scores, exact=False)
@@ -157,8 +161,7 @@ def _euclidean_silhouette(
 
 def _noting_anchors(labelled: Labelled, estimates: list[Estimate]) -> list[Estimate]:
     counts = np.bincount(labelled.labels[labelled.anchors.rows])
-    note = "estimated from {:,} anchor articles, each scored against all {:,}"
     return [
-        replace(estimate, note=joined(estimate.note, note.format(count, labelled.n)))
+        estimate.noted(Note("anchors_against_all", some=count, all=labelled.n))
         for estimate, count in zip(estimates, [*counts, counts.sum()], strict=True)
     ]

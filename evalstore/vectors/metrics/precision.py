@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
+from evalstore.notes import Note
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.intervals import with_share_interval
 from evalstore.vectors.matrix import Flags, Floats, Integers, blocks
@@ -36,11 +36,36 @@ class _Lists:
     tie_hits: Floats
 
 
+@dataclass(frozen=True)
+class Precisions:
+    """The precision of each query article."""
+
+    labelled: Labelled
+    queries: Sample
+    scores: Floats
+    in_halves: Floats
+    """Queries by splits: the same among the articles of the query's own half."""
+
+    def within(self, members: Flags) -> Estimate:
+        """The mean over the flagged articles. The pool stays whole, as precision grows with it."""
+        is_member = members[self.queries.rows]
+        if not is_member.any():
+            return Estimate.undefined(Note("none_sampled"))
+        weights = self.queries.weights[is_member]
+        sides = self.labelled.sides[self.queries.rows[is_member]]
+        one_label = np.zeros(len(weights), np.int64)
+        sums = half_sums(self.in_halves[is_member] * weights[:, None], one_label, sides)
+        sizes = half_sums(weights, one_label, sides)
+        deviations = half_difference(sums / np.where(sizes > 0.5, sizes, np.nan))[0]
+        value = float(np.average(self.scores[is_member], weights=weights))
+        return with_share_interval(value, deviations, len(weights))
+
+
 def neighbor_precision(
     labelled: Labelled, moments: Moments, queries: Sample, shortlist: Shortlist
-) -> tuple[list[Estimate], Confusion, Callable[[Flags], Estimate]]:
-    """The precision of each category and then of all articles; the categories' confusion; and a
-    function for the precision of any slice."""
+) -> tuple[list[Estimate], Confusion, Precisions]:
+    """The precision of each category and then of all articles; the categories' confusion; and the
+    precision of each query."""
     k = len(labelled.sizes)
     parts = blocks(len(queries.rows), labelled.block_size)
     lists, cells, scores = [], [], np.zeros(len(queries.rows))
@@ -61,8 +86,8 @@ def neighbor_precision(
         chances = np.append(chances, chances @ labelled.sizes / labelled.n)
         estimates = [replace(e, chance=float(c)) for e, c in zip(estimates, chances, strict=True)]
     keys, shares = _sum_by_key(*(np.concatenate(column) for column in zip(*cells, strict=True)))
-    within = partial(_of_slice, labelled, queries, scores, in_halves)
-    return estimates, (keys // k, keys % k, shares), within
+    precisions = Precisions(labelled, queries, scores, in_halves)
+    return estimates, (keys // k, keys % k, shares), precisions
 
 
 def by_rule(
@@ -71,8 +96,8 @@ def by_rule(
     queries: Sample,
     shortlist: Shortlist,
     is_right: Callable[[Integers, Integers], Flags],
-) -> Callable[[Flags], Estimate]:
-    """The precision of any slice, where a rule says which of some queries' neighbours are right."""
+) -> Precisions:
+    """The precision of each query, where a rule says which of its neighbours are right."""
     parts, lists, scores = blocks(len(queries.rows), labelled.block_size), [], []
     for part in parts:
         rows, (neighbors, squares) = queries.rows[part], unpack(shortlist.keys[part])
@@ -81,7 +106,7 @@ def by_rule(
         no_ties = np.zeros((len(rows), labelled.sides.shape[1]), np.float32)
         lists.append(_Lists(squares, lengths, hits, np.zeros_like(hits), no_ties))
     in_halves = _in_halves(labelled, queries, shortlist, parts, lists)
-    return partial(_of_slice, labelled, queries, np.concatenate(scores), in_halves)
+    return Precisions(labelled, queries, np.concatenate(scores), in_halves)
 
 
 def _in_halves(
@@ -108,20 +133,6 @@ def _rescaled(labelled: Labelled, queries: Sample, in_halves: Floats) -> Floats:
         for half in (_ceilings(sizes, _NEIGHBORS_IN_HALF) for sizes in labelled.half_sizes)
     )
     return in_halves * np.where(sides, first[labels], second[labels])
-
-
-def _of_slice(
-    labelled: Labelled, queries: Sample, scores: Floats, in_halves: Floats, members: Flags
-) -> Estimate:
-    """The mean of its own articles' values. The pool stays whole, since precision grows with it."""
-    if not (mine := members[queries.rows]).any():
-        return Estimate(None, note="none of its articles is among those that were sampled")
-    weights, sides = queries.weights[mine], labelled.sides[queries.rows[mine]]
-    one = np.zeros(len(weights), np.int64)
-    sums, sizes = (half_sums(v, one, sides) for v in (in_halves[mine] * weights[:, None], weights))
-    deviations = half_difference(sums / np.where(sizes > 0.5, sizes, np.nan))[0]
-    value = float(np.average(scores[mine], weights=weights))
-    return with_share_interval(value, deviations, len(weights))
 
 
 def _estimates(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalstore.notes import Note
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.intervals import with_interval
 from evalstore.vectors.matrix import Floats, squared_norms
@@ -15,7 +16,7 @@ from evalstore.vectors.metrics.sampling import SMALLEST_HALVED
 
 
 class UndefinedError(ArithmeticError):
-    """The metric would divide by zero. The message says why."""
+    """The metric would divide by zero. Its argument is the note that says why."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ def pseudo_f(scatter: Scatter) -> float:
     """(Between / (k − 1)) / (within / (n − k)), of Caliński and Harabasz (1974)."""
     n, k = scatter.sizes.sum(), scatter.weights.sum()
     if scatter.within < NOISE * n:
-        raise UndefinedError("the vectors do not vary within any category")
+        raise UndefinedError(Note("no_spread"))
     mean = scatter.sizes @ scatter.centroids / n
     between = scatter.sizes @ squared_norms(scatter.centroids - mean)
     return float(between / (k - 1) / (scatter.within / (n - k)))
@@ -51,7 +52,7 @@ def davies_bouldin(scatter: Scatter) -> float:
     gaps = squared_distances(scatter.centroids, scatter.centroids)
     np.fill_diagonal(gaps, np.inf)
     if gaps.min() < NOISE:
-        raise UndefinedError("two categories have the same centroid")
+        raise UndefinedError(Note("two_centroids_same"))
     worst = ((scatter.radii[:, None] + scatter.radii) / np.sqrt(gaps)).max(axis=1)
     return float(np.average(worst, weights=scatter.weights))
 
@@ -61,7 +62,7 @@ def separation(scatter: Scatter) -> float:
     middle = np.average(scatter.centroids, axis=0, weights=scatter.weights)
     between = squared_norms(scatter.centroids - middle)
     if between.mean() < NOISE:
-        raise UndefinedError("all categories have the same centroid")
+        raise UndefinedError(Note("all_centroids_same"))
     return scatter.within / float(scatter.weights @ between)
 
 
@@ -143,11 +144,11 @@ def _estimate(name: str, whole: Scatter, halves: Floats, n: int) -> Estimate:
     try:
         value = FORMULAS[name](whole)
     except UndefinedError as reason:
-        return Estimate(None, n=n, note=str(reason))
+        return Estimate.undefined(*reason.args, n=n)
     small = (whole.sizes < SMALLEST_HALVED).sum()
     if halves.size and name in _UNWEIGHTED and 0 < small < _ENOUGH_SMALL:
-        note = f"no interval: a category has fewer than {SMALLEST_HALVED} articles"
-        return Estimate(value, n=n, note=note)
+        why = Note("small_category", count=SMALLEST_HALVED)
+        return Estimate(value, n=n, notes=(Note("no_interval"), why))
     power = _POWERS[name]
     with np.errstate(all="ignore"):
         deviations = half_difference((halves / value) ** power) * (value / power)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from evalstore.notes import Note
 from evalstore.stats.estimate import Estimate
 from evalstore.vectors.matrix import Flags, Integers, Matrix, blocks
 from evalstore.vectors.metrics import centroids, precision
@@ -32,15 +33,13 @@ def tagged_precision(
     """
     n, name = vectors.shape[0], "neighbor_precision"
     if n < 2:
-        return Measurement(
-            {name: Estimate(None, n=n, note="too few evaluation articles have tags")}
-        )
+        return Measurement({name: Estimate.undefined(Note("few_tagged"), n=n)})
     labelled = Labelled(vectors, np.zeros(n, np.int64), copies, seed, resamples, run)
     if too_few := unfit_for_intervals(labelled.labels, copies) if resamples else None:
         labelled = replace(labelled, resamples=0)
     moments = centroids.moments(labelled)
     if reason := unfit_vectors(moments.variance, moments.zero):
-        return Measurement({name: Estimate(None, n=n, note=reason)})
+        return Measurement({name: Estimate.undefined(reason, n=n)})
     sampled = labelled.large and not exact
     queries = labelled.anchors if sampled else Sample(np.arange(n), np.ones(n))
     sweep = Sweep(labelled, moments.zero, anchors=sampled, silhouette=False, neighbors=True)
@@ -49,7 +48,8 @@ def tagged_precision(
         both = tags[np.repeat(rows, neighbors.shape[1])] * tags[neighbors.ravel()]
         return np.asarray(both.sum(axis=1) > 0).reshape(neighbors.shape)
 
-    within = precision.by_rule(labelled, moments, queries, sweep.shortlist, share_a_tag)
+    precisions = precision.by_rule(labelled, moments, queries, sweep.shortlist, share_a_tag)
+    within = precisions.within
     anchors = labelled.anchors.rows
     alike = np.concatenate(
         [
@@ -65,7 +65,8 @@ def tagged_precision(
         else None,
         best=float(np.minimum(alike, precision.NEIGHBORS).mean() / min(precision.NEIGHBORS, n - 1)),
     )
-    anchored = f"estimated from {len(anchors):,} anchor articles" if sampled else None
+    anchored = Note("anchors", some=len(anchors)) if sampled else None
     by_tag = [within(tags[:, [tag]].toarray()[:, 0] > 0) for tag in range(tags.shape[1])]
-    notes = "a neighbour is right if it shares a tag", anchored, zero_note(moments.zero), too_few
-    return Measurement({name: found.noted(*notes)}, {name: by_tag}, within=within)
+    notes = Note("by_tags"), anchored, zero_note(moments.zero), too_few
+    items = {name: (queries.rows, precisions.scores)}
+    return Measurement({name: found.noted(*notes)}, {name: by_tag}, within=within, items=items)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from evalstore.notes import Note
 from evalstore.vectors.matrix import Flags, Integers, Matrix
 from evalstore.vectors.metrics.labelled import NOISE
 from evalstore.vectors.metrics.sampling import SMALLEST_HALVED
@@ -11,39 +12,41 @@ MOST_CATEGORIES = 5000
 _FEWEST_TO_HALVE = 12
 
 
-def unfit_labels(labels: Integers, vectors: Matrix) -> str | None:
+def unfit_labels(labels: Integers, vectors: Matrix) -> Note | None:
     """Why these categories cannot judge any vector set, if they cannot."""
     steps = np.diff(labels)
     if len(labels) != vectors.shape[0] or labels[:1].any() or ((steps < 0) | (steps > 1)).any():
         raise ValueError("there must be one label a vector, sorted and from 0 without gaps")
     if not steps.any():
-        return "at least two categories are needed among the evaluation articles"
+        return Note("few_categories")
     if steps.all():
-        return "every category has only one evaluation article"
+        return Note("lone_articles")
     if (count := int(labels[-1]) + 1) > MOST_CATEGORIES:
-        return f"{count:,} categories are over the limit of {MOST_CATEGORIES:,}. Use broader ones"
+        return Note("many_categories", count=count, most=MOST_CATEGORIES)
     return None
 
 
-def unfit_vectors(variance: float, zero: Flags) -> str | None:
+def unfit_vectors(variance: float, zero: Flags) -> Note | None:
     """Why unit vectors of this total variance cannot be judged, if they cannot."""
     if not np.isfinite(variance):
-        return "some vectors hold NaN or infinity"
+        return Note("not_finite")
     if zero.all():
-        return "every vector is zero"
+        return Note("all_zero")
     if variance < NOISE:
-        return "every vector is the same"
+        return Note("all_same")
     return None
 
 
-def unfit_for_intervals(labels: Integers, copies: Integers) -> str | None:
+def unfit_for_intervals(labels: Integers, copies: Integers) -> Note | None:
     """Why halves would say too little. Copies count once, and so does a category left whole."""
     distinct = np.bincount(labels[np.unique(copies, return_index=True)[1]])
     if np.where(distinct < SMALLEST_HALVED, distinct > 0, distinct).sum() < _FEWEST_TO_HALVE:
-        return "too few articles for an interval"
+        return Note("few_articles")
     return None
 
 
-def zero_note(zero: Flags) -> str | None:
+def zero_note(zero: Flags) -> Note | None:
     count = int(zero.sum())
-    return f"{count:,} zero vector{'s' * (count > 1)}" if count else None
+    if count > 1:
+        return Note("zero_vectors", count=count)
+    return Note("zero_vector") if count else None

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from waitress.server import create_server
@@ -17,12 +17,12 @@ from evalstore.inputs.directions import Directions
 from evalstore.inputs.raters import rater_name
 from evalstore.jobs.progress import Progress
 from evalstore.jobs.runner import Runner
+from evalstore.rating import sheet, standings
+from evalstore.rating.dispatcher import Dispatcher
+from evalstore.rating.planning import plan
 from evalstore.store.database import Database
 from evalstore.web.judge.access import Access
 from evalstore.web.judge.app import create_app
-from evalstore.workflows.judging import sheet, standings
-from evalstore.workflows.judging.dispatcher import Dispatcher
-from evalstore.workflows.judging.planning import plan
 
 _SECONDS_BETWEEN_STANDINGS = 30
 _SECONDS_BETWEEN_WRITES = 2
@@ -46,7 +46,12 @@ class JudgeOptions:
     vector_sets: Sequence[str] = ()
     systems: Sequence[str] = ()
     deal: Sequence[str] = ()
-    directions: Directions = field(default_factory=Directions)
+    lower_is_better: Sequence[str] = ()
+    higher_is_better: Sequence[str] = ()
+
+    @property
+    def directions(self) -> Directions:
+        return Directions.of(self.lower_is_better, self.higher_is_better)
 
     def __post_init__(self) -> None:
         if not 0 <= self.limit <= _MOST_ITEMS or self.overlap < 1 or not 0 <= self.port < 2**16:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from typing import Self
 from urllib.parse import urlsplit
 
+import psutil
+
 from evalstore.errors import UsageError
 from evalstore.store.workspace import Workspace
 
@@ -57,8 +59,6 @@ def _token(workspace: Workspace) -> str:
 
 
 def _addresses(family: int) -> list[str]:
-    import psutil
-
     own = (a.address for some in psutil.net_if_addrs().values() for a in some if a.family == family)
     found = [
         ip for ip in map(ipaddress.ip_address, own) if not (ip.is_loopback or ip.is_link_local)

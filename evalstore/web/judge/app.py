@@ -5,9 +5,9 @@ from typing import Any
 from flask import Flask, Response, abort, request
 
 from evalstore.errors import StoreError, UsageError
+from evalstore.rating.dispatcher import ChangedError, Dispatcher
 from evalstore.web.judge.access import Access
 from evalstore.web.judge.views import View
-from evalstore.workflows.judging.dispatcher import ChangedError, Dispatcher
 
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src data:; base-uri 'none'; "

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from evalstore.workflows.judging.dispatcher import Dispatcher
-from evalstore.workflows.judging.questions import LANGUAGES
-from evalstore.workflows.judging.task import Item, lot
+from evalstore.rating.dispatcher import Dispatcher
+from evalstore.rating.questions import LANGUAGES
+from evalstore.rating.task import Item, lot
 
 _OPENING = 80
 

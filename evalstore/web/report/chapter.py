@@ -5,15 +5,16 @@ from collections import defaultdict
 from evalstore.jobs.runner import Runner, running
 from evalstore.jobs.workers import Workers
 from evalstore.registry import is_reserved_scorer
-from evalstore.store import catalog, tables
+from evalstore.store import catalog, entrants, tables
 from evalstore.vectors.audit import Finding
+from evalstore.verdicts import rankings
+from evalstore.verdicts.choices import choose
+from evalstore.verdicts.finalists import by_keywords
+from evalstore.verdicts.rankings import Ranking
+from evalstore.verdicts.words import Words
 from evalstore.web.report import articles, effects, glossary, queries, summaries
 from evalstore.workflows import leaks
-from evalstore.workflows.advice import rankings
-from evalstore.workflows.advice.choices import choose
-from evalstore.workflows.advice.rankings import Ranking
-from evalstore.workflows.advice.words import Words
-from evalstore.workflows.audit import findings
+from evalstore.workflows.findings import findings
 
 _RANKINGS = 24
 _SETS_SEEN = 4
@@ -36,9 +37,7 @@ class Chapter:
             self.choices = choose(session, self.headlines, say, audited)
             self.headlines = self.headlines[:_RANKINGS]
             self.signatures = {r.key: queries.signatures(session, r.key) for r in self.headlines}
-            self.baselines = catalog.baselines(session) | {
-                "systems": [s.name for s in catalog.summarizers(session).values() if not s.method]
-            }
+            self.baselines = entrants.baselines(session)
             self.metric_agreement = queries.query(session, "metric_agreement")
             self.raters = queries.query(session, "raters")
             named = {c: name for each in self.choices for c, name in each.by_criterion.items()}
@@ -87,4 +86,5 @@ class Chapter:
             key=lambda row: row["rank"],
         )
         names = dict.fromkeys([self.vectors.entrant, *(row["entrant"] for row in ranked)])
-        return [name for name in names if name and name != catalog.BM25][:_SETS_SEEN]
+        keywords = by_keywords(self.vectors.rankings)
+        return [name for name in names if name and name not in keywords][:_SETS_SEEN]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any, NamedTuple
 
-from evalstore.workflows.advice.rankings import Ranking, Row
+from evalstore.verdicts.rankings import Ranking, Row
 
 _MARGIN = 0.06
 _MOST_TICKS = 5

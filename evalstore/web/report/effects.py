@@ -3,11 +3,11 @@
 from itertools import permutations
 from typing import Any
 
+from evalstore.boards.vectors import seeds
 from evalstore.stats.significance import difference
-from evalstore.store import catalog, results
+from evalstore.store import entrants, results
 from evalstore.store.session import Session
-from evalstore.workflows.advice.words import Words
-from evalstore.workflows.vectors import seeds
+from evalstore.verdicts.words import Words
 
 _SHOWN = 40
 _FACTORS = {"text": "Text", "pos": "Part of speech", "dim": "Dimension"}
@@ -26,7 +26,7 @@ def read(session: Session, metric: str, say: Words) -> list[dict[str, Any]]:
     estimates = {key.entrant: found for key, found in stored.items()}
     recipes = {
         made.name: made.recipe | made.recipe["settings"] | {"settings": None, "method": made.method}
-        for made in catalog.vector_sets(session).values()
+        for made in entrants.vector_sets(session).values()
         if made.recipe and made.name in estimates
     }
     found, families = [], seeds.families(session)

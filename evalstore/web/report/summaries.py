@@ -5,9 +5,9 @@ from typing import Any
 
 from evalstore.store import tables
 from evalstore.store.session import Session
+from evalstore.verdicts.rankings import Ranking
 from evalstore.web.report import queries
 from evalstore.web.report.queries import Queried
-from evalstore.workflows.advice.rankings import Ranking
 
 _POINTS = 400
 _CRITERIA = 8

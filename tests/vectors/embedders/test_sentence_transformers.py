@@ -55,7 +55,7 @@ def test_prompts_are_the_models_own_and_missing_weights_are_refused(tmp_path):
 
     model, folder = fit(None, Settings(MODEL)).model, tmp_path / "e5-small"
     model.save(str(folder))
-    assert "query: " in fit(None, Settings(str(folder))).note
+    assert "query: " in fit(None, Settings(str(folder))).note.worded()
     model.prompts = {"query": "Q ", "document": "D "}
     model.save(str(folder))
     prompted = fit(None, Settings(str(folder)))

@@ -6,6 +6,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 from threadpoolctl import threadpool_limits
 
+from evalstore.notes import worded
 from evalstore.vectors.embedders import tfidf
 
 
@@ -30,7 +31,7 @@ def test_the_dimension_is_capped_by_the_rank(corpus_of, texts):
     ours, theirs = encode(texts), reference(texts[:5] * 30, 5, "arpack").transform(texts)
     np.testing.assert_allclose(ours @ ours.T, theirs @ theirs.T, atol=1e-4)
     assert ours.shape[1] == encode.details["dim"] == 5
-    assert encode.note.startswith("5 dimensions")
+    assert worded(encode.note).startswith("5 dimensions")
 
 
 @pytest.mark.parametrize(("limit", "value"), [("_MAX_ARTICLES", 60), ("_MAX_CELLS", 500)])
@@ -41,7 +42,7 @@ def test_a_large_corpus_is_sampled_and_the_note_says_so(
     encode = tfidf.fit(corpus_of(texts, rows=2), tfidf.Settings(dim=2))
     sampled = encode.details["svd_articles"]
     assert 55 <= sampled <= 70
-    assert encode.note == f"SVD fitted on {sampled} of 120 training articles"
+    assert worded(encode.note) == f"SVD fitted on {sampled} of 120 training articles"
     vectors = encode(texts)
     nearest = (vectors @ vectors.T - 2 * np.eye(120)).argmax(axis=1)
     assert (nearest % 2 == np.arange(120) % 2).mean() >= 0.95

@@ -3,8 +3,8 @@ import shutil
 import pytest
 
 from evalstore.errors import StoreBusyError
-from evalstore.workflows.judging import journal
-from evalstore.workflows.judging.records import Judgment
+from evalstore.rating import journal
+from evalstore.rating.records import Judgment
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from sklearn.metrics import ndcg_score
 from sklearn.preprocessing import normalize
 
 from evalstore.errors import UsageError
-from evalstore.workflows.judging.standings import described
+from evalstore.rating.standings import described
 
 HUMAN = "metric = 'human_ndcg'"
 

@@ -1,0 +1,1 @@
+"""The board of scorers: how well each agrees with people."""

@@ -1,0 +1,1 @@
+"""The board of vector sets, and of the baseline of search."""

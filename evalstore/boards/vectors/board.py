@@ -1,0 +1,143 @@
+"""Every vector set under every metric."""
+
+from collections.abc import Callable, Iterator
+from itertools import starmap
+from pathlib import Path
+
+from evalstore import registry
+from evalstore.boards.board import Asked, Board, Request
+from evalstore.boards.evidence import Evidence, Pair
+from evalstore.boards.slices import Of
+from evalstore.boards.vectors import asides, measures, searches, searching, yardsticks
+from evalstore.jobs.runner import Runner
+from evalstore.jobs.workers import Place
+from evalstore.registry import Metric
+from evalstore.stats.estimate import Estimate
+from evalstore.store import entrants, tables
+from evalstore.store.reader import Reader
+from evalstore.store.results import Key
+from evalstore.store.session import Session
+from evalstore.store.states import State
+
+HEADLINES = (
+    "neighbor_precision",
+    "human_spearman",
+    "human_ndcg",
+    "search_ndcg",
+    "related_ndcg",
+    "title_match",
+)
+# Of the metrics that are no searches, those that have slices.
+_SLICED = ("neighbor_precision", "human_spearman", "human_ndcg")
+# The needs of the metrics that can be taken again on only some articles.
+_DIVISIBLE = ("categories", "tags", "rated pairs")
+# A larger set is measured in this process, with its blocks of distances spread over the workers.
+_WHOLE_JOB_ARTICLES = 10_000
+
+
+class VectorBoard(Board):
+    name = "vectors"
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._sets = entrants.vector_sets(session)
+        self._by_words = entrants.without_vectors(session)
+        self._installed = registry.available(Metric)
+        self._metrics = yardsticks.possible_metrics(session)
+        self._is_large = session.count(tables.splits, side="eval") > _WHOLE_JOB_ARTICLES
+
+    def places(self, session: Session, request: Request) -> list[Key]:
+        usable = [name for name, vector_set in self._sets.items() if vector_set.state.usable]
+        keys = []
+        for metric in request.metrics or ():
+            if metric in self._metrics:
+                takes_words = self._metrics[metric].needs in searches.BY_WORDS
+                names = usable + self._by_words if takes_words else usable
+                keys += [Key(self.name, metric, name) for name in names]
+        return keys
+
+    def is_possible(self, metric: str) -> bool:
+        """Whether the dataset has what it needs. A plugin that is away may need anything."""
+        return metric in self._metrics if metric in self._installed else bool(self._metrics)
+
+    def can_have(self, session: Session) -> Callable[[Key], bool]:
+        names = {*self._sets, *self._by_words}
+        return lambda key: key.entrant in names and self.is_possible(key.metric)
+
+    def task(self, key: Key) -> str:
+        """Metrics that share a search, or an estimator and so its passes, go together."""
+        metric = self._metrics[key.metric]
+        if self._is_search(key):
+            return f"search by {metric.needs}"
+        return repr(metric.estimator or metric.name)
+
+    def slices_of(self, key: Key) -> Of | None:
+        metric = self._metrics.get(key.metric)
+        if metric and metric.needs == "queries":
+            return "query"
+        is_away = key.metric not in self._installed
+        return "article" if is_away or key.metric in _SLICED or self._is_search(key) else None
+
+    def is_unversioned(self, key: Key) -> bool:
+        return not self._metrics[key.metric].version
+
+    def where(self, keys: list[Key], due: int) -> Place:
+        return Place.HERE if self._is_large or self._is_search(keys[0]) else Place.ANYWHERE
+
+    def leaves_out(self, key: Key, request: Request) -> bool:
+        is_unbuilt = key.entrant in self._sets and self._sets[key.entrant].state.due
+        return request.metrics is not None and (is_unbuilt or key.metric not in self._installed)
+
+    def gather(self, runner: Runner, tasks: list[list[Key]], folder: Path) -> Iterator[Evidence]:
+        searcher = searching.Gatherer(runner, self.dataset, self._sets, folder)
+        blocks = runner.workers.starmap if self._is_large else starmap
+        for keys in tasks:
+            metrics = self._metrics_of(keys)
+            if self._is_search(keys[0]):
+                yield searcher.evidence(metrics, keys[0].entrant)
+            else:
+                with runner.reading(self.dataset) as session:
+                    vector_set = self._sets[keys[0].entrant]
+                    evidence = measures.of_one(Reader(session), metrics, vector_set, folder, blocks)
+                yield evidence
+
+    def is_shared(self, key: Key, state: State) -> bool:
+        """Keyword search has no vectors, and an imported set no model, so each is on some only."""
+        return state != (State.INAPPLICABLE if key.entrant in self._sets else State.PENDING)
+
+    def usual(self, session: Session, asked: Asked, keys: list[Key]) -> list[Key]:
+        if asked.strict and not (asked.metrics or asked.criteria):
+            keys = [key for key in keys if key.metric in HEADLINES]
+        return sorted(keys, key=lambda key: (key.metric != HEADLINES[0], key.metric))
+
+    def lacks_a_headline(self, session: Session, keys: list[Key]) -> bool:
+        measured = {key.metric for key in keys}
+        return any(name in self._metrics and name not in measured for name in HEADLINES)
+
+    def needs_evidence(self, key: Key, a: Estimate | None, b: Estimate | None) -> bool:
+        """Measuring may take minutes. It is done again only for a set that lacks some articles."""
+        metric = self._metrics.get(key.metric)
+        if key.sliced_by or not (metric and metric.needs in _DIVISIBLE):
+            return False
+        return any(estimate and estimate.unranked for estimate in (a, b))
+
+    def gather_pair(
+        self, runner: Runner, tasks: list[list[Key]], folder: Path, asked: Asked
+    ) -> Iterator[Evidence]:
+        for keys in tasks:
+            with runner.reading(self.dataset) as session:
+                metrics = self._metrics_of(keys)
+                evidence = measures.of_two(Reader(session), metrics, asked.names, folder)
+            yield evidence
+
+    def wants_only_asides(self, asked: Asked) -> bool:
+        return list(asked.metrics) == [asides.OVERLAP] and not asked.strict
+
+    def with_asides(self, runner: Runner, asked: Asked, pairs: list[Pair]) -> list[Pair]:
+        return asides.added(runner.database, asked, pairs)
+
+    def _is_search(self, key: Key) -> bool:
+        return key.metric in self._metrics and self._metrics[key.metric].needs in searches.READERS
+
+    def _metrics_of(self, keys: list[Key]) -> list[Metric]:
+        return [self._metrics[name] for name in dict.fromkeys(key.metric for key in keys)]

@@ -1,0 +1,139 @@
+"""Reading what a search consists of: its queries, its candidates, and which answer which."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalstore.boards.vectors import yardsticks
+from evalstore.notes import Notes
+from evalstore.store.reader import SAMPLE, Reader
+from evalstore.vectors.matrix import FileMatrix
+from evalstore.vectors.metrics.retrieval import TOP, Judgments
+from evalstore.vectors.neighbors import nearest
+
+BY_WORDS = ("queries", "related")
+"""The searches that can also be made by keywords."""
+_LACKS = {
+    "article": "lacks_articles",
+    "query": "lacks_queries",
+    "title": "lacks_titles",
+    "body": "lacks_bodies",
+}
+
+
+@dataclass(frozen=True)
+class Search:
+    """Queries and candidates are rows of role and id. Those that are no articles have made_from."""
+
+    queries: pa.Table
+    candidates: pa.Table
+    judged: Judgments
+
+    @property
+    def names(self) -> pa.Array:
+        return self.queries["id"].combine_chunks()
+
+    @property
+    def query_rows(self) -> np.ndarray:
+        """Where the queries are articles: their places among the candidates."""
+        return np.asarray(pc.index_in(self.names, self.candidates["id"]), np.int64)
+
+
+def _as(role: str, rows: pa.Table) -> pa.Table:
+    rows = rows.select(["id"] if role == "article" else ["id", "made_from"])
+    return rows.append_column("role", pa.repeat(role, len(rows)))
+
+
+def _judged(pairs: pa.Table, articles: pa.Table) -> tuple[np.ndarray, Judgments]:
+    """The first row of each query, and the judgments. `pairs` are in order of query."""
+    queries = np.asarray(pairs["query"].combine_chunks().dictionary_encode().indices, np.int64)
+    rows = np.asarray(pc.index_in(pairs["article"], articles["id"]).fill_null(-1), np.int64)
+    firsts = np.flatnonzero(np.diff(queries, prepend=-1))
+    return firsts, Judgments(queries, rows, np.asarray(pairs["value"], float), len(articles))
+
+
+def by_queries(reader: Reader) -> Search:
+    pairs, articles = reader.relevant(), reader.all_articles()
+    firsts, judged = _judged(pairs, articles)
+    queries = pairs.take(firsts).rename_columns({"query": "id"})
+    both = reader.queries_that_are_articles()
+    if len(both):
+        judged = _without_themselves(judged, queries["id"], both, articles["id"])
+    return Search(_as("query", queries), _as("article", articles), judged)
+
+
+def _without_themselves(
+    judged: Judgments, queries: pa.Array, both: pa.Array, articles: pa.Array
+) -> Judgments:
+    """A query that is an article too does not find itself, unless a label says that it should."""
+    own_rows = np.asarray(pc.index_in(queries, articles).fill_null(-1), np.int64)
+    own_rows = np.where(np.asarray(pc.is_in(queries, both)), own_rows, -1)
+    own_rows[judged.queries[judged.rows == own_rows[judged.queries]]] = -1
+    return replace(judged, copies=(own_rows, np.arange(len(articles))))
+
+
+def by_related(reader: Reader) -> Search:
+    pairs, articles = reader.related(), reader.all_articles()
+    firsts, judged = _judged(pairs, articles)
+    queries = articles.take(pc.index_in(pairs["query"].take(firsts), articles["id"]))
+    copies = np.asarray(queries["copy_key"]), np.asarray(articles["copy_key"])
+    judged = Judgments(judged.queries, judged.rows, judged.gains, len(articles), copies)
+    return Search(_as("article", queries), _as("article", articles), judged)
+
+
+def by_titles(reader: Reader) -> Search:
+    articles = reader.titled()
+    rows = np.arange(len(articles))
+    return Search(
+        _as("title", articles),
+        _as("body", articles),
+        Judgments(rows, rows, np.ones(len(rows)), len(rows)),
+    )
+
+
+def among_evaluated(reader: Reader) -> Search:
+    """Some evaluation articles as queries among all of them. `with_neighbors` judges them."""
+    articles = reader.evaluation_articles(with_category=False).sort_by("id")
+    rows = np.sort(np.random.default_rng(0).permutation(len(articles))[:SAMPLE])
+    copies = np.asarray(articles["copy_key"])
+    none = np.zeros(0, np.int64)
+    judged = Judgments(none, none, np.zeros(0), len(articles), (copies[rows], copies))
+    return Search(_as("article", articles.take(rows)), _as("article", articles), judged)
+
+
+READERS: dict[str, Callable[[Reader], Search]] = {
+    "queries": by_queries,
+    "related": by_related,
+    "titles": by_titles,
+    "parent": among_evaluated,
+}
+"""By what a metric `needs`."""
+
+
+def with_neighbors(search: Search, vectors: FileMatrix) -> Search:
+    """The search in which a query's nearest neighbours by these vectors are what is relevant."""
+    assert search.judged.copies
+    query_copies, copies = search.judged.copies
+    query_vectors = vectors[search.query_rows]
+    neighbors, _ = nearest(query_vectors, vectors, TOP, query_copies=query_copies, copies=copies)
+    has_any = neighbors[:, 0] >= 0
+    neighbors = neighbors[has_any]
+    queries, _ = np.nonzero(neighbors >= 0)
+    rows = neighbors[neighbors >= 0]
+    gains = np.ones(len(rows))
+    judged = Judgments(queries, rows, gains, len(copies), (query_copies[has_any], copies))
+    return Search(search.queries.filter(has_any), search.candidates, judged)
+
+
+def read_vectors(reader: Reader, name: str, rows: pa.Table, path: Path) -> tuple[FileMatrix, Notes]:
+    """A set's vectors of queries or candidates and, if it lacks some, the notes that unrank it."""
+    role = rows["role"][0].as_py() if len(rows) else "article"
+    if role == "article":
+        matrix, has_vector = reader.vectors(name, rows["id"].combine_chunks(), path)
+    else:
+        matrix, has_vector = reader.probes(name, rows, path)
+    return matrix, yardsticks.lacking(_LACKS[role], has_vector)

@@ -1,0 +1,1 @@
+"""The makers of scores, and the catalogue of the scorers that a dataset can have."""

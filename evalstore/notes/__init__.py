@@ -1,0 +1,90 @@
+"""Notes: what a board says beside a value, or in place of one.
+
+A note is a code and its values. `en.toml` and `ja.toml` word each code, so no code has to read a
+sentence to know what it says.
+"""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from numbers import Integral
+from pathlib import Path
+from typing import Any
+
+LANGUAGES = ("en", "ja")
+_SEPARATORS = {"en": "; ", "ja": "。"}
+_COLONS = (": ", "：")
+
+
+@dataclass(frozen=True, init=False)
+class Note:
+    code: str
+    values: tuple[tuple[str, str], ...]
+    """The text of each blank in its wording."""
+
+    def __init__(self, code: str, /, **values: object) -> None:
+        """Whole numbers get thousands separators. Format any other number first."""
+        texts = tuple((name, _as_text(value)) for name, value in sorted(values.items()))
+        object.__setattr__(self, "code", code)
+        object.__setattr__(self, "values", texts)
+
+    def worded(self, language: str = "en") -> str:
+        return wordings(language)[self.code].format_map(dict(self.values))
+
+
+Notes = tuple[Note, ...]
+Given = Note | Iterable[Note] | str | None
+
+
+@cache
+def wordings(language: str) -> dict[str, str]:
+    return tomllib.loads(Path(__file__).with_name(f"{language}.toml").read_text("utf-8"))
+
+
+def joined(*given: Given) -> Notes:
+    """All the notes that are given. A string, such as a plugin's remark, is kept as it is."""
+    notes: list[Note] = []
+    for part in filter(None, given):
+        if isinstance(part, str):
+            notes.append(Note("text", text=part))
+        elif isinstance(part, Note):
+            notes.append(part)
+        else:
+            notes.extend(part)
+    return tuple(notes)
+
+
+def worded(notes: Iterable[Note], language: str = "en") -> str | None:
+    """The notes as one text, or None. A wording that ends in a colon leads into the next."""
+    text = ""
+    for note in notes:
+        if text and not text.endswith(_COLONS):
+            text += _SEPARATORS[language]
+        text += note.worded(language)
+    return text or None
+
+
+def as_stored(notes: Notes) -> list[dict[str, Any]] | None:
+    """The form that tables and files hold. It has the English too, which the views show."""
+    stored = [
+        {"code": note.code, "blanks": dict(note.values), "english": note.worded()} for note in notes
+    ]
+    return stored or None
+
+
+def from_stored(stored: Iterable[Mapping[str, Any]] | str | None) -> Notes:
+    if stored is None or isinstance(stored, str):
+        return joined(stored)
+    return tuple(_from_stored(note) for note in stored)
+
+
+def _from_stored(note: Mapping[str, Any]) -> Note:
+    if note["code"] not in wordings("en"):
+        # Another release wrote it.
+        return Note("text", text=note["english"])
+    return Note(note["code"], **dict(note["blanks"]))
+
+
+def _as_text(value: object) -> str:
+    return f"{value:,}" if isinstance(value, Integral) else str(value)

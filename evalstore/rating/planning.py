@@ -1,0 +1,117 @@
+"""Settling what people are asked to rate, for the page and for rating sheets."""
+
+from collections.abc import Sequence
+
+from evalstore.errors import UsageError
+from evalstore.formats.reading.header import fold_name
+from evalstore.inputs.criteria import settle_direction, trait
+from evalstore.inputs.directions import Directions
+from evalstore.inputs.judgments import Judgments
+from evalstore.inputs.preferences import DEFAULT_CRITERION
+from evalstore.jobs.runner import Runner
+from evalstore.makers import extractive
+from evalstore.makers.loop import make
+from evalstore.makers.methods import record_methods
+from evalstore.makers.vectors import building, texts_due
+from evalstore.makers.vectors.recipes import default_grid
+from evalstore.rating import questions
+from evalstore.rating.pairs import PairTask
+from evalstore.rating.questions import SIMILARITY
+from evalstore.rating.summaries import PreferenceTask, SummaryTask
+from evalstore.rating.task import Task
+from evalstore.store import catalog, entrants, tables
+from evalstore.store.session import Session
+
+TASKS = (SIMILARITY, "summaries", "preferences")
+_DEFAULT_CRITERIA = ("relevance", "coherence")
+
+
+def plan(
+    runner: Runner,
+    dataset: str,
+    task: str | None,
+    *,
+    criteria: Sequence[str] = (),
+    scale: str | None = None,
+    vector_sets: Sequence[str] = (),
+    systems: Sequence[str] = (),
+    directions: Directions,
+) -> Task:
+    """With no `task`, the one that the options or the dataset's contents call for."""
+    with runner.reading(dataset) as session:
+        has = catalog.contents(session)
+        sets = entrants.vector_sets(session)
+        is_about_summaries = bool(criteria or systems)
+        if not task and vector_sets:
+            task = SIMILARITY
+        elif not task and is_about_summaries:
+            task = "summaries"
+        task = _checked(session, has, task or _usual_task(session, has))
+        has_other_options = is_about_summaries if task == SIMILARITY else bool(vector_sets)
+        if has_other_options:
+            raise UsageError("--vector-set is for similarity, and --criteria and --system are not.")
+        known = sets if task == SIMILARITY else catalog.systems(session)
+        if unknown := [name for name in (*vector_sets, *systems) if name not in known]:
+            raise UsageError(f'There is no "{unknown[0]}". Choose from {", ".join(known)}.')
+        criteria = list(dict.fromkeys(map(_criterion, criteria))) or _usual_criteria(session, task)
+        changes = questions.changes(session, task, criteria, scale)
+        # A choice on the page is always of the better summary.
+        rated = criteria if task == "summaries" else []
+        directions.check_among(rated)
+        for name in rated:
+            directions.lower_is_better(name, trait(session, name, "lower_is_better"))
+    if len(changes) or directions != Directions():
+        with runner.writing(dataset) as session:
+            session.put(tables.rating_tasks, changes)
+            for name in rated:
+                settle_direction(session, name, directions, runner.progress.notify)
+    if task == SIMILARITY and not sets:
+        building.record(runner, dataset, default_grid(has))
+    record_methods(runner, dataset)
+    notify = runner.progress.notify
+    if task == SIMILARITY:
+        make(runner, building.makers(runner, dataset, [texts_due.EVALUATED], vector_sets or None))
+        return PairTask(dataset, criteria, vector_sets, notify, workspace=runner.database.workspace)
+    make(runner, extractive.makers(runner, dataset))
+    kind = SummaryTask if task == "summaries" else PreferenceTask
+    return kind(dataset, criteria, systems, notify)
+
+
+def _usual_task(session: Session, has: catalog.Contents) -> str:
+    """The only one that has been asked, or else the only one that the contents suggest."""
+    asked = list(session.counts(tables.rating_tasks, "task"))
+    if len(asked) == 1:
+        return str(asked[0])
+    if asked or (has.summaries and entrants.vector_sets(session)):
+        raise UsageError(f"Say what to rate: evalstore judge {'|'.join(TASKS)}.")
+    return "summaries" if has.summaries else SIMILARITY
+
+
+def _checked(session: Session, has: catalog.Contents, task: str) -> str:
+    if task not in TASKS:
+        raise UsageError(f'There is no task "{task}". Choose from {", ".join(TASKS)}.')
+    if not (has.articles if task == SIMILARITY else has.texts):
+        what = "articles" if task == SIMILARITY else "summaries with texts"
+        raise UsageError(
+            f'The dataset "{session.dataset}" has no {what} to rate. Ingest them first.'
+        )
+    return task
+
+
+def _usual_criteria(session: Session, task: str) -> Sequence[str]:
+    if task == SIMILARITY:
+        return [SIMILARITY]
+    if asked := questions.last_asked(session, task):
+        return asked
+    if task == "preferences":
+        return catalog.preferred(session) or [DEFAULT_CRITERION]
+    rated = catalog.criteria(session)
+    known = session.counts("criteria", "criterion")
+    return [name for name in known if name != SIMILARITY or name in rated] or _DEFAULT_CRITERIA
+
+
+def _criterion(name: str) -> str:
+    folded = fold_name(name)
+    if not folded or not Judgments.form.is_extra(folded):
+        raise UsageError(f'"{name}" cannot name a criterion: ingest reads it as something else.')
+    return folded

@@ -1,0 +1,94 @@
+"""What the rating page writes. A rating says what its rater's value now is; None takes it back."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+Cell = tuple[str, ...]
+"""What is rated, on which criterion. It holds the digests of the texts."""
+
+
+@dataclass(frozen=True)
+class Similarity:
+    """A rating of a query `a` and one of its neighbours."""
+
+    dataset: str
+    a: str
+    b: str
+    text_digest: str
+    pool: str
+    rater: str = ""
+    value: float | None = None
+
+    @property
+    def cell(self) -> Cell:
+        return min(self.a, self.b), max(self.a, self.b), self.text_digest
+
+
+@dataclass(frozen=True)
+class Judgment:
+    """A rating of a text, whichever systems wrote it."""
+
+    dataset: str
+    topic: str
+    text_digest: str
+    criterion: str
+    rater: str = ""
+    value: float | None = None
+
+    @property
+    def cell(self) -> Cell:
+        return self.topic, self.text_digest, self.criterion
+
+
+@dataclass(frozen=True)
+class Preference:
+    """A choice between two summaries. Its value is a's share of the win."""
+
+    dataset: str
+    topic: str
+    a: str
+    b: str
+    text_digest: str
+    criterion: str
+    rater: str = ""
+    value: float | None = None
+
+    @property
+    def cell(self) -> Cell:
+        return self.topic, self.a, self.b, self.text_digest, self.criterion
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing that a rater did. The page chooses `step`, so a repeated request is known."""
+
+    dataset: str
+    task: str
+    rater: str
+    step: str
+    position: int
+    action: str
+    """`rate`, `skip` or `undo`."""
+    part: str
+    """The query or topic."""
+    item: str
+    """The item's id or, for an undo, the step that it takes back."""
+    earlier: str = "[]"
+    """As JSON, the ratings that would take it back."""
+
+
+Rating = Similarity | Judgment | Preference
+Record = Rating | Step
+
+
+def as_rows(records: Iterable[Record]) -> list[dict[str, Any]]:
+    return [asdict(record) for record in records]
+
+
+def of_row(row: dict[str, Any]) -> Record:
+    if "step" in row:
+        return Step(**row)
+    if "pool" in row:
+        return Similarity(**row)
+    return Preference(**row) if "a" in row else Judgment(**row)

@@ -1,0 +1,30 @@
+"""The standings in words, for the owner's terminal. Raters never see them."""
+
+from collections.abc import Mapping
+
+from evalstore.stats.sequential import MOST_ITEMS, Standing
+
+
+def described(standings: Mapping[str, Standing], called: str) -> str:
+    return "\n".join(f"{name}: {_line(standing, called)}" for name, standing in standings.items())
+
+
+def _line(standing: Standing, called: str) -> str:
+    rated = f"{standing.items + standing.uncounted:,} {called} rated"
+    if standing.uncounted:
+        rated += f" ({standing.uncounted:,} with nothing related)"
+    if standing.items and standing.unranked:
+        return (
+            f"{rated}. Not settled: more ratings are needed to rank {', '.join(standing.unranked)}."
+        )
+    if not (standing.leader and standing.rival):
+        return f"{rated}. No leader yet."
+    first, second = (
+        f"{name} ({standing.values[name]:.3g})" for name in (standing.leader, standing.rival)
+    )
+    if standing.settled:
+        return f"{rated}. Settled: {first} is best, ahead of {second}."
+    outlook = (
+        f"About {standing.more:,} more would" if standing.more else f"{MOST_ITEMS:,} would not"
+    )
+    return f"{rated}. Not settled: {first} against {second}. {outlook} settle it at this gap."

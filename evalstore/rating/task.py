@@ -1,0 +1,135 @@
+"""What the rating tasks have in common: items, in a part for each query or topic."""
+
+import hashlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple
+
+from evalstore.rating import questions
+from evalstore.rating.questions import Question
+from evalstore.rating.records import Rating, Similarity
+from evalstore.stats.sequential import Standing
+from evalstore.store import catalog, digests, tables
+from evalstore.store.session import Session
+
+
+class Passage(NamedTuple):
+    title: str | None
+    body: str | None
+
+    def __str__(self) -> str:
+        return "\n".join(filter(None, self))
+
+
+def lot(*of: object) -> str:
+    """A seeded random word."""
+    return hashlib.sha256(repr(of).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True)
+class Item:
+    """One text to rate, or two to choose between."""
+
+    part: str
+    context: Sequence[Passage]
+    subjects: Sequence[Passage]
+    blanks: Mapping[str, Rating]
+    """For each criterion, a rating with no rater and no value yet."""
+    against: str = "article"
+    """What the context is."""
+    sources_digest: str = ""
+    """Lets a sheet say which sources it showed."""
+
+    @property
+    def first_blank(self) -> Rating:
+        return next(iter(self.blanks.values()))
+
+    @cached_property
+    def id(self) -> str:
+        """The same after a restart and on other criteria, but never that of another text."""
+        blank = self.first_blank
+        subject = blank.cell if isinstance(blank, Similarity) else blank.cell[:-1]
+        return lot(self.part, subject, self.context)
+
+    def shown(self, rater: str) -> Sequence[Passage]:
+        return self.subjects[::-1] if self._turned(rater) else self.subjects
+
+    def value(self, point: int, rater: str) -> float:
+        """A choice is made as 1, 2 or 3, and stored as the first subject's share of the win."""
+        if len(self.subjects) == 1:
+            return float(point)
+        return (point - 1 if self._turned(rater) else 3 - point) / 2
+
+    def point(self, value: float, rater: str) -> float:
+        if len(self.subjects) == 1:
+            return value
+        return 1 + 2 * value if self._turned(rater) else 3 - 2 * value
+
+    def _turned(self, rater: str) -> bool:
+        return lot("sides", rater, self.id) < "8"
+
+
+def shuffled(items: Iterable[Item], rater: str) -> list[Item]:
+    return sorted(items, key=lambda item: lot(rater, item.id))
+
+
+@dataclass
+class Task(ABC):
+    dataset: str
+    criteria: Sequence[str]
+    entrants: Sequence[str]
+    """The vector sets or systems to ask about. With none, all."""
+    notify: Callable[[str], None]
+    parts: dict[str, list[Item]] = field(default_factory=dict)
+    questions: dict[str, Question] = field(default_factory=dict)
+    language: str = "en"
+    _basis: object = None
+
+    name: ClassVar[str]
+    called: ClassVar[str]
+    """What its parts are."""
+    together: ClassVar[bool] = False
+    """Whether a part counts only as a whole, and so is shown and skipped as one."""
+    reads: ClassVar[tuple[str, ...]]
+    """How the names of the digests start on which its items depend."""
+
+    def follow(self, session: Session, count: int, spare: int) -> dict[str, bool]:
+        """Bring the items up to date with the store. Returns `draw` for so many parts."""
+        self.questions = questions.read(session, self.name, self.criteria)
+        recorded = digests.recorded(session)
+        read = {name: digest for name, digest in recorded.items() if name.startswith(self.reads)}
+        basis = read, session.count(tables.similarities, where="chosen != 'pooled'")
+        drawn = self.draw(session, count)
+        if basis != self._basis or not drawn.keys() <= self.parts.keys():
+            self.language = catalog.contents(session).language
+            self.parts = self.items(session, list(self.draw(session, count + spare)))
+            self._basis = basis
+        parts = [part for part in (*drawn, *self.counted) if part in self.parts]
+        return {part: drawn.get(part, True) for part in parts}
+
+    @property
+    def asking(self) -> str:
+        """A word that changes with anything that gives a point another meaning."""
+        return lot(self.name, [question.worded("en") for question in self.questions.values()])
+
+    @property
+    def counted(self) -> Sequence[str]:
+        """Parts that are begun, though `draw` cannot tell."""
+        return ()
+
+    @abstractmethod
+    def draw(self, session: Session, count: int) -> dict[str, bool]:
+        """The parts in a seeded order, and whether each is begun."""
+
+    @abstractmethod
+    def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]: ...
+
+    @abstractmethod
+    def stored(self, session: Session) -> list[Any]:
+        """The cell, the rater and the value of each stored rating in its parts."""
+
+    @abstractmethod
+    def standings(self, session: Session) -> dict[str, Standing]:
+        """For each criterion, by the board's own statistic on the stored ratings."""

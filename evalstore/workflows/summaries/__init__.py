@@ -1,1 +1,0 @@
-"""The steps from summaries to their boards: write, score, fit and rank."""

@@ -1,1 +1,0 @@
-"""The steps from articles to the vector board: split, tokenise, build and measure."""
