@@ -3,14 +3,15 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Sized
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
-
-from evalstore.api import ArrowStore
 from evalstore.cli.printing import print_rows, tell
-from evalstore.formats.writing.rendering import printable, render_columns
-from evalstore.verdicts.costs import amount
+from evalstore.formats.writing.rendering import amount, printable, render_columns
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from evalstore.api import ArrowStore
 
 Row = dict[str, Any]
 _COLUMNS = (
@@ -29,7 +30,7 @@ _RATES = {"failures_caught": "failures caught", "false_alarms": "false alarms"}
 _ALPHAS = {"krippendorff_alpha": "Krippendorff's α", "krippendorff_alpha_ordinal": "ordinal α"}
 
 
-def print_board(store: ArrowStore, rows: list[Row], top: int | None = None) -> None:
+def print_board(store: "ArrowStore", rows: list[Row], top: int | None = None) -> None:
     """Each ranking is cut to its `top` entrants and the baseline."""
     if rows and "rank" in rows[0]:
         print("\n\n".join(_Rankings(store, rows, top)))
@@ -38,7 +39,7 @@ def print_board(store: ArrowStore, rows: list[Row], top: int | None = None) -> N
     _tell_if_empty(rows)
 
 
-def print_board_as(rows: pa.Table, format: str) -> None:
+def print_board_as(rows: "pa.Table", format: str) -> None:
     """For a format other than a table, which gets the rows as they are."""
     print_rows(rows, format)
     _tell_if_empty(rows)
@@ -53,7 +54,7 @@ def _tell_if_empty(rows: Sized) -> None:
 
 
 class _Rankings:
-    def __init__(self, store: ArrowStore, rows: list[Row], top: int | None) -> None:
+    def __init__(self, store: "ArrowStore", rows: list[Row], top: int | None) -> None:
         self._store, self._top, names = store, top, list(rows[0])
         self._heading, self._entrant = names[: names.index("rank")], names[names.index("rank") + 1]
         self._rankings = defaultdict[tuple[str, ...], list[Row]](list)

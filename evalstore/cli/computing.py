@@ -6,11 +6,10 @@ from enum import StrEnum
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalstore.api import ArrowStore
 from evalstore.cli.boards import print_board, print_board_as
 from evalstore.cli.options import (
     BaseUrl,
@@ -32,6 +31,9 @@ from evalstore.cli.options import (
 )
 from evalstore.cli.printing import print_choices, print_rows, say, tell
 
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
+
 _SHOWN = 10
 
 
@@ -41,7 +43,7 @@ class Unit(StrEnum):
 
 
 @with_store("jobs", db="demo.duckdb")
-def demo(store: ArrowStore, format: Output = Format.table) -> None:
+def demo(store: "ArrowStore", format: Output = Format.table) -> None:
     """Score the bundled examples in a store of their own."""
     rows, named = store.demo(), shlex.quote(store.name)
     if format == "table":
@@ -57,7 +59,7 @@ def demo(store: ArrowStore, format: Output = Format.table) -> None:
 
 @with_store("jobs", "scheduler")
 def score(
-    store: ArrowStore,
+    store: "ArrowStore",
     metric: Annotated[Names, option("Only these vector metrics.", metavar="LIST")] = None,
     scorer: Annotated[Names, option("Only these scorers, and length.", metavar="LIST")] = None,
     level: Annotated[
@@ -127,7 +129,7 @@ def score(
 
 @with_store("jobs", "scheduler")
 def embed(
-    store: ArrowStore,
+    store: "ArrowStore",
     method: Annotated[
         str,
         typer.Argument(
@@ -200,7 +202,7 @@ def _value(text: str) -> Any:
 
 @with_store("jobs", "scheduler")
 def summarize(
-    store: ArrowStore,
+    store: "ArrowStore",
     budget: Annotated[int, option("The most that a summary may hold.", min=1)],
     theta: Annotated[str | None, option("The scorer to maximise, such as icsi or js1.")] = None,
     optimizer: Annotated[
@@ -228,7 +230,7 @@ def summarize(
 
 @with_store()
 def grade(
-    store: ArrowStore,
+    store: "ArrowStore",
     criterion: Annotated[
         str, typer.Argument(help="A stored one, or faithfulness, relevance, coherence or fluency.")
     ],
@@ -269,7 +271,7 @@ def grade(
 
 
 @with_store("jobs")
-def audit(store: ArrowStore, format: Output = Format.table) -> None:
+def audit(store: "ArrowStore", format: Output = Format.table) -> None:
     """Find duplicates, leaks and imbalance."""
     findings = store.audit()
     if format != "table":
@@ -281,7 +283,7 @@ def audit(store: ArrowStore, format: Output = Format.table) -> None:
             say("  {subject}: {count:,} ({share:.1%})\n    {detail}".format(**finding))
 
 
-def _exit_on_failure(store: ArrowStore, otherwise: str | None = None) -> None:
+def _exit_on_failure(store: "ArrowStore", otherwise: str | None = None) -> None:
     if store.progress.failures:
         store.progress.notify(
             "The next evalstore score tries failed jobs again, unless you remove their entrants. "

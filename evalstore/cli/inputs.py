@@ -1,14 +1,16 @@
 """`ingest`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalstore.api import ArrowStore
 from evalstore.cli import signals
 from evalstore.cli.options import Names, option, pairs, split, with_store
 from evalstore.cli.printing import say
+
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
 
 _KINDS = (
     "articles, summaries, references, judgments, preferences, criteria, scores, labels, "
@@ -31,7 +33,7 @@ def _file(help: str, metavar: str | None = None) -> Any:
 
 @with_store()
 def ingest(
-    store: ArrowStore,
+    store: "ArrowStore",
     kind: Annotated[str, typer.Argument(help=_KINDS)],
     paths: Annotated[list[str], typer.Argument(help="Files or folders; - is standard input.")],
     replace: Annotated[bool, option("Overwrite rows that have changed.", "--replace")] = False,

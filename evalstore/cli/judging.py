@@ -1,17 +1,19 @@
 """`judge`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalstore.api import ArrowStore
 from evalstore.cli.options import HigherIsBetter, LowerIsBetter, Names, option, split, with_store
+
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
 
 
 @with_store("jobs")
 def judge(
-    store: ArrowStore,
+    store: "ArrowStore",
     task: Annotated[
         str | None, typer.Argument(help="similarity, summaries or preferences.")
     ] = None,

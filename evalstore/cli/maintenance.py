@@ -2,15 +2,17 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from evalstore.api import ArrowStore
+from evalstore import workflows
 from evalstore.cli import signals
 from evalstore.cli.options import BaseUrl, Format, Output, Remote, option, with_store
 from evalstore.cli.printing import print_rows, say, tell
-from evalstore.workflows.remove import RATINGS
+
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
 
 _TARGETS = (
     "dataset, article, vector-set, metric, system, scorer, criterion, rater, label; or, with no "
@@ -19,14 +21,14 @@ _TARGETS = (
 
 
 @with_store()
-def status(store: ArrowStore, format: Output = Format.table) -> None:
+def status(store: "ArrowStore", format: Output = Format.table) -> None:
     """Show what is stored and what is outdated."""
     print_rows(store.status(), format)
 
 
 @with_store()
 def export(
-    store: ArrowStore,
+    store: "ArrowStore",
     what: Annotated[
         str, typer.Argument(help="inputs (all, to a folder), a kind of input, or a view.")
     ],
@@ -49,7 +51,7 @@ def export(
 
 @with_store()
 def remove(
-    store: ArrowStore,
+    store: "ArrowStore",
     what: Annotated[str, typer.Argument(help=_TARGETS)],
     names: Annotated[list[str] | None, typer.Argument(help="One or more names or ids.")] = None,
     yes: Annotated[bool, option("Delete ratings without asking.", "--yes", "-y")] = False,
@@ -61,7 +63,7 @@ def remove(
     if dry_run:
         say(f"This would remove: {listing}.")
         return
-    if not yes and counts.keys() & RATINGS:
+    if not yes and counts.keys() & workflows.remove.RATINGS:
         tell(f"This would remove: {listing}.")
         if sys.stdin.isatty():
             yes = typer.confirm(
@@ -76,7 +78,7 @@ def remove(
 
 @with_store()
 def check(
-    store: ArrowStore,
+    store: "ArrowStore",
     repair: Annotated[
         bool, option("Accept edited inputs, and forget their results.", "--repair")
     ] = False,

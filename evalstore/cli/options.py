@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from evalstore.api import ArrowStore
+import evalstore
 
 
 class Format(StrEnum):
@@ -64,7 +64,7 @@ def with_store(*more: str, **defaults: Any) -> Callable[[Command], Command]:
         @functools.wraps(function)
         def command(**given: Any) -> None:
             shared = {name: given.pop(name) for name in names}
-            store = ArrowStore(shared.pop("db"), **shared)
+            store = evalstore.ArrowStore(shared.pop("db"), **shared)
             with store.lingering():
                 function(store, **given)
 

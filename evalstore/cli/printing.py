@@ -3,12 +3,16 @@
 import shutil
 import sys
 import textwrap
+from typing import TYPE_CHECKING
 
-import pyarrow as pa
 from rich.cells import cell_len, set_cell_size
 
 from evalstore.formats.writing.rendering import printable, render
-from evalstore.verdicts.choice import Choice
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+    from evalstore.verdicts.choice import Choice
 
 _NEIGHBOR_WIDTH = 38
 
@@ -21,11 +25,11 @@ def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def print_rows(rows: pa.Table, format: str) -> None:
+def print_rows(rows: "pa.Table", format: str) -> None:
     print(render(rows, format))
 
 
-def print_choices(choices: list[Choice], *, briefly: bool = False) -> None:
+def print_choices(choices: "list[Choice]", *, briefly: bool = False) -> None:
     width = min(shutil.get_terminal_size((100, 24)).columns, 100)
     for choice in choices:
         say(f"{'' if briefly else chr(10)}{choice.dataset} · {choice.question} {choice.answer}")
@@ -42,8 +46,10 @@ def print_choices(choices: list[Choice], *, briefly: bool = False) -> None:
             )
 
 
-def print_side_by_side(neighbors: pa.Table) -> None:
+def print_side_by_side(neighbors: "pa.Table") -> None:
     """One column for each vector set, as many at a time as the terminal has room for."""
+    import pyarrow as pa
+
     columns: dict[str, list[str]] = {}
     for row in neighbors.to_pylist():
         category = f"[{row['category']}] " if row["category"] else ""
@@ -58,9 +64,8 @@ def print_side_by_side(neighbors: pa.Table) -> None:
         table = {
             name: [_clip(c, width) for c in (columns[name] + [""] * depth)[:depth]] for name in some
         }
-        blocks.append(
-            render(pa.table([range(1, depth + 1), *table.values()], ["rank", *some]), "table")
-        )
+        columns_shown = [range(1, depth + 1), *table.values()]
+        blocks.append(render(pa.table(columns_shown, ["rank", *some]), "table"))
     print("\n\n".join(blocks))
 
 

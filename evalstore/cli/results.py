@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from evalstore.api import ArrowStore
+from evalstore import workflows
 from evalstore.cli.boards import print_board, print_board_as
 from evalstore.cli.options import (
     BaseUrl,
@@ -22,12 +22,14 @@ from evalstore.cli.options import (
 from evalstore.cli.printing import print_rows, print_side_by_side, say, tell
 from evalstore.formats.reading.header import fold_name
 from evalstore.formats.writing.rendering import to_json
-from evalstore.workflows.leaderboard import USUAL
+
+if TYPE_CHECKING:
+    from evalstore.api import ArrowStore
 
 
 @with_store()
 def leaderboard(
-    store: ArrowStore,
+    store: "ArrowStore",
     board: Annotated[
         str | None,
         typer.Argument(help="vectors, scorers, systems, metrics or raters; else the headlines."),
@@ -55,7 +57,11 @@ def leaderboard(
     # The headline view's metrics, such as human:relevance, are on no other board.
     if board is None and metric and not by and ":" not in "".join(filters["metric"]):
         board = "vectors"
-    usual = {name: [USUAL] for name in ("level", "measure") if not (filters[name] or by)}
+    usual = {
+        name: [workflows.leaderboard.USUAL]
+        for name in ("level", "measure")
+        if not (filters[name] or by)
+    }
     read: Callable[..., Any] = store.records if format == "table" else store.leaderboard
     rows = read(board, by=split(by), **filters | usual)
     if format == "table":
@@ -66,7 +72,7 @@ def leaderboard(
 
 @with_store()
 def sql(
-    store: ArrowStore,
+    store: "ArrowStore",
     query: Annotated[str, typer.Argument(help="One query. SHOW TABLES lists what there is.")],
     format: Output = Format.table,
 ) -> None:
@@ -97,7 +103,7 @@ _Board = Annotated[str | None, option("vectors, scorers or systems, if the names
 
 @with_store()
 def compare(
-    store: ArrowStore,
+    store: "ArrowStore",
     a: Annotated[str, typer.Argument(help="A vector set, scorer or system.")],
     b: Annotated[str, typer.Argument(help="Another of the same kind.")],
     metric: _Metrics = None,
@@ -135,7 +141,7 @@ def compare(
 
 @with_store()
 def gate(
-    store: ArrowStore,
+    store: "ArrowStore",
     candidate: Annotated[str, typer.Argument(help="A system, vector set or scorer.")],
     baseline: Annotated[str, typer.Argument(help="The one that it would replace.")],
     margin: Annotated[float, option("The drop that you can accept, in the metric's own unit.")],
@@ -173,7 +179,7 @@ def gate(
 
 @with_store()
 def neighbors(
-    store: ArrowStore,
+    store: "ArrowStore",
     id: Annotated[str, typer.Argument(help="An article's id.")],
     k: Annotated[int, option("How many neighbours.", "-k", "--k", min=1)] = 5,
     vector_set: Annotated[Names, option("Only these vector sets.", metavar="LIST")] = None,
@@ -191,7 +197,7 @@ def neighbors(
 
 @with_store("jobs")
 def report(
-    store: ArrowStore,
+    store: "ArrowStore",
     output: Annotated[Path, option("The file to write.", "--output", "-o")] = Path("report.html"),
     audit: Annotated[bool, option("Include the audit, which reads every article.")] = True,
     language: Annotated[str, option("en or ja.")] = "en",

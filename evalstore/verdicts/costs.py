@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
+from evalstore.formats.writing.rendering import amount
 from evalstore.store.session import Session
 
 _MONEY = re.compile("usd|eur|jpy|yen|cost|price|円|費")
@@ -56,7 +57,3 @@ class Costs:
 
     def told(self, entrant: str) -> str:
         return ", ".join(f"{self.shown(unit, entrant)} {unit}" for unit in self.by_unit)
-
-
-def amount(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"

@@ -17,6 +17,11 @@ COMMANDS = typer.main.get_command(app).commands
 OPTIONS = {"ingest": ReadOptions, "judge": JudgeOptions}
 
 
+def test_help_imports_no_numerical_library():
+    code = "import sys, evalstore.cli; print({'numpy', 'duckdb', 'pyarrow'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
 @pytest.mark.parametrize(
     ("command", "spared"),
     [

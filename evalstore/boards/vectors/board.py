@@ -33,6 +33,7 @@ _SLICED = ("neighbor_precision", "human_spearman", "human_ndcg")
 _DIVISIBLE = ("categories", "tags", "rated pairs")
 # A larger set is measured in this process, with its blocks of distances spread over the workers.
 _WHOLE_JOB_ARTICLES = 10_000
+_FEW_ARTICLES = 500
 
 
 class VectorBoard(Board):
@@ -44,7 +45,8 @@ class VectorBoard(Board):
         self._by_words = entrants.without_vectors(session)
         self._installed = registry.available(Metric)
         self._metrics = yardsticks.possible_metrics(session)
-        self._is_large = session.count(tables.splits, side="eval") > _WHOLE_JOB_ARTICLES
+        self.size = session.count(tables.splits, side="eval")
+        self._is_large = self.size > _WHOLE_JOB_ARTICLES
 
     def places(self, session: Session, request: Request) -> list[Key]:
         usable = [name for name, vector_set in self._sets.items() if vector_set.state.usable]
@@ -82,7 +84,11 @@ class VectorBoard(Board):
         return not self._metrics[key.metric].version
 
     def where(self, keys: list[Key], due: int) -> Place:
-        return Place.HERE if self._is_large or self._is_search(keys[0]) else Place.ANYWHERE
+        if self._is_large or self._is_search(keys[0]):
+            return Place.HERE
+        # A plugin may be slow, or may kill its process, so it always goes to a worker.
+        is_built_in = registry.is_built_in(self._metrics[keys[0].metric])
+        return Place.HERE if is_built_in and self.size <= _FEW_ARTICLES else Place.ANYWHERE
 
     def leaves_out(self, key: Key, request: Request) -> bool:
         is_unbuilt = key.entrant in self._sets and self._sets[key.entrant].state.due

@@ -9,13 +9,15 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import date, time
 from decimal import Decimal
 from itertools import chain
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import pyarrow as pa
 from rich.cells import cell_len, set_cell_size
 
 from evalstore.errors import UsageError
 from evalstore.formats.reading.cells import escape_formula
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _TEXT_WIDTH = 80
 _LIST_ITEMS = 6
@@ -43,7 +45,7 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\t", " "))
 
 
-def render(table: pa.Table, format: str) -> str:
+def render(table: "pa.Table", format: str) -> str:
     """The table as table, csv, json, markdown or latex, with no newline at the end."""
     if format not in RENDERERS:
         raise UsageError(f"--format {format} is not known. Use {', '.join(RENDERERS)}.")
@@ -103,7 +105,7 @@ def json_objects(rows: "pa.Table | pa.RecordBatch") -> Iterator[str]:
     return (to_json(dict(zip(keys, row, strict=True))) for row in python_rows(rows))
 
 
-def _json(table: pa.Table) -> str:
+def _json(table: "pa.Table") -> str:
     return "[" + ",\n ".join(json_objects(table)) + "]"
 
 
@@ -125,7 +127,7 @@ def csv_lines(rows: Iterable[Sequence[Any]]) -> Iterator[str]:
         yield line.getvalue().removesuffix("\r\n")
 
 
-def _csv(table: pa.Table) -> str:
+def _csv(table: "pa.Table") -> str:
     return "\n".join(csv_lines(chain([table.schema.names], python_rows(table))))
 
 
@@ -153,7 +155,7 @@ def render_columns(columns: Mapping[str, Sequence[Any]]) -> str:
     return _laid_out(list(columns), list(columns.values()), "simple", _clipped)
 
 
-def _of_arrow(table: pa.Table, style: str, spell: Callable[[str, str], str]) -> str:
+def _of_arrow(table: "pa.Table", style: str, spell: Callable[[str, str], str]) -> str:
     return _laid_out(table.schema.names, list(map(_python_values, table.columns)), style, spell)
 
 
@@ -195,3 +197,8 @@ RENDERERS: dict[str, Callable[["pa.Table"], str]] = {
     "markdown": lambda table: _of_arrow(table, "pipe", lambda t, _: _MARKDOWN.sub(r"\\\g<0>", t)),
     "latex": lambda table: _of_arrow(table, "latex_raw", lambda t, _: t.translate(_LATEX)),
 }
+
+
+def amount(value: float) -> str:
+    """A cost, with four digits or as a whole number."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
