@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from evalstore import devices, registry, web, workflows
 from evalstore.arguments import as_list, checked, endpoint_of, score_settings, split_moment
-from evalstore.boards.board import Asked
+from evalstore.boards.requests import Asked
 from evalstore.endpoints.endpoint import CONNECTION, Endpoint
 from evalstore.errors import UsageError
 from evalstore.formats.reading.options import ReadOptions
@@ -23,13 +23,13 @@ from evalstore.jobs.workers import Workers
 from evalstore.rating import journal
 from evalstore.store import catalog
 from evalstore.store.database import Database
-from evalstore.verdicts.choice import Choice
-from evalstore.verdicts.choices import of_datasets
-from evalstore.verdicts.gate import Decision
 from evalstore.workflows.leaderboard import BoardRows, leaderboard
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from evalstore.verdicts.choice import Choice
+    from evalstore.verdicts.gate import Decision
 
 Rows = TypeVar("Rows")
 StrPath = str | os.PathLike[str]
@@ -164,10 +164,9 @@ class Verbs(Generic[Rows]):
         return self.leaderboard(dataset=dataset)
 
     @checked()
-    def choices(self, *, dataset: str | None = None, language: str = "en") -> list[Choice]:
+    def choices(self, *, dataset: str | None = None, language: str = "en") -> "list[Choice]":
         """What to take and how sure that is, in the sentences that `score` ends with."""
-        with self._database.reading() as session:
-            return of_datasets(session, catalog.datasets(session, self._named(dataset)), language)
+        return workflows.choices.choices(self._database, self._named(dataset), language)
 
     def leaderboard(
         self,
@@ -345,7 +344,7 @@ class Verbs(Generic[Rows]):
         criterion: Names = None,
         level: str | None = None,
         by: Names = None,
-    ) -> Decision[Rows]:
+    ) -> "Decision[Rows]":
         """Whether the candidate is shown to be no worse than the baseline, give or take `margin`.
         The other arguments are those of `compare`."""
         names = candidate, baseline
@@ -354,7 +353,7 @@ class Verbs(Generic[Rows]):
             names, self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
         )
         decision = workflows.gate.gate(self._reading_runner(), asked, margin)
-        return Decision(decision.verdict, decision.message, self._rows(decision.checks))
+        return decision.with_checks(self._rows(decision.checks))
 
     @checked(*CONNECTION)
     def neighbors(

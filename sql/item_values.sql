@@ -2,6 +2,7 @@
 create view item_values as
 select dataset, board, concat_ws(':', metric, nullif(criterion, '')) as metric, entrant, item, value
 from items
-semi join (from result_states where state in ('done', 'apart') and sliced_by = '')
-    using (dataset, board, metric, criterion, entrant, run_id)
+semi join (
+    from result_states where state in ('done', 'apart') and sliced_by = '' and level in ('', 'summary')
+) using (dataset, board, metric, criterion, entrant, run_id)
 order by dataset, board, metric, entrant, item;

@@ -1,12 +1,12 @@
 """What the loop, `compare` and `gate` ask of a board. Only the first three methods are a must."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ClassVar
 
 from evalstore.boards.evidence import Evidence, Pair
+from evalstore.boards.requests import Asked, Request
 from evalstore.boards.slices import Of
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Place
@@ -19,35 +19,6 @@ from evalstore.store.states import State
 _ITEMS_PER_RESULT = 2000
 # So much work is done sooner than a worker can start.
 _LITTLE_WORK = 3_000_000
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a `score` is to rank."""
-
-    metrics: Sequence[str] | None = None
-    """None if it leaves the vector sets alone."""
-    scorers: Sequence[str] | None = None
-    """None if it leaves the summaries alone."""
-    levels: Sequence[str] = ()
-    measures: Sequence[str] = ()
-    """Besides the usual ones."""
-
-
-@dataclass(frozen=True)
-class Asked:
-    """Which two entrants to set against each other, and on what. Empty means the usual."""
-
-    names: tuple[str, str]
-    dataset: str
-    board: str | None = None
-    metrics: Sequence[str] = ()
-    """Vector metrics, measures of agreement, or the scorers that rank systems."""
-    criteria: Sequence[str] = ()
-    level: str | None = None
-    by: Sequence[str] = ()
-    strict: bool = False
-    """Whether what the first entrant lacks counts against it, as it does for a gate."""
 
 
 class Board(ABC):

@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from evalstore.boards.board import Asked, Board
+from evalstore.boards.board import Board
 from evalstore.boards.catalogue import BOARDS
-from evalstore.errors import EvalstoreError, UsageError, nearest
+from evalstore.boards.requests import Asked
+from evalstore.errors import EvalstoreError, UsageError, nearest, unknown
 from evalstore.formats.reading.header import fold_name
 from evalstore.stats.agreement import LEVELS
 from evalstore.store import entrants, results, tables
@@ -18,7 +19,9 @@ from evalstore.store.states import State
 def board(session: Session, asked: Asked) -> Board:
     """The one that --board names, or else the only one that has both entrants."""
     names = {name: set(entrants.on_board(session, name)) for name in BOARDS}
-    if asked.board in names:
+    if asked.board is not None:
+        if asked.board not in BOARDS:
+            raise unknown("board", asked.board, BOARDS)
         names[asked.board].update(session.counts(tables.results, "entrant", board=asked.board))
     fitting = [
         name for name in names if set(asked.names) <= names[name] and asked.board in (None, name)

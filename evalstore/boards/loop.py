@@ -3,7 +3,7 @@ measured in the right place, and saves the results with their items."""
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
@@ -14,10 +14,11 @@ import numpy as np
 import pyarrow as pa
 
 from evalstore.boards import slices
-from evalstore.boards.board import Board, Request
+from evalstore.boards.board import Board
 from evalstore.boards.catalogue import BOARDS
 from evalstore.boards.evidence import Evidence, Rows
-from evalstore.boards.slices import WHOLE, Slices
+from evalstore.boards.requests import Request
+from evalstore.boards.slices import WHOLE, Of, Slices
 from evalstore.jobs.job import Attempt, Job, Outcome, attempted, ended
 from evalstore.jobs.progress import Advance
 from evalstore.jobs.runner import Runner
@@ -92,53 +93,68 @@ def _due_tasks(session: Session, board: Board, places: list[Key]) -> list[_Task]
     def is_due(key: Key) -> bool:
         return states[key].due or key in earlier or board.is_unversioned(key)
 
-    grouped = defaultdict[tuple[str, str], dict[str, list[Key]]](lambda: defaultdict(list))
+    by_task = defaultdict[tuple[str, str], list[Key]](list)
     for key in places:
         task = board.task(key)
-        columns = grouped[task if board.is_joint else key.entrant, task]
-        columns[WHOLE].append(key)
-        if (of := board.slices_of(key)) and board.keeps_slices(key):
-            for by, names in kept_slices(of).items():
-                columns[by] += [key.within(by, name) for name in names]
+        name = task if board.is_joint else key.entrant
+        by_task[name, task].append(key)
 
     tasks = []
-    for (name, _), columns in grouped.items():
+    for (name, _), keys in by_task.items():
         due = {}
-        for by, keys in columns.items():
-            if due_keys := [key for key in keys if is_due(key)]:
-                due[by] = keys if board.is_joint else due_keys
-        wholes = {key.within(WHOLE, WHOLE) for keys in due.values() for key in keys}
+        for by, column_keys in _by_column(board, keys, kept_slices).items():
+            if due_keys := [key for key in column_keys if is_due(key)]:
+                due[by] = column_keys if board.is_joint else due_keys
+        wholes = {key.within(WHOLE, WHOLE) for due_keys in due.values() for key in due_keys}
         if due:
-            tasks.append(_Task(name, [key for key in columns[WHOLE] if key in wholes], due))
+            tasks.append(_Task(name, [key for key in keys if key in wholes], due))
     return tasks
 
 
+def _by_column(
+    board: Board, keys: list[Key], kept_slices: Callable[[Of], dict[str, list[str]]]
+) -> dict[str, list[Key]]:
+    """The keys themselves, and their places in the slices of each kept column."""
+    columns = {WHOLE: keys}
+    for key in keys:
+        of = board.slices_of(key)
+        if of and board.keeps_slices(key):
+            for by, names in kept_slices(of).items():
+                columns.setdefault(by, []).extend(key.within(by, name) for name in names)
+    return columns
+
+
 def _run(runner: Runner, board: Board, tasks: list[_Task], place: Place, advance: Advance) -> None:
+    with runner.temporary() as folder:
+        calls = _calls(runner, board, tasks, folder)
+        with closing(runner.workers.completed(calls, place)) as ends:
+            for (jobs, files), future in ends:
+                tried = ended(future)
+                outcomes = tried.value or [Outcome.of(tried)] * len(jobs)
+                for job, outcome in zip(jobs, outcomes, strict=True):
+                    runner.finish(job, outcome)
+                for file in files:
+                    file.unlink(missing_ok=True)
+                advance(1)
+                runner.store_now_and_then()
+
+
+def _calls(
+    runner: Runner, board: Board, tasks: list[_Task], folder: Path
+) -> Iterator[tuple[Any, partial[Attempt[list[Outcome]]]]]:
+    """For each task: its jobs with its files, and the call that gives those jobs' outcomes."""
     read_slices = cache(partial(Slices.read, runner.database, board.dataset))
-
-    def calls() -> Iterator[tuple[Any, partial[Attempt[list[Outcome]]]]]:
-        gathered = board.gather(runner, [task.keys for task in tasks], folder)
-        for task, evidence in zip(tasks, gathered, strict=True):
-            jobs = []
-            cuts = []
-            for by, keys in task.due.items():
-                column = read_slices(board.slices_of(keys[0]), by)
-                jobs.append(_job(board, task.name, keys, evidence, column.inputs))
-                cuts.append(_cuts(keys, column.rows(evidence.ids)))
-            without_files = replace(evidence, files=())
-            call = partial(_measure, without_files, cuts, board.has_many_draws, *evidence.files)
-            yield (jobs, evidence.files), attempted(call)
-
-    with runner.temporary() as folder, closing(runner.workers.completed(calls(), place)) as ends:
-        for (jobs, files), future in ends:
-            tried = ended(future)
-            outcomes = tried.value or [Outcome.of(tried)] * len(jobs)
-            for job, outcome in zip(jobs, outcomes, strict=True):
-                runner.finish(job, outcome)
-            for file in files:
-                file.unlink(missing_ok=True)
-            advance(1)
-            runner.store_now_and_then()
+    gathered = board.gather(runner, [task.keys for task in tasks], folder)
+    for task, evidence in zip(tasks, gathered, strict=True):
+        jobs = []
+        cuts = []
+        for by, keys in task.due.items():
+            column = read_slices(board.slices_of(keys[0]), by)
+            jobs.append(_job(board, task.name, keys, evidence, column.inputs))
+            cuts.append(_cuts(keys, column.rows(evidence.ids)))
+        without_files = replace(evidence, files=())
+        call = partial(_measure, without_files, cuts, board.has_many_draws, *evidence.files)
+        yield (jobs, evidence.files), attempted(call)
 
 
 def _job(board: Board, name: str, keys: list[Key], evidence: Evidence, inputs: set[Input]) -> Job:

@@ -8,8 +8,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from evalstore import registry
-from evalstore.boards.board import Board, Request
+from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence, Rows
+from evalstore.boards.requests import Request
 from evalstore.boards.vectors.board import VectorBoard
 from evalstore.jobs.runner import Runner
 from evalstore.registry import Metric

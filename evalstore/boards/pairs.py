@@ -10,8 +10,9 @@ from functools import cache, partial
 from itertools import groupby
 
 from evalstore.boards import choosing, slices
-from evalstore.boards.board import Asked, Board
+from evalstore.boards.board import Board
 from evalstore.boards.evidence import Pair
+from evalstore.boards.requests import Asked
 from evalstore.boards.slices import WHOLE, Slices
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.formats.reading.header import fold_name

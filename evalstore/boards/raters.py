@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from evalstore.boards.board import Board, Request
+from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence, Rows
+from evalstore.boards.requests import Request
 from evalstore.jobs.runner import Runner
+from evalstore.notes import Note
 from evalstore.stats.agreement import LEVELS
-from evalstore.stats.estimate import Estimate
+from evalstore.stats.estimate import INAPPLICABLE, Estimate
 from evalstore.stats.raters import krippendorff_alpha, rater_agreement
 from evalstore.store import tables
 from evalstore.store.reader import Reader
@@ -103,7 +105,11 @@ class _SummaryRatings(Evidence):
         values = np.asarray(self.ratings["value"], float)
         estimates = {}
         for key in keys:
-            if key.metric in _IS_ORDINAL:
+            if key.metric in _IS_ORDINAL and len(np.unique(values)) <= 2:
+                # With two values, every level of measurement gives the same.
+                nominal = _alpha(key, units, values).noted(Note("nominal"))
+                estimates[key] = INAPPLICABLE if _IS_ORDINAL[key.metric] else nominal
+            elif key.metric in _IS_ORDINAL:
                 estimates[key] = _alpha(key, units, values)
             else:
                 estimates[key] = rater_agreement(

@@ -5,8 +5,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
-from rich import console, progress
-
 from evalstore.formats.writing.rendering import printable
 
 Advance = Callable[[int], None]
@@ -66,6 +64,8 @@ class Progress:
 
 @contextmanager
 def _bar(label: str, total: int | None) -> Iterator[Advance]:
+    from rich import console, progress
+
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

@@ -3,10 +3,9 @@
 from pathlib import Path
 
 from evalstore import registry
-from evalstore.inputs import languages
 from evalstore.jobs.runner import Runner
 from evalstore.makers.vectors.recipes import Recipe
-from evalstore.store import catalog, entrants
+from evalstore.store import catalog, entrants, languages
 from evalstore.text.tokens import Tokenizer
 
 

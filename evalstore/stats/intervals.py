@@ -47,7 +47,10 @@ def with_share_interval(value: float, deviations: Array, n: int, ceiling: float 
 
 
 def mean_of_items(values: Array, *, resamples: int, seed: int) -> Estimate:
-    """Of independent items, such as queries, with a padded interval and draws that others share."""
+    """The mean of independent items, such as queries, with a padded interval and draws.
+
+    Two such estimates are paired by position, so every entrant needs the same items in one order.
+    """
     n, mean = len(values), float(values.mean())
     if not resamples or n < 2:
         return Estimate(mean, n=n)

@@ -18,9 +18,10 @@ from evalstore.store.states import State
 _COARSE_STEPS = 1023
 # For each table of details, what a result must be for a row to belong to it.
 _DETAILS = {
-    tables.items: (
-        "metric = items.metric and criterion = items.criterion and entrant = items.entrant"
-    ),
+    tables.items: """
+        metric = items.metric and criterion = items.criterion and entrant = items.entrant
+        and level in ('', 'summary')
+    """,
     tables.category_results: "metric = category_results.metric",
     tables.neighbor_shares: "metric = 'neighbor_precision'",
 }

@@ -11,7 +11,7 @@ from evalstore.verdicts.among_scorers import among_scorers
 from evalstore.verdicts.choice import SENTENCES, Choice
 from evalstore.verdicts.costs import Costs
 from evalstore.verdicts.leaks import Leaks
-from evalstore.verdicts.rankings import Ranking, read
+from evalstore.verdicts.rankings import Ranking
 from evalstore.verdicts.words import Words
 
 _WRITTEN = """
@@ -20,12 +20,6 @@ _WRITTEN = """
         and system not in (select system from summarizers where dataset = :dataset)
     group by system order by system
 """
-
-
-def of_datasets(session: Session, datasets: list[str], language: str) -> list[Choice]:
-    say = Words(language)
-    rankings = read(session, datasets, say)
-    return [choice for name in datasets for choice in choose(session.on(name), rankings[name], say)]
 
 
 def choose(

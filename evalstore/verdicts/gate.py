@@ -12,6 +12,7 @@ from evalstore.stats.significance import rounded
 from evalstore.stats.student import ALPHA, Student
 
 Rows = TypeVar("Rows")
+Other = TypeVar("Other")
 Check = dict[str, Any]
 _EXIT_CODES = {Verdict.PASS: 0, Verdict.FAIL: 3, Verdict.UNDECIDED: 4}
 _CLAIMS = {
@@ -43,6 +44,9 @@ class Decision(Generic[Rows]):
     @property
     def exit_code(self) -> int:
         return _EXIT_CODES[self.verdict]
+
+    def with_checks(self, checks: Other) -> "Decision[Other]":
+        return Decision(self.verdict, self.message, checks)
 
 
 def decide(pairs: list[Pair], names: tuple[str, str], margin: float) -> Decision[pa.Table]:

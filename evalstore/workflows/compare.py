@@ -5,9 +5,10 @@ from itertools import groupby
 import numpy as np
 import pyarrow as pa
 
-from evalstore.boards.board import Asked, Board
+from evalstore.boards.board import Board
 from evalstore.boards.evidence import Pair
 from evalstore.boards.pairs import pairs
+from evalstore.boards.requests import Asked
 from evalstore.jobs.runner import Runner
 from evalstore.notes import joined, worded
 from evalstore.stats.significance import holm

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import pyarrow as pa
 
-from evalstore.boards.board import Asked
 from evalstore.boards.pairs import pairs
+from evalstore.boards.requests import Asked
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.jobs.runner import Runner
 from evalstore.rating import journal

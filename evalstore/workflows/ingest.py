@@ -12,7 +12,7 @@ from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.options import ReadOptions, pairs
 from evalstore.formats.reading.problems import Context
 from evalstore.formats.reading.sources import Source, path_of
-from evalstore.inputs import KINDS, languages
+from evalstore.inputs import KINDS
 from evalstore.inputs.criteria import Scale
 from evalstore.inputs.judgments import Judgments
 from evalstore.inputs.kind import StoreOptions
@@ -24,7 +24,7 @@ from evalstore.inputs.vectors import QueryVectors, Vectors
 from evalstore.jobs.progress import Progress
 from evalstore.makers.vectors import split
 from evalstore.rating import journal
-from evalstore.store import catalog, tables
+from evalstore.store import catalog, languages, tables
 from evalstore.store.arrow_files import read_arrow
 from evalstore.store.database import Database
 from evalstore.store.session import Session

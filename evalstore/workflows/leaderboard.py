@@ -66,7 +66,8 @@ def leaderboard(
     session: Session, datasets: list[str], board: str | None, by: Sequence[str], given: Filters
 ) -> BoardRows:
     if board not in VIEWS and not session.first(tables.results, board=board):
-        raise unknown("board", board, [name for name in VIEWS if name])
+        known = dict.fromkeys([*filter(None, VIEWS), *session.counts(tables.results, "board")])
+        raise unknown("board", board, known)
     filters = {name: values for name, values in given.items() if values and "all" not in values}
     if "criterion" in filters:
         filters["criterion"] = [fold_name(name) for name in filters["criterion"]]

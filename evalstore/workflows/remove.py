@@ -8,12 +8,12 @@ import pyarrow as pa
 
 from evalstore.errors import UsageError
 from evalstore.formats.reading.header import fold_name
-from evalstore.inputs import KINDS, languages
+from evalstore.inputs import KINDS
 from evalstore.inputs.ratings import Rating
 from evalstore.jobs.progress import Progress
 from evalstore.makers.vectors import models, split
 from evalstore.rating import journal
-from evalstore.store import catalog, digests, sources, spool, tables, tiers
+from evalstore.store import catalog, digests, languages, sources, spool, tables, tiers
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.tables import TABLES

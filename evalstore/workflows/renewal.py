@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from evalstore import registry
 from evalstore.boards import slices
-from evalstore.boards.board import Request
 from evalstore.boards.loop import fill_all
+from evalstore.boards.requests import Request
 from evalstore.boards.vectors import yardsticks
 from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner

@@ -16,7 +16,7 @@ _COLUMNS = ("dataset", "kind", "name", "count", "state", "note")
 _SCHEMA = pa.schema(dict.fromkeys(_COLUMNS, pa.string()) | {"count": pa.int64()})
 _BOARDS = """
     select board, count(rank), count(*) filter (state in ('pending', 'outdated')) from standings
-    where dataset = :dataset and board in (select board from entrants) group by board
+    where dataset = :dataset and board not in ('metrics', 'raters') group by board
     order by board != 'vectors', board
 """
 _Line = tuple[str, str | None, int | None, str, str | None]

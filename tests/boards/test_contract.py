@@ -101,6 +101,19 @@ def test_a_value_is_the_mean_of_its_items_as_a_whole_and_in_each_slice(scored, s
             assert means.loc[place].tolist() == pytest.approx([row.value, row.n], abs=1e-7), place
 
 
+def test_entrants_that_are_paired_by_position_have_the_same_items(scored, standings):
+    item_lists = """
+        select count(distinct listed) from (
+            select dataset, metric, criterion, list(item order by items.rowid) as listed
+            from items join results using (dataset, board, metric, criterion, entrant, run_id)
+            where board = ? and results.items is not null and state = 'done'
+            group by dataset, metric, criterion, entrant
+        )
+        group by dataset, metric, criterion
+    """
+    assert set(scored.column(item_lists, standings["board"].iloc[0])) <= {1}
+
+
 def test_compare_and_gate_give_the_boards_own_figures(scored, standings):
     board = standings["board"].iloc[0]
     ranked = standings[standings["rank"].notna()]
@@ -110,7 +123,9 @@ def test_compare_and_gate_give_the_boards_own_figures(scored, standings):
     rankings = {ranking[:2]: (ranking, rows) for ranking, rows in wholes if len(rows) > 1}
     assert rankings or standings["entrant"].nunique() == 1
     for (dataset, metric, criterion, level), rows in rankings.values():
-        a, b = rows.sort_values(["rank", "entrant"])["entrant"].iloc[[0, -1]]
+        # A scorer with gaps is compared on the summaries that both score, and says so.
+        complete = rows[rows["entrant"] != "patchy"]
+        a, b = complete.sort_values(["rank", "entrant"])["entrant"].iloc[[0, -1]]
         has_slices = (dataset, metric, criterion, level, "city", a) in values.index
         asked = {"dataset": dataset, "board": board, "metric": metric, "level": level or None}
         asked |= {"criterion": criterion or None, "by": "desk" if has_slices else None}

@@ -5,6 +5,8 @@ from scipy.stats import spearmanr, ttest_rel
 from sklearn.metrics import silhouette_samples
 from sklearn.preprocessing import normalize
 
+from evalstore import Metric, registry
+
 
 def test_an_articles_item_is_scikit_learns_silhouette(news):
     rows = news.sql(
@@ -73,3 +75,43 @@ def test_a_third_systems_gaps_never_move_two_complete_ones(open_store, tmp_path,
     if not binary:
         a, b = (rows.loc[rows["system"] == system, "judge"] for system in "ab")
         assert pair.p == pytest.approx(ttest_rel(a, b).pvalue, rel=1e-6)
+
+
+def test_items_do_not_return_with_a_run_that_other_levels_kept(briefs):
+    for options in ({"seed": 0}, {"seed": 1, "level": "summary"}, {"seed": 0}):
+        briefs.score(scorer="js1", **options)
+    repeated = "select count(*) - count(distinct (board, metric, entrant, item)) from item_values"
+    assert briefs.value(repeated) == 0
+
+
+def test_a_third_system_cannot_fill_the_gaps_of_a_gates_baseline(store):
+    rng = np.random.default_rng(0)
+    base = rng.uniform(0.4, 0.6, 200)
+    values = {"base": base.copy(), "new": base - rng.normal(0.03, 0.002, 200), "other": base.copy()}
+    for system, value in (("base", np.nan), ("new", 1), ("other", 0)):
+        values[system][:10] = value
+    rows = pd.DataFrame(values).melt(var_name="system", value_name="judge", ignore_index=False)
+    rows = rows.assign(topic=rows.index.astype(str), text="A summary.").dropna()
+    store.ingest("summaries", rows, score="judge")
+    store.score(scorer="judge")
+    assert store.gate("new", "base", margin=0.02, scorer="judge").verdict == "fail"
+
+
+def test_sets_are_compared_in_slices_though_a_plugin_metric_is_away(news, monkeypatch):
+    spread = Metric("spread", lambda vectors, labels: float(vectors.std()), version="1")
+    news.score(metric=[spread, "neighbor_precision"], by="category")
+    monkeypatch.setattr(registry, "_registered", {})
+    rows = news.compare("given", "tfidf", metric=["spread", "neighbor_precision"], by="category")
+    assert set(rows["slice"].dropna()) == {"c0", "c1", "c2"}
+
+
+def test_two_values_get_one_alpha(store):
+    rows = [
+        {"topic": f"t{n}", "system": "a", "text": "A.", "rater": rater, "ok": n % (2 + more) % 2}
+        for n in range(12)
+        for more, rater in enumerate("xy")
+    ]
+    store.ingest("summaries", rows, judgment="ok")
+    store.score(scorer="length")
+    alphas = "select measure, note from rater_agreement where level is null"
+    assert store.rows(alphas) == [("krippendorff_alpha", "nominal")]

@@ -45,7 +45,9 @@ def test_outside_scorers_that_are_lower_is_better_or_have_gaps(briefs):
     assert "gappy" in briefs.ranked("scorer_leaderboard", "scorer")
     assert "ndcg_jk" in briefs.ranked("scorer_leaderboard", "measure")
     assert set(briefs.compare("loss", "model_judge")["p"]) == {1}
-    assert briefs.compare("gappy", "model_judge")["p"].min() > 0.3
+    shared = briefs.compare("gappy", "model_judge")
+    assert set(shared["difference"]) == {0}
+    assert shared["verdict"].str.contains("on the summaries both score").all()
 
 
 def test_compare_gives_the_boards_own_values(briefs):

@@ -11,7 +11,7 @@ from evalstore.boards.scorers.judged import Judged
 from evalstore.boards.values import Scored, bias_notes
 from evalstore.makers.scorers.catalogue import BASELINE
 from evalstore.notes import Note, Notes, joined
-from evalstore.stats.agreement import MEASURES_AT
+from evalstore.stats.agreement import ALL_MEASURES
 from evalstore.stats.estimate import INAPPLICABLE, Estimate
 from evalstore.stats.measures import DISCOUNTS
 from evalstore.stats.observations import MAY_LACK
@@ -42,8 +42,6 @@ class Agreements(Evidence):
     scorers: dict[str, Scored]
     _matrices: dict[tuple[str, str], np.ndarray] = field(default_factory=dict)
     _by_topic: dict[tuple[str, str], dict[str, np.ndarray]] = field(default_factory=dict)
-    _at_summary_level: set[str] = field(default_factory=set)
-    """The measures that were taken there."""
 
     @classmethod
     def of(cls, judged: Judged, scorers: list[Scored], inputs: set[Input]) -> Self:
@@ -65,8 +63,6 @@ class Agreements(Evidence):
             measures = [key.metric for key in alike]
             taken = self.judged.estimates(self._scores(alike[0]), criterion, level, measures, rows)
             estimates |= {key: self._entered(key, taken[key.metric], rows) for key in alike}
-            if level == "summary":
-                self._at_summary_level.update(measures)
         return estimates
 
     def items(self, key: Key) -> Items | None:
@@ -74,21 +70,21 @@ class Agreements(Evidence):
         if key.level != "summary":
             return None
         if (key.entrant, key.criterion) not in self._by_topic:
-            measures = [name for name in MEASURES_AT["summary"] if name in self._at_summary_level]
-            by_topic = self.judged.by_topic(self._scores(key), key.criterion, measures)
+            by_topic = self.judged.by_topic(self._scores(key), key.criterion, ALL_MEASURES)
             self._by_topic[key.entrant, key.criterion] = by_topic
         return Items.present(self._by_topic[key.entrant, key.criterion][key.metric])
 
     def versus(self, key: Key, rival: str, rows: Rows) -> Pair | None:
-        """Each as the board has it. If one lacks too much for that, on the summaries both score."""
+        """Two scorers on the summaries that both score. With no gaps, that is the board's figure.
+
+        On its own summaries, a judge would gain by refusing the hard ones.
+        """
         keys = key, key.of(rival)
         gaps, rival_gaps = (self._gaps(side, rows) for side in keys)
         if rows is not None and not gaps.total:
             return None
-        sides = [self._scores(side) for side in keys]
-        if gaps.are_too_many or rival_gaps.are_too_many:
-            either_lacks = np.isnan(sides[0] + sides[1])
-            sides = [np.where(either_lacks, np.nan, scores) for scores in sides]
+        either_lacks = np.isnan(self._scores(keys[0]) + self._scores(keys[1]))
+        sides = [np.where(either_lacks, np.nan, self._scores(side)) for side in keys]
         a, b = (
             self.judged.estimates(scores, key.criterion, key.level, [key.metric], rows)[key.metric]
             for scores in sides
@@ -98,6 +94,8 @@ class Agreements(Evidence):
         pair = Pair.of_draws(key, a, b, key.metric not in self.lower_is_better)
         if gaps.are_too_many:
             return replace(pair, at_worst=None).remarked(Note("about", name=key.entrant), gaps.note)
+        if gaps.lacking or rival_gaps.lacking:
+            return pair.remarked(Note("on_shared_summaries"))
         return pair
 
     def _scores(self, key: Key) -> np.ndarray:

@@ -4,13 +4,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from evalstore.boards import values
-from evalstore.boards.board import Asked, Board, Request
+from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence
+from evalstore.boards.requests import Asked, Request
 from evalstore.boards.scorers.agreements import Agreements
 from evalstore.boards.scorers.judged import PAIRWISE, Judged
 from evalstore.boards.slices import Of
 from evalstore.jobs.runner import Runner
 from evalstore.stats.agreement import LEVELS, MEASURES, MEASURES_AT, OF_POINTS
+from evalstore.stats.estimate import Estimate
 from evalstore.store import catalog, headlines, results, tables
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key
@@ -93,6 +95,10 @@ class ScorerBoard(Board):
 
     def lacks_a_headline(self, session: Session, keys: list[Key]) -> bool:
         return bool({*self._rated, *self._compared} - {key.criterion for key in keys})
+
+    def needs_evidence(self, key: Key, a: Estimate | None, b: Estimate | None) -> bool:
+        """The stored draws are coarse, and do not say which summaries either scorer lacks."""
+        return True
 
     def gather_pair(
         self, runner: Runner, tasks: list[list[Key]], folder: Path, asked: Asked

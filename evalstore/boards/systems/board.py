@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from evalstore.boards import values
-from evalstore.boards.board import Asked, Board, Request
+from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence
+from evalstore.boards.requests import Asked, Request
 from evalstore.boards.slices import Of
 from evalstore.boards.systems import sources
 from evalstore.boards.systems.gaps import Gaps

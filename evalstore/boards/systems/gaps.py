@@ -78,6 +78,10 @@ class Gaps:
         """The pair with its test `at_worst`, and a remark on what was assumed."""
         if isinstance(observations, Preferences):
             return self._head_to_head(pair, observations, tested, rows)
+        if observations.complete:
+            # What other systems score must not stand in for a gap of the baseline's.
+            observations = observations.among([self.candidate, self.baseline])
+            pair = replace(pair, versus=tested(observations))
         pair = self._with_worst_values(pair, observations, tested)
         if by_people and rows is None:
             return self._unless_unrated(pair, observations)
@@ -136,7 +140,9 @@ class Gaps:
         if len(meetings.values):
             choices = meetings
         criterion = pair.key.metric.partition(":")[2]
-        unseen = np.union1d(self.without_text, self.replaced.get(criterion, self.without_text))
+        unseen = self.without_text
+        if criterion in self.replaced:
+            unseen = np.union1d(unseen, self.replaced[criterion])
         if rows is not None:
             unseen = np.intersect1d(unseen, rows)
         at_worst = tested(choices.with_worst(a, b, unseen, 0)).gap.test

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from evalstore.boards.board import Asked
 from evalstore.boards.evidence import Pair
+from evalstore.boards.requests import Asked
 from evalstore.boards.vectors import searches, seeds
 from evalstore.notes import Note, joined
 from evalstore.stats.estimate import Estimate

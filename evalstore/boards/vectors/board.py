@@ -5,8 +5,9 @@ from itertools import starmap
 from pathlib import Path
 
 from evalstore import registry
-from evalstore.boards.board import Asked, Board, Request
+from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence, Pair
+from evalstore.boards.requests import Asked, Request
 from evalstore.boards.slices import Of
 from evalstore.boards.vectors import asides, measures, searches, searching, yardsticks
 from evalstore.jobs.runner import Runner
@@ -45,6 +46,9 @@ class VectorBoard(Board):
         self._by_words = entrants.without_vectors(session)
         self._installed = registry.available(Metric)
         self._metrics = yardsticks.possible_metrics(session)
+        self._stored_in_slices = session.counts(
+            tables.results, "metric", "sliced_by != ''", board=self.name
+        )
         self.size = session.count(tables.splits, side="eval")
         self._is_large = self.size > _WHOLE_JOB_ARTICLES
 
@@ -77,7 +81,8 @@ class VectorBoard(Board):
         metric = self._metrics.get(key.metric)
         if metric and metric.needs == "queries":
             return "query"
-        is_away = key.metric not in self._installed
+        # A plugin that is away keeps the slices that it has.
+        is_away = key.metric not in self._installed and key.metric in self._stored_in_slices
         return "article" if is_away or key.metric in _SLICED or self._is_search(key) else None
 
     def is_unversioned(self, key: Key) -> bool:

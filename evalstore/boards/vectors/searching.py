@@ -94,7 +94,7 @@ class Gatherer:
         vector_set = self._sets.get(name)
         parent = vector_set.parents[0] if vector_set and vector_set.parents else None
         has_model = vector_set is None or bool(self._sets[parent or name].recipe)
-        search, lacking, inputs = self._search(needs, parent if needs == "parent" else None)
+        search, parent_lacks, inputs = self._search(needs, parent if needs == "parent" else None)
         with self._runner.reading(self._dataset) as session:
             reader = Reader(session, set(inputs))
             resampling = reader.resampling()
@@ -107,14 +107,16 @@ class Gatherer:
         }
         if (needs == "parent" and not parent) or (needs == "titles" and not has_model):
             return NoEvidence(why=INAPPLICABLE, **common)
-        if not lacking and not len(search.queries):
+        if parent_lacks:
+            return NoEvidence(why=Estimate.undefined(parent_lacks, unranked="incomplete"), **common)
+        if not len(search.queries):
             return NoEvidence(why=Estimate.undefined(Note("no_query")), **common)
 
-        if not lacking:
-            if vector_set:
-                find, common["files"], lacking = self._vectors(name, search, needs, reader.inputs)
-            else:
-                find, common["files"] = _by_keywords, (self._words(name, needs, reader.inputs),)
+        if vector_set:
+            find, files, lacking = self._vectors(name, search, needs, reader.inputs)
+        else:
+            find, files, lacking = _by_keywords, (self._words(name, needs, reader.inputs),), ()
+        common["files"] = files
         if lacking:
             if not has_model and lacking[-1].code == "lacks_queries":
                 lacking += (Note("ingest_queries"),)
