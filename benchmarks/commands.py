@@ -1,4 +1,4 @@
-"""How long a user waits for the everyday commands, beside release 0.1.0 with the same libraries."""
+"""How long a user waits for the everyday commands, beside release 0.2.0 with the same libraries."""
 
 import subprocess
 import sys
@@ -12,7 +12,7 @@ from benchmarks.harness import Row, timed
 from evalstore import Store
 from evalstore.workflows.demo import EXAMPLES
 
-ROOT, RELEASED = Path(__file__).parents[1], "85ff4ca"
+ROOT, RELEASED = Path(__file__).parents[1], "c5f94d0"
 KINDS = ("articles", "summaries", "references", "judgments")
 
 
@@ -53,7 +53,7 @@ def everyday(pythons: list[object], data: Path, folder: Path) -> list[Row]:
                 [seconds(p, verb, "--db", folder / f"{name}-{n}.duckdb") for n, p in sides]
             )
         ours, theirs = map(min, zip(*times, strict=True))
-        return Row(work, ours, "0.1.0", theirs)
+        return Row(work, ours, "0.2.0", theirs)
 
     sides = list(enumerate(pythons))
     for side, python in sides:

@@ -14,7 +14,7 @@ import pandas as pd
 
 from benchmarks.harness import Row, timed, timed_command, timed_evalstore
 from evalstore import Store
-from evalstore.jobs.workers import Workers
+from evalstore.jobs.workers import Workers, one_core
 from evalstore.vectors.matrix import FileMatrix, blocks, unit_length
 from evalstore.vectors.metrics.retrieval import Judgments, by_vectors, ndcg
 
@@ -81,7 +81,7 @@ def against_faiss(folder: Path) -> Row:
         Judgments(np.arange(QUERIES), rows, np.ones(QUERIES), len(vectors)),
         Workers(None, None),
     )
-    with workers.here():
+    with one_core():
         ours, found = timed(lambda: by_vectors(judged, queries, matrix, workers.starmap))
     (index := faiss.IndexFlatIP(DIMENSIONS)).add(vectors)
     theirs, (_, top) = timed(lambda: index.search(queries, 100))

@@ -125,6 +125,8 @@ articles = _table(
     digest="articles",
     called="articles",
 )
+# Which of several outputs for one topic a row is about. NULL where there is just one.
+_SAMPLE = _of(INTEGER, "sample?", derived=True)
 earlier_summaries = _table(
     "earlier_summaries",
     _of(TEXT, "topic", "system", "text_digest") + _of(TEXT, "text", bulky=True),
@@ -133,7 +135,7 @@ earlier_summaries = _table(
 summaries = _table(
     "summaries",
     _of(TEXT, "topic", "system") + _of(TEXT, "text?", bulky=True) + _of(TEXT, "text_digest"),
-    _of(TEXT, "original_text?", bulky=True),
+    _of(TEXT, "original_text?", bulky=True) + _SAMPLE,
     identity=("topic", "system"),
     history=earlier_summaries,
     digest="summaries",
@@ -152,7 +154,7 @@ judgments = _table(
     "stored_judgments",
     _of(TEXT, "topic", "system", "criterion", "rater?") + _of(NUMBER, "value"),
     _of(TEXT, "text_digest") + _of(FLAG, "superseded", "blind"),
-    _GIVEN_AGAINST,
+    _GIVEN_AGAINST + _SAMPLE,
     digest="stored judgments",
     called="judgments",
 )
@@ -186,7 +188,7 @@ labels = _table(
 imported_scores = _table(
     "imported_scores",
     _of(TEXT, "topic", "system", "scorer") + _of(NUMBER, "value") + _of(TEXT, "text_digest"),
-    _GIVEN_AGAINST,
+    _GIVEN_AGAINST + _SAMPLE,
     identity=("topic", "system", "scorer", "text_digest", "sources_digest"),
     member="scorer",
     called="imported scores",
@@ -222,6 +224,11 @@ relevance = _table(
     identity=("query", "article"),
     digest="relevance",
     called="relevance labels",
+)
+found_articles = _table(
+    "found_articles",
+    _of(TEXT, "vector_set") + _of(TEXT, "query", "article", names=None) + _of(NUMBER, "score"),
+    identity=("vector_set", "query", "article"),
 )
 related = _table(
     "related",

@@ -50,6 +50,16 @@ create table system_versions (
 comment on table system_versions is
     'The systems that are one version of another: system is family@version.';
 
+create table found_articles (
+    dataset varchar not null,
+    vector_set varchar not null,
+    query varchar not null,
+    article varchar not null,
+    score double not null check (isfinite(score))
+);
+comment on table found_articles is
+    'What an entrant that is a list of results, and has no vectors, found for each query.';
+
 create table items (
     dataset varchar not null,
     board varchar not null,
@@ -70,6 +80,7 @@ drop table query_values;
 """
 
 _NEW_COLUMNS = """
+alter table summaries add column sample integer;
 alter table replies add column model varchar;
 alter table graders add column answered_by varchar;
 alter table vector_sets add column answered_by varchar;
@@ -90,7 +101,8 @@ _RATINGS = {
         value double not null check (isfinite(value)),
         text_digest varchar not null,
         superseded boolean not null,
-        blind boolean not null default false
+        blind boolean not null default false,
+        sample integer
         """,
     ),
     "stored_preferences": (
@@ -112,7 +124,8 @@ _RATINGS = {
         system varchar not null,
         scorer varchar not null,
         value double not null check (isfinite(value)),
-        text_digest varchar not null
+        text_digest varchar not null,
+        sample integer
         """,
     ),
 }
