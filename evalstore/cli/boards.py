@@ -73,9 +73,8 @@ class _Rankings:
     def _lines(self, key: tuple[str, ...], rows: list[Row]) -> Iterator[str]:
         shown = rows
         if self._top and len(rows) > self._top:
-            baselines = {row["name"] for row in self._store.sql(_BASELINES).to_pylist()}
             shown = rows[: self._top]
-            shown += [row for row in rows[self._top :] if row[self._entrant] in baselines]
+            shown += [row for row in rows[self._top :] if row[self._entrant] in self._baselines]
         notes = [(row["note"] or "").split("; ") for row in rows if row["value"] is not None]
         notes = notes or [(row["note"] or "").split("; ") for row in rows]
         common = [part for part in notes[0] if part and all(part in each for each in notes)]
@@ -120,6 +119,10 @@ class _Rankings:
                     found["s/1k"][row["vector_set"]] = round(row["seconds"])
                     found["tokens/1k"][row["vector_set"]] = round(row["tokens"])
         return {title: list(map(cells.get, names)) for title, cells in found.items()}
+
+    @cached_property
+    def _baselines(self) -> list[str]:
+        return list(self._store.sql(_BASELINES)["name"].to_pylist())
 
     @cached_property
     def _costs(self) -> list[Row]:
