@@ -7,6 +7,7 @@ each item. So all draws are one matrix product, where computing each afresh woul
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from evalstore.stats.correlation import Array, partial
 
@@ -62,7 +63,16 @@ def rate(hits: Array, among: Array) -> Measured:
 
 def mean_above(keys: Array, values: Array) -> Array:
     """For each key, the sum of the values at greater keys and half those at equal ones, over n."""
-    groups = np.unique(keys, return_inverse=True)[1]
-    sums = np.bincount(groups, values)
-    above: Array = (sums.sum() - np.cumsum(sums) + sums / 2)[groups] / len(keys)
+    return mean_above_ranks(dense_ranks(keys), values)
+
+
+def dense_ranks(keys: Array) -> NDArray[np.int64]:
+    """0 for the least key, 1 for the next, and so on. Equal keys get the same."""
+    return np.unique(keys, return_inverse=True)[1]
+
+
+def mean_above_ranks(ranks: NDArray[np.int64], values: Array) -> Array:
+    """`mean_above`, for keys whose `dense_ranks` are at hand."""
+    sums = np.bincount(ranks, values)
+    above: Array = (sums.sum() - sums.cumsum() + sums / 2)[ranks] / len(ranks)
     return above

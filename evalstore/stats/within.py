@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from evalstore.stats import influence
 from evalstore.stats.correlation import Array
-from evalstore.stats.influence import Measured, mean_above
+from evalstore.stats.influence import Measured, dense_ranks, mean_above_ranks
 
 Systems = Sequence[NDArray[np.int64]]
 
@@ -24,16 +24,18 @@ def pearson(x: Array, y: Array, systems: Systems) -> Measured:
 
 def spearman(x: Array, y: Array, systems: Systems) -> Measured:
     """Pearson's r of the ranks inside each system, centred and divided by the system's count."""
-    u, v = _centred_ranks(x, systems), _centred_ranks(y, systems)
+    x_ranks, y_ranks = _ranks(x, systems), _ranks(y, systems)
+    u, v = _centred(x_ranks, systems), _centred(y_ranks, systems)
     products = np.stack([u * v, u * u, v * v])
     uv, uu, vv = products.sum(axis=1)
     # An item counts through its own ranks, and by raising those of its system's items above it.
     for own in systems:
-        raised = np.stack(
+        by_x, by_y = x_ranks[own], y_ranks[own]
+        raised = np.array(
             [
-                mean_above(x[own], v[own]) + mean_above(y[own], u[own]),
-                2 * mean_above(x[own], u[own]),
-                2 * mean_above(y[own], v[own]),
+                mean_above_ranks(by_x, v[own]) + mean_above_ranks(by_y, u[own]),
+                2 * mean_above_ranks(by_x, u[own]),
+                2 * mean_above_ranks(by_y, v[own]),
             ]
         )
         products[:, own] += raised - raised.mean(axis=1, keepdims=True)
@@ -52,7 +54,7 @@ def kendall(x: Array, y: Array, systems: Systems) -> Measured:
     value = float(balance.sum() / scale)
     change = balance / scale - value * (x_untied / x_untied.sum() + y_untied / y_untied.sum()) / 2
 
-    u, v = _centred_ranks(x, systems), _centred_ranks(y, systems)
+    u, v = (_centred(_ranks(side, systems), systems) for side in (x, y))
     variance = 0.0
     for own in systems:
         # An item is in a pair from either side, but a system that is drawn twice only counts twice.
@@ -61,11 +63,19 @@ def kendall(x: Array, y: Array, systems: Systems) -> Measured:
     return Measured(value, change, float(np.sqrt(variance) / scale))
 
 
-def _centred_ranks(values: Array, systems: Systems) -> Array:
-    ranks = np.zeros(len(values))
+def _ranks(values: Array, systems: Systems) -> NDArray[np.int64]:
+    """The dense ranks inside each system."""
+    ranks = np.zeros(len(values), np.int64)
     for own in systems:
-        ranks[own] = 0.5 - mean_above(values[own], np.ones(len(own)))
+        ranks[own] = dense_ranks(values[own])
     return ranks
+
+
+def _centred(ranks: NDArray[np.int64], systems: Systems) -> Array:
+    centred = np.zeros(len(ranks))
+    for own in systems:
+        centred[own] = 0.5 - mean_above_ranks(ranks[own], np.ones(len(own)))
+    return centred
 
 
 def _pairs(x: Array, y: Array) -> tuple[Array, Array, Array]:
