@@ -84,7 +84,7 @@ class Evidence(ABC):
     """It may go to a worker, so it holds data and never a session."""
 
     inputs: set[Input]
-    """Those of the reader that gathered it. A change to any of them outdates its results."""
+    """The digests that were read to gather it. A change to any outdates its results."""
     ids: pa.Array
     """The topics, queries or articles that its items are of."""
     settings: Mapping[str, Any] = field(default_factory=dict)

@@ -18,7 +18,7 @@ class Group:
     """Systems that can be compared with each other."""
 
     topic_counts: dict[int, int]
-    """On how many of the group's topics each system has a value."""
+    """For each system, the number of the group's topics on which it has a value."""
     total: int
     """How many topics the group has."""
     members: list[int]

@@ -43,7 +43,7 @@ VECTOR_SET = Kind("vector set", "vector_set", "vectors")
 SYSTEM = Kind("system", "system", "summaries", "writing_states")
 SCORER = Kind("scorer", "scorer", "(from score_states where value is not null)", "score_states")
 KINDS = (VECTOR_SET, SYSTEM, SCORER)
-"""Those that a dataset stores. A baseline such as keyword search is there without being stored."""
+"""The kinds of entrant that a dataset stores. Keyword search is an entrant, but is not stored."""
 
 _MADE_WHOLE = """
     select name, state, notes, 1 as count, 1 as total

@@ -21,7 +21,7 @@ class Unsettled(NamedTuple):
     due: set[Key]
     """The places that await `score`."""
     excused: set[Key]
-    """Those that the rankings go on without."""
+    """The due places that their rankings do not wait for."""
     lacks_tiers: bool
 
 

@@ -117,7 +117,7 @@ def of_one(
     yardstick, resampling = _read(reader, metrics)
     path = folder / uuid.uuid4().hex
     vectors, lacking = yardsticks.read_vectors(reader, vector_set.name, yardstick, path)
-    common = _common(reader, metrics, resampling)
+    common = common_fields(reader, metrics, resampling)
     common["files"] = (path,)
     if lacking:
         return NoEvidence(why=Estimate.undefined(lacking, unranked="incomplete"), **common)
@@ -148,7 +148,7 @@ def of_two(reader: Reader, metrics: list[Metric], names: tuple[str, str], folder
         shapes={name: reader.vectors(name, shared.ids, files[name])[0].shape for name in names},
         files=tuple(files.values()),
         first_lacks_some=bool((second_has & ~first_has).any()),
-        **_common(reader, metrics, resampling),
+        **common_fields(reader, metrics, resampling),
     )
 
 
@@ -163,7 +163,10 @@ def _read(reader: Reader, metrics: list[Metric]) -> tuple[Yardstick, dict[str, A
     return yardsticks.READERS[first.needs](reader), resampling
 
 
-def _common(reader: Reader, metrics: list[Metric], resampling: dict[str, Any]) -> dict[str, Any]:
+def common_fields(
+    reader: Reader, metrics: list[Metric], resampling: dict[str, Any]
+) -> dict[str, Any]:
+    """The fields that any evidence for these vector metrics has."""
     return {
         "inputs": reader.inputs,
         "settings": metrics[0].described | resampling,

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from evalstore.boards.evidence import Evidence, Items, NoEvidence, Rows
 from evalstore.boards.vectors import searches
+from evalstore.boards.vectors.measures import common_fields
 from evalstore.boards.vectors.searches import Search
 from evalstore.jobs.runner import Runner
 from evalstore.makers.vectors import corpora, texts_due
@@ -100,11 +101,7 @@ class Gatherer:
             resampling = reader.resampling()
             for metric in metrics:
                 reader.depend(*metric.digests)
-        common: dict[str, Any] = {
-            "inputs": reader.inputs,
-            "settings": metrics[0].described | resampling,
-            "lower_is_better": [metric.name for metric in metrics if not metric.higher_is_better],
-        }
+        common = common_fields(reader, metrics, resampling)
         if (needs == "parent" and not parent) or (needs == "titles" and not has_model):
             return NoEvidence(why=INAPPLICABLE, **common)
         if parent_lacks:

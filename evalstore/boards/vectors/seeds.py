@@ -24,7 +24,7 @@ def families(session: Session) -> dict[str, list[str]]:
 
 
 def current(session: Session, names: Sequence[str]) -> dict[Key, Estimate]:
-    """Those results of the sets that are up to date and have a value."""
+    """The results of the named vector sets that are up to date and have a value."""
     states = results.states(session, "vectors")
     stored = results.read(session, board="vectors", sliced_by="", entrant=list(names))
     return {

@@ -63,7 +63,7 @@ def named(known: dict[str, Scorer], name: str, dataset: str) -> list[Scorer]:
 class Wanted(NamedTuple):
     ranked: list[str]
     renewed: list[Scorer]
-    """Those of them that can be brought up to date."""
+    """The ranked scorers whose scores can be brought up to date."""
     skipped: dict[str, list[str]]
     """The names of the others, by the reason."""
 

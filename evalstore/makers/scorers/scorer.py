@@ -119,7 +119,7 @@ class Scorer:
 
 
 def due(session: Session, scorers: Sequence[Scorer]) -> list[Scorer]:
-    """Those that have any summary to score."""
+    """The scorers that have any summary left to score."""
     stored = session.counts(tables.scorers, "scorer")
     names = [scorer.name for scorer in scorers]
     owing = session.counts("score_states", "scorer", scorer=names, state=DUE)

@@ -25,7 +25,7 @@ class Plan:
     row: dict[str, Any]
     """The set's own, with the model that it is to have."""
     texts: pa.Table
-    """Those that it has yet to encode."""
+    """The texts that the set has yet to encode."""
     afresh: bool
     """Whether its stored vectors are from another model."""
     stored: Entrant | None
