@@ -13,7 +13,7 @@ from evalstore.inputs.ratings import Rating
 from evalstore.jobs.progress import Progress
 from evalstore.makers.vectors import models, split
 from evalstore.rating import journal
-from evalstore.store import catalog, digests, languages, sources, spool, tables, tiers
+from evalstore.store import catalog, digests, entrants, languages, sources, spool, tables, tiers
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.tables import TABLES
@@ -32,7 +32,12 @@ _NAMED = (
     "rater",
     "label",
 )
+"""The targets that take names."""
 _WHOLE = [*(name for name, kind in KINDS.items() if kind.removable), "duplicates"]
+"""The targets that go as a whole, and take no name."""
+_OFF_THE_BOARDS = [table for table in TABLES.values() if "entrant" not in table.identity]
+"""All tables but those of results and tiers, whose rows go as orphans."""
+_GONE = pa.schema({"rows": pa.string(), "count": pa.int64()})
 # A copy that has summaries or labels of its own stays, since they would go with it.
 _LOOSE_COPIES = """
     select id from duplicates join articles using (dataset, id)
@@ -57,45 +62,23 @@ def remove(
     dry_run: bool,
 ) -> pa.Table:
     """Returns how many rows of each kind go. Ratings go only with `yes`."""
-    if target not in (*_NAMED, *_WHOLE):
-        raise UsageError(f'Cannot remove "{target}". Choose from {", ".join([*_NAMED, *_WHOLE])}.')
-    if target in _WHOLE and names:
-        raise UsageError(f"remove {target} takes no name.")
-    if target in _NAMED and not names:
-        raise UsageError(f"remove {target} takes a name.")
-    if target == "dataset" and len(names) > 1:
-        raise UsageError("remove dataset takes one name.")
+    _check_request(target, names)
     if target in ("criterion", "label"):
-        names = list(map(fold_name, names))
+        names = [fold_name(name) for name in names]
+    if target == "dataset":
+        dataset = names[0]
     with database.reading() as session:
-        dataset = catalog.one_dataset(session, names[0] if target == "dataset" else dataset)
+        dataset = catalog.one_dataset(session, dataset)
     journal.drain(database)
 
     def write(session: Session) -> Counter[str]:
         session = session.on(dataset)
-        before = _sizes(session)
-        if target in ("article", "duplicates"):
-            _delete_articles(session, names, progress)
-        else:
-            for name in dict.fromkeys(names) or [None]:
-                if not _delete(session, target, name):
-                    raise _lacking(session, target, name)
-        sources.follow(session)
-        for each in map(session.on, catalog.datasets(session)):
-            split.follow_articles(each)
-            orphans.remove(each)
-            if each.dataset == dataset:
-                languages.settle(each)
-            digests.refresh(each)
-            if not dry_run:
-                tiers.renew(each)
-        gone = before - _sizes(session)
-        lost = [f"{count:,} {rows}" for rows, count in gone.items() if rows in RATINGS]
-        if lost and not (yes or dry_run):
-            raise UsageError(
-                f"This would delete {' and '.join(lost)}, and the store may be their only copy. "
-                "Export them first, then pass --yes."
-            )
+        before = _row_counts(session)
+        _delete(session, target, names, progress)
+        _follow_deletion(session, dry_run)
+        gone = before - _row_counts(session)
+        if not yes and not dry_run:
+            _refuse_to_lose_ratings(gone)
         return gone
 
     with database.workspace.turn(progress.notify), progress.bar(f"{dataset}: removing"):
@@ -105,53 +88,101 @@ def remove(
         shutil.rmtree(database.workspace.cache(dataset), ignore_errors=True)
     elif target == "vector-set" and not dry_run:
         models.forget_unused(database, dataset)
-    return pa.table(
-        [list(gone), list(gone.values())], pa.schema({"rows": pa.string(), "count": pa.int64()})
-    )
+    return pa.table([list(gone), list(gone.values())], _GONE)
 
 
-def _sizes(session: Session) -> Counter[str]:
-    sizes = Counter[str]()
+def _check_request(target: str, names: Sequence[str]) -> None:
+    targets = [*_NAMED, *_WHOLE]
+    if target not in targets:
+        raise UsageError(f'Cannot remove "{target}". Choose from {", ".join(targets)}.')
+    if target in _WHOLE and names:
+        raise UsageError(f"remove {target} takes no name.")
+    if target in _NAMED and not names:
+        raise UsageError(f"remove {target} takes a name.")
+    if target == "dataset" and len(names) > 1:
+        raise UsageError("remove dataset takes one name.")
+
+
+def _row_counts(session: Session) -> Counter[str]:
+    """How many rows the dataset has, by what a message calls them."""
+    counts = Counter[str]()
     for table in TABLES.values():
         if table.called:
-            sizes[table.called] += session.count(table)
-    return sizes
+            counts[table.called] += session.count(table)
+    return counts
 
 
-def _delete(session: Session, target: str, name: str | None) -> int:
-    """Delete each row that names the thing. Its results become orphans, and keep a history."""
-    if target in KINDS:
-        KINDS[target].dependents(session)
-        return session.delete(KINDS[target].table)
+def _refuse_to_lose_ratings(gone: Counter[str]) -> None:
+    lost = [f"{count:,} {rows}" for rows, count in gone.items() if rows in RATINGS]
+    if lost:
+        raise UsageError(
+            f"This would delete {' and '.join(lost)}, and the store may be their only copy. "
+            "Export them first, then pass --yes."
+        )
+
+
+def _delete(session: Session, target: str, names: Sequence[str], progress: Progress) -> None:
+    """Delete the target's own rows. Its results become orphans, and keep a history."""
     if target == "dataset":
-        return sum(map(session.delete, TABLES.values()))
-    for kind in KINDS.values():
-        kind.spare(session, target, str(name))
-    deleted = sum(
-        session.delete(table, "true", **{column: name})
-        for table in TABLES.values()
-        if table.identity[: len(tables.PLACE)] != tables.PLACE
-        for column in table.naming(target.replace("-", "_"))
-    )
-    if target == "vector-set":
-        for child in session.counts(tables.vector_sets, "vector_set", parent=name):
-            _delete(session, target, child)
-    if target == "metric":
-        deleted += session.retire(tables.results, board="vectors", metric=name)
-    return deleted
-
-
-def _delete_articles(session: Session, ids: Sequence[str], progress: Progress) -> None:
-    """With no `ids`, delete the copies of other articles."""
-    if ids:
-        with session.viewing("named", pa.table({"id": pa.array(ids, pa.string())})):
-            session.hold("going", "from named")
+        for table in TABLES.values():
+            session.delete(table)
+    elif target == "article":
+        _delete_named_articles(session, names)
+    elif target == "duplicates":
+        _delete_duplicates(session, progress)
+    elif target == "vector-set":
+        _delete_vector_sets(session, names)
+    elif target in KINDS:
+        KINDS[target].dependents(session)
+        if not session.delete(KINDS[target].table):
+            raise _lacking(session, target)
     else:
-        session.hold("going", _LOOSE_COPIES)
-    stored = "select id from articles where dataset = :dataset"
-    if unknown := session.value(f"select min(id) from going where id not in ({stored})"):
-        raise _lacking(session, "article", unknown)
+        _delete_named(session, target, names)
 
+
+def _delete_vector_sets(session: Session, names: Sequence[str]) -> None:
+    """Delete the named sets, and then any others that are made from them."""
+    _delete_named(session, "vector-set", names)
+    remaining = entrants.vector_sets(session).values()
+    children = [child.name for child in remaining if set(child.parents) & set(names)]
+    if children:
+        _delete_vector_sets(session, children)
+
+
+def _delete_named(session: Session, target: str, names: Sequence[str]) -> None:
+    """Delete each row that has one of the names, in a column that names such a target."""
+    for name in dict.fromkeys(names):
+        for kind in KINDS.values():
+            kind.spare(session, target, name)
+        deleted = 0
+        for table in _OFF_THE_BOARDS:
+            for column in table.naming(target.replace("-", "_")):
+                deleted += session.delete(table, "true", **{column: name})
+        if target == "metric":
+            deleted += session.retire(tables.results, board="vectors", metric=name)
+        if not deleted:
+            raise _lacking(session, target, name)
+
+
+def _delete_named_articles(session: Session, ids: Sequence[str]) -> None:
+    with session.viewing("named", pa.table({"id": pa.array(ids, pa.string())})):
+        session.hold("going", "from named")
+    stored = "select id from articles where dataset = :dataset"
+    unknown = session.value(f"select min(id) from going where id not in ({stored})")
+    if unknown is not None:
+        raise _lacking(session, "article", unknown)
+    _delete_going_articles(session)
+
+
+def _delete_duplicates(session: Session, progress: Progress) -> None:
+    session.hold("going", _LOOSE_COPIES)
+    _delete_going_articles(session)
+    if staying := session.count("duplicates"):
+        progress.notify(f"Duplicates that stay, as they have summaries or labels: {staying:,}.")
+
+
+def _delete_going_articles(session: Session) -> None:
+    """Delete each row that names an article whose id is in the temporary table `going`."""
     going = "in (select id from going)"
     for table in TABLES.values():
         for column in table.naming("article"):
@@ -162,10 +193,22 @@ def _delete_articles(session: Session, ids: Sequence[str], progress: Progress) -
     # Were they ingested again, every digest would be as before, with their vectors still gone.
     if session.value("select count(*) from going"):
         session.update(tables.vector_sets, {"run_id": None})
-    if not ids and (left := session.count("duplicates")):
-        progress.notify(f"Duplicates that stay, as they have summaries or labels: {left:,}.")
 
 
-def _lacking(session: Session, target: str, name: str | None) -> UsageError:
+def _follow_deletion(session: Session, dry_run: bool) -> None:
+    """Bring what is left into line, in every dataset, since one may borrow a scorer."""
+    sources.follow(session)
+    for dataset in catalog.datasets(session):
+        on_dataset = session.on(dataset)
+        split.follow_articles(on_dataset)
+        orphans.remove(on_dataset)
+        if dataset == session.dataset:
+            languages.settle(on_dataset)
+        digests.refresh(on_dataset)
+        if not dry_run:
+            tiers.renew(on_dataset)
+
+
+def _lacking(session: Session, target: str, name: str | None = None) -> UsageError:
     what = target if name is None else f'{target.replace("-", " ")} "{name}"'
     return UsageError(f'The dataset "{session.dataset}" has no {what}. See evalstore status.')

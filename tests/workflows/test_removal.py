@@ -80,3 +80,16 @@ def test_a_dataset_goes_from_every_table(news):
 def test_what_is_not_there(news):
     with pytest.raises(UsageError, match='no vector set "x"'):
         news.remove("vector-set", "x")
+
+
+def test_an_empty_id_is_no_article(news):
+    with pytest.raises(UsageError, match='no article ""'):
+        news.remove("article", ["n100", ""], yes=True)
+
+
+@pytest.mark.parametrize("names", [["tfidf"], ["tfidf", "small"], ["small", "tfidf"]])
+def test_a_shrunk_set_goes_with_its_parent_whether_named_or_not(news, names):
+    news.embed("shrink", parent="tfidf", dim=4, name="small")
+    news.remove("vector-set", names)
+    assert news.column("select vector_set from vector_sets") == ["given"]
+    assert news.check().empty
