@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -15,8 +16,17 @@ from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.workspace import file_name
 
-Files = dict[Path, tuple[str, str | None]]
-"""What each file holds, and the name of its vector set."""
+_LISTING = pa.schema({"path": pa.string(), "holds": pa.string(), "name": pa.string()})
+# Upper case is unsafe too: some file systems would take two such names for one.
+_SAFE_NAME = re.compile(r"[a-z0-9_.-]{1,100}")
+
+
+class File(NamedTuple):
+    path: Path
+    holds: str
+    """A kind of input, or a view."""
+    name: str | None
+    """The vector set, if it holds vectors."""
 
 
 def export(
@@ -29,33 +39,27 @@ def export(
     format: str,
     force: bool,
 ) -> pa.Table:
+    """Returns a row for each file that was written. With `what="inputs"`, `path` is a folder."""
     if path.resolve() == database.path:
         raise UsageError(f"{path} is the store itself. Name another file.")
     journal.drain(database)
-    files: Files = {path: (what, name)}
+    files = [File(path, what, name)]
     with database.reading() as session:
-        if what not in ("inputs", *KINDS):
+        if what == "inputs":
+            session = session.on(catalog.one_dataset(session, dataset))
+            files = _prepare_folder(session, path, format)
+            _write_inputs(database, session, files, force)
+            _tell_how_to_restore(database, session)
+            _tell_of_leftovers(database, path, files)
+        elif what in KINDS:
+            session = session.on(catalog.one_dataset(session, dataset))
+            _write_inputs(database, session, files, force)
+        else:
             rows = _view(session, what, catalog.datasets(session, dataset))
             _check_free(files, force)
             write(rows, path)
-        else:
-            session = session.on(catalog.one_dataset(session, dataset))
-            files = _folder(session, path, format) if what == "inputs" else files
-            _check_free(files, force)
-            for file, (kind, part) in files.items():
-                with session.batches(
-                    KINDS[kind].exported(session, part), ROWS_PER_BATCH
-                ) as batches:
-                    write(batches, file)
-            _tell_of_gaps(database, session, files)
-            if what == "inputs":
-                _tell_what_differs(database, session, path, files)
-    listed = [
-        {"path": str(file), "holds": kind, "name": part} for file, (kind, part) in files.items()
-    ]
-    return pa.Table.from_pylist(
-        listed, pa.schema(dict.fromkeys(("path", "holds", "name"), pa.string()))
-    )
+    listing = [file._asdict() | {"path": str(file.path)} for file in files]
+    return pa.Table.from_pylist(listing, _LISTING)
 
 
 def _view(session: Session, name: str, datasets: list[str]) -> pa.Table:
@@ -66,53 +70,78 @@ def _view(session: Session, name: str, datasets: list[str]) -> pa.Table:
     return session.table(session.select(name, dataset=datasets))
 
 
-def _folder(session: Session, folder: Path, format: str) -> Files:
+def _prepare_folder(session: Session, folder: Path, format: str) -> list[File]:
+    """Make the folder, and list the files in it that will hold all of the dataset's inputs."""
     if format not in ("parquet", "jsonl"):
         raise UsageError("--format is parquet or jsonl.")
     folder.mkdir(parents=True, exist_ok=True)
-    files: Files = {}
+    files = []
     for kind in KINDS.values():
         for name in kind.parts(session):
-            # Upper case is unsafe too: some file systems would take two such names for one.
-            safe = name is None or re.fullmatch(r"[a-z0-9_.-]{1,100}", name)
-            stem = "-".join(filter(None, [kind.name, name if safe else file_name(str(name))]))
-            files[folder / f"{stem}.{format}"] = kind.name, name
+            path = folder / f"{_stem(kind.name, name)}.{format}"
+            files.append(File(path, kind.name, name))
     return files
 
 
-def _check_free(files: Files, force: bool) -> None:
-    for path in files:
-        if path.exists() and not force:
+def _stem(kind: str, name: str | None) -> str:
+    if name is None:
+        return kind
+    if _SAFE_NAME.fullmatch(name):
+        return f"{kind}-{name}"
+    return f"{kind}-{file_name(name)}"
+
+
+def _check_free(files: list[File], force: bool) -> None:
+    for file in files:
+        if file.path.exists() and not force:
             raise UsageError(
-                f"{path} exists, and may hold rows that the store lacks. Pass --force."
+                f"{file.path} exists, and may hold rows that the store lacks. Pass --force."
             )
 
 
-def _tell_of_gaps(database: Database, session: Session, files: Files) -> None:
-    """What users gave is exported as it is, since this may be its only other copy."""
+def _write_inputs(database: Database, session: Session, files: list[File], force: bool) -> None:
+    """Write inputs even if they have gaps, since this may be their only other copy."""
+    _check_free(files, force)
+    for file in files:
+        query = KINDS[file.holds].exported(session, file.name)
+        with session.batches(query, ROWS_PER_BATCH) as batches:
+            write(batches, file.path)
+    for file in files:
+        if file.holds == "vectors":
+            _tell_of_missing_vectors(database, session, file.name)
+        elif file.holds == "summaries":
+            _tell_of_due_systems(database, session)
+
+
+def _tell_of_missing_vectors(database: Database, session: Session, name: str | None) -> None:
     articles = session.count(tables.articles)
-    for kind, name in files.values():
-        if (
-            kind == "vectors"
-            and (count := session.count(tables.vectors, vector_set=name)) < articles
-        ):
-            database.notify(f"{name} has vectors for {count:,} of the {articles:,} articles.")
-        for system in entrants.generated_systems(session).values() if kind == "summaries" else ():
-            if system.state.due:
-                database.notify(
-                    f'The summaries of "{system.name}" are not up to date: {system.note}.'
-                )
+    vectors = session.count(tables.vectors, vector_set=name)
+    if vectors < articles:
+        database.notify(f"{name} has vectors for {vectors:,} of the {articles:,} articles.")
 
 
-def _tell_what_differs(database: Database, session: Session, folder: Path, files: Files) -> None:
-    """What would keep a store that is filled from the folder from having the same boards."""
+def _tell_of_due_systems(database: Database, session: Session) -> None:
+    for system in entrants.generated_systems(session).values():
+        if system.state.due:
+            database.notify(f'The summaries of "{system.name}" are not up to date: {system.note}.')
+
+
+def _tell_how_to_restore(database: Database, session: Session) -> None:
+    """Name the options that give a store that is filled from the files the same boards."""
     settings = catalog.settings(session)
     options = f"--seed {settings['seed']} --resamples {settings['resamples']}"
-    if (last := catalog.last_run(session, "split")) and last.method == "split_in_time":
+    last_split = catalog.last_run(session, "split")
+    if last_split and last_split.method == "split_in_time":
         options += f" --split-at {settings['split_at'].isoformat()}"
     database.notify(
         f"In a new store, run `ingest KIND FILE` for each in this order, and score with {options}."
     )
+
+
+def _tell_of_leftovers(database: Database, folder: Path, files: list[File]) -> None:
+    """Name the folder's other files that could be taken for a part of this export."""
+    written = {file.path for file in files}
     for kind in KINDS:
-        for path in sorted(set(folder.glob(f"{kind}*")) - files.keys()):
-            database.notify(f"{path} was there before, and is no part of this export.")
+        for path in sorted(folder.glob(f"{kind}*")):
+            if path not in written:
+                database.notify(f"{path} was there before, and is no part of this export.")

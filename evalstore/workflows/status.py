@@ -1,6 +1,7 @@
 """`status`: what each dataset holds, and what is outdated."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -19,44 +20,58 @@ _BOARDS = """
     where dataset = :dataset and board not in ('metrics', 'raters') group by board
     order by board != 'vectors', board
 """
-_Line = tuple[str, str | None, int | None, str, str | None]
-"""A row without its dataset."""
+
+
+class _Line(NamedTuple):
+    """A row without its dataset."""
+
+    kind: str
+    name: str | None
+    size: int | None
+    state: str
+    note: str | None = None
 
 
 def status(database: Database, progress: Progress, dataset: str | None) -> pa.Table:
+    rows = []
     with database.reading() as session:
-        names = catalog.datasets(session, dataset)
-        rows = [(name, *line) for name in names for line in _lines(session.on(name))]
-    if waiting := len(spool.waiting(database)):
-        progress.notify(f"Finished jobs that the next evalstore score will store: {waiting:,}.")
-    if waiting := journal.waiting(database):
-        progress.notify(f"Ratings that have yet to reach the store: {waiting:,}.")
-    return pa.Table.from_pylist([dict(zip(_COLUMNS, row, strict=True)) for row in rows], _SCHEMA)
+        for name in catalog.datasets(session, dataset):
+            for line in _lines(session.on(name)):
+                rows.append(dict(zip(_COLUMNS, (name, *line), strict=True)))
+    if jobs := len(spool.waiting(database)):
+        progress.notify(f"Finished jobs that the next evalstore score will store: {jobs:,}.")
+    if ratings := journal.waiting(database):
+        progress.notify(f"Ratings that have yet to reach the store: {ratings:,}.")
+    return pa.Table.from_pylist(rows, _SCHEMA)
 
 
 def _lines(session: Session) -> Iterator[_Line]:
     for code in catalog.languages(session):
-        yield "language", code, None, "set", None
+        yield _Line("language", code, None, "set")
     for kind in KINDS.values():
         for name, count, note in kind.status(session):
-            yield kind.name, name, count, State.IMPORTED, note
+            yield _Line(kind.name, name, count, State.IMPORTED, note)
     if last_split := catalog.last_run(session, "split"):
-        yield "split", None, None, last_split.state, last_split.note
+        yield _Line("split", None, None, last_split.state, last_split.note)
     for entrant_kind in entrants.KINDS:
-        yield from _entrants(session, entrant_kind)
+        yield from _entrant_lines(session, entrant_kind)
     for board, ranked, due in session.rows(_BOARDS):
         if due:
-            yield "leaderboard", board, ranked, State.OUTDATED, f"{due:,} await evalstore score"
+            note = f"{due:,} await evalstore score"
+            yield _Line("leaderboard", board, ranked, State.OUTDATED, note)
         else:
-            yield "leaderboard", board, ranked, State.DONE, None
+            yield _Line("leaderboard", board, ranked, State.DONE)
 
 
-def _entrants(session: Session, kind: entrants.Kind) -> Iterator[_Line]:
+def _entrant_lines(session: Session, kind: entrants.Kind) -> Iterator[_Line]:
     sizes = entrants.sizes(session, kind)
-    given = session.counts(tables.imported_scores, "scorer") if kind is entrants.SCORER else {}
+    imported = {}
+    if kind is entrants.SCORER:
+        imported = session.counts(tables.imported_scores, "scorer")
     for name, entrant in entrants.read(session, kind).items():
         size = sizes.get(name, 0)
+        lapsed = imported.get(name, 0) - size
         note = entrant.note
-        if given.get(name, 0) > size:
-            note = f"{given[name] - size:,} for a text or source that was replaced, not counted"
-        yield kind.name, name, size, entrant.state, note
+        if lapsed > 0:
+            note = f"{lapsed:,} for a text or source that was replaced, not counted"
+        yield _Line(kind.name, name, size, entrant.state, note)
