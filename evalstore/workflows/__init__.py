@@ -1,8 +1,8 @@
 """One module for each verb. Each is imported on first use, so that a short command stays short."""
 
-from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING
+
+from evalstore import lazy
 
 if TYPE_CHECKING:
     from evalstore.workflows import (
@@ -48,9 +48,4 @@ __all__ = [
     "status",
     "summarize",
 ]
-
-
-def __getattr__(name: str) -> ModuleType:
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module(f"{__name__}.{name}")
+__getattr__ = lazy.importer(__name__, __all__)
