@@ -7,70 +7,21 @@ crash between the commit and the deletion of the files harmless.
 import json
 import math
 import os
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 from filelock import BaseFileLock, FileLock, Timeout
 
 from evalstore.errors import StoreBusyError
-from evalstore.rating.records import (
-    Judgment,
-    Preference,
-    Record,
-    Similarity,
-    Step,
-    as_rows,
-    of_row,
-)
-from evalstore.store import sources, tables
-from evalstore.store.catalog import HOLDERS
+from evalstore.rating import storing
+from evalstore.rating.records import Record, as_rows, of_row
+from evalstore.rating.storing import Entries
 from evalstore.store.database import Database
-from evalstore.store.session import Session
-from evalstore.store.tables import Table
 
-# For each kind of record: its table, SQL for its key, and the rows for the records in `given`.
-# One whose subject is gone has none.
-_STORED: dict[type, tuple[Table, str, str]] = {
-    Similarity: (
-        tables.similarities,
-        "[least(a, b), greatest(a, b), text_digest, rater]",
-        """
-        with known as (select id from articles where dataset = :dataset)
-        select *, 'pooled' as chosen from given where a in (from known) and b in (from known)
-        """,
-    ),
-    Judgment: (
-        tables.judgments,
-        "[topic, text_digest, criterion, rater]",
-        f"""
-        select given.*, holder as system, true as blind
-        from given join {HOLDERS} using (topic, text_digest)
-        """,
-    ),
-    Preference: (
-        tables.preferences,
-        "[topic, a, b, text_digest, criterion, rater]",
-        """
-        with known as (select distinct system from summaries where dataset = :dataset)
-        from given where a in (from known) and b in (from known)
-        """,
-    ),
-    Step: (
-        tables.rating_steps,
-        "step",
-        "from given where :dataset in (select dataset from datasets)",
-    ),
-}
-_NEWLY_RATED = """
-    select criterion, low, high from rating_tasks
-    semi join said using (criterion) anti join stored_criteria using (dataset, criterion)
-    where dataset = :dataset and task = 'summaries'
-"""
-_NUMBERS = {"value": pa.float64(), "position": pa.int64(), "entry": pa.int64()}
-Entries = dict[Path, list[Record]]
+# Another drain that has the store needs a moment, even if we would not wait for the store.
+_LEAST_WAIT = 5
 
 
 def record(database: Database, records: Sequence[Record]) -> None:
@@ -100,29 +51,31 @@ def drain(database: Database, *, wait: float | None = None, quiet: bool = False)
     """
     if not _files(database) or not database.exists() or not database.workspace.writable:
         return
+    seconds = database.wait if wait is None else wait
     try:
-        # Another drain that has the store needs a moment, even if we would not wait for the store.
-        with lock(database, "draining").acquire(max(database.wait if wait is None else wait, 5)):
-            left = _drain(database, wait)
+        with lock(database, "draining").acquire(max(seconds, _LEAST_WAIT)):
+            unstored = _drain(database, wait)
     except Timeout:
         raise StoreBusyError(
             f"Another command is waiting to store ratings in {database.name}. Try again."
         ) from None
-    if left and not quiet:
+    if unstored and not quiet:
         database.notify(
-            f"Ratings that cannot be stored, as what they rate is gone or their file is damaged: "
-            f"{len(left):,}, the first in {left[0]}. Ingest what they rate, or delete their files."
+            "Ratings that cannot be stored, as what they rate is gone or their file is damaged: "
+            f"{len(unstored):,}, the first in {unstored[0]}. "
+            "Ingest what they rate, or delete their files."
         )
 
 
 def _drain(database: Database, wait: float | None) -> list[Path]:
+    """Store what can be stored, and delete its files. Returns the files that stay."""
     entries = read(database)
     with database.reading(wait=wait) as session:
-        storable = _storable(session, entries)
+        storable = storing.storable(session, entries)
     if storable:
         with database.writing(wait=wait) as session:
-            storable = _storable(session, entries)
-            _store(session, storable)
+            storable = storing.storable(session, entries)
+            storing.store(session, storable)
         with lock(database, "files"):
             # Oldest first: whatever a crash leaves still ends in each rater's last word.
             for path in storable:
@@ -136,10 +89,12 @@ def _files(database: Database) -> list[Path]:
 
 
 def lock(database: Database, name: str) -> BaseFileLock:
+    """A lock of that name, shared by every process on this store."""
     return FileLock(database.workspace.folder("ratings") / f"{name}.lock")
 
 
 def _flush_names(*folders: Path) -> None:
+    """Return only when the names of the folders' files are on the disk."""
     if os.name == "posix":  # Windows cannot open a folder.
         for folder in folders:
             descriptor = os.open(folder, os.O_RDONLY)
@@ -150,6 +105,7 @@ def _flush_names(*folders: Path) -> None:
 
 
 def read(database: Database) -> Entries:
+    """The records that wait, by file, oldest first."""
     if not _files(database):
         return {}
     with lock(database, "files"):
@@ -157,77 +113,21 @@ def read(database: Database) -> Entries:
 
 
 def _parse(path: Path) -> list[Record]:
-    """A damaged file holds no records, which keeps it from being stored or deleted."""
+    """A file's records. A damaged file has none, which keeps it from being stored or deleted."""
     try:
-        records = list(map(of_row, json.loads(path.read_bytes())))
+        records = [of_row(row) for row in json.loads(path.read_bytes())]
         for row in as_rows(records):
-            pa.array([row], pa.struct(_schema(row)))
-            if not math.isfinite(row.pop("value", 0) or 0) or None in row.values():
-                return []
-        return records
+            _check(row)
     except (OSError, ValueError, TypeError, OverflowError):
         return []
+    return records
 
 
-def _schema(row: dict[str, object]) -> pa.Schema:
-    return pa.schema({name: _NUMBERS.get(name, pa.string()) for name in row})
-
-
-def _given(session: Session, entries: Entries) -> Iterator[tuple[Session, Table, str, str]]:
-    """For each dataset and kind, while its records are `given`: a session, and how they are stored.
-
-    Their `entry` is the place of each one's file.
-    """
-    groups = defaultdict[tuple[str, type], list[dict[str, object]]](list)
-    for entry, records in enumerate(entries.values()):
-        for record in records:
-            groups[record.dataset, type(record)].append(asdict(record) | {"entry": entry})
-    for (dataset, kind), alike in groups.items():
-        rows = pa.Table.from_pylist(alike, _schema(alike[0]))
-        with session.viewing("given", rows.drop_columns("dataset")):
-            yield session.on(dataset), *_STORED[kind]
-
-
-def _storable(session: Session, entries: Entries) -> Entries:
-    found = Counter[int]()
-    for dataset, _, _, rows in _given(session, entries):
-        found.update(dataset.column(f"select entry from ({rows})"))
-    return {
-        path: records
-        for entry, (path, records) in enumerate(entries.items())
-        if 0 < len(records) == found[entry]
-    }
-
-
-def _store(session: Session, entries: Entries) -> None:
-    for dataset, table, key, rows in _given(session, entries):
-        if table is tables.rating_steps:
-            new = f"{key} not in (select {key} from {table.name} where dataset = :dataset)"
-            dataset.insert(
-                table, f"select distinct on ({key}) * exclude (entry) from given where {new}"
-            )
-            continue
-        dataset.hold(
-            "said",
-            f"select *, entry < max(entry) over (partition by {key}) as superseded from ({rows})",
-        )
-        changed = f"""{key} in (select {key} from said) and ({key}, value) not in (
-            select {key}, value from said where not superseded and value is not null
-        )"""
-        # A rating that was given against other sources is neither replaced nor repeated.
-        current = "not lapsed" if table in sources.GIVEN_AGAINST else "true"
-        dataset.update(table, {"superseded": True}, f"{current} and {changed}", superseded=False)
-        dataset.insert(
-            table,
-            f"""
-            select distinct * exclude (entry) from said
-            where value is not null and ({key}, value, superseded) not in (
-                select {key}, value, superseded from {table.name}
-                where dataset = :dataset and {current} and rater in (select rater from said)
-            )
-            """,
-        )
-        sources.follow(dataset)
-        # A criterion's first rating fixes its scale.
-        if table is tables.judgments and dataset.value(_NEWLY_RATED):
-            dataset.insert(tables.criteria, _NEWLY_RATED)
+def _check(row: dict[str, Any]) -> None:
+    """Raise if a field has the wrong type or is missing. Only `value` may be None."""
+    pa.array([row], pa.struct(storing.schema_of(row)))
+    for name, field in row.items():
+        if name != "value" and field is None:
+            raise ValueError(f"no {name}")
+    if row.get("value") is not None and not math.isfinite(row["value"]):
+        raise ValueError("the value is not finite")

@@ -30,7 +30,7 @@ from evalstore.vectors.metrics.human import ndcg_by_query, unjudged
 class PairTask(Task):
     workspace: Workspace
     _nearest: dict[str, dict[int, list[int]]] = field(default_factory=dict)
-    """For each vector set and query, by their rows among the evaluation articles."""
+    """For each vector set and query, its neighbours. All are rows among the evaluated articles."""
     _counted: list[str] = field(default_factory=list)
 
     name = SIMILARITY
@@ -51,16 +51,12 @@ class PairTask(Task):
         drawn = pc.index_in(pa.array(parts, pa.string()), judged.ids).to_pylist()
         queries = list(dict.fromkeys([*drawn, *judged.queries]))
         self._nearest = self._neighbors(session, judged, queries) if queries else {}
-
-        def ids(rows: Iterable[int]) -> list[str]:
-            return sorted({judged.ids[row].as_py() for row in rows if row >= 0})
-
-        self._counted = ids(judged.queries)
+        self._counted = _ids(judged, judged.queries)
         pools = {}
         for query in queries:
             neighbors = [row for by_query in self._nearest.values() for row in by_query[query]]
-            pools[judged.ids[query].as_py()] = ids(neighbors)
-        wanted = {id_ for query, pool in pools.items() for id_ in (query, *pool)}
+            pools[judged.ids[query].as_py()] = _ids(judged, neighbors)
+        wanted = set(pools).union(*pools.values())
         articles = {row.id: row for row in session.find(tables.articles, id=wanted)}
         return {
             query: [self._item(articles[query], articles[other], pool) for other in pool]
@@ -70,6 +66,7 @@ class PairTask(Task):
     def _neighbors(
         self, session: Session, judged: RatedQueries, queries: list[int]
     ) -> dict[str, dict[int, list[int]]]:
+        """Each vector set's nearest rows to each query. A set that has none is told of."""
         nearest = {}
         with self.workspace.temporary() as folder:
             for name, vector_set in entrants.vector_sets(session).items():
@@ -86,6 +83,7 @@ class PairTask(Task):
         return nearest
 
     def _item(self, a: Any, b: Any, pool: list[str]) -> Item:
+        """The item of a query `a` and its neighbour `b`, both rows of `articles`."""
         digest = "".join(sorted([a.text_digest, b.text_digest]))
         blank = Similarity(self.dataset, a.id, b.id, digest, json.dumps(pool, ensure_ascii=False))
         return Item(
@@ -94,8 +92,8 @@ class PairTask(Task):
 
     def stored(self, session: Session) -> list[Any]:
         return session.rows(
-            """
-            select [least(a, b), greatest(a, b), text_digest], rater, value from stored_similarities
+            f"""
+            select [{Similarity.CELL_SQL}], rater, value from stored_similarities
             where dataset = :dataset and not superseded
                 and (a in (select unnest(:parts)) or b in (select unnest(:parts)))
             """,
@@ -118,3 +116,8 @@ class PairTask(Task):
         waiting = [name for name in contenders if name not in ranked]
         unrelated = len(pools) - result.items if ranked else 0
         return {SIMILARITY: replace(result, unranked=waiting, uncounted=unrelated)}
+
+
+def _ids(judged: RatedQueries, rows: Iterable[int]) -> list[str]:
+    """The distinct ids of those rows, in order. A negative row stands for no neighbour."""
+    return sorted({judged.ids[row].as_py() for row in rows if row >= 0})

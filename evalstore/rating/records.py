@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 Cell = tuple[str, ...]
-"""What is rated, on which criterion. It holds the digests of the texts."""
+"""What is rated, on which criterion. It holds the digests of the texts.
+
+Each kind of rating gives it as `cell`, and for its stored rows as `CELL_SQL`.
+"""
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,8 @@ class Similarity:
     pool: str
     rater: str = ""
     value: float | None = None
+
+    CELL_SQL: ClassVar[str] = "least(a, b), greatest(a, b), text_digest"
 
     @property
     def cell(self) -> Cell:
@@ -35,6 +40,8 @@ class Judgment:
     criterion: str
     rater: str = ""
     value: float | None = None
+
+    CELL_SQL: ClassVar[str] = "topic, text_digest, criterion"
 
     @property
     def cell(self) -> Cell:
@@ -53,6 +60,8 @@ class Preference:
     criterion: str
     rater: str = ""
     value: float | None = None
+
+    CELL_SQL: ClassVar[str] = "topic, a, b, text_digest, criterion"
 
     @property
     def cell(self) -> Cell:
@@ -87,8 +96,11 @@ def as_rows(records: Iterable[Record]) -> list[dict[str, Any]]:
 
 
 def of_row(row: dict[str, Any]) -> Record:
+    """The record that a row of `as_rows` stands for. Its keys tell its kind."""
     if "step" in row:
         return Step(**row)
     if "pool" in row:
         return Similarity(**row)
-    return Preference(**row) if "a" in row else Judgment(**row)
+    if "a" in row:
+        return Preference(**row)
+    return Judgment(**row)

@@ -22,6 +22,8 @@ _Asked = Iterator[tuple[list[str], dict[str, Rating]]]
 
 
 class TopicTask(Task):
+    """A task that shows summaries beside their topic's sources, or else its references."""
+
     called = "topics"
     reads = ("summaries", "summarised sources", "references")
     table: ClassVar[Table]
@@ -29,6 +31,9 @@ class TopicTask(Task):
     """What the names of its rankings start with."""
     fewest: ClassVar[int]
     """How many summaries an item takes."""
+    cell_sql: ClassVar[str]
+    without_repeats: ClassVar[str] = ""
+    """A clause that keeps one row of an answer that is stored several times."""
 
     def draw(self, session: Session, count: int) -> dict[str, bool]:
         return selection.topics(
@@ -36,34 +41,44 @@ class TopicTask(Task):
         )
 
     def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]:
-        sources = defaultdict[str, list[Passage]](list)
-        references = defaultdict[str, list[Passage]](list)
-        for row in sorted(session.find(tables.articles, topic=parts), key=lambda row: row.id):
-            sources[row.topic].append(Passage(row.title, row.body))
-        for topic, text in sorted(session.find(tables.references, "topic", "text", topic=parts)):
-            references[topic].append(Passage(None, text))
-        summaries = defaultdict[str, list[Any]](list)
-        for row in session.find(tables.summaries, where="text is not null", topic=parts):
-            if not self.entrants or row.system in self.entrants:
-                summaries[row.topic].append(row)
+        sources = _sources(session, parts)
+        references = _references(session, parts)
+        summaries = self._summaries(session, parts)
         digests = dict(session.find("topic_sources", "topic", "sources_digest", topic=parts))
-        return {
-            topic: [
-                Item(
-                    topic,
-                    sources[topic] or references[topic],
-                    [Passage(None, text) for text in texts],
-                    blanks,
+        items: dict[str, list[Item]] = {topic: [] for topic in parts}
+        for topic in parts:
+            for texts, blanks in self.asked(topic, summaries[topic]):
+                item = Item(
+                    part=topic,
+                    context=sources[topic] or references[topic],
+                    subjects=[Passage(None, text) for text in texts],
+                    blanks=blanks,
                     against="source" if sources[topic] else "references",
                     sources_digest=digests.get(topic, ""),
                 )
-                for texts, blanks in self.asked(topic, summaries[topic])
-            ]
-            for topic in parts
-        }
+                items[topic].append(item)
+        return items
+
+    def _summaries(self, session: Session, topics: list[str]) -> defaultdict[str, list[Any]]:
+        """By topic, the rows of the task's systems that have a text."""
+        summaries = defaultdict[str, list[Any]](list)
+        for row in session.find(tables.summaries, where="text is not null", topic=topics):
+            if not self.entrants or row.system in self.entrants:
+                summaries[row.topic].append(row)
+        return summaries
 
     @abstractmethod
-    def asked(self, topic: str, summaries: list[Any]) -> _Asked: ...
+    def asked(self, topic: str, summaries: list[Any]) -> _Asked:
+        """What to ask about one topic's rows of `summaries`."""
+
+    def stored(self, session: Session) -> list[Any]:
+        query = f"""
+            select [{self.cell_sql}], rater, value from {self.table.name}
+            where dataset = :dataset and not superseded and not lapsed
+                and topic in (select unnest(:topics))
+            {self.without_repeats}
+        """
+        return session.rows(query, topics=[*self.parts, ""])
 
     def standings(self, session: Session) -> dict[str, Standing]:
         reader = Reader(session)
@@ -84,50 +99,54 @@ class TopicTask(Task):
 
 
 class SummaryTask(TopicTask):
+    """How good each summary is. A text that several systems wrote is one item."""
+
     name = "summaries"
     table = tables.judgments
     family = "human"
     fewest = 1
+    cell_sql = Judgment.CELL_SQL
+    # A rating of such a text may be stored once for each of the systems.
+    without_repeats = f"qualify system = min(system) over (partition by {cell_sql}, rater)"
 
     def asked(self, topic: str, summaries: list[Any]) -> _Asked:
-        """A text that several systems wrote is one item."""
         for digest, text in sorted({(row.text_digest, row.text) for row in summaries}):
             yield [text], {c: Judgment(self.dataset, topic, digest, c) for c in self.criteria}
 
-    def stored(self, session: Session) -> list[Any]:
-        """A text that several systems wrote may be stored once for each, and counts once."""
-        return session.rows(
-            """
-            select [topic, text_digest, criterion], rater, value from stored_judgments
-            where dataset = :dataset and not superseded and not lapsed
-                and topic in (select unnest(:parts))
-            qualify system = min(system) over (partition by topic, text_digest, criterion, rater)
-            """,
-            parts=[*self.parts, ""],
-        )
-
 
 class PreferenceTask(TopicTask):
+    """Which of two summaries is better."""
+
     name = "preferences"
     table = tables.preferences
     family = "preferred"
     fewest = 2
+    cell_sql = Preference.CELL_SQL
 
     def asked(self, topic: str, summaries: list[Any]) -> _Asked:
         """Each system meets its neighbours in a ring that is drawn for the topic. That links them
         all, and one that joins later adds two pairs."""
         ring = sorted(summaries, key=lambda row: lot(topic, row.system))
-        for place in range(len(ring) if len(ring) > 2 else 1):
+        pair_count = len(ring) if len(ring) > 2 else 1
+        for place in range(pair_count):
             a, b = sorted((ring[place - 1], ring[place]), key=lambda row: row.system)
-            pair = self.dataset, topic, a.system, b.system, f"{a.text_digest}-{b.text_digest}"
-            yield [a.text, b.text], {c: Preference(*pair, c) for c in self.criteria}
+            digest = f"{a.text_digest}-{b.text_digest}"
+            blanks: dict[str, Rating] = {
+                criterion: Preference(self.dataset, topic, a.system, b.system, digest, criterion)
+                for criterion in self.criteria
+            }
+            yield [a.text, b.text], blanks
 
-    def stored(self, session: Session) -> list[Any]:
-        return session.rows(
-            """
-            select [topic, a, b, text_digest, criterion], rater, value from stored_preferences
-            where dataset = :dataset and not superseded and not lapsed
-                and topic in (select unnest(:parts))
-            """,
-            parts=[*self.parts, ""],
-        )
+
+def _sources(session: Session, topics: list[str]) -> defaultdict[str, list[Passage]]:
+    sources = defaultdict[str, list[Passage]](list)
+    for row in sorted(session.find(tables.articles, topic=topics), key=lambda row: row.id):
+        sources[row.topic].append(Passage(row.title, row.body))
+    return sources
+
+
+def _references(session: Session, topics: list[str]) -> defaultdict[str, list[Passage]]:
+    references = defaultdict[str, list[Passage]](list)
+    for topic, text in sorted(session.find(tables.references, "topic", "text", topic=topics)):
+        references[topic].append(Passage(None, text))
+    return references
