@@ -24,5 +24,6 @@ class Claims:
         return parts
 
     def put(self, rater: str, part: str | None) -> None:
+        """Note the part that a rater is reading, or with None that they have stopped."""
         path = self._workspace.folder("ratings", self._name) / file_name(rater)
         path.write_text(json.dumps({} if part is None else {rater: part}))

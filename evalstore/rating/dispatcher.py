@@ -6,8 +6,7 @@ the same. Every action can be repeated.
 
 import json
 import threading
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -37,16 +36,17 @@ class Turn:
 
     item: Item | None
     criteria: list[str]
+    """What to ask about the item."""
     part: list[Item]
     """All the items of its query or topic, in the rater's order."""
     place: tuple[int, int]
     """That query's or topic's number, and how many there are."""
     left: int
-    """With no item, these are in other raters' hands."""
+    """How many items are still due. With no `item`, they are in other raters' hands."""
 
 
 class Dispatcher:
-    """Call its other methods only within `current`."""
+    """Hands out one task's items. Only `store` and `standings` work outside `current`."""
 
     def __init__(self, database: Database, task: Task, limit: int, overlap: int) -> None:
         self.task = task
@@ -58,6 +58,7 @@ class Dispatcher:
         self._lock = threading.RLock()
         self._claims = Claims(database.workspace, task.dataset, task.name)
         self._drawn: dict[str, bool] = {}
+        """The parts in order, and whether each is begun."""
         self._stamp: object = None
         self._follow(wait=None)
 
@@ -69,6 +70,7 @@ class Dispatcher:
             yield
 
     def store(self) -> None:
+        """Move the waiting ratings into the store. StoreBusyError if it is held."""
         with self._lock:
             journal.drain(self._database, wait=0, quiet=True)
 
@@ -78,6 +80,7 @@ class Dispatcher:
             return self.task.standings(session)
 
     def name(self, typed: str) -> str:
+        """A rater's name as it is stored."""
         return self.ledger.spelling(rater_name(typed))
 
     def parts(self, rater: str) -> list[str]:
@@ -86,24 +89,29 @@ class Dispatcher:
         One that they have skipped is replaced.
         """
         skipped = self.skipped(rater).values()
-        lost = {item.part for item in skipped if self.ledger.open(item, rater, self.overlap)}
+        skipped_parts = {item.part for item in skipped if self._is_open(item, rater)}
         parts = []
-        count = 0
+        counted = 0
         for part, is_begun in self._drawn.items():
-            if not self.task.parts[part] or not (is_begun or count < self._limit):
+            if not self.task.parts[part]:
                 continue
-            if part not in lost:
-                count += 1
-            if part not in lost or not self.task.together:
+            if counted >= self._limit and not is_begun:
+                continue
+            if part not in skipped_parts:
+                counted += 1
                 parts.append(part)
+            elif not self.task.together:
+                parts.append(part)  # Its other items are still asked.
         return parts
 
     def skipped(self, rater: str) -> dict[str, Item]:
         """The items that a rater has skipped and not answered since, by id."""
         together = self.task.together
-        last = {step.part if together else step.item: step for step in self.ledger.history(rater)}
+        last_steps = {}
+        for step in self.ledger.history(rater):
+            last_steps[step.part if together else step.item] = step
         items = {}
-        for step in last.values():
+        for step in last_steps.values():
             if step.action != "skip":
                 continue
             for item in self.task.parts.get(step.part, ()):
@@ -113,50 +121,60 @@ class Dispatcher:
         return items
 
     def due(self, rater: str) -> dict[str, list[Item]]:
+        """For each of a rater's parts, the items that they have yet to answer or skip."""
         skipped = self.skipped(rater)
         return {
             part: [
                 item
                 for item in self.task.parts[part]
-                if item.id not in skipped and self.ledger.open(item, rater, self.overlap)
+                if item.id not in skipped and self._is_open(item, rater)
             ]
             for part in self.parts(rater)
         }
 
     def turn(self, rater: str, wanted: str | None = None) -> Turn:
-        """`wanted` is an item to show, be it due or not."""
-        claims = self._claims.read()
+        """The rater's next item, whose part they claim. `wanted` is one to show, due or not."""
         due = self.due(rater)
-        readers = defaultdict[str, list[str]](list)
-        for other, part in claims.items():
-            if other != rater:
-                readers[part].append(other)
-        free = (
-            item
-            for part in sorted(due, key=lambda part: part != claims.get(rater))
-            for item in shuffled(due[part], rater)
-            if self.ledger.open(item, rater, self.overlap, readers[part])
-        )
-        item = self.items.get(wanted or "") or next(free, None)
+        item = self.items.get(wanted or "") or self._next_free(rater, due)
         self._claims.put(rater, item.part if item else None)
         left = len({other.first_blank.cell for items in due.values() for other in items})
         if item is None:
-            return Turn(None, [], [], (len(due), len(due)), left)
-        asked = {*self.ledger.open(item, rater, self.overlap), *self.ledger.own(item, rater)}
-        done = [part for part, items in due.items() if not items]
-        number = done.index(item.part) if item.part in done else len(done)
+            return Turn(item=None, criteria=[], part=[], place=(len(due), len(due)), left=left)
         return Turn(
-            item,
-            [name for name in item.blanks if name in asked or not asked],
-            shuffled(self.task.parts[item.part], rater),
-            (number + 1, max(len(due), number + 1)),
-            left,
+            item=item,
+            criteria=self._criteria_to_show(item, rater),
+            part=shuffled(self.task.parts[item.part], rater),
+            place=_place(item.part, due),
+            left=left,
         )
+
+    def _is_open(self, item: Item, rater: str, others: Collection[str] = ()) -> bool:
+        """Whether the item needs the rater's answer, even if the `others` give theirs."""
+        return bool(self.ledger.open(item, rater, self.overlap, others))
+
+    def _next_free(self, rater: str, due: dict[str, list[Item]]) -> Item | None:
+        """The first due item that the others who are reading its part will not complete."""
+        claims = self._claims.read()
+        claimed = claims.pop(rater, None)
+        claimed_first = sorted(due, key=lambda part: part != claimed)
+        for part in claimed_first:
+            readers = [other for other, reading in claims.items() if reading == part]
+            for item in shuffled(due[part], rater):
+                if self._is_open(item, rater, readers):
+                    return item
+        return None
+
+    def _criteria_to_show(self, item: Item, rater: str) -> list[str]:
+        """The criteria that are open or that the rater has answered. If there are none, all."""
+        unanswered = self.ledger.open(item, rater, self.overlap)
+        answered = self.ledger.own(item, rater)
+        criteria = [name for name in item.blanks if name in unanswered or name in answered]
+        return criteria or list(item.blanks)
 
     def rate(
         self, rater: str, step: str, item_id: str, points: Mapping[str, int], seen: str
     ) -> None:
-        """A later answer replaces an earlier one. `seen` is `Task.asking` as it was shown."""
+        """Record an answer, in place of any earlier one. `seen` is `Task.asking` as shown."""
         if step in self.ledger.steps:
             return
         item = self._item(item_id)
@@ -180,12 +198,14 @@ class Dispatcher:
         """Take back the step `of`, if it is the rater's last. Returns its item."""
         history = self.ledger.history(rater)
         undone = self.ledger.steps.get(of)
+        if undone is None:
+            return None
         if undone in history[:-1]:
             raise ChangedError("The rater has done more since, on another page.")
-        if undone and undone in history and step not in self.ledger.steps:
-            earlier = list(map(of_row, json.loads(undone.earlier)))
+        if undone in history and step not in self.ledger.steps:
+            earlier = [of_row(row) for row in json.loads(undone.earlier)]
             self._record(rater, step, "undo", undone.part, of, earlier)
-        return undone.item if undone else None
+        return undone.item
 
     def _record(
         self,
@@ -197,9 +217,19 @@ class Dispatcher:
         given: Sequence[Record] = (),
         earlier: Sequence[Record] = (),
     ) -> None:
-        position = 1 + max((step.position for step in self.ledger.steps.values()), default=0)
-        what = action, part, item, json.dumps(as_rows(earlier))
-        step = Step(self.task.dataset, self.task.name, rater, key, position, *what)
+        """Write a step and its `given` ratings. `earlier` are those that would take it back."""
+        last_position = max((step.position for step in self.ledger.steps.values()), default=0)
+        step = Step(
+            dataset=self.task.dataset,
+            task=self.task.name,
+            rater=rater,
+            step=key,
+            position=last_position + 1,
+            action=action,
+            part=part,
+            item=item,
+            earlier=json.dumps(as_rows(earlier)),
+        )
         journal.record(self._database, [step, *given])
         self.ledger.add(step, given)
 
@@ -213,6 +243,7 @@ class Dispatcher:
         return self.items[item_id]
 
     def _follow(self, wait: float | None) -> None:
+        """Catch up with the journal, and with the store if its files have changed."""
         # The journal comes first, so that what leaves it meanwhile is found in the store.
         waiting = journal.read(self._database)
         path = self._database.path
@@ -224,10 +255,12 @@ class Dispatcher:
             except StoreBusyError:
                 if wait != 0:
                     raise
-        task = self.task
-        for step, *ratings in filter(None, waiting.values()):
-            if isinstance(step, Step) and (step.dataset, step.task) == (task.dataset, task.name):
-                self.ledger.add(step, ratings)
+        for records in waiting.values():
+            if records and isinstance(records[0], Step) and self._is_of_this_task(records[0]):
+                self.ledger.add(records[0], records[1:])
+
+    def _is_of_this_task(self, step: Step) -> bool:
+        return step.dataset == self.task.dataset and step.task == self.task.name
 
     def _read_store(self, wait: float | None) -> None:
         task = self.task
@@ -240,7 +273,16 @@ class Dispatcher:
             self.ledger = Ledger.read(session, task)
 
 
+def _place(part: str, due: dict[str, list[Item]]) -> tuple[int, int]:
+    """A part's number, with the finished parts first, and how many parts there are."""
+    finished = [name for name, items in due.items() if not items]
+    before = finished.index(part) if part in finished else len(finished)
+    number = before + 1
+    return number, max(len(due), number)
+
+
 def _stamp(path: Path) -> tuple[int, int] | None:
+    """What changes whenever the file does. None if there is no such file."""
     with suppress(FileNotFoundError):
         stat = path.stat()
         return stat.st_mtime_ns, stat.st_size

@@ -16,7 +16,7 @@ from evalstore.store.session import Session
 @dataclass
 class Ledger:
     values: dict[Cell, dict[str | int, float]] = field(default_factory=lambda: defaultdict(dict))
-    """By rater. One who has no name has a number."""
+    """Each cell's values, by rater. A rating with no rater is under a number."""
     steps: dict[str, Step] = field(default_factory=dict)
     raters: list[str] = field(default_factory=list)
 
@@ -30,6 +30,7 @@ class Ledger:
         return ledger
 
     def add(self, step: Step, ratings: Sequence[Record]) -> None:
+        """Take in a step and its ratings, unless the step is known already."""
         if step.step in self.steps:
             return
         self.steps[step.step] = step
@@ -43,14 +44,16 @@ class Ledger:
     def spelling(self, rater: str) -> str:
         """A rater's name as it is stored, so that `aiko` does not become a second `Aiko`."""
         known = {*self.raters, *(step.rater for step in self.steps.values())}
-        same = (name for name in known if plain_spelling(name) == plain_spelling(rater))
-        return rater if rater in known else min(same, default=rater)
+        if rater in known:
+            return rater
+        alike = [name for name in known if plain_spelling(name) == plain_spelling(rater)]
+        return min(alike, default=rater)
 
     def history(self, rater: str) -> list[Step]:
         """The rater's answers and skips that stand, oldest first."""
-        own = [step for step in self.steps.values() if step.rater == rater]
-        undone = {step.item for step in own if step.action == "undo"}
-        standing = (step for step in own if step.action != "undo" and step.step not in undone)
+        steps = [step for step in self.steps.values() if step.rater == rater]
+        undone = {step.item for step in steps if step.action == "undo"}
+        standing = [step for step in steps if step.action != "undo" and step.step not in undone]
         return sorted(standing, key=lambda step: (step.position, step.step))
 
     def own(self, item: Item, rater: str) -> dict[str, float]:

@@ -1,6 +1,6 @@
 """Settling what people are asked to rate, for the page and for rating sheets."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from evalstore.errors import UsageError
 from evalstore.formats.reading.header import fold_name
@@ -14,7 +14,7 @@ from evalstore.makers.loop import make
 from evalstore.makers.methods import record_methods
 from evalstore.makers.vectors import building, texts_due
 from evalstore.makers.vectors.recipes import default_grid
-from evalstore.rating import questions
+from evalstore.rating import stored_questions
 from evalstore.rating.pairs import PairTask
 from evalstore.rating.questions import SIMILARITY
 from evalstore.rating.summaries import PreferenceTask, SummaryTask
@@ -37,34 +37,28 @@ def plan(
     systems: Sequence[str] = (),
     directions: Directions,
 ) -> Task:
-    """With no `task`, the one that the options or the dataset's contents call for."""
+    """Record what is asked, and make the vectors or summaries that it needs.
+
+    With no `task`, it is the one that the options or the dataset's contents call for.
+    """
+    is_about_summaries = bool(criteria or systems)
     with runner.reading(dataset) as session:
         has = catalog.contents(session)
         sets = entrants.vector_sets(session)
-        is_about_summaries = bool(criteria or systems)
         if not task and vector_sets:
             task = SIMILARITY
         elif not task and is_about_summaries:
             task = "summaries"
-        task = _checked(session, has, task or _usual_task(session, has))
+        elif not task:
+            task = _usual_task(session, has)
+        _check_task(session, has, task)
         has_other_options = is_about_summaries if task == SIMILARITY else bool(vector_sets)
         if has_other_options:
             raise UsageError("--vector-set is for similarity, and --criteria and --system are not.")
         known = sets if task == SIMILARITY else catalog.systems(session)
-        if unknown := [name for name in (*vector_sets, *systems) if name not in known]:
-            raise UsageError(f'There is no "{unknown[0]}". Choose from {", ".join(known)}.')
+        _check_among([*vector_sets, *systems], known)
         criteria = list(dict.fromkeys(map(_criterion, criteria))) or _usual_criteria(session, task)
-        changes = questions.changes(session, task, criteria, scale)
-        # A choice on the page is always of the better summary.
-        rated = criteria if task == "summaries" else []
-        directions.check_among(rated)
-        for name in rated:
-            directions.lower_is_better(name, trait(session, name, "lower_is_better"))
-    if len(changes) or directions != Directions():
-        with runner.writing(dataset) as session:
-            session.put(tables.rating_tasks, changes)
-            for name in rated:
-                settle_direction(session, name, directions, runner.progress.notify)
+    _record(runner, dataset, task, criteria, scale, directions)
     if task == SIMILARITY and not sets:
         building.record(runner, dataset, default_grid(has))
     record_methods(runner, dataset)
@@ -73,12 +67,37 @@ def plan(
         make(runner, building.makers(runner, dataset, [texts_due.EVALUATED], vector_sets or None))
         return PairTask(dataset, criteria, vector_sets, notify, workspace=runner.database.workspace)
     make(runner, extractive.makers(runner, dataset))
-    kind = SummaryTask if task == "summaries" else PreferenceTask
-    return kind(dataset, criteria, systems, notify)
+    if task == "summaries":
+        return SummaryTask(dataset, criteria, systems, notify)
+    return PreferenceTask(dataset, criteria, systems, notify)
+
+
+def _record(
+    runner: Runner,
+    dataset: str,
+    task: str,
+    criteria: Sequence[str],
+    scale: str | None,
+    directions: Directions,
+) -> None:
+    """Store the task's criteria with their scales and directions, if there is anything new."""
+    # A choice on the page is always of the better summary.
+    rated = criteria if task == "summaries" else []
+    with runner.reading(dataset) as session:
+        changes = stored_questions.changes(session, task, criteria, scale)
+        directions.check_among(rated)
+        for name in rated:
+            # This refuses a criterion that needs a direction and has none.
+            directions.lower_is_better(name, trait(session, name, "lower_is_better"))
+    if len(changes) or directions != Directions():
+        with runner.writing(dataset) as session:
+            session.put(tables.rating_tasks, changes)
+            for name in rated:
+                settle_direction(session, name, directions, runner.progress.notify)
 
 
 def _usual_task(session: Session, has: catalog.Contents) -> str:
-    """The only one that has been asked, or else the only one that the contents suggest."""
+    """The only task that has been asked, or else the only one that the contents suggest."""
     asked = list(session.counts(tables.rating_tasks, "task"))
     if len(asked) == 1:
         return str(asked[0])
@@ -87,21 +106,30 @@ def _usual_task(session: Session, has: catalog.Contents) -> str:
     return "summaries" if has.summaries else SIMILARITY
 
 
-def _checked(session: Session, has: catalog.Contents, task: str) -> str:
+def _check_task(session: Session, has: catalog.Contents, task: str) -> None:
     if task not in TASKS:
         raise UsageError(f'There is no task "{task}". Choose from {", ".join(TASKS)}.')
-    if not (has.articles if task == SIMILARITY else has.texts):
-        what = "articles" if task == SIMILARITY else "summaries with texts"
+    if task == SIMILARITY:
+        what, count = "articles", has.articles
+    else:
+        what, count = "summaries with texts", has.texts
+    if not count:
         raise UsageError(
             f'The dataset "{session.dataset}" has no {what} to rate. Ingest them first.'
         )
-    return task
+
+
+def _check_among(names: Sequence[str], known: Collection[str]) -> None:
+    for name in names:
+        if name not in known:
+            raise UsageError(f'There is no "{name}". Choose from {", ".join(known)}.')
 
 
 def _usual_criteria(session: Session, task: str) -> Sequence[str]:
+    """The criteria that were last asked; or else those that the store has, or the default."""
     if task == SIMILARITY:
         return [SIMILARITY]
-    if asked := questions.last_asked(session, task):
+    if asked := stored_questions.last_asked(session, task):
         return asked
     if task == "preferences":
         return catalog.preferred(session) or [DEFAULT_CRITERION]
@@ -111,6 +139,7 @@ def _usual_criteria(session: Session, task: str) -> Sequence[str]:
 
 
 def _criterion(name: str) -> str:
+    """A criterion's name as `ingest` would store it."""
     folded = fold_name(name)
     if not folded or not Judgments.form.is_extra(folded):
         raise UsageError(f'"{name}" cannot name a criterion: ingest reads it as something else.')

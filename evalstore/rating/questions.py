@@ -1,20 +1,14 @@
-"""What raters are asked, on which scale and in which words. A restart changes none of it."""
+"""The words in which raters are asked about a criterion, in each of their languages."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import pyarrow as pa
-
-from evalstore.errors import UsageError
-from evalstore.inputs.criteria import Scale, stored_rubric, trait
-from evalstore.store import tables
-from evalstore.store.session import Session
+from evalstore.inputs.criteria import Scale
 from evalstore.summaries import rubrics
 from evalstore.summaries.rubrics import Rubric
 
 LANGUAGES = ("en", "ja")
 SIMILARITY = "similarity"
-CHOICE = Scale(1, 3)
+# By language and form of question: the question, and then its labels.
 _WORDS = {
     "en": {
         SIMILARITY: (
@@ -57,6 +51,7 @@ class Question:
     criterion: str
     scale: Scale
     stored: Rubric | None
+    """The criterion's rubric, if the store has one."""
     lower_is_better: bool = False
 
     @property
@@ -65,121 +60,52 @@ class Question:
 
     def worded(self, language: str) -> Rubric:
         """The owner's words where there are any, and else ours in the rater's language."""
-        words = _WORDS[language]
-        own = self._own
-        usual = rubrics.built_in(self.criterion, self._bare, language)
+        owners = self._owners_rubric()
+        built_in = rubrics.built_in(self.criterion, self._wordless_rubric(), language)
         if self.task == "preferences":
-            about = own.question or (usual and usual.question)
-            question, *labels = words["choice"]
-            if not about and self.criterion == "overall":
-                (question,) = words["overall"]
-            return self._labelled(question.format(about or self.criterion), labels)
-        if self.task == SIMILARITY:
-            kind = SIMILARITY
-        elif self.scale == (0, 1):
-            kind = "present" if self.lower_is_better else "passed"
+            return self._choice(language, owners, built_in)
+        if built_in and not owners.question:
+            ours = built_in
         else:
-            kind = "amount" if self.lower_is_better else "graded"
-        question, *labels = words[kind]
-        plain = self._labelled(question.format(self.criterion), labels)
-        if own.question or not usual:
-            usual = plain
-        return Rubric(*self.scale, own.question or usual.question, own.labels or usual.labels)
+            question, *labels = _WORDS[language][self._form()]
+            ours = self._labelled(question.format(self.criterion), labels)
+        return Rubric(*self.scale, owners.question or ours.question, owners.labels or ours.labels)
 
-    @property
-    def _bare(self) -> Rubric:
-        """Its scale, with no words."""
+    def _choice(self, language: str, owners: Rubric, built_in: Rubric | None) -> Rubric:
+        """Asks which of two does better, on the criterion's own question if it has one."""
+        about = owners.question
+        if built_in and not about:
+            about = built_in.question
+        question, *labels = _WORDS[language]["choice"]
+        if not about and self.criterion == "overall":
+            (question,) = _WORDS[language]["overall"]
+        return self._labelled(question.format(about or self.criterion), labels)
+
+    def _form(self) -> str:
+        """The key in `_WORDS` of the question that suits any criterion on this scale."""
+        if self.task == SIMILARITY:
+            return SIMILARITY
+        if self.scale == (0, 1):
+            return "present" if self.lower_is_better else "passed"
+        return "amount" if self.lower_is_better else "graded"
+
+    def _wordless_rubric(self) -> Rubric:
         pass_fail = self.scale == (0, 1)
         return Rubric(*self.scale, pass_fail=pass_fail, lower_is_better=self.lower_is_better)
 
-    @property
-    def _own(self) -> Rubric:
-        """The owner's words. A built-in rubric that `grade` stored is none: it has one language."""
-        stored = self.stored or Rubric(*self.scale)
-        ours = (rubrics.built_in(self.criterion, stored, x) for x in LANGUAGES)
-        return Rubric(*self.scale) if stored in ours else stored
+    def _owners_rubric(self) -> Rubric:
+        """The stored rubric, unless `grade` stored a built-in one: that has only one language."""
+        if self.stored is None:
+            return Rubric(*self.scale)
+        for language in LANGUAGES:
+            if self.stored == rubrics.built_in(self.criterion, self.stored, language):
+                return Rubric(*self.scale)
+        return self.stored
 
     def _labelled(self, question: str, labels: list[str]) -> Rubric:
-        points = list(map(str, self.points))
+        """A rubric with a label on every point if there are as many, and else on the ends."""
+        points = [str(point) for point in self.points]
         if len(points) != len(labels):
             points = [points[0], points[-1]]
             labels = [labels[0], labels[-1]]
         return Rubric(*self.scale, question, dict(zip(points, labels, strict=True)))
-
-
-def last_asked(session: Session, task: str) -> list[str]:
-    query = session.select(
-        tables.rating_tasks, "criterion", task=task, where="position >= 0", order_by="position"
-    )
-    return session.column(query)
-
-
-def read(session: Session, task: str, criteria: Sequence[str]) -> dict[str, Question]:
-    questions = {}
-    for name in criteria:
-        scale = _scale(session, task, name, None)
-        rubric = stored_rubric(session, name)
-        lower_is_better = task == "summaries" and bool(trait(session, name, "lower_is_better"))
-        questions[name] = Question(task, name, scale, rubric, lower_is_better)
-    return questions
-
-
-def changes(session: Session, task: str, criteria: Sequence[str], typed: str | None) -> pa.Table:
-    """The rows of rating_tasks that are to be put, for these to be asked."""
-    given = Scale.parse(typed) if typed else None
-    scales = {name: _scale(session, task, name, given) for name in criteria}
-    if given and given not in scales.values():
-        fixed = ", ".join(f"{name} is {s.low:g}-{s.high:g}" for name, s in scales.items())
-        raise UsageError(
-            f"Ratings on two scales cannot be averaged, and {fixed}. Leave --scale out."
-        )
-    for name, scale in scales.items():
-        _check(session, task, name, scale)
-    rows = session.table(
-        session.select(tables.rating_tasks, *tables.rating_tasks.arrow.names, task=task)
-    )
-    stored = {row["criterion"]: row for row in rows.to_pylist()}
-    wanted = {name: row | {"position": None} for name, row in stored.items()}
-    for position, (name, scale) in enumerate(scales.items()):
-        wanted[name] = {"task": task, "criterion": name, "position": position} | scale._asdict()
-    changed = [row for name, row in wanted.items() if row != stored.get(name)]
-    return pa.Table.from_pylist(changed, tables.rating_tasks.arrow)
-
-
-def _scale(session: Session, task: str, name: str, given: Scale | None) -> Scale:
-    if task == "preferences":
-        return CHOICE
-    declared = session.find(tables.criteria, "low", "high", criterion=name)
-    asked = session.find(tables.rating_tasks, "low", "high", task=task, criterion=name)
-    begun = task == SIMILARITY and session.first(tables.similarities, chosen="pooled")
-    if fixed := declared or (begun and asked):
-        return Scale(*fixed[0])
-    if given:
-        return given
-    if asked:
-        return Scale(*asked[0])
-    if task == SIMILARITY:
-        return Scale(0, 4)
-    is_pass_fail = session.first("criteria", criterion=name, low=0, high=1)
-    return Scale(0, 1) if is_pass_fail else Scale(1, 5)
-
-
-def _check(session: Session, task: str, name: str, scale: Scale) -> None:
-    low, high = scale
-    if low % 1 or high % 1 or not 0 <= low < high <= min(low + 9, 10):
-        raise UsageError(
-            f"{name} cannot be asked from {scale}. It takes up to ten points from 0 to 10, such "
-            "as 1-5. Choose with --criteria or --scale."
-        )
-    stored = {
-        SIMILARITY: session.select("similarities", "value"),
-        "summaries": session.select("judgments", "value", criterion=name),
-    }
-    if task in stored and (values := session.column(stored[task].distinct())):
-        seen = Scale(min(values), max(values))
-        shares = seen.high <= 1 and any(value % 1 for value in values)
-        if not seen.fits(scale) or (shares and not session.first(tables.criteria, criterion=name)):
-            raise UsageError(
-                f"The stored ratings of {name} run from {seen}, which does not fit the scale "
-                f"{low:g}-{high:g}. Pass their --scale, so that the new ones agree."
-            )

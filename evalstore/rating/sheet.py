@@ -13,7 +13,7 @@ from evalstore.inputs import sheets
 from evalstore.rating.dispatcher import Dispatcher
 from evalstore.rating.questions import LANGUAGES
 from evalstore.rating.records import Cell, Similarity
-from evalstore.rating.task import Item, Task, shuffled
+from evalstore.rating.task import Item, Passage, Task, shuffled
 
 # Excel's cells hold 32,767 UTF-16 units, whichever kind of file it opens.
 _CELL_BYTES = 2 * 32_700
@@ -22,18 +22,26 @@ Row = dict[str, str | None]
 
 
 def paths(path: Path, raters: Sequence[str]) -> list[Path]:
-    """A sheet for each of several raters, or else the one."""
+    """The path of each rater's sheet, or with no raters just `path`. None of them may exist."""
     if path.suffix.lower() not in (".xlsx", ".csv"):
         raise UsageError(f"A rating sheet ends in .xlsx or .csv, which {path} does not.")
-    names = (re.sub(r"\W+", "_", f"{n} {rater}") for n, rater in enumerate(raters, 1))
-    found = [path.with_stem(f"{path.stem}_{name}") for name in names] or [path]
-    if taken := [each for each in found if each.exists()]:
-        raise UsageError(f"{taken[0]} exists, and may hold ratings. Name a new file.")
-    return found
+    sheet_paths = []
+    for number, rater in enumerate(raters, 1):
+        name = re.sub(r"\W+", "_", f"{number} {rater}")
+        sheet_paths.append(path.with_stem(f"{path.stem}_{name}"))
+    if not raters:
+        sheet_paths.append(path)
+    for sheet_path in sheet_paths:
+        if sheet_path.exists():
+            raise UsageError(f"{sheet_path} exists, and may hold ratings. Name a new file.")
+    return sheet_paths
 
 
 def deal(dispatcher: Dispatcher, raters: Sequence[str]) -> dict[str, list[Row]]:
-    """Whole queries or topics go to whoever has the fewest rows. "" is a rater with no name."""
+    """The rows of each rater's sheet. "" is a rater with no name.
+
+    Whole queries or topics go to whoever has the fewest rows.
+    """
     due = {rater: dispatcher.due(rater) for rater in raters}
     dealt: dict[str, list[Row]] = {rater: [] for rater in raters}
     takers = defaultdict[Cell, list[str]](list)
@@ -57,29 +65,36 @@ def write_sheet(rows: list[Row], path: Path) -> int:
 def _row(task: Task, item: Item, asked: list[str], rater: str) -> Row:
     """An item as a row, under the column names that `ingest` reads."""
     blank = item.first_blank
-    row: Row = {}
-    texts = [_fitted("\n\n".join(map(str, passages))) for passages in (item.context, item.subjects)]
+    context = _cell_text(item.context)
+    subject = _cell_text(item.subjects)
+    row: Row
     if isinstance(blank, Similarity):
-        row |= zip(("a_text", "b_text"), texts, strict=True)
+        row = {"a_text": context, "b_text": subject}
         columns = dict.fromkeys(item.blanks, "value")
         keys = {"a": blank.a, "b": blank.b, "chosen": "pooled", "pool": blank.pool}
     else:
-        row |= zip(("source", "summary"), texts, strict=True)
+        row = {"source": context, "summary": subject}
         columns = {name: name for name in item.blanks}
         keys = {"topic": item.part, "sources_digest": item.sources_digest}
     language = task.language if task.language in LANGUAGES else LANGUAGES[0]
     rubrics = {
         columns[name]: question.worded(language) for name, question in task.questions.items()
     }
-    # A dash is a missing rating: this question has been answered already.
-    row |= {column: None if name in asked else "-" for name, column in columns.items()}
+    for name, column in columns.items():
+        # A dash is a missing rating: this question has been answered already.
+        row[column] = None if name in asked else "-"
     row["rubric"] = "\n\n".join(f"{column}: {rubric.text}" for column, rubric in rubrics.items())
     row["scale"] = sheets.scales_cell(rubrics)
-    row |= {"rater": rater or None} | keys | {"text_digest": blank.text_digest}
-    return row | {"row_check": sheets.row_check(row)}
+    row["rater"] = rater or None
+    row |= keys
+    row["text_digest"] = blank.text_digest
+    row["row_check"] = sheets.row_check(row)
+    return row
 
 
-def _fitted(text: str) -> str:
+def _cell_text(passages: Sequence[Passage]) -> str:
+    """The passages as one text, cut to fit in a cell."""
+    text = "\n\n".join(str(passage) for passage in passages)
     units = text.encode("utf-16-le")
     if len(units) <= _CELL_BYTES:
         return text

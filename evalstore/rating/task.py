@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
-from evalstore.rating import questions
+from evalstore.rating import stored_questions
 from evalstore.rating.questions import Question
 from evalstore.rating.records import Rating, Similarity
 from evalstore.stats.sequential import Standing
@@ -24,7 +24,7 @@ class Passage(NamedTuple):
 
 
 def lot(*of: object) -> str:
-    """A seeded random word."""
+    """A word that looks random, and is always the same for the same arguments."""
     return hashlib.sha256(repr(of).encode()).hexdigest()[:24]
 
 
@@ -48,35 +48,50 @@ class Item:
 
     @cached_property
     def id(self) -> str:
-        """The same after a restart and on other criteria, but never that of another text."""
+        """An id that outlasts a restart or a change of criteria, but not a change of text."""
         blank = self.first_blank
-        subject = blank.cell if isinstance(blank, Similarity) else blank.cell[:-1]
+        subject = blank.cell
+        if not isinstance(blank, Similarity):
+            subject = subject[:-1]  # Without the criterion.
         return lot(self.part, subject, self.context)
 
     def shown(self, rater: str) -> Sequence[Passage]:
-        return self.subjects[::-1] if self._turned(rater) else self.subjects
+        """The subjects in the order in which the rater sees them."""
+        return self.subjects[::-1] if self._is_swapped(rater) else self.subjects
 
     def value(self, point: int, rater: str) -> float:
-        """A choice is made as 1, 2 or 3, and stored as the first subject's share of the win."""
+        """The value to store for a point that the rater gave.
+
+        A choice is made as 1, 2 or 3, and stored as the first subject's share of the win.
+        """
         if len(self.subjects) == 1:
             return float(point)
-        return (point - 1 if self._turned(rater) else 3 - point) / 2
+        if self._is_swapped(rater):
+            return (point - 1) / 2
+        return (3 - point) / 2
 
     def point(self, value: float, rater: str) -> float:
+        """The point that the rater gave, for a stored value."""
         if len(self.subjects) == 1:
             return value
-        return 1 + 2 * value if self._turned(rater) else 3 - 2 * value
+        if self._is_swapped(rater):
+            return 1 + 2 * value
+        return 3 - 2 * value
 
-    def _turned(self, rater: str) -> bool:
+    def _is_swapped(self, rater: str) -> bool:
+        """True for half of a rater's items, as half of the hexadecimal digits are below 8."""
         return lot("sides", rater, self.id) < "8"
 
 
 def shuffled(items: Iterable[Item], rater: str) -> list[Item]:
+    """The items in a random order that is always the same for one rater."""
     return sorted(items, key=lambda item: lot(rater, item.id))
 
 
 @dataclass
 class Task(ABC):
+    """What raters are asked to do. Its items come in parts, one for each query or topic."""
+
     dataset: str
     criteria: Sequence[str]
     entrants: Sequence[str]
@@ -86,23 +101,29 @@ class Task(ABC):
     questions: dict[str, Question] = field(default_factory=dict)
     language: str = "en"
     _basis: object = None
+    """What `parts` were made from."""
 
     name: ClassVar[str]
     called: ClassVar[str]
-    """What its parts are."""
+    """What a message calls its parts."""
     together: ClassVar[bool] = False
     """Whether a part counts only as a whole, and so is shown and skipped as one."""
     reads: ClassVar[tuple[str, ...]]
-    """How the names of the digests start on which its items depend."""
+    """Its items depend on the digests whose names start with one of these."""
 
     def follow(self, session: Session, count: int, spare: int) -> dict[str, bool]:
-        """Bring the items up to date with the store. Returns `draw` for so many parts."""
-        self.questions = questions.read(session, self.name, self.criteria)
+        """Bring the items up to date with the store, and have `spare` more parts ready.
+
+        Returns `count` parts and any others that are begun, each with whether it is begun.
+        """
+        self.questions = stored_questions.read(session, self.name, self.criteria)
         recorded = digests.recorded(session)
-        read = {name: digest for name, digest in recorded.items() if name.startswith(self.reads)}
-        basis = read, session.count(tables.similarities, where="chosen != 'pooled'")
+        inputs = {name: digest for name, digest in recorded.items() if name.startswith(self.reads)}
+        imported_ratings = session.count(tables.similarities, where="chosen != 'pooled'")
+        basis = inputs, imported_ratings
         drawn = self.draw(session, count)
-        if basis != self._basis or not drawn.keys() <= self.parts.keys():
+        has_new_parts = any(part not in self.parts for part in drawn)
+        if basis != self._basis or has_new_parts:
             self.language = catalog.contents(session).language
             self.parts = self.items(session, list(self.draw(session, count + spare)))
             self._basis = basis
@@ -124,7 +145,8 @@ class Task(ABC):
         """The parts in a seeded order, and whether each is begun."""
 
     @abstractmethod
-    def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]: ...
+    def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]:
+        """The items of each of those parts."""
 
     @abstractmethod
     def stored(self, session: Session) -> list[Any]:
@@ -132,4 +154,4 @@ class Task(ABC):
 
     @abstractmethod
     def standings(self, session: Session) -> dict[str, Standing]:
-        """For each criterion, by the board's own statistic on the stored ratings."""
+        """Who leads on each criterion, by the board's own statistic on the stored ratings."""
