@@ -13,7 +13,7 @@ from evalstore.makers import extractive
 from evalstore.makers.loop import make
 from evalstore.makers.methods import record_methods
 from evalstore.makers.vectors import building, texts_due
-from evalstore.makers.vectors.recipes import default_grid
+from evalstore.makers.vectors.grids import default_grid
 from evalstore.rating import stored_questions
 from evalstore.rating.pairs import PairTask
 from evalstore.rating.questions import SIMILARITY

@@ -11,7 +11,7 @@ from evalstore.jobs.runner import Runner, running
 from evalstore.jobs.workers import Workers
 from evalstore.makers.methods import record_methods
 from evalstore.makers.vectors import building
-from evalstore.makers.vectors.recipes import default_grid
+from evalstore.makers.vectors.grids import default_grid
 from evalstore.rating import journal
 from evalstore.store import catalog, tables
 from evalstore.store.database import Database

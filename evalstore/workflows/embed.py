@@ -13,7 +13,8 @@ from evalstore.jobs.runner import Runner
 from evalstore.makers import loop
 from evalstore.makers.methods import record_methods
 from evalstore.makers.vectors import building, corpora
-from evalstore.makers.vectors.recipes import Recipe, grid
+from evalstore.makers.vectors.grids import grid
+from evalstore.makers.vectors.recipes import Recipe
 from evalstore.store import catalog, entrants, tables
 from evalstore.store.spool import to_json
 

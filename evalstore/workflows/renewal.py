@@ -13,7 +13,7 @@ from evalstore.makers import extractive
 from evalstore.makers.loop import make
 from evalstore.makers.scorers import catalogue
 from evalstore.makers.vectors import building, split
-from evalstore.makers.vectors.recipes import default_grid
+from evalstore.makers.vectors.grids import default_grid
 from evalstore.registry import Metric
 from evalstore.store import catalog, results, tables
 from evalstore.store.session import Session

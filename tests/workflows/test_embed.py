@@ -1,8 +1,11 @@
+from dataclasses import make_dataclass
+
 import numpy as np
 import pytest
 
+from evalstore import registry
 from evalstore.errors import UsageError
-from evalstore.makers.vectors.recipes import grid
+from evalstore.makers.vectors.grids import grid
 
 
 def vectors(store, name):
@@ -81,6 +84,19 @@ def test_a_wrong_recipe_takes_no_name(news, method, options, message):
     with pytest.raises(UsageError, match=message):
         news.embed(method, **options)
     assert news.value("select count(*) from vector_sets") == 2
+
+
+def test_a_recipe_never_repeats_a_pinned_one_of_another_embedder():
+    (stored,) = grid("sentence-transformers", "en", {"model": "some/model", "revision": "abc"})
+    (asked,) = grid("tfidf", "en", {})
+    assert not asked.repeats(stored)
+
+
+def test_an_embedder_may_have_a_default_model(monkeypatch):
+    settings = make_dataclass("Settings", [("model", str, "some/model")])
+    embedder = registry.Embedder("own", print, settings=settings, model="model", reads="text")
+    monkeypatch.setattr(registry, "find", lambda kind, name: embedder)
+    assert [recipe.name() for recipe in grid("own", "en", {})] == ["model-full"]
 
 
 def test_another_prefix_is_another_vector_set():
