@@ -1,7 +1,7 @@
 """Which articles are trained on, and which are evaluated."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 from evalstore.errors import UsageError
 from evalstore.jobs.job import Job, Outcome
@@ -24,9 +24,35 @@ _LATEST_SHARE = f"""
     select published_at from dates where share < 1
     order by abs(share - {EVALUATED_SHARE}), published_at limit 1
 """
+_CENSUS = f"""
+    select count(*), count(split), count(published_at), min(published_at), max(published_at)
+    from {_ARTICLES}
+"""
+
+
+class _Census(NamedTuple):
+    """What the dataset's articles offer to split by."""
+
+    total: int
+    marked: int
+    """How many have a value in the `split` column."""
+    dated: int
+    first: datetime
+    last: datetime
+    """The earliest and latest dates, if any article is dated."""
+
+
+class _Split(NamedTuple):
+    """How the articles were put on their sides."""
+
+    method: str
+    settings: dict[str, Any]
+    how: str
+    """The same in words, for the run's note."""
 
 
 def renew_if_due(runner: Runner, dataset: str, split_at: datetime | None = None) -> None:
+    """Renew a split that is missing or outdated, or is not cut at `split_at`."""
     with runner.reading(dataset) as session:
         is_due = catalog.is_due(session, "split")
         stored_cut = catalog.settings(session)["split_at"]
@@ -40,66 +66,54 @@ def follow_articles(session: Session) -> str | None:
     """Renew a split that the transaction has outdated, and say how."""
     digests.refresh(session)
     last = catalog.last_run(session, "split")
-    return renew(session, None) if last and State(last.state).due else None
+    if last and State(last.state).due:
+        return renew(session, None)
+    return None
 
 
 def renew(session: Session, split_at: datetime | None) -> str:
     """Put every article on a side, and say how. A `split` column wins, then dates, then a seed."""
-    total, marked, dated, first, last = session.rows(
-        "select count(*), count(split), count(published_at), min(published_at), max(published_at) "
-        f"from {_ARTICLES}"
-    )[0]
-    if split_at and (marked or not dated):
-        cause = "has a split column, which wins" if marked else "has no dates"
+    census = _Census(*session.rows(_CENSUS)[0])
+    if split_at and (census.marked or not census.dated):
+        cause = "has a split column, which wins" if census.marked else "has no dates"
         raise UsageError(f'--split-at cannot apply: the dataset "{session.dataset}" {cause}.')
-    settings: dict[str, Any] = {}
-    if marked:
-        method = "split_column"
-        how = "by the split column"
-        _assign(session, "coalesce(split, 'train')")
-        if marked < total:
-            how += f"; {total - marked:,} with no value there are trained on, never evaluated"
-    elif dated and (cut := split_at or _cut(session, first, last, 2 * dated >= total)):
-        method = "split_in_time"
-        how = f"from {cut:%F %T} UTC"
-        settings = {"cut": str(cut)}
-        session.update(tables.datasets, {"split_at": cut})
-        _assign(session, f"if(published_at >= '{cut.isoformat()}', 'eval', 'train')")
-        if dated < total:
-            how += f"; {total - dated:,} with no date are trained on, never evaluated"
+    if census.marked:
+        split = _by_column(session, census)
+    elif cut := split_at or _usual_cut(session, census):
+        split = _in_time(session, census, cut)
     else:
-        method = "split_by_seed"
-        how = "drawn within each category"
-        settings = {"split_seed": _draw(session)}
-        if dated:
-            how += f"; the dates of {dated:,} are too few or too alike to split by"
+        split = _by_seed(session, census)
     evaluated = session.count(tables.splits, side="eval")
-    if split_at and evaluated in (0, total):
+    if split_at and evaluated in (0, census.total):
         raise UsageError(
-            f"--split-at {split_at:%F} leaves one side empty: the articles run from {first:%F} "
-            f"to {last:%F}."
+            f"--split-at {split_at:%F} leaves one side empty: the articles run from "
+            f"{census.first:%F} to {census.last:%F}."
         )
-    note = f"{evaluated:,} of {total:,} articles are evaluated, {how}"
-    job = Job(session.dataset, "split", "split", method, settings)
+    note = f"{evaluated:,} of {census.total:,} articles are evaluated, {split.how}"
+    job = Job(session.dataset, "split", "split", split.method, split.settings)
     Reader(session, job.inputs).depend("articles", "split")
     session.insert(tables.runs, [job.run(Outcome(notes=joined(note)))])
     return note
 
 
-def _assign(session: Session, side: str) -> None:
-    session.delete(tables.splits)
-    session.insert(tables.splits, f"select id as article_id, {side} as side from {_ARTICLES}")
+def _by_column(session: Session, census: _Census) -> _Split:
+    _assign(session, "coalesce(split, 'train')")
+    how = "by the split column"
+    if unmarked := census.total - census.marked:
+        how += f"; {unmarked:,} with no value there are trained on, never evaluated"
+    return _Split("split_column", {}, how)
 
 
-def _cut(session: Session, first: datetime, last: datetime, mostly_dated: bool) -> datetime | None:
-    """The stored cut while it has articles on both sides; else the start of the latest 30%."""
-    cut: datetime | None = catalog.settings(session)["split_at"]
-    if not (cut and first < cut <= last):
-        cut = session.value(_LATEST_SHARE) if mostly_dated else None
-    return cut
+def _in_time(session: Session, census: _Census, cut: datetime) -> _Split:
+    session.update(tables.datasets, {"split_at": cut})
+    _assign(session, f"if(published_at >= '{cut.isoformat()}', 'eval', 'train')")
+    how = f"from {cut:%F %T} UTC"
+    if undated := census.total - census.dated:
+        how += f"; {undated:,} with no date are trained on, never evaluated"
+    return _Split("split_in_time", {"cut": str(cut)}, how)
 
 
-def _draw(session: Session) -> int:
+def _by_seed(session: Session, census: _Census) -> _Split:
     """Articles keep their sides; new ones fill each category's share in a seeded order."""
     previous = catalog.last_run(session, "split")
     if not previous or previous.method != "split_by_seed":
@@ -107,16 +121,45 @@ def _draw(session: Session) -> int:
     settings = catalog.settings(session)
     seed = int(settings["seed"] if settings["split_seed"] is None else settings["split_seed"])
     session.update(tables.datasets, {"split_seed": seed})
-    session.insert(
-        tables.splits,
-        f"""
+    session.insert(tables.splits, _drawn_sides(seed))
+    how = "drawn within each category"
+    if census.dated:
+        how += f"; the dates of {census.dated:,} are too few or too alike to split by"
+    return _Split("split_by_seed", {"split_seed": seed}, how)
+
+
+def _assign(session: Session, side: str) -> None:
+    """Put each article on the side that the SQL `side` gives."""
+    session.delete(tables.splits)
+    session.insert(tables.splits, f"select id as article_id, {side} as side from {_ARTICLES}")
+
+
+def _usual_cut(session: Session, census: _Census) -> datetime | None:
+    """The stored cut while it has articles on both sides; else the start of the latest 30%.
+
+    None if fewer than half of the articles have a date for a new cut, or all have the same.
+    """
+    if not census.dated:
+        return None
+    stored: datetime | None = catalog.settings(session)["split_at"]
+    if stored and census.first < stored <= census.last:
+        return stored
+    if 2 * census.dated < census.total:
+        return None
+    cut: datetime | None = session.value(_LATEST_SHARE)
+    return cut
+
+
+def _drawn_sides(seed: int) -> str:
+    """SQL for a side for each article that has none."""
+    return f"""
         with placed as (
             select articles.dataset, id, category, side from {_ARTICLES} as articles
             left join splits on splits.dataset = articles.dataset and article_id = id
         ),
-        wanted as (
+        vacancies as (
             select
-                category as own,
+                category as vacant_category,
                 round({EVALUATED_SHARE} * count(*)) - count(*) filter (side = 'eval') as places
             from placed group by category
         )
@@ -124,7 +167,6 @@ def _draw(session: Session) -> int:
             row_number() over (partition by category order by md5('{seed} ' || id)) <= places,
             'eval', 'train'
         ) as side
-        from placed join wanted on category is not distinct from own where side is null
-        """,
-    )
-    return seed
+        from placed join vacancies on category is not distinct from vacant_category
+        where side is null
+    """
