@@ -10,8 +10,9 @@ import pyarrow.compute as pc
 
 from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
-from evalstore.makers.vectors import corpora, split
+from evalstore.makers.vectors import split
 from evalstore.makers.vectors.recipes import Wording
+from evalstore.makers.vectors.tokenising import tokenised
 from evalstore.store import tables
 from evalstore.store.arrow_files import read_parquet, write_parquet
 from evalstore.store.reader import Input, Reader
@@ -35,7 +36,7 @@ def findings(runner: Runner, dataset: str, say: Words, inputs: set[Input]) -> li
     split.renew_if_due(runner, dataset)
     tokenizers = Wording().tokenizers(languages)
     columns = {"title": ["title_raw"], "body": ["body_raw"]}
-    cache, articles = corpora.tokenised(runner, dataset, tokenizers, inputs, "category", "copy_key")
+    cache, articles = tokenised(runner, dataset, tokenizers, inputs, "category", "copy_key")
     with runner.temporary() as folder, runner.progress.bar(f"{dataset}: auditing"):
         path = write_parquet(cache.joined(articles, columns, folder), folder / "articles")
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from evalstore.makers.vectors import corpora
+from evalstore.makers.vectors import tokenising
 
 pytestmark = pytest.mark.slow
 
@@ -127,9 +127,9 @@ def test_a_second_score_computes_nothing(request, fixture):
 
 
 def test_each_article_is_tokenised_once_across_a_grid_and_across_runs(news, monkeypatch):
-    sizes, tokenise = [], corpora._tokenise
+    sizes, tokenise = [], tokenising._tokenise
     monkeypatch.setattr(
-        corpora, "_tokenise", lambda texts, how: sizes.append(len(texts)) or tokenise(texts, how)
+        tokenising, "_tokenise", lambda texts, how: sizes.append(len(texts)) or tokenise(texts, how)
     )
     news.embed("tfidf", text=["title", "full"], pos=["raw", "content"], dim=4)
     news.ingest("articles", [{"id": "new", "title": "w1x", "body": "w2x", "category": "c0"}])
