@@ -20,7 +20,7 @@ from scipy import stats
 from evalstore.stats.assisted import assisted_means
 from evalstore.stats.bounded import Bounds, padded, padded_mean
 from evalstore.stats.contest import plain_means
-from evalstore.stats.gate import Verdict, items_needed, verdicts
+from evalstore.stats.gate import GateVerdict, items_needed, verdicts
 from evalstore.stats.observations import Preferences, Ratings
 from evalstore.stats.systems import rank, versus
 
@@ -85,9 +85,11 @@ def gate_rates(topics, margin, drop, trials, slices=1):
         for gaps in rng.choice([1.0, -1.0, 0.0], (trials, slices, topics // slices), p=chances):
             whole = [padded_mean(gaps.ravel(), PASS_FAIL.of_gaps)]
             parts = [padded_mean(part, PASS_FAIL.of_gaps) for part in gaps if slices > 1]
-            fails = Verdict.FAIL in verdicts(parts, parts, margin)
-            outcomes.append(Verdict.FAIL if fails else verdicts(whole, whole, margin)[0])
-        rates.append([outcomes.count(each) / trials for each in (Verdict.PASS, Verdict.FAIL)])
+            fails = GateVerdict.FAIL in verdicts(parts, parts, [margin] * len(parts))
+            outcomes.append(GateVerdict.FAIL if fails else verdicts(whole, whole, [margin])[0])
+        rates.append(
+            [outcomes.count(each) / trials for each in (GateVerdict.PASS, GateVerdict.FAIL)]
+        )
     return np.max(rates, axis=0)
 
 
@@ -101,7 +103,7 @@ def power(gains, margin, trials):
 
     for _ in range(trials):
         if needed := items_needed(test(30), margin):
-            passes.append(verdicts(full := [test(needed)], full, margin) == [Verdict.PASS])
+            passes.append(verdicts(full := [test(needed)], full, [margin]) == [GateVerdict.PASS])
     return np.mean(passes)
 
 

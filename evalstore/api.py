@@ -12,7 +12,16 @@ import numpy as np
 import pyarrow as pa
 
 from evalstore import devices, registry, web, workflows
-from evalstore.arguments import as_list, checked, endpoint_of, score_settings, split_moment
+from evalstore.arguments import (
+    as_list,
+    checked,
+    endpoint_of,
+    kept_margins,
+    named_numbers,
+    numbers_by_name,
+    score_settings,
+    split_moment,
+)
 from evalstore.boards.requests import Asked
 from evalstore.endpoints.endpoint import CONNECTION, Endpoint
 from evalstore.errors import UsageError
@@ -28,12 +37,13 @@ from evalstore.workflows.leaderboard import BoardRows, leaderboard
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evalstore.verdicts.choice import Choice
-    from evalstore.verdicts.gate import Decision
+    from evalstore.verdicts.choices import Choice
+    from evalstore.verdicts.decision import Decision
 
 Rows = TypeVar("Rows")
 StrPath = str | os.PathLike[str]
 Names = str | Sequence[str] | None
+Numbers = Mapping[str, float] | Names
 Plugin = registry.Method | Callable[..., Any]
 
 
@@ -123,6 +133,7 @@ class Verbs(Generic[Rows]):
         measure: Names = None,
         by: Names = None,
         assist: Names | Mapping[str, str] = None,
+        margin: Numbers = None,
         split_at: str | date | None = None,
         seed: int | None = None,
         resamples: int | None = None,
@@ -136,7 +147,7 @@ class Verbs(Generic[Rows]):
         """Bring the leaderboards up to date, and return the headline ones.
 
         `metric`, `scorer` and `level` narrow the work, and `measure` adds one. The other
-        arguments are settings, which the dataset keeps. "none" drops `by` or `assist`.
+        arguments are settings, which the dataset keeps. "none" drops `by`, `assist` or `margin`.
 
         Only `remote` lets texts be sent to an endpoint, which `connection` describes by `base_url`,
         `concurrency` and `timeout`. `dry_run` returns what that would send, and scores nothing.
@@ -156,6 +167,7 @@ class Verbs(Generic[Rows]):
             as_list(measure),
             split_moment(split_at),
             settings,
+            kept_margins(margin),
         )
         with self._running(endpoint_of(remote, connection), device) as runner:
             if dry_run:
@@ -165,8 +177,8 @@ class Verbs(Generic[Rows]):
 
     @checked()
     def choices(self, *, dataset: str | None = None, language: str = "en") -> "list[Choice]":
-        """What to take and how sure that is, in the sentences that `score` ends with."""
-        return workflows.choices.choices(self._database, self._named(dataset), language)
+        """The verdicts, in the sentences that `score` ends with."""
+        return workflows.choices.choices(self._database, self._named(dataset), language, self.name)
 
     def leaderboard(
         self,
@@ -320,22 +332,27 @@ class Verbs(Generic[Rows]):
         criterion: Names = None,
         level: str | None = None,
         by: Names = None,
+        items: bool = False,
     ) -> Rows:
         """A verdict on two vector sets, scorers or systems, and with `by` within each slice too.
-        `metric`, `measure` and `scorer` alike name what to compare them by."""
+        `metric`, `measure` and `scorer` alike name what to compare them by. `items` gives every
+        item instead, with `a`'s largest losses first."""
         metrics = as_list(metric) + as_list(measure) + as_list(scorer)
         asked = Asked(
             (a, b), self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
         )
-        return self._rows(workflows.compare.compare(self._reading_runner(), asked))
+        compare = workflows.compare.items if items else workflows.compare.compare
+        return self._rows(compare(self._reading_runner(), asked))
 
     @checked()
     def gate(
         self,
         candidate: str,
-        baseline: str,
+        baseline: str | None = None,
         *,
-        margin: float,
+        margin: float | Numbers = None,
+        at_least: Numbers = None,
+        at_most: Numbers = None,
         dataset: str | None = None,
         board: str | None = None,
         metric: Names = None,
@@ -346,14 +363,23 @@ class Verbs(Generic[Rows]):
         by: Names = None,
     ) -> "Decision[Rows]":
         """Whether the candidate is shown to be no worse than the baseline, give or take `margin`.
-        The other arguments are those of `compare`."""
-        names = candidate, baseline
+
+        `margin` is a number or, like the fixed bars `at_least` and `at_most`, maps rankings to
+        numbers. The other arguments are those of `compare`.
+        """
+        names = (candidate,) if baseline is None else (candidate, baseline)
+        margins = numbers_by_name(margin, "--margin")
+        options = workflows.gate.GateOptions(
+            margins.pop("", None),
+            margins,
+            named_numbers(at_least, "--at-least"),
+            named_numbers(at_most, "--at-most"),
+        )
         metrics = as_list(metric) + as_list(measure) + as_list(scorer)
         asked = Asked(
             names, self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
         )
-        decision = workflows.gate.gate(self._reading_runner(), asked, margin)
-        return decision.with_checks(self._rows(decision.checks))
+        return workflows.gate.gate(self._reading_runner(), asked, options).converted(self._rows)
 
     @checked(*CONNECTION)
     def neighbors(

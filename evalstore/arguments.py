@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import math
+import unicodedata
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from typing import Any, TypeVar, cast
@@ -59,6 +61,42 @@ def _assistants(pairs: list[str]) -> list[str]:
     if not all(map(all, parts)):
         raise UsageError("--assist is CRITERION=SCORER, or none.")
     return [f"{c}={s}" for c, s in {fold_name(c): s.strip() for c, _, s in parts}.items()]
+
+
+def numbers_by_name(given: Any, option: str) -> dict[str, float]:
+    """From a mapping, or from texts like `NAME=0.05`. A number with no name gets the name ""."""
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    else:
+        pairs = [str(item).rpartition("=")[::2] for item in as_list(given)]
+    numbers: dict[str, float] = {}
+    for name, text in pairs:
+        try:
+            number = float(unicodedata.normalize("NFKC", str(text)).replace("−", "-"))
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise UsageError(f'{option}: "{text}" is not a number. Write it like NAME=0.05.')
+        if numbers.setdefault(str(name).strip(), number) != number:
+            raise UsageError(
+                f"{option} has two values for {name or 'all rankings'}. Write decimals as 0.05."
+            )
+    return numbers
+
+
+def named_numbers(given: Any, option: str) -> dict[str, float]:
+    """The same, where each number needs the name of its ranking."""
+    numbers = numbers_by_name(given, option)
+    if "" in numbers:
+        raise UsageError(f"{option} names its ranking, as in human:faithful={numbers['']:g}.")
+    return numbers
+
+
+def kept_margins(given: Any) -> dict[str, float] | None:
+    """None leaves the dataset's margins as they are, and "none" drops them."""
+    if as_list(given) == ["none"]:
+        return {}
+    return named_numbers(given, "--margin") if given is not None and given != [] else None
 
 
 def as_list(given: Any) -> list[Any]:

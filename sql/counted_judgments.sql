@@ -2,7 +2,7 @@
 create view counted_judgments as
 with candidates as (
     select
-        dataset, topic, summaries.system, criterion, rater, value, text_digest, blind,
+        dataset, topic, summaries.system, criterion, rater, value, text_digest, blind, arrival,
         stored_judgments.system as rated_system
     from stored_judgments
     join summaries using (dataset, topic, text_digest)

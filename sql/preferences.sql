@@ -3,7 +3,7 @@ create view preferences as
 select
     choice.dataset, choice.topic, a, b, criterion, rater,
     case when value > 0.5 then a when value < 0.5 then b end as winner,
-    value
+    value, shown_first
 from stored_preferences as choice
 join summaries as one on one.dataset = choice.dataset and one.topic = choice.topic and one.system = a
 join summaries as other on other.dataset = choice.dataset and other.topic = choice.topic and other.system = b

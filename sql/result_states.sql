@@ -4,7 +4,7 @@ select
     dataset, board, metric, criterion, level, sliced_by, slice, entrant, higher_is_better,
     -- What is left of a correlation's terms that cancel is zero, and ties with zero.
     case when abs(value) < 1e-12 and board not in ('systems', 'vectors') then 0 else value end as value,
-    ci_low, ci_high, chance, best, n, coverage, tier as own_tier, behind as own_behind, run_id,
+    ci_low, ci_high, chance, best, n, coverage, tier as own_tier, run_id,
     results.state != 'inapplicable' as applies,
     draws is not null as has_draws,
     case when run.state = 'done' then results.state else run.state end as state,

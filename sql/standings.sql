@@ -23,7 +23,7 @@ places as (
 stated as (
     select
         dataset, board, metric, criterion, level, sliced_by, slice, entrant,
-        higher_is_better, value, ci_low, ci_high, chance, best, n, coverage, own_tier, own_behind, run_id, has_draws,
+        higher_is_better, value, ci_low, ci_high, chance, best, n, coverage, own_tier, run_id, has_draws,
         coalesce(unbuilt, measured.state, 'pending') as state,
         case
             when unbuilt is not null then why
@@ -81,7 +81,6 @@ select
     case when shown then ci_high end as ci_high,
     case when rank is not null then coalesce(own_tier, tier) end as tier,
     case when rank is not null then beats_baseline end as beats_baseline,
-    case when rank is not null then coalesce(own_behind, behind) end as behind,
     case when shown then chance end as chance,
     case when shown then best end as best,
     case when state not in ('pending', 'outdated') then n end as n,

@@ -5,12 +5,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import ClassVar
 
-from evalstore.boards.evidence import Evidence, Pair
+import pyarrow as pa
+
+from evalstore.boards import item_pairs
+from evalstore.boards.evidence import Evidence, Pair, Solo
+from evalstore.boards.item_pairs import Texts
 from evalstore.boards.requests import Asked, Request
 from evalstore.boards.slices import Of
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Place
 from evalstore.stats.estimate import Estimate
+from evalstore.store import results
 from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.store.states import State
@@ -87,9 +92,24 @@ class Board(ABC):
         """The rankings to compare on, in order, of those that the options leave."""
         return sorted(keys)
 
+    def deciding(self, session: Session, keys: list[Key]) -> list[Key]:
+        """The direct headlines among an entrant's places. A gate and a verdict rest on these."""
+        return sorted(keys)
+
     def lacks_a_headline(self, session: Session, keys: list[Key]) -> bool:
-        """Whether `score` would add a headline ranking to these, which a gate must not skip."""
+        """Whether `score` would add a direct headline to these, which a gate must not skip."""
         return False
+
+    def is_proxy(self, key: Key) -> bool:
+        """Whether a ranking only stands in for people's judgment or real use."""
+        return False
+
+    def is_cost(self, key: Key) -> bool:
+        return False
+
+    def maybe_shuffled(self, session: Session) -> set[Key]:
+        """The places at which a result at chance suggests that ids are out of order."""
+        return set()
 
     def needs_evidence(self, key: Key, a: Estimate | None, b: Estimate | None) -> bool:
         """Whether two stored results are not enough for a test. None is one that is not stored."""
@@ -100,6 +120,20 @@ class Board(ABC):
     ) -> Iterator[Evidence]:
         """`gather`, for tasks that hold the keys of both entrants."""
         return self.gather(runner, tasks, folder)
+
+    def alone(self, runner: Runner, key: Key, asked: Asked) -> Solo:
+        """One entrant's result, to hold against a bar."""
+        with runner.reading(self.dataset) as session:
+            stored = results.read(session, **key._asdict())
+        return Solo.of(key, stored[key])
+
+    def items_of(self, session: Session, key: Key, rival: str) -> pa.Table:
+        """item, a, b and loss: what two entrants' values are made of, with how far a trails."""
+        return item_pairs.stored(session, key, rival)
+
+    def texts_of(self, session: Session, key: Key, rival: str, items: pa.Array) -> Texts:
+        """What a person should read beside those items, by the columns of `compare --items`."""
+        return {}
 
     def wants_only_asides(self, asked: Asked) -> bool:
         """Whether all that was asked for is a row which `with_asides` gives."""

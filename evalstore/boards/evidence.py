@@ -44,7 +44,10 @@ class Pair:
     versus: Versus
     higher_is_better: bool = True
     at_worst: Student | None = None
-    """The test of the gap if the first entrant is at its worst on all that is unknown of it."""
+    """The test of the gap if all that is unknown goes against the first entrant. None if
+    something forbids a pass, whatever the gap."""
+    blocks: Notes = ()
+    """What is wrong with the evidence, where more of the same would not mend it."""
     remarks: Notes = ()
     caveats: Notes = ()
     """What holds for the whole ranking."""
@@ -57,8 +60,21 @@ class Pair:
         gap = difference(a, b)
         return cls(key, Versus(a, b, gap), higher_is_better, at_worst=gap.test)
 
+    @property
+    def as_seen(self) -> Student | None:
+        """The test of the gap. One that something else could explain decides nothing."""
+        return None if self.versus.caveat else self.versus.gap.test
+
+    def upward(self, test: Student | None) -> Student | None:
+        """A test of the gap, turned so that higher is better."""
+        return test if test is None or self.higher_is_better else -test
+
     def remarked(self, *remarks: Given) -> "Pair":
         return replace(self, remarks=joined(self.remarks, *remarks))
+
+    def blocked(self, *blocks: Given) -> "Pair":
+        """The pair with a reason why the first entrant cannot pass. It goes before lesser ones."""
+        return replace(self, at_worst=None, blocks=joined(*blocks, self.blocks))
 
     def as_row(self) -> dict[str, Any]:
         """The columns that `compare` and `gate` have in common."""
@@ -77,6 +93,35 @@ class Pair:
             "slice": self.key.slice or None,
             "note": worded(self.caveats),
         }
+
+
+class Solo(NamedTuple):
+    """One entrant in one ranking, for a gate that holds it to a fixed bar."""
+
+    key: Key
+    estimate: Estimate
+    at_worst: tuple[float, float] | None
+    """Its interval, widened by all that is unknown. None if something forbids a pass."""
+    notes: Notes = ()
+    sign: int = 1
+    """−1 if the stored items are the negatives of these values."""
+
+    @classmethod
+    def of(cls, key: Key, estimate: Estimate) -> "Solo":
+        """Where nothing is unknown."""
+        if estimate.low is None or estimate.high is None:
+            return cls(key, estimate, None, estimate.notes or (Note("no_test"),))
+        return cls(key, estimate, (estimate.low, estimate.high))
+
+    def negated(self) -> "Solo":
+        """In the scorer's own sign, where the board has turned it so that higher is better."""
+        value, low, high = (
+            None if end is None else -end
+            for end in (self.estimate.value, self.estimate.high, self.estimate.low)
+        )
+        at_worst = self.at_worst and (-self.at_worst[1], -self.at_worst[0])
+        estimate = replace(self.estimate, value=value, low=low, high=high)
+        return self._replace(estimate=estimate, at_worst=at_worst, sign=-1)
 
 
 @dataclass(kw_only=True)

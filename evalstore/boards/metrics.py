@@ -12,6 +12,7 @@ from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence, Rows
 from evalstore.boards.requests import Request
 from evalstore.boards.vectors.board import VectorBoard
+from evalstore.boards.vectors.yardsticks import LABELLED
 from evalstore.jobs.runner import Runner
 from evalstore.registry import Metric
 from evalstore.stats.estimate import Estimate
@@ -22,7 +23,6 @@ from evalstore.store.results import Key
 from evalstore.store.session import Session
 
 _CHEAP = ("categories", "titles")
-_LABELLED = ("rated pairs", "rated queries", "queries", "related")
 # These would only repeat what nDCG says.
 _LEFT_OUT = ("search_recall", "search_mrr")
 _VECTORS = VectorBoard.name
@@ -47,7 +47,7 @@ class MetricBoard(Board):
             for name in results.directions(session, _VECTORS)
             if name not in _LEFT_OUT
         }
-        labelled = [name for name in needs if needs[name] in _LABELLED]
+        labelled = [name for name in needs if needs[name] in LABELLED]
         cheap = [name for name in needs if needs[name] in _CHEAP]
         return [Key(self.name, "kendall", one, other) for other in labelled for one in cheap]
 

@@ -1,107 +1,137 @@
-"""Two entrants of any board against each other, for `compare` and `gate`.
+"""Two entrants of any board against each other, for `compare`, `gate` and the verdicts.
 
 Where their stored results hold what a test takes, those are used. Otherwise the board's own
 evidence is asked. Either way the figures are the board's.
 """
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
 from itertools import groupby
+from pathlib import Path
 
-from evalstore.boards import choosing, slices
+from evalstore.boards import slices
 from evalstore.boards.board import Board
-from evalstore.boards.evidence import Pair
+from evalstore.boards.evidence import Evidence, Pair
 from evalstore.boards.requests import Asked
 from evalstore.boards.slices import WHOLE, Slices
-from evalstore.errors import EvalstoreError, UsageError
-from evalstore.formats.reading.header import fold_name
+from evalstore.errors import EvalstoreError
 from evalstore.jobs.runner import Runner
-from evalstore.notes import from_stored
+from evalstore.notes import Note, from_stored
+from evalstore.stats.estimate import Estimate
 from evalstore.store import results
 from evalstore.store.results import Key
-from evalstore.store.session import Session
 
 
-def pairs(runner: Runner, asked: Asked) -> tuple[Board, list[Pair]]:
-    """A pair for each ranking and slice that was asked for. Outdated results are refused."""
-    if asked.names[0] == asked.names[1]:
-        raise UsageError(f'Both names are "{asked.names[0]}". Name two entrants.')
-    asked = replace(asked, by=list(dict.fromkeys(map(fold_name, asked.by))))
-    with runner.reading(asked.dataset) as session:
-        board = choosing.board(session, asked)
-        states = results.states(session, board.name)
-        keys = _with_slices(session, board, choosing.rankings(session, board, asked, states), asked)
-        stored = results.read(
-            session, board=board.name, entrant=asked.names, sliced_by=[WHOLE, *asked.by]
-        )
-        directions = results.directions(session, board.name)
-        caveats = dict(session.find("caveats", "ranking", "caveat", board=board.name))
-    current = {key: estimate for key, estimate in stored.items() if not states[key].due}
+class Rivalry:
+    """Some rankings of one board. What it reads serves any number of pairs among `asked.names`."""
 
-    by_key: dict[Key, Pair | None] = {}
-    unanswered = []
-    for key in keys:
-        a, b = (current.get(key.of(name)) for name in asked.names)
-        if board.needs_evidence(key, a, b):
-            unanswered.append(key)
-        elif a is None or b is None:
-            raise _no_slices(asked)
-        elif not (key.sliced_by and (a.unranked or b.unranked)):
-            by_key[key] = Pair.of_draws(key, a, b, directions[key.metric])
-    by_key |= _from_evidence(runner, board, unanswered, asked)
+    def __init__(self, runner: Runner, board: Board, asked: Asked, rankings: list[Key]) -> None:
+        self._runner = runner
+        self._board = board
+        self._asked = asked
+        self._evidence: dict[str, Evidence] = {}
+        """By task, where one piece of evidence holds all entrants."""
+        self._read_slices = cache(partial(Slices.read, runner.database, asked.dataset))
+        with runner.reading(asked.dataset) as session:
+            kinds = {of for key in rankings if (of := board.slices_of(key))}
+            self._slices = {
+                (of, by): slices.names(session, of, by) for of in kinds for by in asked.by
+            }
+            self._directions = results.directions(session, board.name)
+            self._caveats = dict(session.find("caveats", "ranking", "caveat", board=board.name))
+            self._maybe_shuffled = board.maybe_shuffled(session) if asked.strict else set()
+            self._stored = results.current(
+                session,
+                board=board.name,
+                metric=list({key.metric for key in rankings}),
+                level=list({key.level for key in rankings}),
+                entrant=asked.names,
+                sliced_by=[WHOLE, *asked.by],
+            )
 
-    answered = [
-        replace(pair, caveats=from_stored(caveats.get(key.criterion or key.metric)))
-        for key in keys
-        if (pair := by_key.get(key))
-    ]
-    return board, answered if asked.strict else board.with_asides(runner, asked, answered)
+    def pairs(self, wholes: list[Key], rival: str) -> list[Pair]:
+        """A pair for each of an entrant's places, and after it for each of that place's slices."""
+        keys = self._with_slices(wholes)
+        by_key: dict[Key, Pair | None] = {}
+        unanswered = []
+        for key in keys:
+            a, b = self._stored.get(key), self._stored.get(key.of(rival))
+            if self._board.needs_evidence(key, a, b):
+                unanswered.append(key)
+            else:
+                by_key[key] = self._of_stored(key, a, b)
+        if unanswered:
+            by_key |= self._from_evidence(unanswered, rival)
+        return [self._checked(pair, rival) for key in keys if (pair := by_key[key])]
+
+    def _with_slices(self, wholes: list[Key]) -> list[Key]:
+        keys = []
+        for key in wholes:
+            keys.append(key)
+            if of := self._board.slices_of(key):
+                for by in self._asked.by:
+                    keys += [key.within(by, name) for name in self._slices[of, by]]
+        return keys
+
+    def _of_stored(self, key: Key, a: Estimate | None, b: Estimate | None) -> Pair | None:
+        if a is None or b is None:
+            raise no_slices(self._asked)
+        if key.sliced_by and (a.unranked or b.unranked):
+            return None
+        return Pair.of_draws(key, a, b, self._directions[key.metric])
+
+    def _from_evidence(self, keys: list[Key], rival: str) -> dict[Key, Pair | None]:
+        by_task = defaultdict[str, list[Key]](list)
+        for key in keys:
+            by_task[self._board.task(key)].append(key)
+        by_key = {}
+        with self._runner.temporary() as folder:
+            gathered = self._gathered(by_task, (keys[0].entrant, rival), folder)
+            for task_keys, evidence in zip(by_task.values(), gathered, strict=True):
+                of = self._board.slices_of(task_keys[0])
+                for by, column_keys in groupby(task_keys, lambda key: key.sliced_by):
+                    rows = self._read_slices(of, by).rows(evidence.ids)
+                    for key in column_keys:
+                        by_key[key] = evidence.versus(key, rival, rows[key.slice])
+        return by_key
+
+    def _gathered(
+        self, by_task: dict[str, list[Key]], names: tuple[str, str], folder: Path
+    ) -> Iterator[Evidence]:
+        """The evidence for each task in turn."""
+        unread = {}
+        for task, keys in by_task.items():
+            if task not in self._evidence:
+                wholes = dict.fromkeys(key.within(WHOLE, WHOLE) for key in keys)
+                unread[task] = [key.of(name) for name in names for key in wholes]
+        asked = replace(self._asked, names=names)
+        gathered = self._board.gather_pair(self._runner, list(unread.values()), folder, asked)
+        for task in by_task:
+            evidence = next(gathered) if task in unread else self._evidence[task]
+            if self._board.is_joint:
+                self._evidence[task] = evidence
+            yield evidence
+
+    def _checked(self, pair: Pair, rival: str) -> Pair:
+        """The pair with its ranking's caveats and, for a gate, the blocks that any board has."""
+        key = pair.key
+        pair = replace(pair, caveats=from_stored(self._caveats.get(key.criterion or key.metric)))
+        if not self._asked.strict or key.sliced_by or not pair.versus.gap.test:
+            return pair
+        for name, estimate in ((rival, pair.versus.b), (key.entrant, pair.versus.a)):
+            if estimate.beats_chance(pair.higher_is_better):
+                continue
+            if key.of(name) in self._maybe_shuffled:
+                pair = pair.blocked(Note("maybe_shuffled", name=name))
+            elif name != rival:
+                pair = pair.blocked(Note("at_chance", name=name))
+        return pair
 
 
-def _with_slices(session: Session, board: Board, wholes: list[Key], asked: Asked) -> list[Key]:
-    """Each key, followed by its places in the slices that were asked for."""
-    kinds = {of for key in wholes if (of := board.slices_of(key))}
-    if asked.by and not kinds:
-        raise _no_slices(asked)
-    slices.check(session, asked.by, kinds)
-    names = cache(partial(slices.names, session))
-    keys = []
-    for key in wholes:
-        keys.append(key)
-        if of := board.slices_of(key):
-            keys += [key.within(by, name) for by in asked.by for name in names(of, by)]
-    return keys
-
-
-def _no_slices(asked: Asked) -> EvalstoreError:
+def no_slices(asked: Asked) -> EvalstoreError:
     return EvalstoreError(
         "These have no such slices that are up to date. Only headline metrics get them, "
         f"from evalstore score --by {','.join(asked.by)}."
     )
-
-
-def _from_evidence(
-    runner: Runner, board: Board, keys: list[Key], asked: Asked
-) -> dict[Key, Pair | None]:
-    if not keys:
-        return {}
-    rival = asked.names[1]
-    by_task = defaultdict[str, list[Key]](list)
-    for key in keys:
-        by_task[board.task(key)].append(key)
-    tasks = []
-    for task_keys in by_task.values():
-        wholes = dict.fromkeys(key.within(WHOLE, WHOLE) for key in task_keys)
-        tasks.append([key.of(name) for name in asked.names for key in wholes])
-
-    read_slices = cache(partial(Slices.read, runner.database, asked.dataset))
-    by_key = {}
-    with runner.temporary() as folder:
-        gathered = board.gather_pair(runner, tasks, folder, asked)
-        for task_keys, evidence in zip(by_task.values(), gathered, strict=True):
-            for by, column_keys in groupby(task_keys, lambda key: key.sliced_by):
-                rows = read_slices(board.slices_of(task_keys[0]), by).rows(evidence.ids)
-                for key in column_keys:
-                    by_key[key] = evidence.versus(key, rival, rows[key.slice])
-    return by_key

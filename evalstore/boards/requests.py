@@ -19,9 +19,10 @@ class Request:
 
 @dataclass(frozen=True)
 class Asked:
-    """Which two entrants to set against each other, and on what. Empty means the usual."""
+    """Which entrants to set against each other, and on what. Empty means the usual."""
 
-    names: tuple[str, str]
+    names: tuple[str, ...]
+    """Two, but for a gate that holds one to a bar, and for a verdict on all."""
     dataset: str
     board: str | None = None
     metrics: Sequence[str] = ()

@@ -74,6 +74,12 @@ def kept(session: Session, of: Of) -> dict[str, list[str]]:
     return {by: slices for by, slices in by_column.items() if 0 < len(slices) <= MOST}
 
 
+def kept_columns(session: Session) -> list[str]:
+    """The columns that the dataset keeps, but for any that have outgrown the limit."""
+    too_large = outgrown(session)
+    return [by for by in _kept_columns(session) if by not in too_large]
+
+
 def outgrown(session: Session) -> list[str]:
     """The kept columns that now have too many values."""
     columns = _kept_columns(session)

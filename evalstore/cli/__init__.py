@@ -9,7 +9,7 @@ import sys
 import typer
 
 from evalstore import __version__
-from evalstore.cli import computing, inputs, judging, maintenance, results, signals
+from evalstore.cli import computing, gating, inputs, judging, maintenance, results, signals
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.formats.writing.rendering import printable
 
@@ -32,7 +32,7 @@ for command in (
     computing.summarize,
     computing.grade,
     results.compare,
-    results.gate,
+    gating.gate,
     results.neighbors,
     computing.audit,
     judging.judge,

@@ -47,7 +47,7 @@ def demo(store: "ArrowStore", format: Output = Format.table) -> None:
     """Score the bundled examples in a store of their own."""
     rows, named = store.demo(), shlex.quote(store.name)
     if format == "table":
-        print_choices(store.choices(), briefly=True)
+        print_choices(store.choices())
     else:
         print_rows(rows, format)
     tell(
@@ -70,6 +70,9 @@ def score(
     assist: Annotated[
         Names, option("Sharpen few ratings with a scorer.", metavar="CRITERION=SCORER")
     ] = None,
+    margin: Annotated[
+        Names, option("The drops that you accept, for verdicts and gates.", metavar="RANKING=M")
+    ] = None,
     split_at: Annotated[
         str | None, option("Evaluate articles from this date on.", metavar="DATE")
     ] = None,
@@ -87,8 +90,9 @@ def score(
 ) -> None:
     """Bring the leaderboards up to date.
 
-    Only what is missing or outdated is computed. A dataset keeps its --by, --assist, --split-at,
-    --seed, --resamples, --exact and --global-intervals, so that later entrants are measured alike.
+    Only what is missing or outdated is computed. A dataset keeps its --by, --assist, --margin,
+    --split-at, --seed, --resamples, --exact and --global-intervals, so that later entrants are
+    measured alike.
     """
     rows = store.score(
         metric=split(metric),
@@ -97,6 +101,7 @@ def score(
         measure=split(measure),
         by=split(by),
         assist=split(assist),
+        margin=split(margin),
         split_at=split_at,
         seed=seed,
         resamples=resamples,

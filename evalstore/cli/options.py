@@ -30,6 +30,17 @@ Names = list[str] | None
 By = Annotated[
     Names, option("Slice by kept columns, category, language, month or week.", metavar="LIST")
 ]
+Metrics = Annotated[
+    Names,
+    option(
+        "The vector metrics, measures or scorers to compare by.",
+        *("--metric", "--measure", "--scorer"),
+        metavar="LIST",
+    ),
+]
+Criteria = Annotated[Names, option("Only these criteria.", metavar="LIST")]
+Level = Annotated[str | None, option("For scorers: summary, system, global or within.")]
+Board = Annotated[str | None, option("vectors, scorers or systems, if the names do not say.")]
 Remote = Annotated[bool, option("Allow texts to be sent to the endpoint.", "--remote")]
 BaseUrl = Annotated[
     str | None, option("The endpoint; else OPENAI_BASE_URL, else OpenAI's.", metavar="ADDRESS")

@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-import textwrap
 from typing import TYPE_CHECKING
 
 from rich.cells import cell_len, set_cell_size
@@ -12,9 +11,11 @@ from evalstore.formats.writing.rendering import printable, render
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from evalstore.verdicts.choice import Choice
+    from evalstore.verdicts.choices import Choice
 
 _NEIGHBOR_WIDTH = 38
+_LINE_WIDTH = 100
+_MOST_LINES = 5
 
 
 def say(message: str) -> None:
@@ -29,21 +30,24 @@ def print_rows(rows: "pa.Table", format: str) -> None:
     print(render(rows, format))
 
 
-def print_choices(choices: "list[Choice]", *, briefly: bool = False) -> None:
-    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
+def print_choices(choices: "list[Choice]") -> None:
     for choice in choices:
-        say(f"{'' if briefly else chr(10)}{choice.dataset} · {choice.question} {choice.answer}")
-        cautions = [f"Note: {caution}" for caution in choice.cautions]
-        for sentence in choice.reasons[:2] if briefly else [*choice.reasons, *cautions]:
-            say(
-                textwrap.fill(
-                    sentence,
-                    width,
-                    initial_indent="  ",
-                    subsequent_indent="    ",
-                    break_on_hyphens=False,
-                )
-            )
+        say("\n" + "\n  ".join(choice_lines(choice)))
+
+
+def choice_lines(choice: "Choice") -> list[str]:
+    """At most five. None is broken, so that the command at the end can be copied."""
+    last = [f"Note: {' Also, '.join(choice.cautions)}"] if choice.cautions else []
+    if choice.next_step:
+        last.append(choice.next_step)
+    lines = [f"{choice.dataset} · {choice.question} {choice.answer}", *choice.reasons[:1]]
+    for sentence in choice.reasons[1:]:
+        fits = cell_len(f"  {lines[-1]} {sentence}") <= _LINE_WIDTH
+        if fits or len(lines) + len(last) == _MOST_LINES:
+            lines[-1] += f" {sentence}"
+        else:
+            lines.append(sentence)
+    return [*lines, *last]
 
 
 def print_side_by_side(neighbors: "pa.Table") -> None:

@@ -1,6 +1,8 @@
 """The commands that read results."""
 
 from collections.abc import Callable
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -8,10 +10,15 @@ import typer
 
 from evalstore import workflows
 from evalstore.cli.boards import print_board, print_board_as
+from evalstore.cli.decisions import item_lines
 from evalstore.cli.options import (
     BaseUrl,
+    Board,
     By,
+    Criteria,
     Format,
+    Level,
+    Metrics,
     Names,
     Output,
     Remote,
@@ -21,7 +28,6 @@ from evalstore.cli.options import (
 )
 from evalstore.cli.printing import print_rows, print_side_by_side, say, tell
 from evalstore.formats.reading.header import fold_name
-from evalstore.formats.writing.rendering import to_json
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
@@ -88,29 +94,19 @@ def sql(
     print_rows(rows, format)
 
 
-_Metrics = Annotated[
-    Names,
-    option(
-        "The vector metrics, measures or scorers to compare by.",
-        *("--metric", "--measure", "--scorer"),
-        metavar="LIST",
-    ),
-]
-_Criteria = Annotated[Names, option("Only these criteria.", metavar="LIST")]
-_Level = Annotated[str | None, option("For scorers: summary, system, global or within.")]
-_Board = Annotated[str | None, option("vectors, scorers or systems, if the names do not say.")]
-
-
 @with_store()
 def compare(
     store: "ArrowStore",
     a: Annotated[str, typer.Argument(help="A vector set, scorer or system.")],
     b: Annotated[str, typer.Argument(help="Another of the same kind.")],
-    metric: _Metrics = None,
-    criterion: _Criteria = None,
-    level: _Level = None,
+    metric: Metrics = None,
+    criterion: Criteria = None,
+    level: Level = None,
     by: By = None,
-    board: _Board = None,
+    board: Board = None,
+    items: Annotated[
+        bool, option("List every item with its texts, a's largest losses first.", "--items")
+    ] = False,
     format: Output = Format.table,
 ) -> None:
     """Test whether two entrants really differ."""
@@ -122,59 +118,34 @@ def compare(
         criterion=split(criterion),
         level=level,
         by=split(by),
+        items=items,
     )
     if format != "table":
         print_rows(rows, format)
+        return
+    if items:
+        _print_items(rows.to_pylist(), (a, b))
         return
     places = [
         n for n in ("metric", "within", "sliced_by", "slice") if rows[n].null_count < len(rows)
     ]
     print_rows(rows.select(places + rows.column_names[2:-3]), format)
+    of_slices = ", but the verdicts on slices are, for their number" if by else ""
     tell(
         f"\na = {a}, b = {b}. The test is two-sided, on a − b. Unlike a tier, it is not corrected "
-        f"for other comparisons{', but the verdicts on slices are, for their number' * bool(by)}."
+        f"for other comparisons{of_slices}."
     )
     for note in filter(None, rows["note"].unique().to_pylist()):
         about = dict.fromkeys(row["metric"] for row in rows.to_pylist() if row["note"] == note)
         tell(f"{', '.join(about)}: {note}.")
 
 
-@with_store()
-def gate(
-    store: "ArrowStore",
-    candidate: Annotated[str, typer.Argument(help="A system, vector set or scorer.")],
-    baseline: Annotated[str, typer.Argument(help="The one that it would replace.")],
-    margin: Annotated[float, option("The drop that you can accept, in the metric's own unit.")],
-    metric: _Metrics = None,
-    criterion: _Criteria = None,
-    level: _Level = None,
-    by: By = None,
-    board: _Board = None,
-    format: Output = Format.table,
-) -> None:
-    """Decide in CI whether a candidate may replace a baseline.
-
-    Exits with 0 if it is shown to be no worse than the margin, 3 if it is shown to be worse, and 4
-    if the evidence cannot tell.
-    """
-    decision = store.gate(
-        candidate,
-        baseline,
-        margin=margin,
-        board=board,
-        metric=split(metric),
-        criterion=split(criterion),
-        level=level,
-        by=split(by),
-    )
-    (say if format == "table" else tell)(decision.message)
-    if format == "json":
-        asked = {"candidate": candidate, "baseline": baseline, "margin": margin}
-        found = {name: getattr(decision, name) for name in ("verdict", "exit_code", "message")}
-        print(to_json(found | asked | {"checks": decision.checks.to_pylist()}))
-    elif format != "table":
-        print_rows(decision.checks, format)
-    raise typer.Exit(decision.exit_code)
+def _print_items(rows: list[dict[str, Any]], names: tuple[str, str]) -> None:
+    for ranking, of_ranking in groupby(rows, itemgetter("metric", "within")):
+        say(f"On {':'.join(filter(None, ranking))}, {names[0]} against {names[1]}:")
+        for row in of_ranking:
+            say("\n".join(item_lines(row, names)))
+        say("")
 
 
 @with_store()

@@ -207,7 +207,7 @@ class Merge:
 
     def _restore_superseded(self) -> None:
         """An export holds the ratings that were replaced, too."""
-        names = ", ".join(self.table.arrow.names)
+        names = ", ".join(n for n in self.table.arrow.names if n not in self.table.derived)
         restored = self.session.insert(
             self.table,
             f"select {names} from incoming where superseded "

@@ -38,7 +38,10 @@ class Preferences(Rating):
     form = Form(
         name,
         required=(("topic",), ("a",), ("b",), ("winner",)),
-        optional=("criterion", "rater", "a_text", "b_text", "text_digest", "superseded", *AGAINST),
+        optional=(
+            *("criterion", "rater", "a_text", "b_text", "shown_first"),
+            *("text_digest", "superseded", *AGAINST),
+        ),
     )
     label = 'the {criterion} preference between "{a}" and "{b}" on topic "{topic}"'
     subject = ("topic", "a", "b", "criterion", "rater")
@@ -82,6 +85,9 @@ class Preferences(Rating):
                 "text_digest": take(record, "text_digest", to_key),
                 "superseded": bool(take(record, "superseded", to_flag)),
             } | given_against(record)
+            # An export says what came first, or else does not know.
+            says_order = "shown_first" in table.columns or row["text_digest"]
+            row["shown_first"] = _shown_first(record, a, b) if says_order else a
             for name, what in (("system", a), ("system", b), ("rater", row["rater"])):
                 reading.check_spelling(name, what)
             named = [(name, key_of(column)) for name, column in options.roles.get("judgment", ())]
@@ -162,11 +168,19 @@ class Preferences(Rating):
         return """
             select
                 topic, a, b, criterion, rater, text_digest, superseded, sources_digest, lapsed,
+                shown_first,
                 case value
                     when 1 then 'left' when 0 then 'right' when 0.5 then 'tie' else value::varchar
                 end as winner
             from stored_preferences where dataset = :dataset order by all
         """
+
+
+def _shown_first(record: Record, a: str, b: str) -> str | None:
+    name = take(record, "shown_first", to_key)
+    if name not in (None, a, b):
+        raise BadValueError(f"shown_first is {quote(name)}. Name {quote(a)} or {quote(b)}.")
+    return name
 
 
 def _fixed_sides(table: FileTable, reading: Reading) -> dict[str, str]:

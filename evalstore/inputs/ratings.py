@@ -192,6 +192,9 @@ class Rating(AboutText):
         raters.take_stored_spellings(merge)
         super().before(merge)
 
+    def after(self, merge: Merge) -> None:
+        sources.number_arrivals(merge.session, self.table)
+
     def status(self, session: Session) -> Iterator[StatusLine]:
         counting = session.counts(self.table, self.listed_by, where=self.counting, superseded=False)
         superseded = session.counts(self.table, self.listed_by, superseded=True)

@@ -14,6 +14,7 @@ from typing import Any
 
 LANGUAGES = ("en", "ja")
 _SEPARATORS = {"en": "; ", "ja": "。"}
+_FULL_STOPS = {"en": ".", "ja": "。"}
 _COLONS = (": ", "：")
 
 
@@ -31,6 +32,11 @@ class Note:
 
     def worded(self, language: str = "en") -> str:
         return wordings(language)[self.code].format_map(dict(self.values))
+
+    @property
+    def leads_in(self) -> bool:
+        """Whether the note that follows it completes its sentence."""
+        return wordings("en")[self.code].endswith(_COLONS)
 
 
 Notes = tuple[Note, ...]
@@ -63,6 +69,18 @@ def worded(notes: Iterable[Note], language: str = "en") -> str | None:
             text += _SEPARATORS[language]
         text += note.worded(language)
     return text or None
+
+
+def as_sentences(notes: Iterable[Note], language: str = "en") -> list[str]:
+    """A sentence for each note, with those that lead into it."""
+    sentences = []
+    begun = ""
+    for note in notes:
+        begun += note.worded(language)
+        if not note.leads_in:
+            sentences.append(begun + _FULL_STOPS[language])
+            begun = ""
+    return sentences
 
 
 def as_stored(notes: Notes) -> list[dict[str, Any]] | None:

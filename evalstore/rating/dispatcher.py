@@ -185,7 +185,7 @@ class Dispatcher:
         earlier = []
         given = []
         for name, point in points.items():
-            blank = replace(item.blanks[name], rater=rater)
+            blank = item.blank(name, rater)
             earlier.append(replace(blank, value=answers.get(name)))
             given.append(replace(blank, value=item.value(point, rater)))
         self._record(rater, step, "rate", item.part, item.id, given, earlier)

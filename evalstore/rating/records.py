@@ -60,6 +60,8 @@ class Preference:
     criterion: str
     rater: str = ""
     value: float | None = None
+    shown_first: str = ""
+    """The system whose summary the rater saw first."""
 
     CELL_SQL: ClassVar[str] = "topic, a, b, text_digest, criterion"
 

@@ -32,7 +32,7 @@ def topics(
     unless no topic has one.
     """
     candidates = f"""(
-        select topic from summaries {_IN_DATASET} and text is not null
+        select topic from summaries {_IN_DATASET} and text != ''
             and (:all or list_contains(:systems, system))
             and (topic in ({_READABLE}) or not exists ({_READABLE}))
         group by topic having count(*) >= :fewest

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from evalstore.notes import worded
 from evalstore.stats.sequential import MOST_ITEMS, Standing
 
 
@@ -22,6 +23,8 @@ def _line(standing: Standing, called: str) -> str:
     first, second = (
         f"{name} ({standing.values[name]:.3g})" for name in (standing.leader, standing.rival)
     )
+    if standing.blocks:
+        return f"{rated}. Not settled: {first} against {second}, but {worded(standing.blocks)}."
     if standing.settled:
         return f"{rated}. Settled: {first} is best, ahead of {second}."
     outlook = (

@@ -50,7 +50,8 @@ _DESTINATIONS: dict[type, _Destination] = {
         key=f"[{Preference.CELL_SQL}, rater]",
         rows="""
         with known as (select distinct system from summaries where dataset = :dataset)
-        from given where a in (from known) and b in (from known)
+        select * replace (nullif(shown_first, '') as shown_first) from given
+        where a in (from known) and b in (from known)
         """,
     ),
     Step: _Destination(
@@ -138,6 +139,7 @@ def _store_ratings(session: Session, destination: _Destination) -> None:
         )
         """,
     )
+    sources.number_arrivals(session, table)
     sources.follow(session)
     # A criterion's first rating fixes its scale.
     if table is tables.judgments and session.value(_NEWLY_RATED):

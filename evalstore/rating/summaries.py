@@ -6,16 +6,25 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from evalstore.boards.systems.means import Means, Systems
+from evalstore.boards import slices
+from evalstore.boards.evidence import Rows
+from evalstore.boards.slices import Slices
+from evalstore.boards.systems import traces
+from evalstore.boards.systems.means import Means
+from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.systems.sources import of_people
+from evalstore.notes import Notes
 from evalstore.rating import selection
 from evalstore.rating.records import Judgment, Preference, Rating
 from evalstore.rating.task import Item, Passage, Task, lot
 from evalstore.stats.sequential import Standing, standing
 from evalstore.store import tables
 from evalstore.store.reader import Reader
+from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
+from evalstore.verdicts.duels import Duels
+from evalstore.verdicts.rule import why_blocked
 
 _Asked = Iterator[tuple[list[str], dict[str, Rating]]]
 """The texts of each item, and its blank ratings."""
@@ -60,9 +69,9 @@ class TopicTask(Task):
         return items
 
     def _summaries(self, session: Session, topics: list[str]) -> defaultdict[str, list[Any]]:
-        """By topic, the rows of the task's systems that have a text."""
+        """By topic, the rows of the task's systems that have a text. An empty one has failed."""
         summaries = defaultdict[str, list[Any]](list)
-        for row in session.find(tables.summaries, where="text is not null", topic=topics):
+        for row in session.find(tables.summaries, where="text != ''", topic=topics):
             if not self.entrants or row.system in self.entrants:
                 summaries[row.topic].append(row)
         return summaries
@@ -82,20 +91,46 @@ class TopicTask(Task):
 
     def standings(self, session: Session) -> dict[str, Standing]:
         reader = Reader(session)
-        systems = Systems.read(reader)
-        sources = {name: of_people(reader, f"{self.family}:{name}") for name in self.criteria}
-        return {name: self._standing(Means.of(systems, source)) for name, source in sources.items()}
+        outputs = Outputs.read(reader)
+        names = {criterion: f"{self.family}:{criterion}" for criterion in self.criteria}
+        by_ranking = traces.read(reader, outputs, names.values())
+        standings = {}
+        for criterion, name in names.items():
+            evidence = Means.of(outputs, of_people(reader, name))
+            strict = replace(evidence, is_strict=True, traces=by_ranking[name])
+            standings[criterion] = self._standing(reader, strict)
+        return standings
 
-    def _standing(self, evidence: Means) -> Standing:
-        grid = evidence.systems.grid
-        contenders = self.entrants or grid.systems.filter(grid.named).to_pylist()
+    def _standing(self, reader: Reader, evidence: Means) -> Standing:
+        outputs = evidence.outputs
+        contenders = self.entrants or outputs.grid.systems.filter(outputs.grid.named).to_pylist()
         ranked = evidence.ranked()
         places = {place: name for place, name in enumerate(ranked) if name in contenders}
         result = Standing(0)
         if places:
-            contest = evidence.observations.among([evidence.places[n] for n in ranked]).contest()
+            observations = evidence.observations.among([outputs.places[name] for name in ranked])
+            contest = evidence.in_units(observations).contest()
             result = standing(contest, places, higher_is_better=evidence.source.higher_is_better)
-        return replace(result, unranked=[name for name in contenders if name not in ranked])
+        result = replace(result, unranked=[name for name in contenders if name not in ranked])
+        if result.settled and result.leader:
+            rivals = [name for name in places.values() if name != result.leader]
+            result = replace(result, blocks=_blocks(reader, evidence, result.leader, rivals))
+        return result
+
+
+def _blocks(reader: Reader, evidence: Means, leader: str, rivals: list[str]) -> Notes:
+    """What stands between a leader and a verdict, by the rule that `score` goes by."""
+    whole = Key("systems", evidence.source.name, leader)
+    cuts: dict[Key, Rows] = {whole: None}
+    for by in slices.kept(reader.session, "topic"):
+        members = Slices(reader.slices("topic", by), set()).rows(evidence.ids)
+        cuts |= {whole.within(by, name): rows for name, rows in members.items()}
+    by_rival = {
+        rival: [pair for key, rows in cuts.items() if (pair := evidence.versus(key, rival, rows))]
+        for rival in rivals
+    }
+    obstacle = Duels(leader, by_rival).obstacle({whole.of(""): 0.0})
+    return why_blocked(obstacle) if obstacle else ()
 
 
 class SummaryTask(TopicTask):

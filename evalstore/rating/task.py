@@ -3,13 +3,13 @@
 import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple
 
 from evalstore.rating import stored_questions
 from evalstore.rating.questions import Question
-from evalstore.rating.records import Rating, Similarity
+from evalstore.rating.records import Preference, Rating, Similarity
 from evalstore.stats.sequential import Standing
 from evalstore.store import catalog, digests, tables
 from evalstore.store.session import Session
@@ -54,6 +54,13 @@ class Item:
         if not isinstance(blank, Similarity):
             subject = subject[:-1]  # Without the criterion.
         return lot(self.part, subject, self.context)
+
+    def blank(self, criterion: str, rater: str) -> Rating:
+        """The rater's rating with no value yet. A choice says which summary they see first."""
+        blank = replace(self.blanks[criterion], rater=rater)
+        if isinstance(blank, Preference):
+            return replace(blank, shown_first=blank.b if self._is_swapped(rater) else blank.a)
+        return blank
 
     def shown(self, rater: str) -> Sequence[Passage]:
         """The subjects in the order in which the rater sees them."""

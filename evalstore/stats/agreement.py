@@ -14,6 +14,7 @@ from evalstore.stats.estimate import Estimate
 from evalstore.stats.levels import Cells
 from evalstore.stats.measures import DISCOUNTS
 from evalstore.stats.ties import tied, varies
+from evalstore.stats.uneven import Indices
 
 _Step = Callable[..., dict[str, Array]]
 _STEPS: dict[str, tuple[Callable[[Cells], Cells], _Step, _Step]] = {
@@ -50,6 +51,7 @@ def agreement(
     level: str,
     measures: Sequence[str] = MEASURES,
     lengths: Array | None = None,
+    units: Indices | None = None,
     resamples: int,
     seed: int,
 ) -> dict[str, Estimate]:
@@ -58,11 +60,12 @@ def agreement(
     The cells that count are those where neither is NaN. `n` is the number of topics, systems or
     summaries behind the value, by level. Measures that the level lacks are left out. Intervals are
     bootstraps over systems and topics (Deutsch, Dror and Roth 2021); `resamples=0` skips them.
+    Topics that have one number in `units` are drawn together, and count as one.
     Calls with the same `human`, `resamples` and `seed` share their draws.
     """
     _check_names(level, measures)
     wanted = [name for name in measures if name in MEASURES_AT[level]]
-    cells = _cells(scores, human, wanted, lengths)
+    cells = _cells(scores, human, wanted, lengths, units)
     if reason := _too_little(cells, level):
         return dict.fromkeys(wanted, Estimate.undefined(reason))
     names = [name for name in wanted if name != "spearman_partial" or lengths is not None]
@@ -82,15 +85,19 @@ def _bootstrapped(
     values = {name: value.ravel() for name, value in measure(rankings, names).items()}
     found = {name: _estimate(name, values[name], rankings, level) for name in names}
     defined = [name for name in names if found[name].value is not None]
-    systems, topics = cells.human.shape
+    systems = len(cells.human)
+    units = cells.units
     if not (resamples and defined):
         return found
     if level == "system" and systems < (fewest := resampling.MIN_RESAMPLED_SYSTEMS):
         note = Note("no_interval"), Note("few_systems", least=fewest, count=systems)
         return found | {name: found[name].noted(note) for name in defined}
     for name, draws in resample(cells, defined, resamples, seed).items():
-        counted = found[name].n if level == "summary" else topics
-        found[name] = with_draws(found[name], name, values[name], draws, (systems, counted))
+        if level == "summary":
+            found[name] = over_topics(found[name], name, values[name], units, draws, systems)
+        else:
+            shape = systems, units.max() + 1
+            found[name] = _with_draws(found[name], name, values[name], draws, shape)
     return found
 
 
@@ -107,8 +114,14 @@ def by_topic(
     return values
 
 
-def _cells(scores: Array, human: Array, measures: Sequence[str], lengths: Array | None) -> Cells:
-    cells = judged_cells(scores, human, lengths if "spearman_partial" in measures else None)
+def _cells(
+    scores: Array,
+    human: Array,
+    measures: Sequence[str],
+    lengths: Array | None,
+    units: Indices | None = None,
+) -> Cells:
+    cells = judged_cells(scores, human, lengths if "spearman_partial" in measures else None, units)
     return replace(cells, human=gains(cells.human, scale=np.nanmax(np.abs(human), initial=0.0)))
 
 
@@ -132,7 +145,9 @@ def _check_names(level: str, measures: Sequence[str]) -> None:
             )
 
 
-def judged_cells(scores: Array, human: Array, lengths: Array | None = None) -> Cells:
+def judged_cells(
+    scores: Array, human: Array, lengths: Array | None = None, units: Indices | None = None
+) -> Cells:
     """The cells that have both values, among the systems and topics that people judged.
 
     A scorer's gaps leave the shape alone, so that its draws stay paired with the others'.
@@ -143,7 +158,8 @@ def judged_cells(scores: Array, human: Array, lengths: Array | None = None) -> C
         if side is not None and not np.isfinite(side[both]).all():
             raise ValueError("every judged cell needs a finite score, human value and length")
     kept = np.ix_(judged.any(axis=1), judged.any(axis=0))
-    return Cells(scores, human, lengths).map(lambda side: np.where(both, side, np.nan)[kept])
+    cells = Cells(scores, human, lengths).map(lambda side: np.where(both, side, np.nan)[kept])
+    return replace(cells, shared=None if units is None else units[judged.any(axis=0)])
 
 
 def _too_little(cells: Cells, level: str) -> Note | None:
@@ -193,7 +209,17 @@ def _estimate(name: str, values: Array, rankings: Cells, level: str) -> Estimate
     return Estimate(value, chance=chance, n=n, notes=tuple(notes))
 
 
-def with_draws(
+def over_topics(
+    estimate: Estimate, name: str, values: Array, units: Indices, draws: Array, systems: int
+) -> Estimate:
+    """Add the interval to a mean of a value for each topic. Its `n` becomes that of their units."""
+    is_known = ~np.isnan(values)
+    _, of_known = np.unique(units[is_known], return_inverse=True)
+    means = np.bincount(of_known, values[is_known]) / np.bincount(of_known)
+    return _with_draws(replace(estimate, n=len(means)), name, means, draws, (systems, len(means)))
+
+
+def _with_draws(
     estimate: Estimate, name: str, values: Array, draws: Array, shape: tuple[int, int]
 ) -> Estimate:
     """Add the percentile interval to a mean of `values`, from draws of so many systems and topics.
@@ -208,12 +234,13 @@ def with_draws(
     if np.isfinite(draws).sum() < max(2, len(draws) / 2):
         return estimate.noted(Note("no_interval"), Note("few_draws"))
     values = values[~np.isnan(values)]
-    value, least = float(values.mean()), -1.0 if name in _CORRELATIONS else 0.0
+    value = estimate.value or 0.0
+    least = -1.0 if name in _CORRELATIONS else 0.0
     # All zeros are no sample: a constant scorer gets them by rule.
     varied = len(values) > 1 and (values.any() or not least)
-    over_topics = padded_mean(values, Bounds.scale(least, 1)).interval() if varied else ()
+    padded = padded_mean(values, Bounds.scale(least, 1)).interval() if varied else ()
     bias = float(np.nanmean(draws)) - value if name in DISCOUNTS else 0.0
     middle = resampling.percentiles(draws)
-    ends = np.clip([value, *middle, *np.subtract(middle, bias), *over_topics], least, 1)
+    ends = np.clip([value, *middle, *np.subtract(middle, bias), *padded], least, 1)
     estimate = replace(estimate, low=float(ends.min()), high=float(ends.max()), draws=draws)
     return estimate.noted(resampling.scope(systems))

@@ -6,7 +6,7 @@ scorer thinks of a system as a whole cancels, so a judge that flatters one canno
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -15,11 +15,11 @@ from evalstore.stats.bounded import Bounds, estimates, padded, tie_weight
 from evalstore.stats.contest import Contest
 from evalstore.stats.correlation import Array
 from evalstore.stats.observations import MAY_LACK, Flags, Observations
+from evalstore.stats.picked import looks_random
 from evalstore.stats.student import Student
 from evalstore.stats.uneven import Indices
 
 FEWEST_RATED = 10
-_NOT_BY_CHANCE = 0.001
 
 
 def corrected(ratings: Array, scores: Array, rated: Flags) -> Array:
@@ -66,73 +66,102 @@ def assisted_means(ratings: Array, scores: Array, rated: Flags, bounds: Bounds) 
     return Contest([estimate.noted(note) for estimate in found], gap, bounds.of_gaps.ceiling)
 
 
-def looks_random(scores: Array, rated: Flags) -> bool:
-    """Whether the rated topics' scores, and the gaps between systems there, are like the rest's."""
-    from scipy.special import ndtr
-
-    n, total = rated.sum(), len(rated)
-    traits = np.vstack([scores.mean(axis=0), np.ptp(scores, axis=0), scores - scores.mean(axis=0)])
-    # A few extreme topics should not decide, so each trait counts as above or below its median.
-    signs = np.sign((traits - np.median(traits, axis=1, keepdims=True)).round(12))
-    errors = signs.std(axis=1, ddof=1) * np.sqrt(1 / n - 1 / total)
-    # With a correction for continuity.
-    shifts = np.maximum(np.abs(signs[:, rated].mean(axis=1) - signs.mean(axis=1)) - 1 / n, 0)
-    z = np.divide(shifts, errors, out=np.zeros_like(errors), where=errors > 0)
-    return bool(2 * ndtr(-z.max()) * len(z) > _NOT_BY_CHANCE)
+class _Sample(NamedTuple):
+    systems: Indices
+    """Those that take part."""
+    ratings: Array
+    """Those systems × the rated topics."""
+    scores: Array
+    """Those systems × all topics."""
+    rated: Flags
+    """The topics on which the same raters rated them all."""
 
 
 @dataclass(frozen=True)
 class Assisted(Observations):
-    """`values` are the scorer's, and `bounds` the ratings'."""
+    """`values` are the scorer's, or NaN where it has none. `bounds` are the ratings'."""
 
     ratings: Array
     """NaN where a summary has none."""
     panels: Indices
-    """Equal for summaries that had the same raters."""
+    """Equal for summaries that had the same raters, and 0 for one that had none."""
     direct = False
-
-    @cached_property
-    def _sample(self) -> tuple[Indices, Indices, Array, Array, Flags]:
-        """The systems that take part; the topics on which they all have a score; their ratings
-        and their scores there; and the topics on which the same raters rated them all."""
-        scores = self.means
-        ratings = replace(self, values=self.ratings).means
-        panels = replace(self, values=1.0 * self.panels).means
-        gaps = np.isnan(scores).mean(axis=1) if scores.size else 1.0
-        counts = (~np.isnan(ratings)).sum(axis=1)
-        systems = np.flatnonzero((gaps <= MAY_LACK) & (counts >= FEWEST_RATED))
-        columns = np.flatnonzero(~np.isnan(scores[systems]).any(axis=0))
-        shared = np.ix_(systems, columns)
-        scores, ratings, panels = scores[shared], ratings[shared], panels[shared]
-        rated = ~np.isnan(ratings).any(axis=0) & (panels == panels[:1]).all(axis=0)
-        return systems, np.unique(self.topics)[columns], ratings[:, rated], scores, rated
 
     @property
     def obstacle(self) -> Notes:
         """Why a system would have no value."""
-        systems, _, _, scores, rated = self._sample
-        if len(systems) and rated.sum() >= FEWEST_RATED and not looks_random(scores, rated):
+        if len(self._sample.systems) and not self._looks_random:
             return Note("unranked"), Note("not_random")
         return Note("unranked"), Note("cannot_assist", count=FEWEST_RATED)
 
     def groups(self) -> list[Indices]:
-        systems, _, _, scores, rated = self._sample
-        enough = len(systems) and rated.sum() >= FEWEST_RATED
-        return [systems] if enough and looks_random(scores, rated) else []
+        systems = self._sample.systems
+        return [systems] if len(systems) and self._looks_random else []
 
     def contest(self) -> Contest:
-        return assisted_means(*self._sample[2:], self.bounds)
+        sample = self._sample
+        return assisted_means(sample.ratings, sample.scores, sample.rated, self.bounds)
 
     def items(self) -> tuple[Indices, Array]:
         """The rated topics, and the corrected ratings."""
-        systems, topics, ratings, scores, rated = self._sample
-        values = np.full((self.count, rated.sum()), np.nan)
+        sample = self._sample
+        values = np.full((self.count, sample.rated.sum()), np.nan)
         if self.groups():
-            values[systems] = corrected(ratings, scores, rated)
-        return topics[rated], values
+            values[sample.systems] = corrected(sample.ratings, sample.scores, sample.rated)
+        return np.unique(self.topics)[sample.rated], values
 
-    def with_worst(self, system: int, rival: int, topics: Indices, worst: float) -> Self:
-        added = self.where((self.systems == rival) & np.isin(self.topics, topics))
-        rows = np.ones(len(added.values), np.int64)
-        lowest = {"values": rows * self.values.min(), "ratings": 0 * added.ratings + worst}
-        return self.joined(replace(added, systems=rows * system, **lowest))
+    def judged(self, system: int, size: int) -> Array:
+        return super(Assisted, replace(self, values=self.ratings)).judged(system, size)
+
+    def with_failures(self, failed: Flags, higher_is_better: bool) -> Self:
+        """A failure gets the worst score and, if its topic was rated, the worst rating."""
+        panels = np.zeros(failed.shape[1], np.int64)
+        np.maximum.at(panels, self.topics, self.panels)
+        systems, topics = np.nonzero(failed & np.isin(np.arange(len(panels)), self.topics))
+        scores = self.values[~np.isnan(self.values)]
+        worst_score = (np.min if higher_is_better else np.max)(scores) if len(scores) else np.nan
+        failures = replace(
+            self,
+            systems=systems,
+            topics=topics,
+            values=np.full(len(topics), worst_score),
+            ratings=np.where(panels[topics], self.bounds.worst(higher_is_better), np.nan),
+            panels=panels[topics],
+        )
+        return self.where(~failed[self.systems, self.topics]).joined(failures)
+
+    @cached_property
+    def _looks_random(self) -> bool:
+        return looks_random([self._sample.scores], self._sample.rated)
+
+    @cached_property
+    def _sample(self) -> _Sample:
+        scores = self.means
+        ratings = replace(self, values=self.ratings).means
+        panels = replace(self, values=np.where(self.panels, self.panels, np.nan)).means
+        gaps = np.isnan(scores).mean(axis=1) if scores.size else np.ones(self.count)
+        systems, rated = _rated_alike(panels, np.flatnonzero(gaps <= MAY_LACK))
+        scores = scores[systems]
+        # A summary without a score gets its system's mean, so that its rating stays as it is.
+        scores = np.where(np.isnan(scores), np.nanmean(scores, axis=1, keepdims=True), scores)
+        return _Sample(systems, ratings[np.ix_(systems, rated)], scores, rated)
+
+
+def _rated_alike(panels: Array, systems: Indices) -> tuple[Indices, Flags]:
+    """The most topics on which two systems had the same raters, and all systems that had those.
+
+    So a system with other raters, or fewer ratings, is left out and takes nothing from the rest.
+    """
+    rated_enough = [s for s in systems if (~np.isnan(panels[s])).sum() >= FEWEST_RATED]
+    panels = panels[rated_enough]
+    best = np.zeros(panels.shape[1], bool)
+    members = np.zeros(len(panels), bool)
+    for place, own in enumerate(panels):
+        is_same = panels == own
+        shared = is_same.sum(axis=1)
+        if len(panels) > 1:
+            shared[place] = 0
+        if shared.max() > max(best.sum(), FEWEST_RATED - 1):
+            best = is_same[shared.argmax()]
+            members = is_same[:, best].all(axis=1)
+    return np.array(rated_enough, np.int64)[members], best

@@ -42,6 +42,14 @@ class Bounds(NamedTuple):
         ceiling = 0.0 if most <= 0 else 1.0 if least >= 0 and most <= 1 else np.inf
         return cls(least, most, 0.0 if least >= 0 else -np.inf, ceiling)
 
+    def worst(self, higher_is_better: bool) -> float:
+        """The bad end of the scale or, if it has none, the worst value that was seen."""
+        end, seen = (self.floor, self.low) if higher_is_better else (self.ceiling, self.high)
+        return end if np.isfinite(end) else seen
+
+    def has_a_worst(self, higher_is_better: bool) -> bool:
+        return bool(np.isfinite(self.floor if higher_is_better else self.ceiling))
+
     @property
     def of_gaps(self) -> "Bounds":
         width, reach = self.high - self.low, self.ceiling - self.floor

@@ -1,7 +1,7 @@
 """The one shape that every leaderboard value takes."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,8 +33,6 @@ class Estimate:
     unranked: Unranked | None = None
     tier: int | None = None
     """Set where all entrants are measured at once, and so need keep no draws."""
-    behind: tuple[Any, ...] = field(default=(), compare=False)
-    """The entrants that a test of the one pair puts ahead of it: their places, or their names."""
     coverage: float | None = None
     """The share of the board's topics on which a system has a value."""
     best: float | None = None
@@ -52,6 +50,14 @@ class Estimate:
     def note(self) -> str | None:
         """Its notes in English."""
         return worded(self.notes)
+
+    def beats_chance(self, higher_is_better: bool = True) -> bool:
+        """Whether its whole interval is better than chance. True where no chance is known."""
+        if self.chance is None:
+            return True
+        if self.low is None or self.high is None:
+            return False
+        return self.low > self.chance if higher_is_better else self.high < self.chance
 
     def noted(self, *notes: Given) -> "Estimate":
         return replace(self, notes=joined(self.notes, *notes))

@@ -13,26 +13,41 @@ from evalstore.stats.student import ALPHA, Student
 _POWER = 6.2
 
 
-class Verdict(StrEnum):
+class GateVerdict(StrEnum):
     PASS = "pass"
     FAIL = "fail"
     UNDECIDED = "undecided"
 
 
 def verdicts(
-    at_worst: Sequence[Student | None], as_seen: Sequence[Student | None], margin: float
-) -> list[Verdict]:
+    at_worst: Sequence[Student | None], as_seen: Sequence[Student | None], margins: Sequence[float]
+) -> list[GateVerdict]:
     """One for each test of the candidate less the baseline, with higher being better.
 
     A pass must hold `at_worst`, whatever the items that nobody has rated turn out to be. A failure
     must show `as_seen`. Any one failure fails the gate, so those are corrected by Holm's method.
     """
-    failed = holm([(-test).p_above(margin) if test else np.nan for test in as_seen])
-    passed = [test is not None and test.p_above(-margin) < ALPHA for test in at_worst]
+    seen = zip(as_seen, margins, strict=True)
+    failed = holm([(-test).p_above(margin) if test else np.nan for test, margin in seen])
+    worst = zip(at_worst, margins, strict=True)
+    passed = [test is not None and test.p_above(-margin) < ALPHA for test, margin in worst]
     return [
-        Verdict.FAIL if fails else Verdict.PASS if passes else Verdict.UNDECIDED
+        GateVerdict.FAIL if fails else GateVerdict.PASS if passes else GateVerdict.UNDECIDED
         for fails, passes in zip(failed, passed, strict=True)
     ]
+
+
+def items_to_lead(test: Student, level: float) -> int | None:
+    """How many in all would show a lead like the present one, four times in five.
+
+    `level` is one-sided. None if there is no lead.
+    """
+    from scipy.special import ndtri
+
+    if test.centre <= 0:
+        return None
+    reach = ndtri(1 - level) + ndtri(0.8)
+    return ceil(float(test.items * (reach * test.error / test.centre) ** 2))
 
 
 def items_needed(test: Student, margin: float) -> int | None:

@@ -57,5 +57,5 @@ def mean_of_items(values: Array, *, resamples: int, seed: int) -> Estimate:
     bounds = Bounds.scale(0, 1) if 0 <= values.min() <= values.max() <= 1 else Bounds.seen(values)
     (found,) = estimates(np.array([mean]), padded_mean(values, bounds), n, bounds)
     influences = (values - mean) / np.sqrt(n * (n - 1.0))
-    draws = mean + resampling.deviations(influences[None, None], resamples, seed)[0]
+    draws = mean + resampling.deviations(influences[None, None], np.arange(n), resamples, seed)[0]
     return replace(found, draws=draws, items=values)

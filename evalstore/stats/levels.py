@@ -21,12 +21,21 @@ class Cells:
     scores: Array
     human: Array
     lengths: Array | None
+    shared: NDArray[np.int64] | None = None
+    """While they are systems × topics: one number for the topics that share a source."""
+
+    @property
+    def units(self) -> NDArray[np.int64]:
+        """The unit of each topic, numbered from 0 without gaps."""
+        if self.shared is None:
+            return np.arange(self.human.shape[1])
+        return np.unique(self.shared, return_inverse=True)[1]
 
     def map(self, change: Callable[[Array], Array]) -> "Cells":
         lengths = None if self.lengths is None else change(self.lengths)
         return Cells(change(self.scores), change(self.human), lengths)
 
-    def __getitem__(self, index: slice | tuple[NDArray[np.int64], ...]) -> "Cells":
+    def __getitem__(self, index: NDArray[np.int64] | tuple[NDArray[np.int64], ...]) -> "Cells":
         return self.map(lambda values: values[index])
 
     @property
@@ -57,11 +66,11 @@ def summary_draws(
     cells: Cells, measures: Sequence[str], resamples: int, seed: int
 ) -> dict[str, Array]:
     """The mean over each draw's topics of the measure among its systems."""
-    systems, topics = cells.human.shape
+    systems = len(cells.human)
     rankings = topic_rankings(cells)
     system_counts, places = resampling.system_counts(systems, resamples, seed)
     totals = {name: np.zeros((2, resamples)) for name in measures}
-    for block, weights in resampling.topic_counts(topics, resamples, seed):
+    for block, weights in resampling.topic_counts(cells.units, resamples, seed):
         for name, distinct in rankings[block].measure(measures, system_counts).items():
             values = distinct.take(places, axis=1)
             undefined = np.isnan(values)
@@ -76,11 +85,11 @@ def system_draws(
     cells: Cells, measures: Sequence[str], resamples: int, seed: int
 ) -> dict[str, Array]:
     """The measure among each draw's systems, of their means over its topics."""
-    systems, topics = cells.human.shape
+    systems = len(cells.human)
     drawn = resampling.system_draws(systems, resamples, seed)
     sides = [side for side in (cells.scores, cells.human, cells.lengths) if side is not None]
     sums = np.zeros((len(sides), 3, systems, resamples))
-    for block, weights in resampling.topic_counts(topics, resamples, seed):
+    for block, weights in resampling.topic_counts(cells.units, resamples, seed):
         for total, side in zip(sums, sides, strict=True):
             total += _terms(side[:, block]) @ weights
     scores, human, *lengths = (
@@ -133,7 +142,7 @@ def global_draws(
     matrix = global_ranking(cells).map(lambda values: values.reshape(shape))
     draws = [
         global_values(matrix[index], measures)
-        for index in resampling.cell_draws(shape, resamples, seed)
+        for index in resampling.cell_draws(shape[0], cells.units, resamples, seed)
     ]
     return {name: np.concatenate([draw[name] for draw in draws]) for name in measures}
 

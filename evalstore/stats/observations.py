@@ -61,8 +61,16 @@ class Observations:
         """None stands for all topics."""
         return self if topics is None else self.where(np.isin(self.topics, topics))
 
-    def topics_of(self, system: int) -> Indices:
-        return np.unique(self.topics[self.systems == system])
+    def in_units(self, units: Indices) -> Self:
+        """The same, where the topics that have one number in `units` are a single topic."""
+        return replace(self, topics=units[self.topics])
+
+    def judged(self, system: int, size: int) -> Array:
+        """A system's mean on each of so many topics, or NaN."""
+        own = (self.systems == system) & ~np.isnan(self.values)
+        topics = self.topics[own]
+        with np.errstate(invalid="ignore"):
+            return np.bincount(topics, self.values[own], size) / np.bincount(topics, minlength=size)
 
     @cached_property
     def means(self) -> Array:
@@ -70,9 +78,10 @@ class Observations:
         topics = numbered(self.topics)
         shape = self.count, topics.max(initial=-1) + 1
         cells, size = self.systems * shape[1] + topics, shape[0] * shape[1]
+        known = ~np.isnan(self.values)
+        totals = np.bincount(cells[known], self.values[known], size)
         with np.errstate(invalid="ignore"):
-            means = np.bincount(cells, self.values, size) / np.bincount(cells, minlength=size)
-        return means.reshape(shape)
+            return (totals / np.bincount(cells[known], minlength=size)).reshape(shape)
 
     def items(self) -> tuple[Indices, Array]:
         """Topics, and the value of each system on each of them, or NaN."""
@@ -91,13 +100,23 @@ class Observations:
         """Of the systems that have values, in order. They must be one group."""
         raise NotImplementedError
 
-    def with_worst(self, system: int, rival: int, topics: Indices, worst: float) -> Self:
-        """The same, and the worst value for `system` on those topics, on which `rival` has one."""
-        added = self.where((self.systems == rival) & np.isin(self.topics, topics))
-        rows = np.ones(len(added.values), np.int64)
-        both = self.joined(replace(added, systems=rows * system, values=rows * float(worst)))
+    def with_failures(self, failed: Flags, higher_is_better: bool) -> Self:
+        """The same, where each failed output has the worst value, whatever it was given.
+
+        `failed` is systems × topics. A topic on which nothing has a value stays without one.
+        """
+        sittings = self.where(np.unique(self._sittings, return_index=True)[1])
+        systems, rows = np.nonzero(failed[:, sittings.topics])
+        worst = self.bounds.worst(higher_is_better)
+        failures = replace(sittings.where(rows), systems=systems, values=np.full(len(rows), worst))
+        both = self.where(~failed[self.systems, self.topics]).joined(failures)
         low, high = min(self.bounds.low, worst), max(self.bounds.high, worst)
         return replace(both, bounds=self.bounds._replace(low=low, high=high))
+
+    @property
+    def _sittings(self) -> Indices:
+        """One number for the values that were given together: a topic's, by one rater."""
+        return self.topics
 
     def joined(self, other: Self) -> Self:
         return self._changed(lambda name: np.append(getattr(self, name), getattr(other, name)))
@@ -109,7 +128,7 @@ class Observations:
 
 @dataclass(frozen=True)
 class Scores(Observations):
-    """At most one value for each summary."""
+    """One value for each summary that has any."""
 
     complete = True
 
@@ -120,10 +139,9 @@ class Scores(Observations):
         is_complete = ~np.isnan(means).any(axis=1)
         if is_complete.all():
             return plain_means(means, self.bounds)
-        systems = numbered(self.systems)
-        topics = numbered(self.topics)
+        systems, topics = np.nonzero(~np.isnan(means))
         one_rater = np.zeros_like(topics)
-        contest = Model(systems, topics, one_rater, self.values).contest(self.bounds)
+        contest = Model(systems, topics, one_rater, means[systems, topics]).contest(self.bounds)
         estimates = [estimate.noted(Note("adjusted_for_gaps")) for estimate in contest.estimates]
         # The model gives a complete system its plain mean too, but not to the last digit.
         exact = plain_means(means[is_complete], self.bounds).estimates
@@ -147,6 +165,13 @@ class Ratings(Observations):
             regulars = busiest[counts[busiest] >= _RATINGS_FOR_AN_EFFECT]
             object.__setattr__(self, "regulars", frozenset(regulars.tolist()))
 
+    def in_units(self, units: Indices) -> Self:
+        """Where raters' shares differ, each rater counts once in a unit, or leniency would leak."""
+        merged = super().in_units(units)
+        if (merged.topics == self.topics).all() or self._balanced:
+            return merged
+        return merged._pooled
+
     def groups(self) -> list[Indices]:
         """A system that meets the others on one topic alone is a group of its own."""
         if self._balanced:
@@ -168,15 +193,19 @@ class Ratings(Observations):
         pairs = zip(contest.estimates, self._notes(), strict=True)
         return replace(contest, estimates=[estimate.noted(notes) for estimate, notes in pairs])
 
+    @property
+    def _sittings(self) -> Indices:
+        return self.topics * (int(self.raters.max(initial=0)) + 2) + self.raters
+
     @cached_property
     def _balanced(self) -> bool:
         """Whether each rater of a topic rated every system there. Then plain means are fair."""
-        sittings = numbered(self.topics * (self.raters.max(initial=0) + 2) + self.raters)
+        sittings = numbered(self._sittings)
         cells = len(np.unique(sittings * self.count + self.systems))
         return cells == len(np.unique(sittings)) * len(np.unique(self.systems))
 
     @cached_property
-    def _pooled(self) -> "Ratings":
+    def _pooled(self) -> Self:
         """Unnamed and occasional raters count as one, who gives each summary their mean."""
         raters = np.where(np.isin(self.raters, list(self.regulars or ())), self.raters, -1)
         keys = (self.topics * self.count + self.systems) * (raters.max(initial=0) + 2) + raters
@@ -217,11 +246,23 @@ class Preferences(Observations):
     """
 
     rivals: Indices
+    orders: Indices
+    """1 where the system was shown first, −1 where its rival was, and 0 if that is unknown."""
     direct = False
 
     @classmethod
-    def of(cls, count: int, a: Indices, b: Indices, topics: Indices, won: Array) -> "Preferences":
-        return cls(count, Bounds.scale(0, 1), a, topics, won, b)._mirrored()
+    def of(
+        cls,
+        count: int,
+        a: Indices,
+        b: Indices,
+        topics: Indices,
+        won: Array,
+        orders: Indices | None = None,
+    ) -> "Preferences":
+        orders = np.zeros_like(a) if orders is None else orders
+        one_side = cls(count, Bounds.scale(0, 1), a, topics, won, b, orders)
+        return one_side.joined(cls(count, one_side.bounds, b, topics, 1 - won, a, -orders))
 
     def among(self, systems: Sequence[int] | Indices) -> Self:
         return self.where(np.isin(self.systems, systems) & np.isin(self.rivals, systems))
@@ -234,16 +275,15 @@ class Preferences(Observations):
     def contest(self) -> Contest:
         once = self.where(self.systems < self.rivals)
         a, b = numbered(np.stack([once.systems, once.rivals]))
-        return bradley_terry(a, b, numbered(once.topics), once.values)
+        return bradley_terry(a, b, numbered(once.topics), once.values, once.orders)
 
-    def with_worst(self, system: int, rival: int, topics: Indices, worst: float) -> Self:
-        rows = np.ones(len(topics), np.int64)
-        lost = replace(self, systems=rows * system, rivals=rows * rival, topics=topics)
-        return self.joined(replace(lost, values=rows * 0.0)._mirrored())
-
-    def _mirrored(self) -> Self:
-        turned = replace(self, systems=self.rivals, rivals=self.systems, values=1 - self.values)
-        return self.joined(turned)
+    def with_failures(self, failed: Flags, higher_is_better: bool) -> Self:
+        """A failed output loses each choice that it is in, and two failed ones tie."""
+        lost = failed[self.systems, self.topics]
+        won = failed[self.rivals, self.topics]
+        is_decided = lost | won
+        values = np.where(is_decided, 0.5 + 0.5 * won - 0.5 * lost, self.values)
+        return replace(self, values=values, orders=np.where(is_decided, 0, self.orders))
 
 
 def _connected(links: Flags) -> list[Indices]:

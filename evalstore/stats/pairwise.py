@@ -4,14 +4,17 @@ import numpy as np
 
 from evalstore.notes import Note
 from evalstore.stats import resampling
-from evalstore.stats.agreement import with_draws
+from evalstore.stats.agreement import over_topics
 from evalstore.stats.correlation import Array
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.observations import Preferences, numbered
 from evalstore.stats.significance import rounded
+from evalstore.stats.uneven import Indices
 
 
-def pairwise_accuracy(scores: Array, choices: Preferences, resamples: int, seed: int) -> Estimate:
+def pairwise_accuracy(
+    scores: Array, choices: Preferences, resamples: int, seed: int, units: Indices | None = None
+) -> Estimate:
     """The mean over topics of the share of choices that `scores`, systems × topics, get right.
 
     People's ties are left out, or a constant scorer would win. The scorer's own count half.
@@ -34,12 +37,14 @@ def pairwise_accuracy(scores: Array, choices: Preferences, resamples: int, seed:
         estimate = Estimate(float(np.nanmean(values)), chance=0.5, n=n)
         if not resamples:
             return estimate
+        compared = np.unique(won.topics)
+        units = numbered(compared if units is None else units[compared])
         counts, draw = resampling.system_counts(count, resamples, seed)
         weights, sums = counts[pairs[0]] * counts[pairs[1]], np.zeros((2, resamples))
-        for block, topics in resampling.topic_counts(len(values), resamples, seed):
+        for block, topics in resampling.topic_counts(units, resamples, seed):
             shares = ((hits[block] @ weights) / (totals[block] @ weights))[:, draw]
             sums += np.nansum(topics * shares, axis=0), topics.sum(axis=0, where=shares >= 0)
-        return with_draws(estimate, "pairwise_accuracy", values, sums[0] / sums[1], (count, n))
+        return over_topics(estimate, "pairwise_accuracy", values, units, sums[0] / sums[1], count)
 
 
 def accuracy_by_topic(scores: Array, choices: Preferences) -> Array:

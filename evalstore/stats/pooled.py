@@ -57,9 +57,7 @@ def within(cells: Cells, measures: Sequence[str], resamples: int, seed: int) -> 
         else:
             found[name] = correlate(name, rest.scores, rest.human)
     note = None if varies(rest.scores) else Note("constant_in_systems")
-    estimates = _with_intervals(
-        found, judged, dict.fromkeys(found, judged[judged]), resamples, seed
-    )
+    estimates = _with_intervals(found, cells, dict.fromkeys(found, judged[judged]), resamples, seed)
     if "spearman_partial" in found and cells.is_length:
         estimates["spearman_partial"] = estimates["spearman_partial"].noted(Note("is_length"))
     return {name: estimate.noted(note) for name, estimate in estimates.items()}
@@ -79,7 +77,7 @@ def kappa(cells: Cells, resamples: int, seed: int) -> Estimate:
     # All the evidence is in the ratings that are not the commonest.
     points, counts = np.unique(human, return_counts=True)
     rare = {"kappa": human != points[counts.argmax()]}
-    return _with_intervals(found, judged, rare, resamples, seed)["kappa"]
+    return _with_intervals(found, cells, rare, resamples, seed)["kappa"]
 
 
 def pass_fail(cells: Cells, resamples: int, seed: int) -> dict[str, Estimate]:
@@ -92,7 +90,8 @@ def pass_fail(cells: Cells, resamples: int, seed: int) -> dict[str, Estimate]:
     if not varies(passed):
         reason = Note("all_pass") if passed.all() else Note("all_fail")
         return dict.fromkeys(PASS_FAIL, Estimate.undefined(reason))
-    folds = np.random.default_rng([seed, 3]).permutation(judged.shape[1]) % _FOLDS
+    units = cells.units
+    folds = np.random.default_rng([seed, 3]).permutation(units.max() + 1)[units] % _FOLDS
     fold, flagged = folds[np.nonzero(judged)[1]], np.zeros(len(scores))
     for held_out in (fold == number for number in np.unique(fold)):
         flagged[held_out] = scores[held_out] < threshold(scores[~held_out], passed[~held_out])
@@ -103,10 +102,10 @@ def pass_fail(cells: Cells, resamples: int, seed: int) -> dict[str, Estimate]:
     }
     sides = (passed == (passed.mean() < 0.5), passed == 0, passed == 1)
     evidence = dict(zip(found, sides, strict=True))
-    estimates = _with_intervals(found, judged, evidence, resamples, seed)
+    estimates = _with_intervals(found, cells, evidence, resamples, seed)
     cut = threshold(scores, passed)
     at_cut = {name: influence.rate(scores < cut, 1.0 * evidence[name]) for name in RATES}
-    for name, other in _with_intervals(at_cut, judged, evidence, resamples, seed).items():
+    for name, other in _with_intervals(at_cut, cells, evidence, resamples, seed).items():
         # The folds' thresholds differ from the one that is given, so the interval allows for both.
         own = estimates[name]
         ends = [end for e in (own, other) for end in (e.low, e.high) if end is not None]
@@ -138,22 +137,26 @@ def threshold(scores: Array, passed: Array) -> float:
 
 def _with_intervals(
     found: dict[str, Measured],
-    judged: np.ndarray,
+    cells: Cells,
     evidence: dict[str, np.ndarray],
     resamples: int,
     seed: int,
 ) -> dict[str, Estimate]:
     """Wilson's intervals, so that a perfect score on a few summaries is no certainty.
 
-    `evidence` flags the summaries that each measure rests on. Their topics set its freedom.
+    `evidence` flags the summaries that each measure rests on. Their units set its freedom.
     """
+    judged = ~np.isnan(cells.human)
+    units = cells.units
     influences = np.zeros((len(found), *judged.shape))
     influences[:, judged] = [each.influence for each in found.values()]
-    drawn = resampling.deviations(np.nan_to_num(influences), resamples, seed) if resamples else None
+    drawn = None
+    if resamples:
+        drawn = resampling.deviations(np.nan_to_num(influences), units, resamples, seed)
     estimates, n = {}, int(judged.sum())
     for place, (name, (value, _, error_by_chance)) in enumerate(found.items()):
         least = 0.0 if name in PASS_FAIL else -1.0
-        topics = len(np.unique(np.nonzero(judged)[1][evidence[name]]))
+        topics = len(np.unique(units[np.nonzero(judged)[1]][evidence[name]]))
         estimate = Estimate(value, chance=(least + 1) / 2, n=n)
         if np.isnan(value):
             estimate = Estimate.undefined(Note("length_decides"))

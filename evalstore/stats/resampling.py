@@ -32,19 +32,35 @@ def system_counts(systems: int, resamples: int, seed: int) -> tuple[NDArray[np.i
 
 
 def topic_counts(
-    topics: int, resamples: int, seed: int
-) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+    units: NDArray[np.int64], resamples: int, seed: int
+) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float64]]]:
     """Blocks of topics, each with how often the draws hold them, as topics × draws.
+
+    `units` numbers each topic's unit, from 0 without gaps. A unit's topics are drawn together.
+    """
+    order = np.argsort(units, kind="stable")
+    step = max(1, _BLOCK_CELLS // resamples)
+    for block, counts in _unit_counts(int(units.max(initial=-1)) + 1, resamples, seed):
+        first, last = np.searchsorted(units[order], [block.start, block.stop])
+        for start in range(first, last, step):
+            topics = order[start : min(start + step, last)]
+            yield topics, counts[units[topics] - block.start]
+
+
+def _unit_counts(
+    units: int, resamples: int, seed: int
+) -> Iterator[tuple[slice, NDArray[np.float64]]]:
+    """Blocks of units, each with how often the draws hold them, as units × draws.
 
     A multinomial can be drawn in stages: how many picks fall in this block, then where in it.
     So the whole matrix is never held.
     """
     rng = np.random.default_rng([seed, 1])
     step = max(1, _BLOCK_CELLS // resamples)
-    left = np.full(resamples, topics)
-    for start in range(0, topics, step):
-        width = min(step, topics - start)
-        picks = rng.binomial(left, width / (topics - start))
+    left = np.full(resamples, units)
+    for start in range(0, units, step):
+        width = min(step, units - start)
+        picks = rng.binomial(left, width / (units - start))
         left -= picks
         cells = np.repeat(np.arange(resamples) * width, picks)
         cells += rng.integers(width, size=len(cells))
@@ -53,24 +69,26 @@ def topic_counts(
 
 
 def cell_draws(
-    shape: tuple[int, ...], resamples: int, seed: int
+    systems: int, units: NDArray[np.int64], resamples: int, seed: int
 ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
     """One draw at a time, as an index that resamples a systems × topics matrix."""
-    systems, topics = shape
+    count = int(units.max()) + 1
     rng = np.random.default_rng([seed, 2])
     for rows in system_draws(systems, resamples, seed):
-        yield rows[:, None], rng.integers(topics, size=topics)
+        picks = np.bincount(rng.integers(count, size=count), minlength=count)
+        yield rows[:, None], np.repeat(np.arange(len(units)), picks[units])
 
 
-def deviations(influences: NDArray[np.float64], resamples: int, seed: int) -> NDArray[np.float64]:
+def deviations(
+    influences: NDArray[np.float64], units: NDArray[np.int64], resamples: int, seed: int
+) -> NDArray[np.float64]:
     """Each draw's sum of some measures' influences, given as measures × systems × topics."""
-    measures, systems, topics = influences.shape
+    measures, systems, _ = influences.shape
     counts, places = system_counts(systems, resamples, seed)
     sums = np.zeros((measures, systems, resamples))
-    for block, weights in topic_counts(topics, resamples, seed):
+    for block, weights in topic_counts(units, resamples, seed):
         sums += influences[..., block] @ weights
-    found: NDArray[np.float64] = (sums * counts[:, places]).sum(axis=1)
-    return found
+    return np.asarray((sums * counts[:, places]).sum(axis=1))
 
 
 def scope(systems: int) -> Note | None:

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from evalstore.notes import Notes
 from evalstore.stats.bounded import Bounds, padded
 from evalstore.stats.contest import Contest
 from evalstore.stats.significance import rounded
@@ -40,10 +41,12 @@ class Standing:
     """Contenders that lack ratings. While there are any, nothing is settled."""
     uncounted: int = 0
     """Items that were rated, but tell no entrant from another."""
+    blocks: Notes = ()
+    """What would keep `score` from taking the leader. While there is any, nothing is settled."""
 
     @property
     def settled(self) -> bool:
-        return self.more == 0 and not self.unranked
+        return self.more == 0 and not self.unranked and not self.blocks
 
 
 def standing(

@@ -14,9 +14,6 @@ from evalstore.stats.bounded import Bounds, padded_mean
 from evalstore.stats.estimate import DIGITS, Estimate
 from evalstore.stats.student import ALPHA, Student
 
-_CONTENDERS = 50
-"""Only so many of the best are named in `behind`, which would else grow with the square."""
-
 
 @dataclass(frozen=True)
 class Difference:
@@ -27,6 +24,8 @@ class Difference:
     high: float | None = None
     p: float | None = None
     test: Student | None = field(default=None, compare=False)
+    reach: float = field(default=math.inf, compare=False)
+    """The largest difference that the scale allows."""
 
     @classmethod
     def tested(cls, value: float, test: Student, reach: float = np.inf) -> "Difference":
@@ -35,10 +34,10 @@ class Difference:
             return cls(value)
         if not test.error:
             bound = value if test.p < ALPHA or not value else None
-            return cls(value, bound, bound, float(test.p), test)
+            return cls(value, bound, bound, float(test.p), test, reach)
         low, high = test.interval()
         low, high = max(min(low, value), -reach), min(max(high, value), reach)
-        return cls(value, float(low), float(high), float(test.p), test)
+        return cls(value, float(low), float(high), float(test.p), test, reach)
 
 
 @dataclass(frozen=True)
@@ -121,7 +120,7 @@ def _mean(estimates: Sequence[Estimate]) -> Estimate:
 
 
 def tiered(estimates: Sequence[Estimate]) -> list[Estimate]:
-    """Entrants, given best first, with `tier` and `behind` where they have a value and draws."""
+    """Entrants, given best first, with a `tier` where they have a value and draws."""
     places = [n for n, e in enumerate(estimates) if e.value is not None and e.draws is not None]
     tested = [estimates[place] for place in places]
     values = np.array([estimate.value for estimate in tested], float)
@@ -134,12 +133,11 @@ def placed(
     values: NDArray[np.float64],
     p: NDArray[np.float64],
 ) -> list[Estimate]:
-    """Set `tier` and `behind`. `values` and `p` follow the `order`, which is best first."""
-    found = list(estimates)
-    for rank, (place, tier) in enumerate(zip(order, tiers_by_p(values, p), strict=True)):
-        ahead = np.flatnonzero(p[: min(rank, _CONTENDERS), rank] < ALPHA)
-        found[place] = replace(found[place], tier=tier, behind=tuple(order[ahead].tolist()))
-    return found
+    """The estimates with their tiers. `values` and `p` follow the `order`, which is best first."""
+    with_tiers = list(estimates)
+    for place, tier in zip(order, tiers_by_p(values, p), strict=True):
+        with_tiers[place] = replace(with_tiers[place], tier=tier)
+    return with_tiers
 
 
 def tiers_by_p(values: NDArray[np.float64], p: NDArray[np.float64]) -> list[int]:

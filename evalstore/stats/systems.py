@@ -1,7 +1,8 @@
 """Who can be ranked against whom among systems, and how two of them are compared."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from evalstore.stats.contest import Contest, plain_means, unpaired
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.observations import MAY_LACK, Observations, Preferences
 from evalstore.stats.significance import Difference, Versus
-from evalstore.stats.uneven import Indices
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,10 @@ class Group:
     observations: Observations
     """The members' values on those topics."""
     is_ranked: bool
+
+    @cached_property
+    def contest(self) -> Contest:
+        return self.observations.contest()
 
 
 def groups(observations: Observations, guests: Collection[int] = ()) -> Iterator[Group]:
@@ -71,28 +75,27 @@ def rank(
 def _estimates(group: Group, higher_is_better: bool) -> dict[int, Estimate]:
     if not group.members:
         return {}
-    contest = group.observations.contest()
+    contest = group.contest
     if not group.is_ranked:
         why = Note("unranked"), Note("no_common_ground")
         apart = [replace(estimate, unranked="apart").noted(why) for estimate in contest.estimates]
         return dict(zip(group.members, apart, strict=True))
-    estimates = {}
-    for system, estimate in zip(group.members, contest.tiered(higher_is_better), strict=True):
-        ahead = tuple(group.members[place] for place in estimate.behind)
-        estimates[system] = replace(estimate, behind=ahead)
-    return estimates
+    return dict(zip(group.members, contest.tiered(higher_is_better), strict=True))
 
 
-def versus(observations: Observations, a: int, b: int, guests: Collection[int] = ()) -> Versus:
-    """Two systems as `rank` has them. If it cannot compare them, on what the two have alone."""
-    for group in groups(observations, guests):
+def versus(
+    observations: Observations, a: int, b: int, grouped: Iterable[Group] | None = None
+) -> Versus:
+    """Two systems as `rank` has them. If it cannot compare them, on what the two have alone.
+
+    `grouped` is what `groups` gives, for a caller that compares many pairs.
+    """
+    for group in groups(observations) if grouped is None else grouped:
         if a in group.members and b in group.members:
-            places = group.members.index(a), group.members.index(b)
-            return _in_contest(group.observations.contest(), *places)
+            return _in_contest(group.contest, group.members.index(a), group.members.index(b))
     if observations.direct:
         return _by_plain_means(observations, a, b)
 
-    # A third system, with raters of its own, can leave an assisted board no topics.
     pair = observations.among([a, b])
     if any(len(systems) == 2 for systems in pair.groups()):
         return _in_contest(pair.contest(), int(a > b), int(b > a))
@@ -122,8 +125,3 @@ def _in_contest(contest: Contest, a: int = 0, b: int = 1) -> Versus:
 
 def _not_comparable(why: Estimate) -> Versus:
     return Versus(why, why, Difference())
-
-
-def lacked(observations: Observations, system: int, rival: int) -> Indices:
-    """The topics on which only the rival has a value."""
-    return np.setdiff1d(observations.topics_of(rival), observations.topics_of(system))

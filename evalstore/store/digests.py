@@ -71,7 +71,7 @@ DIGESTS = [
     # Jobs that read only a part of the rows should not go out of date with the rest.
     *(
         _view(setting, setting, "datasets", tables.datasets)
-        for setting in ("seed", "resamples", "exact", "global_intervals", "assisted")
+        for setting in ("seed", "resamples", "exact", "global_intervals", "assisted", "sliced_by")
     ),
     _view(
         "language",
@@ -93,6 +93,14 @@ DIGESTS = [
         *(tables.articles, tables.summaries),
     ),
     _view(
+        "shared sources",
+        "topic sources_digest",
+        "shared_sources",
+        *(tables.articles, tables.summaries),
+    ),
+    _view("margins", "ranking margin", "margins", tables.margins),
+    _view("skips", "task part", "(from rating_steps where action = 'skip')", tables.rating_steps),
+    _view(
         "training texts",
         "text_digest",
         "articles semi join (select dataset, article_id as id from splits where side = 'train') "
@@ -108,7 +116,7 @@ DIGESTS = [
     ),
     _view(
         "preferences",
-        "topic a b criterion rater value",
+        "topic a b criterion rater value shown_first",
         "preferences",
         *(tables.preferences, tables.summaries),
     ),

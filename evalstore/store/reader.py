@@ -294,10 +294,17 @@ class Reader:
     # Summaries
 
     def summaries(self) -> pa.Table:
-        """topic, system, text_digest."""
+        """topic, system, text_digest, and `is_empty`, which is NULL where no text was given."""
         self.depend("summaries")
-        columns = ("topic", "system", "text_digest")
-        return self.session.table(self.session.select(tables.summaries, *columns, order_by="all"))
+        return self.session.table(
+            "select topic, system, text_digest, text = '' as is_empty from summaries "
+            "where dataset = :dataset order by topic, system"
+        )
+
+    def shared_sources(self) -> pa.Table:
+        """topic and sources_digest, of the topics whose sources are another's too."""
+        self.depend("shared sources")
+        return self.session.table(self.session.select("shared_sources", "topic", "sources_digest"))
 
     def judgments(self) -> pa.Table:
         self.depend("judgments")
@@ -319,7 +326,7 @@ class Reader:
 
     def preferences(self) -> pa.Table:
         self.depend("preferences")
-        names = ("topic", "a", "b", "criterion", "value")
+        names = ("topic", "a", "b", "criterion", "value", "shown_first")
         query = self.session.select("preferences", *names, order_by="all")
         return self._once("preferences", partial(self.session.table, query))
 

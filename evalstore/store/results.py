@@ -13,7 +13,7 @@ from evalstore.stats.estimate import Estimate
 from evalstore.stats.significance import rounded
 from evalstore.store import tables
 from evalstore.store.session import Session
-from evalstore.store.states import State
+from evalstore.store.states import DUE, State
 
 _COARSE_STEPS = 1023
 # For each table of details, what a result must be for a row to belong to it.
@@ -37,6 +37,11 @@ class Key(NamedTuple):
     level: str = ""
     sliced_by: str = ""
     slice: str = ""
+
+    @property
+    def ranking(self) -> str:
+        """The ranking's name, as the view `leaderboard` has it in `metric`."""
+        return f"{self.metric}:{self.criterion}" if self.criterion else self.metric
 
     def of(self, entrant: str) -> "Key":
         """Another entrant's place in the same ranking."""
@@ -68,7 +73,6 @@ def result_rows(
         "best": _numbers([estimate.best for estimate in values]),
         "coverage": _numbers([estimate.coverage for estimate in values]),
         "tier": [estimate.tier for estimate in values],
-        "behind": [estimate.behind or None for estimate in values],
         "items": [_deflated(estimate.items) for estimate in values],
         "reversed": [_packed_reverse(estimate) for estimate in values],
         "draw_step": [step for step, _ in draws],
@@ -92,6 +96,15 @@ def read(session: Session, **equal: Any) -> dict[Key, Estimate]:
         Key(*(getattr(row, name) for name in Key._fields)): _estimate(row)
         for row in session.find(tables.results, **equal)
     }
+
+
+def current(session: Session, **equal: Any) -> dict[Key, Estimate]:
+    """The stored results that `score` would not compute again."""
+    due = session.find("result_states", *Key._fields, state=DUE, **equal)
+    stored = read(session, **equal)
+    for row in due:
+        del stored[Key(*row)]
+    return stored
 
 
 def _estimate(row: Any) -> Estimate:

@@ -34,3 +34,13 @@ def follow(session: Session) -> int:
             values = {"sources_digest": digest, "lapsed": replaced}
             session.update_from(table, "present_sources", values, behind)
     return lapsing
+
+
+def number_arrivals(session: Session, table: tables.Table) -> None:
+    """Mark the ratings that were just stored as later than all others.
+
+    That tells ratings which outlived a rewrite from those that were given after it.
+    """
+    if "arrival" in table.columns and session.first(table, where="arrival is null"):
+        last = session.value(f"select max(arrival) from {table.name} where dataset = :dataset")
+        session.update(table, {"arrival": (last or 0) + 1}, "arrival is null")

@@ -150,19 +150,21 @@ references = _table(
 
 # A value has `lapsed` while its topic's sources are not those that it was given against.
 _GIVEN_AGAINST = _of(TEXT, "sources_digest?") + _of(FLAG, "lapsed")
+# Ratings that were stored together have one number, and later ones a higher one.
+_ARRIVAL = _of(BIGINT, "arrival?", derived=True)
 judgments = _table(
     "stored_judgments",
     _of(TEXT, "topic", "system", "criterion", "rater?") + _of(NUMBER, "value"),
     _of(TEXT, "text_digest") + _of(FLAG, "superseded", "blind"),
-    _GIVEN_AGAINST + _SAMPLE,
+    _GIVEN_AGAINST + _SAMPLE + _ARRIVAL,
     digest="stored judgments",
     called="judgments",
 )
 preferences = _table(
     "stored_preferences",
     _of(TEXT, "topic") + _of(TEXT, "a", "b", names="system") + _of(TEXT, "criterion", "rater?"),
-    _of(NUMBER, "value") + _of(TEXT, "text_digest") + _of(FLAG, "superseded"),
-    _GIVEN_AGAINST,
+    _of(NUMBER, "value") + _of(TEXT, "text_digest", "shown_first?") + _of(FLAG, "superseded"),
+    _GIVEN_AGAINST + _ARRIVAL,
     digest="stored preferences",
     called="preferences",
 )
@@ -184,6 +186,11 @@ labels = _table(
     _of(TEXT, "article_id?", names="article") + _of(TEXT, "topic?", "query?", "label", "value?"),
     digest="labels",
     called="labels",
+)
+margins = _table(
+    "margins",
+    _of(TEXT, "ranking") + _of(NUMBER, "margin"),
+    identity=("ranking",),
 )
 imported_scores = _table(
     "imported_scores",
@@ -376,7 +383,7 @@ results = _table(
     "results",
     _of(TEXT, *PLACE, "state", "run_id") + _of(FLAG, "higher_is_better", "from_earlier_format?"),
     _of(NUMBER, *_ESTIMATE, "chance?", "best?", "coverage?", "draw_step?"),
-    _of(BIGINT, "n") + _of(INTEGER, "tier?") + _of(_TEXTS, "behind?"),
+    _of(BIGINT, "n") + _of(INTEGER, "tier?"),
     _of(_BYTES, "draws?", "items?", "reversed?", bulky=True) + _of(_NOTES, "notes?", bulky=True),
     identity=PLACE,
     history=earlier_results,
@@ -388,7 +395,6 @@ results = _table(
 tiers = _table(
     "tiers",
     _of(TEXT, *PLACE, "basis") + _of(INTEGER, "tier?") + _of(FLAG, "beats_baseline?"),
-    _of(_TEXTS, "behind?"),
     identity=PLACE,
     digest="tiers",
     computed=True,
@@ -409,5 +415,13 @@ items = _table(
     "items",
     _of(TEXT, "board", "metric", "criterion", "entrant", "item", names=None) + _of(TEXT, "run_id"),
     _of(NUMBER, "value") + _of(FLAG, "is_query"),
+    computed=True,
+)
+verdicts = _table(
+    "stored_verdicts",
+    _of(TEXT, "board", "criterion", "verdict", "entrant?", "evidence?", "ranking?", "command?"),
+    _of(NUMBER, "at_risk?") + _of(TEXT, "run_id"),
+    _of(_NOTES, "notes", "cautions?", "lead_in?", bulky=True),
+    identity=("board", "criterion"),
     computed=True,
 )

@@ -72,13 +72,9 @@ def _rows(
     # Against ratings of a criterion, the baseline may as well run backwards: shorter may be better.
     test = beating_either_way if ranking.criterion else beating
     beats = dict(zip(rivals, test(baseline, list(rivals.values())), strict=True))
-    # Who is behind whom takes room, and only the choice of one entrant overall reads it.
-    keeps_behind = not (ranking.sliced_by or ranking.criterion)
     rows = []
     for key, estimate in zip(estimates, tiered(list(estimates.values())), strict=True):
         row = key._asdict() | {"tier": estimate.tier, "basis": ranking.basis}
         row["beats_baseline"] = beats.get(key.entrant)
-        if keeps_behind:
-            row["behind"] = [ranking.entrants[place] for place in estimate.behind]
         rows.append(row)
     return rows

@@ -34,12 +34,32 @@ class Grid:
         system, topic = self._indices(rows)
         return np.asarray(system, np.int64), np.asarray(topic, np.int64)
 
+    def units(self, shared: pa.Table) -> np.ndarray:
+        """For each topic, the place of the first that has the same sources: usually its own.
+
+        `shared` holds the topic and the sources_digest of those that share theirs.
+        """
+        shared = shared.filter(pc.is_in(shared["topic"], self.topics)).sort_by("topic")
+        places = np.asarray(pc.index_in(shared["topic"], self.topics), np.int64)
+        digests = shared["sources_digest"].combine_chunks()
+        units = np.arange(len(self.topics))
+        units[places] = places[np.asarray(pc.index_in(digests, digests), np.int64)]
+        return units
+
+    def flags(self, rows: pa.Table) -> np.ndarray:
+        """Systems × topics: which of the cells the rows name."""
+        flags = np.zeros(self.shape, bool)
+        flags[self.places(rows)] = True
+        return flags
+
     def choices(self, rows: pa.Table) -> Preferences:
-        """Rows of topic, a, b and value as preferences."""
+        """Rows of topic, a, b, value and shown_first as preferences."""
         a = np.asarray(pc.index_in(rows["a"], self.systems), np.int64)
         b = np.asarray(pc.index_in(rows["b"], self.systems), np.int64)
         topics = np.asarray(pc.index_in(rows["topic"], self.topics), np.int64)
-        return Preferences.of(len(self.systems), a, b, topics, np.asarray(rows["value"], float))
+        orders = pc.if_else(pc.equal(rows["shown_first"], rows["a"]), 1, -1).fill_null(0)
+        won = np.asarray(rows["value"], float)
+        return Preferences.of(len(self.systems), a, b, topics, won, np.asarray(orders, np.int64))
 
     def matrix(self, rows: pa.Table, column: str = "value") -> np.ndarray:
         """The mean of each cell's values, and NaN where it has none. Other rows are left out."""

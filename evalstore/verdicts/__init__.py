@@ -1,1 +1,1 @@
-"""From evidence to a decision: the choice that `score` ends with, and the gate."""
+"""From evidence to a decision. `checks.py` has the gate's rule, and `rule.py` builds on it."""

@@ -1,69 +1,89 @@
-"""From a dataset's headline rankings to what to take, and how sure that is."""
+"""The rows of the view `verdicts`, worded in the reader's language."""
 
-from collections import defaultdict
+import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
+from evalstore.notes import Note, as_sentences, from_stored, worded
+from evalstore.store import catalog
 from evalstore.store.session import Session
-from evalstore.verdicts.among_entrants import among_entrants
-from evalstore.verdicts.among_scorers import among_scorers
-from evalstore.verdicts.choice import SENTENCES, Choice
-from evalstore.verdicts.costs import Costs
 from evalstore.verdicts.leaks import Leaks
-from evalstore.verdicts.rankings import Ranking
-from evalstore.verdicts.words import Words
 
-_WRITTEN = """
-    select system, count(*) filter (text != '') from summaries
-    where dataset = :dataset and text is not null
-        and system not in (select system from summarizers where dataset = :dataset)
-    group by system order by system
+_ROWS = """
+    from verdict_states where dataset = :dataset
+    order by list_position(['vectors', 'systems', 'scorers'], board), criterion
 """
+_QUESTIONS = {"vectors": "which_vectors", "systems": "which_system", "scorers": "which_metric"}
 
 
-def choose(
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """A question, and its answer in sentences."""
+
+    dataset: str
+    board: str
+    criterion: str | None
+    verdict: str
+    """`take`, `leads`, `close` or `none`."""
+    entrant: str | None
+    """The one to take. None under any other verdict."""
+    best_guess: str | None
+    """The entrant that the verdict names, whether or not it is taken."""
+    evidence: str | None
+    ranking: str | None
+    at_risk: float | None
+    question: str
+    answer: str
+    reasons: list[str]
+    cautions: list[str]
+    next_step: str | None
+    """Unless something is taken: what would settle it. It ends with `command`."""
+    command: str | None
+
+
+def choices(
     session: Session,
-    rankings: Sequence[Ranking],
-    say: Words,
+    language: str,
+    options: Sequence[str] = (),
     audited: Mapping[str, Any] | None = None,
 ) -> list[Choice]:
-    """A choice for each board that has rankings. `audited` holds leaks that were found just now."""
-    by_board = defaultdict[str, list[Ranking]](list)
-    for ranking in rankings:
-        by_board[ranking.key.board].append(ranking)
-
-    def question(board: str, words: str, costs: Costs) -> Choice:
-        return Choice(session.dataset, board, words, by_board[board], costs)
-
-    choices = []
-    if "vectors" in by_board:
-        choice = question("vectors", say("Which article vectors?"), Costs.of_vectors(session))
-        choices.append(replace(choice, leaks=Leaks.read(session, audited)))
-    if "systems" in by_board:
-        choice = question("systems", say("Which summariser?"), Costs.of_systems(session))
-        choices.append(replace(choice, written=dict(session.rows(_WRITTEN))))
-    if "scorers" in by_board:
-        choices.append(question("scorers", say("Which metric can stand in for people?"), Costs()))
-    for choice in choices:
-        decide(choice, say)
-    return choices
+    """`options` end each command. `audited` holds leaks that were found just now."""
+    if len(catalog.datasets(session)) > 1:
+        options = ["--dataset", session.dataset, *options]
+    return [_choice(session, row, language, options, audited) for row in session.rows(_ROWS)]
 
 
-def decide(choice: Choice, say: Words) -> None:
-    """Fill in a choice's answer, with its reasons and cautions."""
-    rankings = [ranking for ranking in choice.rankings if ranking.ranked]
-    if any(ranking.outdated for ranking in choice.rankings):
-        choice.answer = say("Some results are outdated. Run evalstore score.")
-    elif not rankings:
-        choice.answer = say("Nothing is ranked.")
-        choice.reasons = [say("The reason: {note}.", note=choice.rankings[0].rows[0]["note"])]
-    elif choice.board == "scorers":
-        among_scorers(choice, rankings, say)
-    elif choice.is_of_systems and not rankings[0].by_people:
-        choice.answer = say("People have not rated them, so there is no choice yet.")
-        scores = "{entrant} scores best on {metric}, which people may not agree with."
-        for ranking in rankings[:SENTENCES]:
-            choice.reasons.append(say(scores, entrant=ranking.leader, metric=ranking.key.metric))
-    else:
-        among_entrants(choice, rankings, say)
+def _choice(
+    session: Session,
+    row: Any,
+    language: str,
+    options: Sequence[str],
+    audited: Mapping[str, Any] | None,
+) -> Choice:
+    answer, *reasons = as_sentences(from_stored(row.notes), language)
+    cautions = from_stored(row.cautions)
+    if row.board == "vectors" and row.evidence:
+        leaks = Leaks.read(session, audited)
+        cautions += leaks.cautions(session, row.entrant, on_categories=row.evidence == "proxy")
+    command = row.command and " ".join([row.command, *map(shlex.quote, options)])
+    question = (
+        Note("which_metric_on", on=row.criterion) if row.criterion else Note(_QUESTIONS[row.board])
+    )
+    return Choice(
+        dataset=session.dataset,
+        board=row.board,
+        criterion=row.criterion,
+        verdict=row.verdict,
+        entrant=row.entrant if row.verdict == "take" else None,
+        best_guess=row.entrant,
+        evidence=row.evidence,
+        ranking=row.ranking,
+        at_risk=row.at_risk,
+        question=question.worded(language),
+        answer=answer,
+        reasons=reasons,
+        cautions=as_sentences(cautions, language),
+        next_step=command and f"{worded(from_stored(row.lead_in), language)}{command}",
+        command=command,
+    )

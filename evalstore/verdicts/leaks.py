@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 from evalstore.makers.vectors import corpora
 from evalstore.makers.vectors.recipes import Wording
+from evalstore.notes import Note, Notes, joined
 from evalstore.store import catalog, entrants, tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
-from evalstore.verdicts.words import Words
 
 _NEGLIGIBLE = 0.01
+_EXAMPLES = 2
 Recipe = Mapping[str, Any]
 
 
@@ -122,26 +123,34 @@ class Leaks:
             self._tried[key] = giveaway.dropped_by(self.recipes[name], self.languages)
         return self._tried[key]
 
-    def cautions(self, on_categories: Sequence[str], say: Words) -> Iterator[str]:
-        """`on_categories` are the sets that those rank."""
+    def cautions(self, session: Session, guess: str | None, *, on_categories: bool) -> Notes:
+        """What to say beside a verdict. Giveaways matter only to one that rests on a proxy."""
         if not self.looked:
-            yield say("Leaks have not been looked for. evalstore audit does that.")
-        read = {giveaway.phrase for name in on_categories for giveaway in self.read_by(name)}
-        named = [
-            say("“{phrase}” ({category})", phrase=giveaway.phrase, category=giveaway.category)
-            for giveaway in _examples(
-                [giveaway for giveaway in self.giveaways if giveaway.phrase in read]
+            return (Note("leaks_unseen"),)
+        of_giveaways = None
+        if on_categories and self.giveaways:
+            ranked = {"board": "vectors", "metric": "neighbor_precision", "sliced_by": ""}
+            rows = session.find(
+                tables.results, "entrant", order_by="value desc", state="done", **ranked
             )
-        ]
-        if named:
-            leak = (
-                "Phrases give a category away: {phrases}. Any that is a label, such as a site's "
-                "name, flatters the scores on categories. See evalstore audit."
-            )
-            yield say(leak, phrases=say.names(named))
-        if self.recipes and self.share >= _NEGLIGIBLE:
-            leak = (
-                "{share} of the evaluation articles copy a training article, wholly or nearly, "
-                "which flatters vectors that were trained on them. See evalstore audit."
-            )
-            yield say(leak, share=f"{self.share:.0%}")
+            of_giveaways = self.of_giveaways(guess, [name for (name,) in rows])
+        has_copies = self.recipes and self.share >= _NEGLIGIBLE
+        return joined(
+            of_giveaways, Note("copies", share=f"{self.share:.0%}") if has_copies else None
+        )
+
+    def of_giveaways(self, guess: str | None, ranked: Sequence[str]) -> Note | None:
+        """`ranked` are the sets that categories rank, best first.
+
+        Of those that drop a giveaway which the best guess reads, the cleanest is named.
+        """
+        unfair = {name: self.unfair(guess, name) for name in ranked} if guess else {}
+        if cleaner := [name for name, giveaway in unfair.items() if giveaway]:
+            best = min(cleaner, key=self.exposure)
+            giveaway = unfair[best]
+            assert giveaway
+            return Note("unfair_giveaway", phrase=giveaway.phrase, name=guess, rival=best)
+        read = {giveaway.phrase for name in ranked for giveaway in self.read_by(name)}
+        examples = list(_examples([g for g in self.giveaways if g.phrase in read]))[:_EXAMPLES]
+        phrases = ", ".join(f"“{giveaway.phrase}”" for giveaway in examples)
+        return Note("giveaways", phrases=phrases) if examples else None

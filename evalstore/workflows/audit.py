@@ -9,7 +9,7 @@ from evalstore.errors import StoreBusyError
 from evalstore.jobs.job import Outcome
 from evalstore.jobs.runner import Runner
 from evalstore.makers.methods import record_methods
-from evalstore.verdicts.words import Words
+from evalstore.wording import Words
 from evalstore.workflows import leaks
 from evalstore.workflows.findings import findings
 

@@ -20,7 +20,7 @@ from evalstore.text.normalize import nfkc
 from evalstore.text.tokens import Tokenizer
 from evalstore.vectors import audit as audits
 from evalstore.vectors.audit.spelling import spell
-from evalstore.verdicts.words import Words
+from evalstore.wording import Words
 
 _SAMPLE = 60
 """A giveaway is in a quarter of its category's articles, so it is all but sure to be in these."""

@@ -1,31 +1,151 @@
 """`gate`: whether a candidate may replace a baseline, in a form that CI can act on."""
 
-import math
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import pyarrow as pa
 
-from evalstore.boards.pairs import pairs
+from evalstore.boards import losses, slices
+from evalstore.boards.board import Board
+from evalstore.boards.choosing import Places
+from evalstore.boards.evidence import Pair
+from evalstore.boards.pairs import Rivalry
 from evalstore.boards.requests import Asked
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.jobs.runner import Runner
 from evalstore.rating import journal
-from evalstore.verdicts.gate import Decision, decide
+from evalstore.stats.gate import GateVerdict
+from evalstore.store.results import Key
+from evalstore.store.session import Session
+from evalstore.verdicts import decision, margins
+from evalstore.verdicts.bars import Bar
+from evalstore.verdicts.checks import Check, checked, ranking_of
+from evalstore.verdicts.decision import Decision
+from evalstore.verdicts.margins import Named
+
+_EXAMPLES = 3
 
 
-def gate(runner: Runner, asked: Asked, margin: float) -> Decision[pa.Table]:
-    if not (math.isfinite(margin) and margin >= 0):
-        raise UsageError("--margin is the drop that you can accept: a number, 0 or more.")
+@dataclass(frozen=True)
+class GateOptions:
+    margin: float | None = None
+    """For each ranking that `margins` does not name."""
+    margins: Named = field(default_factory=dict)
+    at_least: Named = field(default_factory=dict)
+    at_most: Named = field(default_factory=dict)
+
+
+def gate(runner: Runner, asked: Asked, options: GateOptions) -> Decision[pa.Table]:
+    _check_options(asked, options)
     journal.drain(runner.database)
-    _, strict_pairs = pairs(runner, replace(asked, strict=True))
-    for pair in strict_pairs:
-        a, b = pair.versus.a, pair.versus.b
-        if a.unranked == "absent":
-            raise EvalstoreError(f"{pair.key.metric} is not up to date: {a.note}.")
-        is_rate = all(side.value is not None and 0 <= side.value <= 1 for side in (a, b))
-        if margin >= 1 and is_rate and pair.higher_is_better and not pair.key.sliced_by:
+    with runner.reading(asked.dataset) as session:
+        places = Places(session, asked)
+        board = places.board
+        drops = _drops(session, places, asked, options) if asked.names[1:] else {}
+        if asked.names[1:] and not drops:
+            return decision.without_checks(asked.names, _what_to_name(session, board, places.keys))
+        keys = [ranking.of(asked.names[0]) for ranking in drops]
+        places.refuse_outdated(keys, asked.names)
+        by = places.columns(keys) if asked.by else slices.kept_columns(session)
+        bars = [
+            (key, value, is_floor)
+            for is_floor, named in ((True, options.at_least), (False, options.at_most))
+            for name, value in named.items()
+            for key in places.named(name)
+        ]
+        places.refuse_outdated([key for key, _, _ in bars], asked.names[:1])
+
+    asked = replace(asked, by=by, strict=True)
+    tests: list[Check | Bar] = []
+    if keys:
+        pairs = Rivalry(runner, board, asked, keys).pairs(keys, asked.names[1])
+        for pair in pairs:
+            _refuse_unusable(pair, drops[ranking_of(pair.key)])
+        tests += checked(pairs, drops)
+    for key, value, is_floor in bars:
+        tests.append(Bar(board.alone(runner, key, asked), value, is_floor))
+    return decision.decision(board, asked.names, tests, _examples(runner, board, asked, tests))
+
+
+def _check_options(asked: Asked, options: GateOptions) -> None:
+    given = [m for m in (options.margin, *options.margins.values()) if m is not None]
+    for margin in given:
+        margins.check_size("", margin)
+    if asked.names[1:]:
+        return
+    if given or asked.metrics or asked.criteria or asked.by:
+        raise UsageError("Name the baseline that the candidate would replace.")
+    if not (options.at_least or options.at_most):
+        raise UsageError("Name a baseline, or give a bar with --at-least or --at-most RANKING=V.")
+
+
+def _drops(
+    session: Session, places: Places, asked: Asked, options: GateOptions
+) -> dict[Key, float]:
+    """The margin of each ranking to test: those that are named or kept, else the direct ones."""
+    board = places.board
+    for name in options.margins:
+        places.named(name)
+    named = margins.by_ranking(session, board, options.margins, places.keys)
+    kept = margins.by_ranking(session, board, margins.kept(session), places.keys)
+    if asked.metrics or asked.criteria:
+        rankings = list(map(ranking_of, places.by_options()))
+        in_own_unit = {}
+    else:
+        rankings = list(kept)
+        in_own_unit = {key: margin for key, margin in kept.items() if board.is_cost(key)}
+        has_quality = not all(map(board.is_cost, [*kept, *named]))
+        if not has_quality and (options.margin is not None or not (kept or named)):
+            rankings = [*map(ranking_of, places.deciding()), *kept]
+            if len(rankings) == len(kept):
+                return {}
+
+    drops = {}
+    for ranking in dict.fromkeys([*rankings, *named]):
+        # One margin for all is in the unit of quality, so a cost that is kept has its own.
+        choices = named.get(ranking), in_own_unit.get(ranking), options.margin, kept.get(ranking)
+        margin = next((choice for choice in choices if choice is not None), None)
+        if margin is None:
             raise UsageError(
-                f"--margin {margin:g} is too wide for {pair.key.metric}. It is in the "
-                "metric's own unit, so five points of a rate are 0.05."
+                f"Give the drop that you can accept on {ranking.ranking}: --margin M, or once for "
+                f"all gates, evalstore score --margin {ranking.ranking}=M."
             )
-    return decide(strict_pairs, asked.names, margin)
+        drops[ranking] = margin
+    return drops
+
+
+def _what_to_name(session: Session, board: Board, keys: list[Key]) -> str:
+    headlines = session.counts("leaderboard", "metric", board=board.name)
+    proxies = [key.metric for key in keys if board.is_proxy(key)]
+    name = next((name for name in proxies if name in headlines), min(proxies, default="NAME"))
+    return (
+        "neither people's judgment nor real use has measured these two. Collect that with "
+        f"evalstore judge or, to rely on a proxy, name it, as in --metric {name}."
+    )
+
+
+def _refuse_unusable(pair: Pair, margin: float) -> None:
+    a, b = pair.versus.a, pair.versus.b
+    if a.unranked == "absent":
+        raise EvalstoreError(f"{pair.key.metric} is not up to date: {a.note}.")
+    if not pair.key.sliced_by:
+        is_rate = all(side.value is not None and 0 <= side.value <= 1 for side in (a, b))
+        margins.check_size(pair.key.metric, margin, is_rate=is_rate and pair.higher_is_better)
+
+
+def _examples(runner: Runner, board: Board, asked: Asked, tests: list[Check | Bar]) -> pa.Table:
+    """The items that lost most, on the first of the deciding checks that has any."""
+    verdict, telling = decision.deciding(tests)
+    items = losses.SCHEMA.empty_table()
+    if verdict == GateVerdict.PASS:
+        return items
+    with runner.reading(asked.dataset) as session:
+        for test in telling:
+            if isinstance(test, Bar):
+                items = losses.beyond_bar(
+                    session, board, test.solo, test.value, is_floor=test.is_floor, count=_EXAMPLES
+                )
+            else:
+                items = losses.worst(session, board, test.pair.key, asked.names[1], _EXAMPLES)
+            if len(items):
+                break
+    return items

@@ -7,7 +7,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.store import catalog, tables
 from evalstore.vectors.audit import Finding
 from evalstore.verdicts.leaks import Giveaway, can_matter
-from evalstore.verdicts.words import Words
+from evalstore.wording import Words
 from evalstore.workflows.findings import findings
 
 _MOST_UNASKED = 50_000

@@ -1,4 +1,4 @@
-"""The steps of `score` for one dataset: make the items that are due, then fill the boards."""
+"""The steps of `score` for one dataset: make the due items, fill the boards, and answer."""
 
 from collections.abc import Sequence
 
@@ -17,6 +17,7 @@ from evalstore.makers.vectors.grids import default_grid
 from evalstore.registry import Metric
 from evalstore.store import catalog, results, tables
 from evalstore.store.session import Session
+from evalstore.verdicts import answers, margins
 from evalstore.workflows import leaks, orphans
 from evalstore.workflows.score import ScoreOptions
 
@@ -34,7 +35,22 @@ def renew(runner: Runner, dataset: str, options: ScoreOptions) -> bool:
     _prepare(runner, dataset, options)
     metrics = _make_vectors(runner, dataset, options.metrics) if options.of_vectors else None
     scorers = _make_scores(runner, dataset, options.scorers) if options.of_summaries else None
-    return fill_all(runner, dataset, Request(metrics, scorers, options.levels, options.measures))
+    request = Request(metrics, scorers, options.levels, options.measures)
+    is_filled = fill_all(runner, dataset, request)
+    if options.margins is not None:
+        _keep_margins(runner, dataset, options.margins)
+    answers.renew(runner, dataset)
+    return is_filled
+
+
+def _keep_margins(runner: Runner, dataset: str, given: margins.Named) -> None:
+    """They name rankings, which a first `score` knows only once it has filled the boards."""
+    with runner.reading(dataset) as session:
+        margins.check(session, given)
+        is_new = margins.kept(session) != given
+    if is_new:
+        with runner.writing(dataset) as session:
+            margins.keep(session, given)
 
 
 def _prepare(runner: Runner, dataset: str, options: ScoreOptions) -> None:

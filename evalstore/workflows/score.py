@@ -29,6 +29,8 @@ class ScoreOptions:
     split_at: datetime | None = None
     settings: dict[str, Any] = field(default_factory=dict)
     """Changes to the dataset's settings. They stay, so that all its entrants share them."""
+    margins: dict[str, float] | None = None
+    """The margins to keep, in place of any that are kept."""
 
     def __post_init__(self) -> None:
         for name in self.metrics:
@@ -62,6 +64,7 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
         datasets = sorted(catalog.datasets(session, only), key=lambda name: name in borrowers)
         if (
             options.split_at
+            or options.margins
             or options.settings.get("sliced_by")
             or options.settings.get("assisted")
         ):

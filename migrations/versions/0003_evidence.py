@@ -1,5 +1,5 @@
 """Format 3: ratings know their source, criteria their direction, and paid answers their model.
-Results keep their items, and notes their codes.
+Results keep their items, and notes their codes. Datasets keep their margins and verdicts.
 
 Results that format 2 got wrong are marked as outdated, so that `score` computes them again.
 """
@@ -74,6 +74,13 @@ create table items (
 comment on table items is
     'The value of each topic, query or article under a result. See item_values.';
 
+create table margins (
+    dataset varchar not null,
+    ranking varchar not null,
+    margin double not null check (margin >= 0)
+);
+comment on table margins is 'The drop that is accepted on each ranking, from score --margin.';
+
 insert into items
 select dataset, 'vectors', metric, '', vector_set, query, value, true, run_id from query_values;
 drop table query_values;
@@ -81,6 +88,7 @@ drop table query_values;
 
 _NEW_COLUMNS = """
 alter table summaries add column sample integer;
+alter table tiers drop column behind;
 alter table replies add column model varchar;
 alter table graders add column answered_by varchar;
 alter table vector_sets add column answered_by varchar;
@@ -102,7 +110,8 @@ _RATINGS = {
         text_digest varchar not null,
         superseded boolean not null,
         blind boolean not null default false,
-        sample integer
+        sample integer,
+        arrival bigint
         """,
     ),
     "stored_preferences": (
@@ -115,7 +124,9 @@ _RATINGS = {
         rater varchar,
         value double not null check (value between 0 and 1),
         text_digest varchar not null,
-        superseded boolean not null
+        superseded boolean not null,
+        shown_first varchar check (shown_first in (a, b)),
+        arrival bigint
         """,
     ),
     "imported_scores": (
@@ -176,7 +187,6 @@ create table results (
     best double,
     coverage double,
     tier integer,
-    behind varchar[],
     n bigint not null,
     state varchar not null,
     notes {_NOTES},
@@ -191,7 +201,7 @@ comment on table results is
     'The latest value of each entrant, outdated or not. Read it through the leaderboards.';
 insert into results by name
 select
-    * exclude (note), case when note is not null then {_VERBATIM} end as notes,
+    * exclude (note, behind), case when note is not null then {_VERBATIM} end as notes,
     true as from_earlier_format
 from earlier;
 drop table earlier;
@@ -205,6 +215,29 @@ alter table runs add column notes {_NOTES};
 update runs set notes = coded.notes
 from (select run_id, {_VERBATIM} as notes from worded) as coded where runs.run_id = coded.run_id;
 drop table worded;
+"""
+
+_VERDICTS = f"""
+create table stored_verdicts (
+    dataset varchar not null,
+    board varchar not null,
+    criterion varchar not null,
+    verdict varchar not null check (verdict in ('take', 'leads', 'close', 'none')),
+    entrant varchar,
+    evidence varchar,
+    ranking varchar,
+    at_risk double,
+    notes {_NOTES} not null,
+    cautions {_NOTES},
+    lead_in {_NOTES},
+    command varchar,
+    run_id varchar not null
+);
+comment on table stored_verdicts is
+    'The latest answer to each question, outdated or not. Read it through verdicts.';
+
+update stored_judgments set arrival = 0;
+update stored_preferences set arrival = 0;
 """
 
 _CORRECTED = """
@@ -225,6 +258,22 @@ where board = 'systems' and state != 'inapplicable' and (dataset, metric, sliced
     where board = 'systems' and value is not null and coverage < 1
         and metric in (select scorer from scorers)
         and state = 'done'
+);
+
+-- An empty output counted as what it was given, and topics with one source as independent.
+update results set {_CORRECTED}
+where state != 'inapplicable' and (
+    board = 'systems' and (
+        metric ^@ 'assisted:' or dataset in (select dataset from summaries where text = '')
+    )
+    or board in ('systems', 'scorers') and dataset in (
+        select dataset from (
+            select dataset, list(text_digest order by text_digest) as sources
+            from articles semi join summaries using (dataset, topic)
+            group by dataset, topic
+        )
+        group by dataset, sources having count(*) > 1
+    )
 );
 
 -- Ranks within systems let the system back in.
@@ -272,4 +321,5 @@ def upgrade() -> None:
     for name, (comment, columns) in _RATINGS.items():
         database.execute(_WITH_ITS_SOURCE.format(name=name, comment=comment, columns=columns))
     database.execute(_CODED_NOTES)
+    database.execute(_VERDICTS)
     database.execute(_OUTDATED)

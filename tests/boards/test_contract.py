@@ -128,7 +128,7 @@ def test_compare_and_gate_give_the_boards_own_figures(scored, standings):
         a, b = complete.sort_values(["rank", "entrant"])["entrant"].iloc[[0, -1]]
         has_slices = (dataset, metric, criterion, level, "city", a) in values.index
         asked = {"dataset": dataset, "board": board, "metric": metric, "level": level or None}
-        asked |= {"criterion": criterion or None, "by": "desk" if has_slices else None}
+        asked |= {"criterion": criterion or None, "by": "desk" if has_slices else "none"}
         compared = scored.compare(a, b, **asked).fillna({"within": "", "slice": ""})
         compared = compared[(compared["metric"] == metric) & (compared["within"] == criterion)]
         assert set(compared["slice"]) == ({"", "city", "world"} if has_slices else {""})
@@ -136,8 +136,6 @@ def test_compare_and_gate_give_the_boards_own_figures(scored, standings):
             ranking = dataset, metric, criterion, level, row.slice
             first, last = (values.loc[(*ranking, name)] for name in (a, b))
             assert [row.a, row.b] == pytest.approx([first["value"], last["value"]], abs=1e-9)
-            if isinstance(last["behind"], np.ndarray):
-                assert (a in last["behind"]) == (row.p < 0.05)
 
         # A gate counts the gaps of its candidate, and a preference between the two alone.
         if metric != "patchy" and not metric.startswith("preferred:"):

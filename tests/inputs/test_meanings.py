@@ -201,3 +201,14 @@ def test_a_scorer_must_beat_length_both_ways_and_chance(store):
     )
     query += "and beats_baseline is not null and measure in ('auroc', 'ndcg', 'spearman')"
     assert sorted(store.rows(query)) == [("fair", False), ("strong", True), ("weak", False)]
+
+
+def test_a_criterion_that_names_a_fault_is_not_ranked_upside_down(store):
+    rows = [{"topic": 1, "system": "a", "hallucinated": "yes", "error_free": "no", "j": 0.5}]
+    with pytest.raises(InputError, match="sounds like a fault"):
+        store.ingest("summaries", rows, judgment="hallucinated")
+    store.ingest("summaries", rows, judgment="error_free")
+    store.ingest(
+        "summaries", rows, judgment="hallucinated", score="j", higher_is_better="hallucinated"
+    )
+    assert store.column("select criterion from criteria") == ["error_free", "hallucinated"]

@@ -144,9 +144,11 @@ def test_every_draw_equals_brute_force(level, systems, topics, resamples, monkey
     monkeypatch.setattr(measures, "_TILE_CELLS", 100)
     sides = ragged(systems, topics, seed=1)
     if level == "global":
-        indices = list(resampling.cell_draws((systems, topics), resamples, 3))
+        indices = list(resampling.cell_draws(systems, np.arange(topics), resamples, 3))
     else:
-        counts = np.vstack([block for _, block in resampling.topic_counts(topics, resamples, 3)])
+        counts = np.vstack(
+            [block for _, block in resampling.topic_counts(np.arange(topics), resamples, 3)]
+        )
         columns = [np.repeat(np.arange(topics), count) for count in counts.T.astype(int)]
         rows = resampling.system_draws(systems, resamples, 3)
         indices = list(map(np.ix_, rows, columns))
@@ -158,10 +160,22 @@ def test_every_draw_equals_brute_force(level, systems, topics, resamples, monkey
 
 def test_topic_counts_are_multinomial_across_blocks(monkeypatch):
     monkeypatch.setattr(resampling, "_BLOCK_CELLS", 3 * 20_000)
-    counts = np.vstack([block for _, block in resampling.topic_counts(8, 20_000, 0)])
+    counts = np.vstack([block for _, block in resampling.topic_counts(np.arange(8), 20_000, 0)])
     assert (counts.sum(axis=0) == 8).all()
     np.testing.assert_allclose(counts.mean(axis=1), 1, atol=0.03)
     np.testing.assert_allclose(np.cov(counts), np.eye(8) - 1 / 8, atol=0.04)
+
+
+@pytest.mark.parametrize("level", ["summary", "system", "global", "within"])
+def test_copies_of_a_topic_make_no_interval_narrower(level, monkeypatch):
+    monkeypatch.setattr(resampling, "_BLOCK_CELLS", 3 * 200)
+    scores, human, _ = noisy(5, 12)
+    once = measure(scores, human, level, 200, measures=["pearson"])["pearson"]
+    units = np.tile(np.arange(12), 6)
+    copied = {"measures": ["pearson"], "units": units}
+    six_times = measure(scores[:, units], human[:, units], level, 200, **copied)["pearson"]
+    assert six_times.value == pytest.approx(once.value)
+    assert six_times.high - six_times.low == pytest.approx(once.high - once.low, rel=0.03)
 
 
 @pytest.mark.parametrize(

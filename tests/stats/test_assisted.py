@@ -1,9 +1,10 @@
 import numpy as np
 import pytest
 
-from evalstore.stats.assisted import assisted_means, corrected, looks_random
+from evalstore.stats.assisted import assisted_means, corrected
 from evalstore.stats.bias import biases
 from evalstore.stats.bounded import Bounds
+from evalstore.stats.picked import looks_random
 
 LIKERT = Bounds.scale(1, 5)
 
@@ -47,8 +48,8 @@ def test_with_every_topic_rated_or_a_useless_scorer_it_is_the_plain_mean():
 
 def test_topics_that_were_picked_for_their_gap_are_noticed():
     _, scores, rated = world(2, systems=2)
-    assert looks_random(scores, rated)
-    assert not looks_random(scores, np.argsort(np.argsort(scores[0] - scores[1])) < 30)
+    assert looks_random([scores], rated)
+    assert not looks_random([scores], np.argsort(np.argsort(scores[0] - scores[1])) < 30)
 
 
 def test_bias_is_found_where_it_is_and_not_in_noise():

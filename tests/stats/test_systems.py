@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from scipy import stats
+from scipy.special import expit
+from statsmodels.discrete.discrete_model import Logit
 
 from evalstore.stats.bounded import Bounds, padded_mean
-from evalstore.stats.bradley_terry import strengths
 from evalstore.stats.contest import plain_means, unpaired
 from evalstore.stats.gate import items_needed, verdicts
 from evalstore.stats.observations import Preferences, Ratings, Scores
@@ -182,14 +183,54 @@ def test_any_ratings_give_a_board_on_the_scale_whatever_their_order(seed, densit
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_strengths_equal_choix(seed):
-    wins = np.random.default_rng(seed).integers(1, 9 ** (seed + 1), (5, 5)) * (1 - np.eye(5))
-    assert strengths(wins) == pytest.approx(choix.ilsr_pairwise_dense(wins, tol=1e-12), abs=1e-8)
+def test_chances_equal_choix(seed):
+    wins = np.random.default_rng(seed).integers(1, 5 ** (seed + 1), (5, 5)) * (1 - np.eye(5))
+    rows = [(a, b, t, 1) for (a, b), count in np.ndenumerate(wins) for t in range(int(count))]
+    # Each pair has a quarter of a pseudo-tie, half of which goes to either side.
+    strengths = choix.ilsr_pairwise_dense(wins + (1 - np.eye(5)) / 8, tol=1e-12)
+    expected = (expit(strengths[:, None] - strengths).sum(axis=1) - 0.5) / 4
+    board = rank(choices(*rows))
+    assert [board[system].value for system in range(5)] == pytest.approx(expected, abs=1e-8)
 
 
 def choices(*rows):
-    a, b, topics, won = np.array(rows).T
-    return Preferences.of(5, a.astype(int), b.astype(int), topics.astype(int), won)
+    """Each row is a, b, the topic, a's share of the win and, if it is known, the order."""
+    a, b, topics, won, *orders = np.array(rows).T
+    whole = [column.astype(int) for column in (a, b, topics, *orders)]
+    return Preferences.of(5, *whole[:3], won, *whole[3:])
+
+
+def test_the_first_place_gets_the_term_of_a_logistic_regression():
+    rng = np.random.default_rng(0)
+    orders = np.where(rng.random(4000) < 0.9, 1, -1)
+    won = rng.random(4000) < expit(-0.4 + 1.2 * orders)
+    fitted = Logit(won, np.c_[np.ones(4000), orders]).fit(disp=False)
+    first = rank(choices(*zip([0] * 4000, [1] * 4000, range(4000), won, orders, strict=True)))[0]
+    assert won.mean() > 0.6
+    assert first.value == pytest.approx(expit(fitted.params[0]), abs=0.002)
+    assert (first.low, first.high) == pytest.approx(expit(fitted.conf_int()[0]), abs=0.003)
+    assert [note.code for note in first.notes] == ["adjusted_for_order"]
+
+
+@pytest.mark.parametrize(
+    ("orders", "code"), [([1] * 30 + [-1] * 10, "sorted_choices"), ([1] * 40, "one_order")]
+)
+def test_a_sorted_table_or_a_single_order_gets_no_term(orders, code):
+    rows = [(0, 1, topic, topic < 30) for topic in range(40)]
+    first = rank(choices(*[(*row, order) for row, order in zip(rows, orders, strict=True)]))[0]
+    assert first.value == pytest.approx(rank(choices(*rows))[0].value)
+    assert [note.code for note in first.notes] == [code]
+
+
+@pytest.mark.parametrize("topics", [30, 100])
+def test_a_taste_for_the_first_place_seldom_makes_a_winner(topics):
+    rng, wins = np.random.default_rng(0), 0
+    for _ in range(200):
+        orders = np.where(np.arange(topics) % 10, 1, -1)
+        won = rng.random(topics) < expit(1.2 * orders)
+        rows = zip([0] * topics, [1] * topics, range(topics), won, orders, strict=True)
+        wins += versus(choices(*rows), 0, 1).gap.test.p_above(0) < 0.025
+    assert wins <= 10
 
 
 def test_ten_wins_of_ten_are_no_certainty():
@@ -213,7 +254,7 @@ def test_the_gate_takes_one_sided_bounds():
     test = [padded_mean(gaps, OPEN)]
     low, high = stats.ttest_1samp(gaps, 0).confidence_interval(0.9)
     margins = (-low + 1e-6, -low - 1e-6, -high + 1e-6, -high - 1e-6)
-    found = [verdicts(test, test, margin)[0] for margin in margins]
+    found = [verdicts(test, test, [margin])[0] for margin in margins]
     assert found == ["pass", "undecided", "undecided", "fail"]
-    assert verdicts(test * 2, test * 2, margins[3]) == ["undecided"] * 2
+    assert verdicts(test * 2, test * 2, [margins[3]] * 2) == ["undecided"] * 2
     assert items_needed(test[0], 0.1) == np.ceil(6.2 * gaps.var(ddof=1) / 0.01)

@@ -91,7 +91,9 @@ def test_two_scores_at_once_double_nothing(news, start):
     both = [start(*SCORE, news.path) for _ in range(2)]
     assert [process.wait() for process in both] == [0, 0]
     assert news.value("select count(*) from runs where method = 'silhouette'") == 2
-    assert news.value("select count(*) from runs") == runs + 3  # and metric_agreement
+    assert (
+        news.value("select count(*) from runs") == runs + 4
+    )  # and metric_agreement, and the verdict
     assert news.boards() == expected
     assert news.check().empty
 

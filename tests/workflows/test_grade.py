@@ -92,6 +92,14 @@ def test_each_answer_is_paid_for_once_and_only_on_request(table, judge, capsys):
         assert judge.url.encode() not in data
 
 
+def test_an_empty_output_is_not_sent_and_gets_the_worst(table, judge):
+    table.ingest("summaries", [{"topic": "t0", "system": "c", "text": ""}])
+    table.grade("relevance", model="m")
+    assert len(judge.answered) == 24
+    value = "select value from summary_scores where system = 'c' and scorer = 'm:relevance'"
+    assert table.value(value) == 1
+
+
 def test_a_changed_model_prompt_or_rubric_is_a_new_result(table, judge, tmp_path):
     def calls(**options):
         return table.grade("faithfulness", name="judge", **options)["calls"].item()

@@ -10,7 +10,8 @@ import pytest
 from evalstore.verdicts.leaks import Giveaway, Leaks
 
 PHRASE = "Reporting by Daily Services"
-LEAK = f"give a category away: “{PHRASE}” (c1)."
+LEAK = f"“{PHRASE}” give a category away"
+UNFAIR = "which flatters leaky; if that is a label, prefer clean"
 PLAIN = {"text": "full", "pos": "raw", "stem": True, "drop": [], "drop_pattern": []}
 
 
@@ -59,9 +60,8 @@ def test_a_set_is_not_taken_for_a_label_that_its_rival_drops(store, articles, wa
     store.embed("tfidf", dim=8, name="leaky")
     store.embed("tfidf", dim=8, name="clean", **way)
     words = said(store)
-    assert store.choices()[0].rankings[0].top == ["leaky"]
-    assert words.startswith("The evidence cannot choose between leaky and clean.")
-    assert "If that is a label, take clean." in words
+    assert words.startswith("leaky leads")
+    assert UNFAIR in words
 
     store.remove("vector-set", "leaky")
     store.embed("shrink", from_="clean", dim=4)
@@ -84,7 +84,7 @@ def test_a_label_in_titles_and_bodies_reaches_a_set_of_bodies(store, articles):
     store.ingest("articles", [a | {"title": PHRASE * (a["category"] == "c1")} for a in rows])
     store.embed("tfidf", dim=8, text="body", name="leaky")
     store.embed("tfidf", dim=8, text="body", name="clean", drop=PHRASE)
-    assert said(store).startswith("The evidence cannot choose between leaky and clean.")
+    assert UNFAIR in said(store)
 
 
 @pytest.mark.parametrize(
@@ -110,7 +110,7 @@ def test_the_phrase_in_most_articles_comes_first(store, articles):
         each |= {"category": "cocoa", "body": f"Cocoa {each['body']}"}
     store.ingest("articles", [*labelled(articles[:90], "c1"), *articles[90:]])
     store.embed("tfidf", dim=8)
-    assert f"“{PHRASE}” (c1) and “Cocoa” (cocoa)." in said(store)
+    assert f"“{PHRASE}”, “Cocoa” give" in said(store)
 
 
 def test_score_and_the_report_give_the_same_share_of_copies(run, store, articles, tmp_path):
@@ -132,13 +132,13 @@ def test_score_says_when_it_has_not_looked_until_an_audit_has(
     monkeypatch.setattr("evalstore.workflows.leaks._MOST_UNASKED", 119)
     store.ingest("articles", labelled(articles, "c1"))
     store.embed("tfidf", dim=8)
-    assert "Leaks have not been looked for" in said(store)
+    assert "leaks have not been looked for" in said(store)
     first, _ = store.report(tmp_path / "report.html").read_text().split("<nav>")
     assert (LEAK in first, "not been looked for" in first) == (True, False)
     store.audit()
     assert LEAK in said(store)
     store.ingest("articles", [{"id": "late", "body": "w1x", "category": "c0"}])
-    assert "Leaks have not been looked for" in said(store)
+    assert "leaks have not been looked for" in said(store)
 
 
 @pytest.mark.parametrize(
@@ -171,3 +171,17 @@ def test_a_drop_that_removes_nothing_casts_no_doubt(own, drop):
     recipes = {"a": PLAIN | {"pos": own}, "b": PLAIN | {"pos": "noun", "drop": [drop]}}
     leaks = Leaks(giveaways=[giveaway], recipes=recipes, languages=["ja"])
     assert (leaks.unfair("a", "b"), leaks.read_by("b")) == (None, [])
+
+
+@pytest.mark.parametrize(
+    ("ranked", "advised"),
+    [("full int tiny", "int"), ("full half tiny int", "tiny"), ("full half", "half")],
+)
+def test_beside_a_leaky_set_only_the_best_clean_one_is_advised(ranked, advised):
+    both = ["Acme Wire", "Planet"]
+    drops = {"full": [], "half": ["Acme", "Planet"], "int": both, "tiny": both}
+    leaks = Leaks(
+        giveaways=[Giveaway(phrase, "c", ["body"], [f"By {phrase}."]) for phrase in both],
+        recipes={name: PLAIN | {"drop": drop} for name, drop in drops.items()},
+    )
+    assert f"prefer {advised}," in leaks.of_giveaways("full", ranked.split()).worded()

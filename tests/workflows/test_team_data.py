@@ -120,7 +120,10 @@ def test_words_follow_the_evidence(store, run):
     with pytest.raises(UsageError, match="Choose from systems, vectors"):
         store.costs("scorers")
     assert f"{p95:.4g}" in run("leaderboard", "--db", store.path).out
-    assert "a scores best on x" in store.report(store.path.with_suffix(".html")).read_text()
+    assert (
+        "a leads, but only on a stand-in"
+        in store.report(store.path.with_suffix(".html")).read_text()
+    )
     assert store.gate("a", "b", margin=0, scorer="usd").verdict == "fail"
     assert store.gate("b", "a", margin=0, scorer="usd").verdict == "pass"
     with pytest.raises(UsageError, match='Did you mean "a"'):
@@ -138,7 +141,7 @@ def test_the_gate_has_three_exit_codes_and_refuses_outdated_results(store, run):
     outcomes = [gate("same", 0.05), gate("worse", 0.05), gate("same", 0.001)]
     assert [(o.status, o.out.split(":")[0], o.out.count("\n")) for o in outcomes] == [
         (0, "PASS", 1),
-        (3, "FAIL", 1),
+        (3, "FAIL", 6),
         (4, "UNDECIDED", 1),
     ]
     undecided = json.loads(gate("same", 0.001, "--format", "json").out)
@@ -156,26 +159,31 @@ def test_the_gate_has_three_exit_codes_and_refuses_outdated_results(store, run):
 
 @pytest.mark.parametrize(
     ("role", "gap", "verdict"),
-    [("score", np.nan, "fail"), ("judgment", None, "fail"), ("judgment", np.nan, "undecided")],
+    [
+        ("score", np.nan, "undecided"),
+        ("score", None, "fail"),
+        ("judgment", None, "fail"),
+        ("judgment", np.nan, "undecided"),
+    ],
 )
 def test_what_a_candidate_lacks_counts_against_it(store, role, gap, verdict):
     scored(store, table(old=[1] * 100, new=[gap] * 40 + [1] * 60), **{role: "x"})
-    found = store.gate("new", "old", margin=0.1)
+    found = store.gate("new", "old", margin=0.1, scorer="x")
     assert found.verdict == verdict
-    assert "40 topics" in found.message
-    assert store.gate("old", "new", margin=0.1)
+    assert "40 of 100 topics" in found.message
+    assert store.gate("old", "new", margin=0.1, scorer="x")
 
 
 @pytest.mark.parametrize(("value", "verdict"), [(0.9, "fail"), (100, "fail"), (-7.5, "undecided")])
 def test_gaps_cannot_hide_among_values_that_hardly_vary(store, value, verdict):
-    scored(store, table(old=[value] * 100, new=[np.nan] * 40 + [value] * 60), score="x")
-    assert store.gate("new", "old", margin=0.05).verdict == verdict
+    scored(store, table(old=[value] * 100, new=[None] * 40 + [value] * 60), score="x")
+    assert store.gate("new", "old", margin=0.05, scorer="x").verdict == verdict
 
 
 def test_the_gate_waits_for_a_new_headline(store):
     rows = table(old=[1] * 100, new=[1] * 100)
-    assert scored(store, rows, score="x").gate("new", "old", margin=0.1)
-    store.ingest("scores", rows, score="y=x")
+    assert scored(store, rows, judgment="x").gate("new", "old", margin=0.1)
+    store.ingest("preferences", [{"topic": "t000", "a": "old", "b": "new", "winner": "a"}])
     with pytest.raises(EvalstoreError, match="Run evalstore score"):
         store.gate("new", "old", margin=0.1)
 

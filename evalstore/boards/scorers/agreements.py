@@ -93,7 +93,7 @@ class Agreements(Evidence):
             a = b = Estimate.undefined(Note("not_for_both", measure=key.metric))
         pair = Pair.of_draws(key, a, b, key.metric not in self.lower_is_better)
         if gaps.are_too_many:
-            return replace(pair, at_worst=None).remarked(Note("about", name=key.entrant), gaps.note)
+            return pair.blocked(Note("about", name=key.entrant), gaps.note)
         if gaps.lacking or rival_gaps.lacking:
             return pair.remarked(Note("on_shared_summaries"))
         return pair

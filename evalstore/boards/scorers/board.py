@@ -3,10 +3,14 @@
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from evalstore.boards import values
+import pyarrow as pa
+
+from evalstore.boards import item_pairs, values
 from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence
+from evalstore.boards.item_pairs import Texts
 from evalstore.boards.requests import Asked, Request
+from evalstore.boards.scorers import misplaced
 from evalstore.boards.scorers.agreements import Agreements
 from evalstore.boards.scorers.judged import PAIRWISE, Judged
 from evalstore.boards.slices import Of
@@ -93,12 +97,28 @@ class ScorerBoard(Board):
             cells = headlines.at_usual_level(session, cells)
         return sorted(key for key in keys if (key.criterion, key.level, key.metric) in cells)
 
+    def deciding(self, session: Session, keys: list[Key]) -> list[Key]:
+        return self.usual(session, Asked((), self.dataset), keys)
+
     def lacks_a_headline(self, session: Session, keys: list[Key]) -> bool:
         return bool({*self._rated, *self._compared} - {key.criterion for key in keys})
 
     def needs_evidence(self, key: Key, a: Estimate | None, b: Estimate | None) -> bool:
-        """The stored draws are coarse, and do not say which summaries either scorer lacks."""
-        return True
+        """Stored results do not say which summaries a scorer lacks."""
+        notes = [note for estimate in (a, b) if estimate for note in estimate.notes]
+        has_gaps = any(note.code == "scores_some" for note in notes)
+        return has_gaps or super().needs_evidence(key, a, b)
+
+    def items_of(self, session: Session, key: Key, rival: str) -> pa.Table:
+        """Where a measure is no mean over topics, the items are the judged summaries."""
+        if key.level == "summary":
+            return super().items_of(session, key, rival)
+        return misplaced.summaries(session, key, rival)
+
+    def texts_of(self, session: Session, key: Key, rival: str, items: pa.Array) -> Texts:
+        if key.level == "summary":
+            return {"about": item_pairs.headings(session, items, by="topic")}
+        return misplaced.texts(session, key, rival, items)
 
     def gather_pair(
         self, runner: Runner, tasks: list[list[Key]], folder: Path, asked: Asked

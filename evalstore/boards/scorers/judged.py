@@ -54,6 +54,8 @@ class Judged:
     grid: Grid
     criteria: dict[str, Criterion]
     lengths: np.ndarray
+    units: np.ndarray
+    """One number for the topics that share a source."""
     settings: dict[str, Any]
 
     @classmethod
@@ -80,7 +82,7 @@ class Judged:
             reader.inputs |= scored.inputs
             lengths = grid.matrix(scored.rows)
         settings = reader.resampling() | {"global_intervals": reader.setting("global_intervals")}
-        return cls(grid, criteria, lengths, settings)
+        return cls(grid, criteria, lengths, grid.units(reader.shared_sources()), settings)
 
     def scores(self, scored: Scored, level: str) -> np.ndarray:
         """A scorer's values as systems × topics.
@@ -104,6 +106,7 @@ class Judged:
         """Each measure, on the judged summaries that have scores, of some topics or of all."""
         judged = self.criteria[criterion]
         lengths = self.lengths
+        units = self.units if topics is None else self.units[topics]
         is_on_scale = judged.points is not None and _are_points(scores, judged.points)
         if topics is not None:
             judged, scores, lengths = judged.on(topics), scores[:, topics], lengths[:, topics]
@@ -117,7 +120,7 @@ class Judged:
 
         if PAIRWISE in of_ratings and judged.choices is not None:
             of_ratings.remove(PAIRWISE)
-            estimates[PAIRWISE] = pairwise_accuracy(scores, judged.choices, **drawing)
+            estimates[PAIRWISE] = pairwise_accuracy(scores, judged.choices, units=units, **drawing)
         if of_ratings:
             is_too_slow = level == "global" and not self.settings["global_intervals"]
             estimates |= agreement(
@@ -126,11 +129,12 @@ class Judged:
                 level=level,
                 measures=of_ratings,
                 lengths=_if_known(lengths, scores, human),
+                units=units,
                 resamples=0 if is_too_slow else drawing["resamples"],
                 seed=drawing["seed"],
             )
         if judged.points and set(measures) & set(OF_POINTS):
-            estimates |= _of_points(scores, human, judged.points, is_on_scale, drawing)
+            estimates |= _of_points(scores, human, units, judged.points, is_on_scale, drawing)
         return {name: estimates[name] for name in measures}
 
     def by_topic(
@@ -170,7 +174,12 @@ def _are_points(numbers: np.ndarray, ends: Scale) -> bool:
 
 
 def _of_points(
-    scores: np.ndarray, human: np.ndarray, ends: Scale, is_on_scale: bool, drawing: dict[str, Any]
+    scores: np.ndarray,
+    human: np.ndarray,
+    units: np.ndarray,
+    ends: Scale,
+    is_on_scale: bool,
+    drawing: dict[str, Any],
 ) -> dict[str, Estimate]:
     """The measures that take ratings as points of their scale.
 
@@ -178,7 +187,7 @@ def _of_points(
     """
     is_pass_fail = ends in ((0, 1), (-1, 0))
     is_split = (human == ends[0] + 0.5) & is_pass_fail
-    cells = judged_cells(scores, np.where(is_split, np.nan, np.floor(human + 0.5)))
+    cells = judged_cells(scores, np.where(is_split, np.nan, np.floor(human + 0.5)), units=units)
     if np.isnan(cells.human).all():
         return {}
     estimates: dict[str, Estimate] = {}

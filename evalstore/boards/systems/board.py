@@ -1,16 +1,21 @@
 """Every system under every scorer, and by people."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
+
+import pyarrow as pa
 
 from evalstore.boards import values
 from evalstore.boards.board import Board
-from evalstore.boards.evidence import Evidence
+from evalstore.boards.evidence import Evidence, Solo
+from evalstore.boards.item_pairs import Texts
 from evalstore.boards.requests import Asked, Request
 from evalstore.boards.slices import Of
-from evalstore.boards.systems import sources
-from evalstore.boards.systems.gaps import Gaps
-from evalstore.boards.systems.means import Means, Systems
+from evalstore.boards.systems import side_by_side, sources, traces
+from evalstore.boards.systems.means import Means
+from evalstore.boards.systems.outputs import Outputs
 from evalstore.jobs.runner import Runner
 from evalstore.store import catalog, tables
 from evalstore.store.reader import Reader
@@ -30,7 +35,8 @@ class SystemBoard(Board):
         self._systems = catalog.systems(session)
         self.size = sum(self._systems.values())
         self._people = sources.people(session)
-        self._scorers = list(session.counts(tables.scorers, "scorer"))
+        self._scorers = dict(session.find(tables.scorers, "scorer", "is_cost", order_by="scorer"))
+        """Whether each is a cost."""
 
     def places(self, session: Session, request: Request) -> list[Key]:
         if request.scorers is None:
@@ -53,21 +59,45 @@ class SystemBoard(Board):
         if asked.metrics or asked.criteria:
             return sorted(keys)
         names = self._people or list(session.counts("leaderboard", "metric", board=self.name))
-        if asked.strict:
-            # An assisted ranking has the same ratings. It would gain nothing if both had to pass.
-            unassisted = {f"human:{criterion}" for criterion in sources.assistants(session)}
-            names = [name for name in names if name not in unassisted]
         return [Key(self.name, name, asked.names[0]) for name in sorted(names)]
 
+    def deciding(self, session: Session, keys: list[Key]) -> list[Key]:
+        """People's rankings. An assisted one has the same ratings as the plain one, and takes its
+        place if it ranks all the same systems."""
+        ranked = defaultdict[str, set[str]](set)
+        with_ranks = {"board": self.name, "sliced_by": "", "state": "done"}
+        for metric, system in session.find(tables.results, "metric", "entrant", **with_ranks):
+            ranked[metric].add(system)
+        names = set(self._people)
+        for criterion in sources.assistants(session):
+            plain, assisted = f"human:{criterion}", f"assisted:{criterion}"
+            covers = ranked[assisted] and ranked[assisted] >= ranked[plain]
+            names.remove(plain if covers else assisted)
+        return sorted(key for key in keys if key.metric in names)
+
     def lacks_a_headline(self, session: Session, keys: list[Key]) -> bool:
-        owed = self._people or session.counts(tables.scorers, "scorer", is_cost=False)
-        return bool(set(owed) - {key.metric for key in keys})
+        return bool(set(self._people) - {key.metric for key in keys})
+
+    def is_proxy(self, key: Key) -> bool:
+        return key.metric not in self._people and not self.is_cost(key)
+
+    def is_cost(self, key: Key) -> bool:
+        return bool(self._scorers.get(key.metric))
 
     def gather_pair(
         self, runner: Runner, tasks: list[list[Key]], folder: Path, asked: Asked
     ) -> Iterator[Evidence]:
-        metrics = [keys[0].metric for keys in tasks]
-        return self._gather(runner, metrics, asked.names if asked.strict else None)
+        return self._gather(runner, [keys[0].metric for keys in tasks], is_strict=asked.strict)
+
+    def alone(self, runner: Runner, key: Key, asked: Asked) -> Solo:
+        means = next(self._gather(runner, [key.metric], is_strict=True))
+        return means.alone(key, asked.names[1] if asked.names[1:] else None)
+
+    def items_of(self, session: Session, key: Key, rival: str) -> pa.Table:
+        return side_by_side.items(session, key, rival, is_cost=self.is_cost(key))
+
+    def texts_of(self, session: Session, key: Key, rival: str, items: pa.Array) -> Texts:
+        return side_by_side.texts(session, key, rival, items)
 
     def lead(self, key: Key, higher_is_better: bool) -> str:
         """An automatic scorer cannot say which is better: people often order systems otherwise."""
@@ -78,14 +108,15 @@ class SystemBoard(Board):
         )
 
     def _gather(
-        self, runner: Runner, metrics: list[str], gated: tuple[str, str] | None = None
+        self, runner: Runner, metrics: list[str], *, is_strict: bool = False
     ) -> Iterator[Means]:
         with runner.reading(self.dataset) as session:
             reader = Reader(session)
-            systems = Systems.read(reader)
+            outputs = Outputs.read(reader)
             by_people = {m: sources.of_people(reader, m) for m in metrics if m in self._people}
-            gaps = Gaps.read(session, gated, systems.grid, systems.written) if gated else None
+            by_ranking = traces.read(reader, outputs, by_people) if is_strict else {}
         scorers = values.in_turn(runner, self.dataset, [m for m in metrics if m not in by_people])
         for metric in metrics:
             source = by_people.get(metric) or sources.of_scorer(next(scorers))
-            yield Means.of(systems, source, gaps)
+            means = Means.of(outputs, source)
+            yield replace(means, is_strict=is_strict, traces=by_ranking.get(metric))

@@ -1,150 +1,234 @@
-"""What a gate's candidate lacks and its baseline has, and how that counts against the candidate."""
+"""What is missing from the evidence on a gate's candidate, and how that counts against it."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
-from evalstore.boards.evidence import Pair, Rows
-from evalstore.formats.reading.problems import plural
-from evalstore.notes import Note
+from evalstore.boards.evidence import Pair, Solo
+from evalstore.boards.systems.outputs import Outputs
+from evalstore.boards.systems.sources import Source
+from evalstore.boards.systems.traces import Traces
+from evalstore.notes import Note, Notes, joined
 from evalstore.stats.observations import MAY_LACK, Observations, Preferences
-from evalstore.stats.significance import Versus
-from evalstore.stats.systems import lacked
-from evalstore.store import tables
-from evalstore.store.session import Session
-from evalstore.summaries.grid import Grid, of_criterion
-
-# Where the candidate, a, has no text and the baseline has. Topics that only the candidate has
-# offset those, since in an arena each topic has just two systems.
-_WITHOUT_TEXT = """
-    with sole as (
-        select topic, min(system) as system from summaries
-        where dataset = :dataset and system in (:a, :b) and text != ''
-        group by topic having count(*) = 1
-    )
-    select topic from sole where system = :b
-    qualify row_number() over (order by md5(topic)) > (select count(*) from sole where system = :a)
-"""
-_REPLACED_CHOICES = """
-    select distinct criterion, topic from stored_preferences
-    anti join preferences using (dataset, topic, a, b, criterion)
-    semi join summaries using (dataset, topic)
-    where dataset = :dataset and not superseded and :a in (a, b) and :b in (a, b)
-"""
-Tested = Callable[[Observations], Versus]
-"""Sets the candidate against the baseline on some values."""
+from evalstore.stats.picked import looks_random
+from evalstore.stats.unknown import missed_by_sample, with_unknown
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """Systems and topics are places in the grid."""
+    """A candidate beside its baseline. Systems are places in the grid, and topics are flags."""
 
+    outputs: Outputs
+    source: Source
+    traces: Traces | None
+    """For people's rankings."""
+    given: Observations
+    """The board's values."""
     candidate: int
     baseline: int
-    written: np.ndarray
-    """Systems × topics: which summaries there are."""
-    without_text: np.ndarray
-    """The topics where the candidate's summary is missing or empty, and the baseline's is not."""
-    has_any_text: bool
-    replaced: dict[str, np.ndarray]
-    """By criterion, the topics where a choice between the two has lapsed."""
 
-    @classmethod
-    def read(
-        cls, session: Session, names: tuple[str, str], grid: Grid, written: np.ndarray
-    ) -> Self:
-        def places(rows: pa.Table) -> np.ndarray:
-            return np.asarray(pc.index_in(rows["topic"], grid.topics), np.int64)
+    @cached_property
+    def observations(self) -> Observations:
+        """What the gate tests. It is `given` itself where the board's own test will do."""
+        both = [self.candidate, self.baseline]
+        observations = self.given
+        if isinstance(observations, Preferences):
+            # Where the two have met, others stay out: beating weak ones would narrow the gap.
+            meetings = observations.among(both)
+            return meetings if len(meetings.values) else observations
+        if self._failed.any():
+            failed = np.zeros_like(self.outputs.written)
+            failed[self.candidate] = self._failed
+            observations = observations.with_failures(failed, self.source.higher_is_better)
+        # What other systems score must not stand in for a gap of the baseline's.
+        return observations.among(both) if observations.complete else observations
 
-        a, b = names
-        choices = session.table(_REPLACED_CHOICES, a=a, b=b)
-        criteria = choices["criterion"].unique().to_pylist()
-        return cls(
-            grid.systems.index(a).as_py(),
-            grid.systems.index(b).as_py(),
-            written,
-            places(session.table(_WITHOUT_TEXT, a=a, b=b)),
-            bool(session.first(tables.summaries, system=a, where="text != ''")),
-            {criterion: places(of_criterion(choices, criterion)) for criterion in criteria},
+    @cached_property
+    def share_a_topic(self) -> bool:
+        return bool(self.outputs.written[[self.candidate, self.baseline]].all(axis=0).any())
+
+    def counted(self, pair: Pair) -> Pair:
+        """The pair of the whole dataset, with its test `at_worst` and what blocks a pass."""
+        pair = self._with_failures(pair)
+        if self.traces is None:
+            return self._with_unscored(pair)
+        pair = self._with_unrated_failures(self._with_unrated(pair, self.traces))
+        a, b = self._values
+        fair = self.outputs.written & ~self.outputs.empty
+        topics = fair[self.candidate] & fair[self.baseline]
+        systems = [self.candidate, self.baseline]
+        blocks = _partial_ratings(self.outputs, self.traces, systems, topics, ~np.isnan(a + b))
+        return pair.blocked(blocks) if blocks else pair
+
+    @cached_property
+    def _owed(self) -> np.ndarray:
+        return self.outputs.owed(self.candidate, [self.baseline])
+
+    @cached_property
+    def _failed(self) -> np.ndarray:
+        """Where the candidate's output is missing. Topics of its own offset as many: the two may
+        have been run on different ones. Those then count as unknown."""
+        written = self.outputs.written
+        failed = self._owed & ~written[self.candidate]
+        if self.source.is_cost or not self.share_a_topic:
+            return np.zeros(len(failed), bool)
+        own = (written[self.candidate] & ~written[self.baseline]).sum()
+        failed[np.flatnonzero(failed)[:own]] = False
+        return np.asarray(failed)
+
+    @cached_property
+    def _values(self) -> tuple[np.ndarray, np.ndarray]:
+        """The candidate's and the baseline's value on each topic, or NaN."""
+        size = len(self._owed)
+        return (
+            self.observations.judged(self.candidate, size),
+            self.observations.judged(self.baseline, size),
         )
 
-    def counted(
-        self, pair: Pair, observations: Observations, tested: Tested, rows: Rows, by_people: bool
-    ) -> Pair:
-        """The pair with its test `at_worst`, and a remark on what was assumed."""
-        if isinstance(observations, Preferences):
-            return self._head_to_head(pair, observations, tested, rows)
-        if observations.complete:
-            # What other systems score must not stand in for a gap of the baseline's.
-            observations = observations.among([self.candidate, self.baseline])
-            pair = replace(pair, versus=tested(observations))
-        pair = self._with_worst_values(pair, observations, tested)
-        if by_people and rows is None:
-            return self._unless_unrated(pair, observations)
-        return pair
+    @property
+    def _name(self) -> str:
+        return self.outputs.names[self.candidate]
 
-    def _with_worst_values(self, pair: Pair, observations: Observations, tested: Tested) -> Pair:
-        """Where the baseline has a value, a missing summary or score is the worst.
-
-        A summary that merely awaits its rating cannot fail the candidate, but may keep it from
-        passing.
-        """
-        a, b = self.candidate, self.baseline
-        lacking = lacked(observations, a, b)
-        failed = lacking if observations.complete else lacking[~self.written[a, lacking]]
-        bounds = observations.bounds
-        worst = bounds.floor if pair.higher_is_better else bounds.ceiling
-        is_bounded = True
-        if not np.isfinite(worst):
-            # With no end to the scale, the worst that was seen can stand in for only a few gaps.
-            worst = bounds.low if pair.higher_is_better else bounds.high
-            is_bounded = len(lacking) <= MAY_LACK * len(observations.topics_of(b))
-
-        def with_worst_on(topics: np.ndarray) -> Versus:
-            return (
-                tested(observations.with_worst(a, b, topics, worst)) if len(topics) else pair.versus
-            )
-
-        at_worst = with_worst_on(lacking)
-        test = at_worst.gap.test if is_bounded and not at_worst.caveat else None
-        remarks = []
-        if len(failed):
-            topics = plural(len(failed), "topic")
-            remarks.append(Note("counted_as_worst", topics=topics, worst=f"{worst:.4g}"))
-        if unrated := len(lacking) - len(failed):
-            code = "rate_candidate" if observations.direct else "candidate_unscored"
-            remarks.append(Note(code, topics=plural(unrated, "topic")))
-        return replace(pair, versus=with_worst_on(failed), at_worst=test).remarked(remarks)
-
-    def _unless_unrated(self, pair: Pair, observations: Observations) -> Pair:
-        """Forbid a pass if the candidate failed on many topics that nobody rated.
-
-        Failed outputs tend to go unrated. A candidate that has no texts at all has not failed.
-        """
-        rated = observations.among([self.candidate, self.baseline]).topics
-        unrated = len(np.setdiff1d(self.without_text, rated)) if self.has_any_text else 0
-        total = self.written[self.baseline].sum()
-        if unrated <= MAY_LACK * total:
+    def _with_failures(self, pair: Pair) -> Pair:
+        """Say that failed outputs were counted as the worst. Many need a scale that has a worst."""
+        a, _ = self._values
+        failed = (self._failed | self.outputs.empty[self.candidate]) & ~np.isnan(a)
+        if self.source.is_cost or not failed.any():
             return pair
-        remark = Note("unrated_failures", some=unrated, all=total)
-        return replace(pair, at_worst=None).remarked(remark)
+        total = (~np.isnan(a)).sum()
+        note = Note("failed_outputs", name=self._name, some=failed.sum(), all=total)
+        if failed.sum() <= MAY_LACK * total:
+            return pair.remarked(note)
+        if not self.given.bounds.has_a_worst(pair.higher_is_better):
+            return pair.blocked(note)
+        if self._failed.sum() > MAY_LACK * total:
+            return replace(pair, blocks=joined(pair.blocks, note))
+        return pair.remarked(note)
 
-    def _head_to_head(self, pair: Pair, choices: Preferences, tested: Tested, rows: Rows) -> Pair:
-        """Where the two have met, others stay out: beating weak ones would narrow the gap."""
-        a, b = self.candidate, self.baseline
-        meetings = choices.among([a, b])
-        if len(meetings.values):
-            choices = meetings
-        criterion = pair.key.metric.partition(":")[2]
-        unseen = self.without_text
-        if criterion in self.replaced:
-            unseen = np.union1d(unseen, self.replaced[criterion])
-        if rows is not None:
-            unseen = np.intersect1d(unseen, rows)
-        at_worst = tested(choices.with_worst(a, b, unseen, 0)).gap.test
-        remark = Note("must_survive", topics=plural(len(unseen), "topic")) if len(unseen) else None
-        return replace(pair, versus=tested(choices), at_worst=at_worst).remarked(remark)
+    def _with_unscored(self, pair: Pair) -> Pair:
+        """A pass must hold if the candidate's missing scores are the worst and, where a scorer
+        lacks many, if the baseline's are the best."""
+        a, b = (self._owed & np.isnan(values) for values in self._values)
+        total = self._owed.sum()
+        if max(a.sum(), b.sum()) <= MAY_LACK * total:
+            pair = self._at_worst(pair, a & ~b)
+            remark = Note("few_unscored", name=self._name, some=(a & ~b).sum(), all=total)
+            return pair.remarked(remark) if (a & ~b).any() else pair
+        note = Note("many_unscored", scorer=self.source.name, some=(a | b).sum(), all=total)
+        bounds = self.given.bounds
+        lacks_a_worst = a.sum() > MAY_LACK * total and not bounds.has_a_worst(pair.higher_is_better)
+        lacks_a_best = b.sum() > MAY_LACK * total and not bounds.has_a_worst(
+            not pair.higher_is_better
+        )
+        if lacks_a_worst or lacks_a_best:
+            return pair.blocked(note)
+        return replace(self._at_worst(pair, a | b), blocks=joined(pair.blocks, note))
+
+    def _with_unrated(self, pair: Pair, traces: Traces) -> Pair:
+        """A pass must hold if the candidate is the worst wherever its rating is wanting."""
+        a, b = self._values
+        wanting = (traces.lapsed | traces.skipped)[self.candidate]
+        if not isinstance(self.given, Preferences):
+            wanting = wanting | ~np.isnan(b)
+        unrated = wanting & np.isnan(a) & self._owed
+        if not unrated.any():
+            return pair
+        pair = self._at_worst(pair, unrated)
+        total = (unrated | ~np.isnan(b)).sum()
+        note = Note("rate_candidate", name=self._name, some=unrated.sum(), all=total)
+        if unrated.sum() <= MAY_LACK * total:
+            return pair.remarked(note)
+        return replace(pair, blocks=joined(pair.blocks, note))
+
+    def _with_unrated_failures(self, pair: Pair) -> Pair:
+        """Failed outputs tend to go unrated. A pass must hold with the losses that the rated topics
+        would need to hold their share of the candidate's failures, net of the baseline's."""
+        outputs = self.outputs
+        # Choices without texts may come from an arena, where no system has most of the topics.
+        is_preferred = isinstance(self.given, Preferences)
+        produced = outputs.has_text if is_preferred else outputs.written & ~outputs.empty
+        a, b = produced[self.candidate], produced[self.baseline] & self._owed
+        is_rated = ~np.isnan(self._values[1])
+        if is_preferred:
+            is_rated &= ~np.isnan(self._values[0])
+        is_rated = is_rated[a | b]
+        missed = missed_by_sample(~a[a | b], is_rated) - missed_by_sample(~b[a | b], is_rated)
+        if missed <= 0 or pair.at_worst is None:
+            return pair
+        worst, best = self._ends(pair)
+        weight = np.array([missed * self._weight(pair)])
+        pair = replace(pair, at_worst=with_unknown(pair.at_worst, np.array([worst - best]), weight))
+        note = Note("unrated_failures", name=self._name, some=(b & ~a).sum(), all=b.sum())
+        if missed <= MAY_LACK * is_rated.sum():
+            return pair.remarked(note)
+        return replace(pair, blocks=joined(pair.blocks, note))
+
+    def _at_worst(self, pair: Pair, topics: np.ndarray) -> Pair:
+        """Add these topics to the test, with the candidate as the worst and the baseline as the
+        best wherever it has no value."""
+        if pair.at_worst is None:
+            return pair
+        worst, best = self._ends(pair)
+        a, b = (values[topics] for values in self._values)
+        gaps = np.nan_to_num(a, nan=worst) - np.nan_to_num(b, nan=best)
+        weights = np.full(len(gaps), self._weight(pair))
+        return replace(pair, at_worst=with_unknown(pair.at_worst, gaps, weights))
+
+    def _ends(self, pair: Pair) -> tuple[float, float]:
+        """The worst value and the best."""
+        bounds = self.given.bounds
+        return bounds.worst(pair.higher_is_better), bounds.worst(not pair.higher_is_better)
+
+    def _weight(self, pair: Pair) -> float:
+        """How many of the test's items one topic is. Topics that share a source are one."""
+        topics = max(1, int((~np.isnan(self._values[0])).sum()))
+        return min(1.0, pair.versus.a.n / topics)
+
+
+def alone(
+    solo: Solo, outputs: Outputs, given: Observations, traces: Traces | None, rivals: list[int]
+) -> Solo:
+    """Widen a system's interval by the outputs that have no value, though they should."""
+    if solo.at_worst is None:
+        return solo
+    system = outputs.places[solo.key.entrant]
+    written = outputs.written[system]
+    known = ~np.isnan(given.judged(system, len(written)))
+    owed = outputs.owed(system, rivals) | written
+    if traces is None:
+        unknown = float((owed & ~known).sum())
+    else:
+        fair = written & ~outputs.empty[system]
+        if blocks := _partial_ratings(outputs, traces, [system], fair, known):
+            return solo._replace(at_worst=None, notes=blocks)
+        wanting = traces.rated[rivals].any(axis=0) | (traces.lapsed | traces.skipped)[system]
+        unrated = wanting & fair & ~known
+        unknown = unrated.sum() + missed_by_sample(~fair[owed], (known | unrated)[owed])
+    share = unknown / (unknown + known.sum())
+    if not share:
+        return solo
+    bounds = given.bounds
+    low, high = solo.at_worst
+    floor, ceiling = bounds.worst(True), bounds.worst(False)
+    if share > MAY_LACK:
+        floor, ceiling = bounds.floor, bounds.ceiling
+    widened = (1 - share) * low + share * floor, (1 - share) * high + share * ceiling
+    return solo._replace(at_worst=widened, notes=(Note("unknown_share", share=f"{share:.1%}"),))
+
+
+def _partial_ratings(
+    outputs: Outputs, traces: Traces, systems: list[int], topics: np.ndarray, rated: np.ndarray
+) -> Notes:
+    """Why the ratings of some systems cannot stand for all of those topics."""
+    for system in systems:
+        lapsed, skipped = traces.lapsed[system].sum(), traces.skipped[system].sum()
+        total = lapsed + skipped + traces.rated[system].sum()
+        if lapsed + skipped > MAY_LACK * total:
+            code = "ratings_lapsed" if lapsed >= skipped else "ratings_skipped"
+            return (Note(code, name=outputs.names[system], some=lapsed + skipped, all=total),)
+    scorers = [scores[systems][:, topics] for scores in traces.witnesses]
+    complete = [s for s in scorers if np.isnan(s).sum() <= MAY_LACK * s.size]
+    if not looks_random(complete, rated[topics], outputs.units[topics]):
+        return (Note("not_random"),)
+    return ()

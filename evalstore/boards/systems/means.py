@@ -1,116 +1,71 @@
 """The evidence of the system board: all systems' values from one source."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from evalstore.boards.evidence import Evidence, Items, Pair, Rows
+from evalstore.boards.evidence import Evidence, Items, Pair, Rows, Solo
+from evalstore.boards.systems import gaps
 from evalstore.boards.systems.gaps import Gaps
+from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.systems.sources import Source
+from evalstore.boards.systems.traces import Traces
 from evalstore.errors import UsageError
-from evalstore.notes import Note, Notes, from_stored
+from evalstore.notes import Note, Notes
 from evalstore.stats.estimate import INAPPLICABLE, Estimate
 from evalstore.stats.observations import Observations
 from evalstore.stats.significance import Difference, Versus
-from evalstore.stats.systems import rank, versus
-from evalstore.store import tables
-from evalstore.store.reader import Input, Reader
+from evalstore.stats.systems import Group, groups, rank, versus
 from evalstore.store.results import Key
-from evalstore.summaries.grid import Grid
-
-_UNWRITTEN = """
-    select system, arg_min(notes, worded(notes))
-    from writing_states left join summaries using (dataset, system, topic)
-    where dataset = :dataset
-        and (state in ('pending', 'outdated') or state != 'done' and text not null)
-    group by system
-"""
-_WRITERS_RUNS = """
-    select run_id from written_topics where dataset = :dataset
-    union select run_id from summarizers where dataset = :dataset
-"""
-
-
-@dataclass(frozen=True)
-class Systems:
-    """What all rankings of systems have in common."""
-
-    grid: Grid
-    written: np.ndarray
-    """Systems × topics: which summaries there are."""
-    has_intervals: bool
-    thetas: dict[str, str]
-    """The θ that each generated system was optimised for."""
-    have_read_references: Sequence[str]
-    unwritten: dict[str, Notes]
-    """The generated systems whose summaries are out of date, and why."""
-    inputs: set[Input]
-
-    @classmethod
-    def read(cls, reader: Reader) -> "Systems":
-        session = reader.session
-        reader.depend("written topics", "statistics")
-        reader.follow(reader.read_by(_WRITERS_RUNS))
-        thetas = dict(session.find(tables.summarizers, "system", "theta"))
-        if thetas:
-            reader.depend("sources")
-            reader.languages()
-        readers = session.counts(tables.written_topics, "system", "references_digest not null")
-        if readers:
-            reader.depend("references")
-        summaries = reader.summaries()
-        grid = Grid.of(summaries)
-        written = np.zeros(grid.shape, bool)
-        written[grid.places(summaries)] = True
-        unwritten = {}
-        if thetas:
-            unwritten = {system: from_stored(why) for system, why in session.rows(_UNWRITTEN)}
-        has_intervals = bool(reader.setting("resamples"))
-        return cls(grid, written, has_intervals, thetas, list(readers), unwritten, reader.inputs)
 
 
 @dataclass(kw_only=True)
 class Means(Evidence):
-    systems: Systems
+    outputs: Outputs
     source: Source
-    gaps: Gaps | None = None
-    """For a gate: what the candidate lacks, which then counts against it."""
+    is_strict: bool = False
+    """Whether what the first of a pair lacks counts against it, as it does for a gate."""
+    traces: Traces | None = None
+    """For a strict test on people's ranking."""
+    _groups: dict[bytes | None, list[Group]] = field(default_factory=dict)
+    """By slice, so that many pairs share one fit."""
 
     @classmethod
-    def of(cls, systems: Systems, source: Source, gaps: Gaps | None = None) -> Self:
+    def of(cls, outputs: Outputs, source: Source) -> Self:
         return cls(
-            inputs=systems.inputs | source.inputs,
-            ids=systems.grid.topics,
+            inputs=outputs.inputs | source.inputs,
+            ids=outputs.grid.topics,
             lower_is_better=[] if source.higher_is_better else [source.name],
-            systems=systems,
+            outputs=outputs,
             source=source,
-            gaps=gaps,
         )
 
     @cached_property
-    def places(self) -> dict[str, int]:
-        """The number of each system."""
-        return {name: place for place, name in enumerate(self.systems.grid.systems.to_pylist())}
-
-    @cached_property
     def observations(self) -> Observations:
-        """The values of the systems that can be ranked."""
-        grid = self.systems.grid
-        is_present = [name not in self._absent for name in self.places]
-        return self.source.observed(grid).among(np.flatnonzero(grid.named & is_present))
+        """The values of the systems that can be ranked. An empty output has the worst."""
+        outputs = self.outputs
+        observed = self.source.observed(outputs.grid)
+        if outputs.empty.any() and not self.source.is_cost:
+            observed = observed.with_failures(outputs.empty, self.source.higher_is_better)
+        is_present = [name not in self._absent for name in outputs.names]
+        return observed.among(np.flatnonzero(outputs.grid.named & is_present))
+
+    def in_units(self, observations: Observations, rows: Rows = None) -> Observations:
+        """What is tested: a slice's values, with topics that share a source as one."""
+        return observations.on(rows).in_units(self.outputs.units)
 
     def estimates(self, keys: list[Key], rows: Rows) -> dict[Key, Estimate]:
-        observations = self.observations.on(rows)
+        outputs = self.outputs
+        observations = self.in_units(self.observations, rows)
         higher_is_better = self.source.higher_is_better
-        ranked = rank(observations, higher_is_better=higher_is_better, guests=self._guests)
-        is_named = self.systems.grid.named
+        ranked = rank(observations, higher_is_better=higher_is_better, guests=outputs.guests)
+        is_named = outputs.grid.named
         estimates = {}
         for key in keys:
-            place = self.places[key.entrant]
-            if rows is not None and not self.systems.written[place, rows].any():
+            place = outputs.places[key.entrant]
+            if rows is not None and not outputs.written[place, rows].any():
                 estimates[key] = INAPPLICABLE
                 continue
             estimate = self._absent.get(key.entrant) or ranked.get(place)
@@ -118,14 +73,14 @@ class Means(Evidence):
                 nameless = Note("unranked"), Note("nameless")
                 why = observations.obstacle if is_named[place] else nameless
                 estimate = Estimate(None, notes=why, unranked="incomplete", coverage=0)
-            estimates[key] = self._entered(key, estimate)
+            estimates[key] = self._entered(key.entrant, estimate, rows)
         return estimates
 
     def ranked(self) -> list[str]:
         """The systems that the board would rank."""
         if not len(self.observations.values):
             return []
-        keys = [Key("systems", self.source.name, name) for name in self.places]
+        keys = [Key("systems", self.source.name, name) for name in self.outputs.names]
         estimates = self.estimates(keys, None)
         return [
             k.entrant for k in keys if estimates[k].value is not None and not estimates[k].unranked
@@ -133,25 +88,22 @@ class Means(Evidence):
 
     def items(self, key: Key) -> Items:
         topics, by_system = self._by_topic
-        present = Items.present(by_system[self.places[key.entrant]])
+        present = Items.present(by_system[self.outputs.places[key.entrant]])
         return Items(topics[present.rows], present.values)
 
     def versus(self, key: Key, rival: str, rows: Rows) -> Pair | None:
         names = key.entrant, rival
-        a, b = (self.places[name] for name in names)
-        if not self.systems.grid.named[[a, b]].all():
-            raise UsageError("These systems have no names: each is another system in each topic.")
+        a, b = self._places(names)
         if absent := self._absent.get(key.entrant) or self._absent.get(rival):
             return Pair(key, Versus(absent, absent, Difference())) if rows is None else None
-        observations = self.observations.on(rows)
-        if rows is not None and not np.isin(observations.systems, [a, b]).any():
+        if rows is not None and not self._has_values[[a, b]][:, rows].any():
             return None
-
-        tested = partial(versus, a=a, b=b, guests=self._guests)
-        pair = Pair(key, tested(observations), self.source.higher_is_better)
-        if self.gaps:
-            pair = self.gaps.counted(pair, observations, tested, rows, self.source.by_people)
-        if not self.systems.has_intervals:
+        if self.is_strict:
+            pair = self._strictly(key, a, b, rows)
+        else:
+            pair = Pair(key, self._tested(self.observations, a, b, rows))
+        pair = replace(pair, higher_is_better=self.source.higher_is_better)
+        if not self.outputs.has_intervals:
             untested = replace(pair.versus, gap=Difference(pair.versus.gap.value))
             pair = replace(pair, versus=untested, at_worst=None, remarks=(Note("no_resamples"),))
         for name in names:
@@ -159,14 +111,51 @@ class Means(Evidence):
                 pair = pair.remarked(Note("about", name=name), remark)
         return pair.remarked([note for note in self.source.notes if note.code == "negated"])
 
+    def alone(self, key: Key, baseline: str | None) -> Solo:
+        """One system, for a bar. It owes the baseline's topics or, with none, those of all."""
+        (system,) = self._places((key.entrant,))
+        rivals = self._places((baseline,)) if baseline else list(range(len(self.outputs.names)))
+        own = self.estimates([key], None)[key]
+        if own.value is None and self._has_values[system].any() and self.observations.complete:
+            (own,) = self.in_units(self.observations.among([system])).contest().estimates
+        solo = gaps.alone(Solo.of(key, own), self.outputs, self.observations, self.traces, rivals)
+        is_negated = any(note.code == "negated" for note in self.source.notes)
+        return solo.negated() if is_negated else solo
+
+    def _places(self, names: tuple[str, ...]) -> list[int]:
+        places = [self.outputs.places[name] for name in names]
+        if not self.outputs.grid.named[places].all():
+            raise UsageError("These systems have no names: each is another system in each topic.")
+        return places
+
+    def _strictly(self, key: Key, a: int, b: int, rows: Rows) -> Pair:
+        lacking = Gaps(self.outputs, self.source, self.traces, self.observations, a, b)
+        tested = self._tested(lacking.observations, a, b, rows)
+        if not lacking.share_a_topic:
+            return Pair(key, replace(tested, caveat=tested.caveat or Note("unpaired")))
+        pair = Pair(key, tested, self.source.higher_is_better)
+        pair = replace(pair, at_worst=pair.as_seen)
+        return lacking.counted(pair) if rows is None else pair
+
+    def _tested(self, observations: Observations, a: int, b: int, rows: Rows) -> Versus:
+        in_units = self.in_units(observations, rows)
+        if observations is not self.observations:
+            return versus(in_units, a, b, groups(in_units, self.outputs.guests))
+        members = None if rows is None else rows.tobytes()
+        if members not in self._groups:
+            self._groups[members] = list(groups(in_units, self.outputs.guests))
+        return versus(in_units, a, b, self._groups[members])
+
+    @cached_property
+    def _has_values(self) -> np.ndarray:
+        """Systems × topics."""
+        flags = np.zeros_like(self.outputs.written)
+        flags[self.observations.systems, self.observations.topics] = True
+        return flags
+
     @cached_property
     def _by_topic(self) -> tuple[np.ndarray, np.ndarray]:
         return self.observations.items()
-
-    @property
-    def _guests(self) -> list[int]:
-        """The generated systems, which may have topics that the others lack."""
-        return [self.places[name] for name in self.systems.thetas if name in self.places]
 
     @cached_property
     def _absent(self) -> dict[str, Estimate]:
@@ -176,29 +165,41 @@ class Means(Evidence):
         reasons: dict[str, Notes] = dict.fromkeys(
             untried, (Note("unranked"), Note("not_scored_in_full"))
         )
-        for name, why in self.systems.unwritten.items():
+        for name, why in self.outputs.unwritten.items():
             reasons[name] = (Note("not_written_again"), *why)
         return {name: Estimate.undefined(why, unranked="absent") for name, why in reasons.items()}
 
-    def _entered(self, key: Key, estimate: Estimate) -> Estimate:
+    def _entered(self, system: str, estimate: Estimate, rows: Rows) -> Estimate:
         """The estimate as it enters the board, with its notes."""
         source = self.source
-        names = list(self.places)
-        # Only people's rankings of the whole dataset lead to a choice, which reads who is ahead.
-        decides = self.systems.has_intervals and source.by_people and not key.sliced_by
-        ahead = tuple(names[place] for place in estimate.behind) if decides else ()
-        estimate = replace(estimate, behind=ahead)
-        if not self.systems.has_intervals:
+        if not self.outputs.has_intervals:
             estimate = replace(estimate, low=None, high=None, tier=None)
         if estimate.unranked == "incomplete" and source.scored and source.scored.is_due:
             estimate = replace(estimate, unranked="absent")
-        return estimate.noted(source.notes, self._remark(key.entrant))
+        if estimate.value is not None:
+            estimate = estimate.noted(self._how_counted(system, rows))
+        return estimate.noted(source.notes, self._remark(system))
+
+    def _how_counted(self, system: str, rows: Rows) -> list[Note]:
+        """Notes on a system's empty outputs, and on its topics that share a source."""
+        place = self.outputs.places[system]
+        topics = np.flatnonzero(self._has_values[place])
+        if rows is not None:
+            topics = np.intersect1d(topics, rows)
+        notes = []
+        empty = self.outputs.empty[place, topics].sum()
+        if empty and not self.source.is_cost:
+            notes.append(Note("empty_as_worst", count=empty))
+        units = len(np.unique(self.outputs.units[topics]))
+        if units < len(topics):
+            notes.append(Note("shared_sources", topics=len(topics), count=units))
+        return notes
 
     def _remark(self, system: str) -> Note | None:
         source = self.source
-        theta = self.systems.thetas.get(system)
+        theta = self.outputs.thetas.get(system)
         needs = source.scored.needs if source.scored and not source.by_people else ()
-        if system in self.systems.have_read_references and "references" in needs:
+        if system in self.outputs.have_read_references and "references" in needs:
             return Note("read_references", theta=theta)
         if theta == source.name:
             return Note("own_theta")

@@ -36,6 +36,10 @@ class Source:
     remarks: Mapping[str, Note] = field(default_factory=dict)
     """By system."""
 
+    @property
+    def is_cost(self) -> bool:
+        return bool(self.scored and self.scored.is_cost)
+
 
 def of_scorer(scored: Scored) -> Source:
     return Source(
@@ -139,13 +143,14 @@ def _assisted(rated: Source, judgments: pa.Table, scored: Scored, grid: Grid) ->
     systems, topics, raters = np.unique(
         [ratings.systems, ratings.topics, ratings.raters + 1], axis=1
     )
-    marks = np.random.default_rng(0).integers(2**40, size=len(ratings.names) + 1)
+    marks = np.random.default_rng(0).integers(1, 2**40, size=len(ratings.names) + 1)
     panels = np.zeros(grid.shape, np.int64)
     np.add.at(panels, (systems, topics), marks[raters])
 
-    scores = np.asarray(scored.rows["value"], float)
+    scores = grid.matrix(scored.rows)
     if not rated.higher_is_better:
         scores = -scores  # They must run the way of the ratings.
-    places = grid.places(scored.rows)
-    human = grid.matrix(judgments)[places]
-    return Assisted(len(grid.systems), ratings.bounds, *places, scores, human, panels[places])
+    human = grid.matrix(judgments)
+    systems, topics = np.nonzero(~np.isnan(scores) | ~np.isnan(human))
+    cells = [matrix[systems, topics] for matrix in (scores, human, panels)]
+    return Assisted(len(grid.systems), ratings.bounds, systems, topics, *cells)

@@ -83,7 +83,7 @@ def _overlap(database: Database, asked: Asked) -> Estimate:
     return Estimate(float(values.mean()), n=len(values))
 
 
-def _widest_categories(rows: list[Any], names: tuple[str, str]) -> list[Pair]:
+def _widest_categories(rows: list[Any], names: tuple[str, ...]) -> list[Pair]:
     """These are chosen for their gaps, so a test of them would mislead."""
     by_category = defaultdict[str, dict[str, Estimate]](dict)
     for row in rows:

@@ -4,9 +4,13 @@ from collections.abc import Callable, Iterator
 from itertools import starmap
 from pathlib import Path
 
+import pyarrow as pa
+
 from evalstore import registry
+from evalstore.boards import item_pairs
 from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence, Pair
+from evalstore.boards.item_pairs import Texts
 from evalstore.boards.requests import Asked, Request
 from evalstore.boards.slices import Of
 from evalstore.boards.vectors import asides, measures, searches, searching, yardsticks
@@ -20,14 +24,15 @@ from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.store.states import State
 
-HEADLINES = (
-    "neighbor_precision",
-    "human_spearman",
-    "human_ndcg",
-    "search_ndcg",
-    "related_ndcg",
-    "title_match",
-)
+DIRECT_HEADLINES = ("search_ndcg", "related_ndcg", "human_ndcg", "human_spearman")
+"""The nearest to real use comes first."""
+PROXY_HEADLINES = ("title_match", "neighbor_precision")
+_AGAINST_CHANCE = """
+    select metric, case when higher_is_better then ci_low > chance else ci_high < chance end
+    from results where dataset = :dataset and board = 'vectors' and entrant = :name
+        and sliced_by = '' and chance is not null
+"""
+_QUERIES = "select id as item, text from queries where dataset = :dataset and id in (from wanted)"
 # Of the metrics that are no searches, those that have slices.
 _SLICED = ("neighbor_precision", "human_spearman", "human_ndcg")
 # The needs of the metrics that can be taken again on only some articles.
@@ -117,13 +122,36 @@ class VectorBoard(Board):
         return state != (State.INAPPLICABLE if key.entrant in self._sets else State.PENDING)
 
     def usual(self, session: Session, asked: Asked, keys: list[Key]) -> list[Key]:
-        if asked.strict and not (asked.metrics or asked.criteria):
-            keys = [key for key in keys if key.metric in HEADLINES]
-        return sorted(keys, key=lambda key: (key.metric != HEADLINES[0], key.metric))
+        return sorted(keys, key=lambda key: (key.metric != "neighbor_precision", key.metric))
+
+    def deciding(self, session: Session, keys: list[Key]) -> list[Key]:
+        return [key for name in DIRECT_HEADLINES for key in keys if key.metric == name]
 
     def lacks_a_headline(self, session: Session, keys: list[Key]) -> bool:
         measured = {key.metric for key in keys}
-        return any(name in self._metrics and name not in measured for name in HEADLINES)
+        return any(name in self._metrics and name not in measured for name in DIRECT_HEADLINES)
+
+    def is_proxy(self, key: Key) -> bool:
+        metric = self._installed.get(key.metric)
+        return metric is None or metric.needs not in yardsticks.LABELLED
+
+    def maybe_shuffled(self, session: Session) -> set[Key]:
+        """An imported set's articles' ids are in order if it beats chance on anything. Only a
+        search can show that its queries' are. A set that was built here has no such doubt."""
+        keys = set()
+        for name, vector_set in self._sets.items():
+            rows = [] if vector_set.recipe else session.rows(_AGAINST_CHANCE, name=name)
+            beats = {Key(self.name, metric, name): is_above for metric, is_above in rows}
+            searches = [key for key in beats if self.slices_of(key) == "query"]
+            for doubted in (list(beats), searches):
+                if not any(beats[key] for key in doubted):
+                    keys.update(doubted)
+        return keys
+
+    def texts_of(self, session: Session, key: Key, rival: str, items: pa.Array) -> Texts:
+        if self.slices_of(key) == "query":
+            return {"about": item_pairs.looked_up(session, items, _QUERIES)["text"]}
+        return {"about": item_pairs.headings(session, items, by="id")}
 
     def needs_evidence(self, key: Key, a: Estimate | None, b: Estimate | None) -> bool:
         """Measuring may take minutes. It is done again only for a set that lacks some articles."""

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import starmap
 from pathlib import Path
@@ -106,7 +106,7 @@ class _OnSharedArticles(Measures):
         pair = super().versus(key, rival, rows)
         assert pair
         if self.first_lacks_some:
-            pair = replace(pair, at_worst=None)
+            pair = pair.blocked(Note("lacks_rivals_articles", name=key.entrant))
         return pair.remarked(Note("on_shared_articles"))
 
 
@@ -133,7 +133,7 @@ def of_one(
     )
 
 
-def of_two(reader: Reader, metrics: list[Metric], names: tuple[str, str], folder: Path) -> Evidence:
+def of_two(reader: Reader, metrics: list[Metric], names: tuple[str, ...], folder: Path) -> Evidence:
     """Two sets on the articles that both have."""
     whole, resampling = _read(reader, metrics)
     assert not isinstance(whole, RatedQueries)

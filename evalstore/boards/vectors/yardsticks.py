@@ -25,6 +25,9 @@ from evalstore.vectors.metrics.estimators import (
     by_tags,
 )
 
+LABELLED = ("rated pairs", "rated queries", "queries", "related")
+"""The needs of the metrics that rest on people's labels or real use. Any other is a proxy."""
+
 
 def categories(reader: Reader) -> Categories:
     articles = reader.evaluation_articles(with_category=True)

@@ -190,11 +190,16 @@ def _clipped(text: str, column: str) -> str:
     return set_cell_size(text[: 4 * _TEXT_WIDTH], _TEXT_WIDTH - 1).rstrip() + "…"
 
 
+def as_markdown(text: str) -> str:
+    """One line that Markdown shows as it is written."""
+    return _MARKDOWN.sub(r"\\\g<0>", printable(text))
+
+
 RENDERERS: dict[str, Callable[["pa.Table"], str]] = {
     "table": lambda table: _of_arrow(table, "simple", _clipped),
     "csv": _csv,
     "json": _json,
-    "markdown": lambda table: _of_arrow(table, "pipe", lambda t, _: _MARKDOWN.sub(r"\\\g<0>", t)),
+    "markdown": lambda table: _of_arrow(table, "pipe", lambda text, _: as_markdown(text)),
     "latex": lambda table: _of_arrow(table, "latex_raw", lambda t, _: t.translate(_LATEX)),
 }
 

@@ -31,6 +31,8 @@ _MODELS = """
     select scorer, dataset, state = 'done' as is_current from models join run_states using (run_id)
     order by all
 """
+_LIKE_SCORERS = 23
+"""A summary's features take about as long as this many scorers do."""
 _Features = dict[tuple[str, str], np.ndarray]
 """By topic and the digest of a summary's text."""
 
@@ -110,7 +112,7 @@ class Fitting(Maker):
         return True
 
     def stages(self) -> Iterator[Stage]:
-        place = place_for(len(self._summaries))
+        place = place_for(len(self._summaries), _LIKE_SCORERS)
         features_of: _Features = {}
 
         def keep(future: Future[_Features]) -> None:

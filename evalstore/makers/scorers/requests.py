@@ -31,6 +31,8 @@ class Request:
     messages: Messages
     judged: str
     """The texts that the judge is shown."""
+    is_empty: bool
+    """Whether the summary is. Such a request is never sent."""
 
     @property
     def follow_up(self) -> str:
@@ -80,7 +82,7 @@ class Judge:
         settings = [recipe["model"], recipe["host"], recipe["max_tokens"], rubric.low, rubric.high]
         digest = hashlib.sha256(spool.to_json([settings, messages]).encode()).hexdigest()[:32]
         judged = "\n".join(chain.from_iterable(texts.values()))
-        return Request(digest, messages, judged)
+        return Request(digest, messages, judged, not any(texts["summary"]))
 
     def read(self, request: Request, first: Reply, second: Reply | None) -> Reading:
         """The first reply's reading. It stays `unclear` until there is a second."""
@@ -184,6 +186,10 @@ class Backlog:
                     yield request
 
     def _stored_reading(self, request: Request) -> Reading | None:
+        if request.is_empty:
+            rubric = self.judge.rubric
+            worst = rubric.high if rubric.lower_is_better else rubric.low
+            return Reading(worst, "The summary is empty, so the judge was not asked.", None)
         if first := self.answer(request.digest):
             return self.judge.read(request, first, self.answer(request.follow_up))
         if (request.digest, self.model) in self._stored:

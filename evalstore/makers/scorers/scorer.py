@@ -21,7 +21,8 @@ from evalstore.store.session import Session
 from evalstore.store.states import DUE
 from evalstore.summaries.topic import Text, Theta, Topic
 
-_FEW_SUMMARIES = 500
+_LITTLE_WORK = 12_500
+"""So many scores are made sooner than a worker can start. Reading a summary counts as two."""
 _NEEDED = {"sources": "source articles", "references": "references"}
 
 
@@ -126,6 +127,6 @@ def due(session: Session, scorers: Sequence[Scorer]) -> list[Scorer]:
     return [scorer for scorer in scorers if scorer.name in owing or scorer.name not in stored]
 
 
-def place_for(summaries: int) -> Place:
-    """Where built-in work on so many summaries is done soonest."""
-    return Place.HERE if summaries <= _FEW_SUMMARIES else Place.ANYWHERE
+def place_for(summaries: int, scorers: int) -> Place:
+    """Where so many built-in scorers are soonest done with so many summaries."""
+    return Place.HERE if summaries * (scorers + 2) <= _LITTLE_WORK else Place.ANYWHERE

@@ -47,7 +47,7 @@ class Scoring(TopicMaker):
             scorers = due(session, self._scorers)
             # A plugin may be slow, or may kill its process, so it always goes to a worker.
             if all(scorer.method and registry.is_built_in(scorer.method) for scorer in scorers):
-                self.place = place_for(session.count(tables.summaries))
+                self.place = place_for(session.count(tables.summaries), len(scorers))
         for scorer in scorers:
             assert scorer.load
             job = scorer.job(self.dataset, scorer.name)

@@ -18,9 +18,9 @@ from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Workers
 from evalstore.store import catalog
 from evalstore.store.database import Database
-from evalstore.verdicts.words import Words, number
 from evalstore.web.report import charts, glossary
 from evalstore.web.report.chapter import Chapter
+from evalstore.wording import Words, number
 
 LARGEST = 10_000_000
 # Samples are full-sized for this many datasets, and shrink in proportion for more.

@@ -7,7 +7,7 @@ from evalstore.boards.vectors import seeds
 from evalstore.stats.significance import difference
 from evalstore.store import entrants, results
 from evalstore.store.session import Session
-from evalstore.verdicts.words import Words
+from evalstore.wording import Words
 
 _SHOWN = 40
 _FACTORS = {"text": "Text", "pos": "Part of speech", "dim": "Dimension"}

@@ -1,5 +1,6 @@
 """Scorers beside the ratings that they are judged by."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,7 +31,7 @@ class Criterion:
 
 
 def read(
-    session: Session, headlines: list[Ranking], named: dict[str, str], share: float
+    session: Session, headlines: Sequence[Ranking], named: dict[str, str], share: float
 ) -> list[Criterion]:
     """`named` are the scorers that the first screen names, by criterion."""
     found = [r for r in headlines if r.key.metric == "spearman" and r.ranked][:_CRITERIA]

@@ -158,3 +158,43 @@ def test_preferences_are_blind_shuffled_and_reach_their_board(judge, briefs):
     assert server.dispatcher.standings()["overall"].values == pytest.approx(values)
     assert judge(briefs, "preferences").show()["left"] >= 50
     assert briefs.check().empty
+
+
+def two_systems(store, topics=40):
+    rows = [
+        {"topic": f"t{t:02}", "system": system, "text": f"{system} on {t}."}
+        for t in range(topics)
+        for system in ("good", "poor")
+    ]
+    store.ingest("summaries", rows, language="en")
+
+
+def test_the_page_keeps_which_summary_was_shown_first(judge, store):
+    two_systems(store)
+    judge(store, "preferences").finish(1)
+    store.score(scorer="length", resamples=100)
+    firsts = store.rows("select shown_first, winner from preferences")
+    assert {first for first, _ in firsts} == {"good", "poor"}
+    assert all(first == winner for first, winner in firsts)
+    assert store.choices()[0].entrant is None
+
+
+def test_skipped_topics_unsettle_the_page_as_they_do_the_verdict(judge, store):
+    two_systems(store, 60)
+    server = judge(store, "summaries", criteria=["relevance"], limit=60)
+    state = server.show()
+    while state["item"]:
+        item = server.dispatcher.items[state["item"]]
+        is_good = item.subjects[0].body.startswith("good")
+        state = server.skip(state) if item.part < "t10" else server.rate(state, 5 if is_good else 2)
+    (standing,) = server.dispatcher.standings().values()
+    store.score(scorer="length", resamples=100)
+    assert (standing.more, standing.settled) == (0, False)
+    assert standing.blocks[0].worded() in store.choices()[0].reasons[0]
+    assert "raters skipped 10 of the 60" in standing.blocks[0].worded()
+
+    judge(store, "summaries", limit=60).finish(
+        lambda i: 2 + 3 * ("good" in i.subjects[0].body), "s"
+    )
+    store.score(scorer="length")
+    assert store.choices()[0].entrant == "good"

@@ -1,4 +1,7 @@
-"""Sentences in the reader's language. The English is in the code, and is the key in `ja.toml`."""
+"""The fixed sentences of the report and the audit, in the reader's language.
+
+The English is in the code, and is the key in `ja.toml`. What is stored is worded by `notes`.
+"""
 
 import tomllib
 from collections.abc import Sequence

@@ -1,0 +1,107 @@
+"""Signs that people's ratings stand for only a part of a system's outputs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pyarrow.compute as pc
+
+from evalstore.boards import values
+from evalstore.boards.systems.outputs import Outputs
+from evalstore.boards.systems.sources import assistants
+from evalstore.makers.scorers.catalogue import BASELINE
+from evalstore.stats.observations import MAY_LACK
+from evalstore.store import tables
+from evalstore.store.reader import Reader
+from evalstore.store.session import Session
+from evalstore.summaries.grid import Grid
+
+# For each summary: when its rating arrived, when one that has lapsed did, and whether a rater
+# skipped its topic. An empty summary needs no rating.
+_HISTORY = """
+    with counted as (
+        select topic, system, max(arrival) as rated_at from ({counted})
+        where dataset = :dataset and criterion = :criterion group by all
+    ),
+    given as (
+        select topic, system, max(arrival) as given_at from ({stored})
+        where dataset = :dataset and criterion = :criterion and not superseded group by all
+    ),
+    skipped as (
+        select distinct part as topic, true as is_skipped from rating_steps
+        semi join (from rating_tasks where criterion = :criterion) using (dataset, task)
+        where dataset = :dataset and task = :task and action = 'skip'
+    )
+    select topic, system, rated_at, given_at, is_skipped
+    from summaries
+    left join counted using (topic, system)
+    left join given using (topic, system)
+    left join skipped using (topic)
+    where dataset = :dataset and text is distinct from ''
+"""
+_BY_SIDE = "select *, unnest([a, b]) as system from stored_preferences"
+_OF_RATINGS = _HISTORY.format(counted="from counted_judgments", stored="from stored_judgments")
+_OF_CHOICES = _HISTORY.format(
+    counted=f"{_BY_SIDE} semi join preferences using (dataset, topic, a, b, criterion) "
+    "where not superseded and not lapsed",
+    stored=_BY_SIDE,
+)
+_BUILT_IN_WITNESSES = ("rouge2_f", "js1", BASELINE)
+"""For a dataset that has no judge and no imported scorer."""
+DIGESTS = ("stored judgments", "stored preferences", "skips")
+"""What traces are read from, besides the inputs of the board's results."""
+
+
+@dataclass(frozen=True)
+class Traces:
+    """For one of people's rankings. Each matrix is systems × topics."""
+
+    rated: np.ndarray
+    lapsed: np.ndarray
+    """The summaries that were rated before they or their sources changed, and not since."""
+    skipped: np.ndarray
+    """The unrated summaries of topics that a rater skipped."""
+    witnesses: list[np.ndarray]
+    """The values of scorers that could show how the rated topics differ from the rest."""
+
+
+def read(reader: Reader, outputs: Outputs, rankings: Iterable[str]) -> dict[str, Traces]:
+    """The traces of some of people's rankings. Scorers are read only if a summary is unrated."""
+    by_ranking = {name: _without_witnesses(reader, outputs.grid, name) for name in rankings}
+    to_rate = outputs.written & ~outputs.empty
+    if not any((to_rate & ~traces.rated).any() for traces in by_ranking.values()):
+        return by_ranking
+    names = [*_own_scorers(reader.session), *assistants(reader.session).values()]
+    scorers = values.read(reader, list(set(names or _BUILT_IN_WITNESSES)))
+    witnesses = [outputs.grid.matrix(scored.rows) for scored in scorers]
+    return {name: replace(traces, witnesses=witnesses) for name, traces in by_ranking.items()}
+
+
+def _without_witnesses(reader: Reader, grid: Grid, ranking: str) -> Traces:
+    family, _, criterion = ranking.partition(":")
+    query, task = _OF_RATINGS, "summaries"
+    if family == "preferred":
+        query, task = _OF_CHOICES, "preferences"
+    history = reader.session.table(query, criterion=criterion, task=task)
+    rated_at = grid.matrix(history, "rated_at")
+    rated = ~np.isnan(rated_at)
+    lapsed_at = np.where(rated, np.nan, grid.matrix(history, "given_at"))
+    lapsed = ~np.isnan(lapsed_at) & ~_are_drawn_afresh(rated_at, lapsed_at)[:, None]
+    skipped = grid.flags(history.filter(pc.field("is_skipped"))) & ~rated & ~lapsed
+    return Traces(rated, lapsed, skipped, [])
+
+
+def _own_scorers(session: Session) -> list[str]:
+    kinds = [tables.IMPORTED, "graded"]
+    return list(session.counts(tables.scorers, "scorer", kind=kinds, is_cost=False))
+
+
+def _are_drawn_afresh(rated_at: np.ndarray, lapsed_at: np.ndarray) -> np.ndarray:
+    """For each system, whether nearly all its ratings came after those that lapsed.
+
+    Older ones count only because their texts did not change, so they are no sample of the rest.
+    """
+    last_lapsed = np.nanmax(lapsed_at, axis=1, initial=-1, keepdims=True)
+    rated = (~np.isnan(rated_at)).sum(axis=1)
+    older = (rated_at <= last_lapsed).sum(axis=1)
+    return np.asarray((rated > 0) & (older <= MAY_LACK * rated))

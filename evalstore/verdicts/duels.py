@@ -1,0 +1,88 @@
+"""One entrant against each of its rivals, on all that a question rests on."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from evalstore.boards.evidence import Pair
+from evalstore.stats import gate
+from evalstore.stats.gate import GateVerdict
+from evalstore.stats.student import ALPHA
+from evalstore.store.results import Key
+from evalstore.verdicts.checks import Margins, checked, ranking_of
+
+
+class Duel(NamedTuple):
+    rival: str
+    pair: Pair
+
+    def risk(self, level: float) -> float:
+        """The rival's lead, at its one-sided upper bound. Infinite where there is no test."""
+        test = self.pair.upward(self.pair.at_worst)
+        if test is None:
+            return math.inf
+        return min(-float(test.interval(2 * level)[0]), self.pair.versus.gap.reach)
+
+    def passes(self, margin: float, level: float) -> bool:
+        test = self.pair.upward(self.pair.at_worst)
+        return test is not None and bool(test.p_above(-margin) < level)
+
+    def items_to_lead(self, level: float) -> float:
+        """How many items in all would show its present lead. Infinite if it has none."""
+        test = self.pair.upward(self.pair.at_worst)
+        return (test and gate.items_to_lead(test, level)) or math.inf
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the board's two-sided test puts the rival ahead."""
+        test = self.pair.upward(self.pair.as_seen)
+        return test is not None and bool((-test).p_above(0) < ALPHA / 2)
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether the evidence is wanting in a way that more of the same would not mend."""
+        return bool(self.pair.blocks) or self.pair.at_worst is None
+
+
+@dataclass(frozen=True)
+class Duels:
+    entrant: str
+    by_rival: dict[str, list[Pair]]
+
+    def on(self, ranking: Key) -> list[Duel]:
+        """The duels in one ranking of the whole dataset."""
+        return [duel for duel in self.wholes() if duel.pair.key.of("") == ranking]
+
+    def wholes(self) -> Iterator[Duel]:
+        for rival, pairs in self.by_rival.items():
+            yield from (Duel(rival, pair) for pair in pairs if not pair.key.sliced_by)
+
+    def riskiest(self, ranking: Key) -> tuple[Duel, float]:
+        """The rival that could be furthest ahead, and how far. The bounds hold for all at once."""
+        duels = self.on(ranking)
+        risks = [duel.risk(ALPHA / len(duels)) for duel in duels]
+        return duels[risks.index(max(risks))], max(risks)
+
+    def obstacle(self, margins: Margins, level: float = ALPHA) -> Duel | None:
+        """What keeps the entrant from being taken, if anything does.
+
+        It must pass the gate against each rival on the rankings that have `margins`, at `level`.
+        On any other it must not be behind or blocked, nor fail in a slice.
+        """
+        for rival, pairs in self.by_rival.items():
+            gated = [pair for pair in pairs if ranking_of(pair.key) in margins]
+            for check in checked(gated, margins):
+                duel = Duel(rival, check.pair)
+                is_whole = not check.pair.key.sliced_by
+                if check.is_in_the_way or (is_whole and not duel.passes(check.margin, level)):
+                    return duel
+            no_drops = {ranking_of(pair.key): 0.0 for pair in pairs}
+            for check in checked(pairs, no_drops | dict(margins)):
+                duel = Duel(rival, check.pair)
+                if check.verdict == GateVerdict.FAIL:
+                    return duel
+                is_open = check.verdict == GateVerdict.UNDECIDED and not check.pair.key.sliced_by
+                if is_open and (duel.is_behind or duel.is_blocked):
+                    return duel
+        return None

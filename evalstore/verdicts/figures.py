@@ -1,0 +1,35 @@
+"""Numbers as people write them."""
+
+import math
+
+_MOST_DECIMALS = 4
+
+
+def decimal(value: float, decimals: int = 2) -> str:
+    return f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def percent(value: float, decimals: int = 0) -> str:
+    """Nearly all is never rounded to all, nor nearly none to none."""
+    least = 10.0 ** -(decimals + 2)
+    return f"{min(max(value, least), 1 - least) if 0 < value < 1 else value:.{decimals}%}"
+
+
+def both(a: float, b: float, *, is_share: bool) -> tuple[str, str]:
+    """Two values, with the digits that tell them apart."""
+    for decimals in range(2, _MOST_DECIMALS + 1):
+        if is_share:
+            texts = percent(a, decimals - 2), percent(b, decimals - 2)
+        else:
+            texts = decimal(a, decimals), decimal(b, decimals)
+        if a == b or texts[0] != texts[1]:
+            break
+    return texts
+
+
+def rounded_up(value: float) -> float:
+    """To two digits. A risk is never understated, and so a margin of that size is enough."""
+    if value <= 0:
+        return 0.0
+    decimals = 1 - math.floor(math.log10(value))
+    return float(round(math.floor(value * 10**decimals + 1) / 10**decimals, decimals))

@@ -1,0 +1,141 @@
+"""The one command that would settle a verdict. Where no command can, it shows what is at stake."""
+
+from evalstore.store import catalog, entrants, tables
+from evalstore.store.session import Session
+from evalstore.verdicts import figures, margins, to_rate
+from evalstore.verdicts.commands import Remedy, listed
+from evalstore.verdicts.finding import CLOSE, TAKE, Finding
+from evalstore.verdicts.questions import Question
+from evalstore.verdicts.rule import Rule
+
+_SMALL_MARGIN = 0.1
+"""For the sake of a saving, a margin is suggested only up to this share of the value."""
+
+
+class Remedies:
+    def __init__(self, session: Session, question: Question, rule: Rule, finding: Finding) -> None:
+        self._session = session
+        self._question = question
+        self._rule = rule
+        self._finding = finding
+        self._codes = {note.code for note in finding.why}
+
+    def best(self) -> Remedy | None:
+        if self._finding.verdict == TAKE:
+            return None
+        return (
+            self._mend_the_data()
+            or self._add_a_rival()
+            or self._accept_a_trade_off()
+            or self._try_a_judge()
+            or self._rate_more()
+            or self._accept_a_saving()
+            or self._ask_for_choices()
+            or self._read_the_items()
+            or Remedy.of("see_board", "leaderboard", self._question.board.name)
+        )
+
+    def _mend_the_data(self) -> Remedy | None:
+        """For a fault that no rating would mend."""
+        finding = self._finding
+        name = finding.culprit or next((dict(n.values).get("name") for n in finding.why), None)
+        if not catalog.settings(self._session)["resamples"]:
+            return Remedy.of("settle", "score", "--resamples", 1000)
+        if "maybe_shuffled" in self._codes:
+            return Remedy.of("ingest_or_remove", "remove", "vector-set", name)
+        state = finding.ranking.by_entrant.get(name or "", {}).get("state")
+        if state in ("absent", "pending", "outdated"):
+            return Remedy.of("settle", "score", "--remote")
+        if "lacks_queries" in self._codes:
+            return Remedy.of("encode_queries", "export", "queries", "queries-to-encode.csv")
+        if any(code.startswith("lacks_") for code in self._codes):
+            return Remedy.of("encode_articles", "export", "articles", "articles-to-encode.csv")
+        if "failed_outputs" in self._codes:
+            return self._compared("write_missing", "--items")
+        if finding.duel and finding.duel.pair.key.sliced_by:
+            return self._compared("see_slices", "--by", listed(finding.duel.pair.key.sliced_by))
+        return None
+
+    def _add_a_rival(self) -> Remedy | None:
+        if "only_one" not in self._codes:
+            return None
+        has = catalog.contents(self._session)
+        if self._question.board.name == "systems" and has.sources:
+            return Remedy.of("add_rival", "summarize", "--optimizer", "lead", "--budget", 50)
+        if self._question.board.name == "vectors" and (has.titles or has.bodies):
+            methods = {built.method for built in entrants.vector_sets(self._session).values()}
+            return Remedy.of("add_rival", "embed", "word2vec" if "tfidf" in methods else "tfidf")
+        return None
+
+    def _accept_a_trade_off(self) -> Remedy | None:
+        """The best guess is ahead on one ranking and behind on another. Only the team can weigh."""
+        finding = self._finding
+        if finding.is_ahead and finding.is_behind and finding.at_risk:
+            return self._with_margin(finding.at_risk)
+        return None
+
+    def _try_a_judge(self) -> Remedy | None:
+        """More ratings would not make a weak metric any better."""
+        if not self._codes & {"too_weak", "length_is_best"}:
+            return None
+        criterion = self._question.criterion
+        has = catalog.contents(self._session)
+        can_grade = has.texts and has.sources and criterion in catalog.criteria(self._session)
+        if can_grade and not self._session.first(tables.graders, criterion=criterion):
+            return Remedy.of("price_a_judge", "grade", criterion, "--model", "gpt-4o", "--dry-run")
+        return self._compared("see_differences", "--items")
+
+    def _rate_more(self) -> Remedy | None:
+        if self._question.board.name == "vectors":
+            return to_rate.neighbors(self._session, self._finding)
+        return to_rate.summaries(self._session, self._question, self._finding, self._rule.level)
+
+    def _accept_a_saving(self) -> Remedy | None:
+        """A cheaper entrant is nearly as good, and lacks only a margin."""
+        saving, duel = self._finding.saving, self._finding.duel
+        if saving is None or saving.risk is None or duel is None:
+            return None
+        is_small = saving.risk <= _SMALL_MARGIN * abs(duel.pair.versus.a.value or 0)
+        return self._with_margin(saving.risk) if is_small else None
+
+    def _ask_for_choices(self) -> Remedy | None:
+        """All is rated. Side by side, people notice differences that a scale hides."""
+        finding = self._finding
+        if self._question.board.name != "systems" or finding.verdict != CLOSE or finding.is_behind:
+            return None
+        if catalog.preferred(self._session) or not catalog.contents(self._session).texts:
+            return None
+        return Remedy.of("ask_for_choices", "judge", "preferences")
+
+    def _read_the_items(self) -> Remedy | None:
+        # A correlation over pairs of articles is no mean of items.
+        if self._finding.ranking.kind == "human_spearman":
+            return None
+        return self._compared("see_items", "--items")
+
+    def _with_margin(self, risk: float) -> Remedy | None:
+        """The command that keeps a margin of that size, if something would then be taken."""
+        question = self._question
+        ranking = self._finding.ranking
+        margin = figures.rounded_up(risk)
+        if margin >= 1 and all(0 <= row["value"] <= 1 for row in ranking.ranked.values()):
+            return None
+        named = margins.kept(self._session) | {ranking.key.ranking: margin}
+        resolved = margins.by_ranking(
+            self._session, question.board, named, list(question.everything)
+        )
+        if self._rule.finding(resolved).verdict != TAKE:
+            return None
+        given = listed(*(f"{name}={value:g}" for name, value in named.items()))
+        return Remedy.of("accept_margin", "score", "--margin", given)
+
+    def _compared(self, code: str, *options: str) -> Remedy | None:
+        """`compare` of the entrant and its closest rival, on the finding's ranking."""
+        duel = self._finding.duel
+        if duel is None:
+            return None
+        key = duel.pair.key
+        words = ["compare", key.entrant, duel.rival, "--metric", listed(key.ranking)]
+        if len(self._session.counts("entrants", "board", name=[key.entrant, duel.rival])) > 1:
+            words += ["--board", key.board]
+        return Remedy.of(code, *words, *options)

@@ -1,0 +1,182 @@
+"""The one rule for verdicts. Whatever it takes has passed the gate's own checks against each rival.
+
+take    On direct evidence, ahead of every rival on one ranking and behind on none; or cheaper,
+        and within the margins that the dataset keeps.
+leads   The same lead, on a proxy.
+close   Nobody is ahead of all. It names the best guess, and how far behind that could be.
+none    Something blocks a verdict.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from statistics import fmean
+
+from evalstore.boards.evidence import Pair
+from evalstore.notes import Note, Notes, joined
+from evalstore.stats.student import ALPHA
+from evalstore.store.results import Key
+from evalstore.verdicts.checks import Margins, ranking_of
+from evalstore.verdicts.duels import Duel, Duels
+from evalstore.verdicts.finding import CLOSE, LEADS, NONE, TAKE, Finding
+from evalstore.verdicts.questions import Question
+from evalstore.verdicts.rankings import Ranking
+from evalstore.verdicts.savings import Saving, Savings
+
+_MOST_TIMES_MORE = 50
+"""A lead that would take so many times the items to show is as good as none."""
+Pairs = Callable[[list[Key], str], list[Pair]]
+"""Gives the strict pairs of an entrant's places against a rival, as `Rivalry.pairs` does."""
+
+
+class Rule:
+    def __init__(self, question: Question, pairs: Pairs, savings: Savings) -> None:
+        self._question = question
+        self._savings = savings
+        self._pairs = cache(lambda key, rival: pairs([key], rival))
+        self._contested = [r for r in question.rankings if not self._unranked(r)]
+        self._main = [r for r in question.main if r in self._contested]
+
+    @property
+    def level(self) -> float:
+        """The one-sided level of a lead. Every rival must be beaten, so their number needs no
+        correction. That of the rankings which could give the lead does."""
+        return ALPHA / 2 / max(len(self._contested), 1)
+
+    def finding(self, margins: Margins) -> Finding:
+        if not self._main:
+            return self._without_common_ground()
+        order = self._order(self._main)
+        if len(order) == 1:
+            return Finding(NONE, self._main[0], order[0], why=(Note("only_one", name=order[0]),))
+        finding = self._of_a_leader(margins) or self._of_the_best_guess(order[0], margins)
+        if not self._question.is_direct:
+            return finding
+        savings = self._savings.among(order)
+        if cheaper := self._of_a_cheaper_one(savings, margins):
+            return cheaper
+        if finding.verdict == TAKE:
+            savings = [saving for saving in savings if saving.entrant != finding.entrant]
+        if finding.verdict == NONE or not savings:
+            return finding
+        saving = min(savings, key=lambda saving: order.index(saving.entrant))
+        return replace(finding, saving=self._with_its_risk(saving, len(savings), finding.ranking))
+
+    def _of_a_leader(self, margins: Margins) -> Finding | None:
+        for ranking in self._contested:
+            duels = self._duels(self._order([ranking])[0], margins)
+            if self._is_ahead(duels, ranking) and not duels.obstacle({ranking.key: 0.0, **margins}):
+                verdict = TAKE if self._question.is_direct else LEADS
+                return replace(self._with_risk(verdict, ranking, duels), is_ahead=True)
+        return None
+
+    def _of_a_cheaper_one(self, savings: list[Saving], margins: Margins) -> Finding | None:
+        """The cheapest that passes. Each is a chance to pass by luck, so they share the level."""
+        with_margins = [ranking for ranking in self._contested if ranking.key in margins]
+        for saving in savings if with_margins else ():
+            # Most fail against the leader, which spares the other duels.
+            against_leader = self._duels(saving.entrant, margins, [saving.rival])
+            if against_leader.obstacle(margins, ALPHA / len(savings)):
+                continue
+            duels = self._duels(saving.entrant, margins)
+            if not duels.obstacle(margins, ALPHA / len(savings)):
+                return replace(self._with_risk(TAKE, with_margins[0], duels), saving=saving)
+        return None
+
+    def _of_the_best_guess(self, guess: str, margins: Margins) -> Finding:
+        duels = self._duels(guess, margins)
+        leads = [ranking for ranking in self._contested if self._is_ahead(duels, ranking)]
+        obstacle = duels.obstacle({leads[0].key: 0.0, **margins}) if leads else None
+        blocked = [duel for duel in duels.wholes() if duel.is_blocked]
+        if obstacle and obstacle.pair.key.sliced_by:
+            blocked.append(obstacle)
+        if blocked:
+            ranking = self._ranking_of(blocked[0])
+            return Finding(
+                NONE, ranking, guess, blocked[0], duels=duels, why=why_blocked(blocked[0])
+            )
+        behind = obstacle or next((duel for duel in duels.wholes() if duel.is_behind), None)
+        if behind:
+            ranking = self._ranking_of(behind)
+        else:
+            ranking = max(self._main, key=lambda main: duels.riskiest(main.key)[1])
+        finding = self._with_risk(CLOSE, ranking, duels)
+        return replace(finding, is_ahead=bool(leads), more=None if leads else self._more(duels))
+
+    def _without_common_ground(self) -> Finding:
+        """Some entrant has no rank where it needs one. The best of the rest are still told of."""
+        ranking = min(self._question.main, key=lambda main: len(self._unranked(main)))
+        culprit = min(self._unranked(ranking), key=lambda name: name in ranking.by_entrant)
+        why = [note for note in ranking.notes(culprit) if note.code != "unranked"]
+        lead_in = Note("has_no_rank", name=culprit, on=ranking.called)
+        finding = Finding(
+            NONE, ranking, culprit=culprit, why=joined(lead_in, why[:1] or Note("not_for_it"))
+        )
+        order = self._order([ranking])
+        if len(order) < 2:
+            return finding
+        pair, *_ = self._pairs(ranking.key.of(order[0]), order[1])
+        return replace(finding, entrant=order[0], duel=Duel(order[1], pair))
+
+    def _is_ahead(self, duels: Duels, ranking: Ranking) -> bool:
+        return all(duel.passes(0, self.level) for duel in duels.on(ranking.key))
+
+    def _more(self, duels: Duels) -> int | None:
+        """How many more items would put it ahead of all on some ranking, if its leads are real."""
+        needed = []
+        for ranking in self._contested:
+            on_it = duels.on(ranking.key)
+            total = max(duel.items_to_lead(self.level) for duel in on_it)
+            n = min(duel.pair.versus.a.n for duel in on_it)
+            if total <= _MOST_TIMES_MORE * n:
+                needed.append(max(int(total) - n, 1))
+        return min(needed, default=None)
+
+    def _with_risk(self, verdict: str, ranking: Ranking, duels: Duels) -> Finding:
+        duel, risk = duels.riskiest(ranking.key)
+        return Finding(verdict, ranking, duels.entrant, duel, max(risk, 0.0), duels)
+
+    def _with_its_risk(self, saving: Saving, among: int, ranking: Ranking) -> Saving:
+        """With the least margin that would let it pass."""
+        duels = self._duels(saving.entrant, {}).on(ranking.key)
+        return replace(saving, risk=max((duel.risk(ALPHA / among) for duel in duels), default=None))
+
+    def _duels(self, entrant: str, margins: Margins, rivals: list[str] | None = None) -> Duels:
+        """A ranking without a margin is left out where the rival has no value to be behind."""
+        question = self._question
+        rankings = dict.fromkeys([*(ranking.key for ranking in question.rankings), *margins])
+        by_rival: dict[str, list[Pair]] = {}
+        for rival in rivals or [name for name in question.entrants if name != entrant]:
+            by_rival[rival] = []
+            for key in rankings:
+                rows = question.everything[key].by_entrant
+                applies = entrant in rows and rival in rows
+                if applies and (key in margins or rows[rival]["value"] is not None):
+                    by_rival[rival] += self._pairs(key.of(entrant), rival)
+        return Duels(entrant, by_rival)
+
+    def _unranked(self, ranking: Ranking) -> list[str]:
+        """Keyword search has no vectors, so it is missed only where it is measured."""
+        keywords = {name for each in self._question.rankings for name in each.by_keywords}
+        names = [n for n in self._question.entrants if n in ranking.by_entrant or n not in keywords]
+        return [name for name in names if name not in ranking.ranked]
+
+    def _order(self, rankings: list[Ranking]) -> list[str]:
+        """The entrants that are ranked in all of these, by how near they come to the leaders."""
+        names = [n for n in self._question.entrants if all(n in r.ranked for r in rankings)]
+        return sorted(names, key=lambda name: fmean(r.shortfall(name) for r in rankings))
+
+    def _ranking_of(self, duel: Duel) -> Ranking:
+        return self._question.everything[ranking_of(duel.pair.key)]
+
+
+def why_blocked(duel: Duel) -> Notes:
+    """What blocks a duel."""
+    pair = duel.pair
+    if pair.key.sliced_by:
+        place = f"{pair.key.sliced_by}={pair.key.slice}"
+        return (Note("worse_in_slice", name=pair.key.entrant, rival=duel.rival, slice=place),)
+    untested = [note for note in pair.remarks if note.code == "no_resamples"]
+    lacking = [estimate for estimate in (pair.versus.a, pair.versus.b) if estimate.value is None]
+    reasons = pair.blocks or joined(pair.versus.caveat, untested, *(e.notes for e in lacking[:1]))
+    return reasons or pair.remarks or (Note("too_few_to_test"),)

@@ -1,0 +1,36 @@
+"""What entrants cost, for the tables and charts beside their quality."""
+
+from dataclasses import dataclass, field
+
+from evalstore.formats.writing.rendering import amount
+from evalstore.store.session import Session
+
+# A mean of a few summaries' costs says little about the rest.
+_OF_SYSTEMS = """
+    select cost, system, mean from system_costs
+    join (select dataset, system, count(*) as written from summaries group by all)
+        using (dataset, system)
+    where dataset = :dataset and 2 * n >= written order by cost
+"""
+
+
+@dataclass(frozen=True)
+class Costs:
+    by_unit: dict[str, dict[str, float]] = field(default_factory=dict)
+    """Each entrant's cost in each unit."""
+
+    @classmethod
+    def of_vectors(cls, session: Session) -> "Costs":
+        sizes = session.find("vector_costs", "vector_set", "bytes", where="bytes > 0")
+        return cls({"bytes": dict(sizes)})
+
+    @classmethod
+    def of_systems(cls, session: Session) -> "Costs":
+        by_unit: dict[str, dict[str, float]] = {}
+        for unit, system, mean in session.rows(_OF_SYSTEMS):
+            by_unit.setdefault(unit, {})[system] = mean
+        return cls(by_unit)
+
+    def shown(self, unit: str, entrant: str) -> str:
+        value = self.by_unit[unit].get(entrant)
+        return "–" if value is None else amount(value)

@@ -1,0 +1,39 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from evalstore.stats import picked
+from evalstore.stats.bounded import Bounds, padded_mean
+from evalstore.stats.unknown import missed_by_sample, with_unknown
+
+OPEN = Bounds(-9, 9, -np.inf, np.inf)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_unknown_gaps_join_a_test_as_if_they_had_been_in_it(seed):
+    rng = np.random.default_rng(seed)
+    known, unknown = rng.normal(size=30), rng.normal(-3, 1, 7)
+    test = with_unknown(padded_mean(known, OPEN), unknown, np.ones(7))
+    both = np.r_[known, unknown]
+    assert (test.centre, test.error) == pytest.approx((both.mean(), stats.sem(both)))
+
+
+def test_a_sample_is_given_its_share_of_failures():
+    is_failure = np.arange(100) < 20
+    assert missed_by_sample(is_failure, np.arange(100) >= 60) == pytest.approx(10)
+    assert missed_by_sample(is_failure, np.arange(100) % 2 == 0) == 0
+
+
+def test_the_chance_of_a_sample_is_the_hypergeometric_one():
+    seen, sizes = np.array([0, 3, 12, 30]), np.array([60, 5, 150, 280])
+    sample = stats.hypergeom(300, sizes, 30)
+    expected = 2 * np.minimum(sample.cdf(seen), sample.sf(seen - 1))
+    assert picked._fisher(seen, sizes, 30, 300) == pytest.approx(expected)
+
+
+def test_random_samples_are_seldom_taken_for_picked():
+    rng, doubted = np.random.default_rng(0), 0
+    for _ in range(400):
+        scorers = [rng.normal(size=(2, 200)), 1.0 * (rng.random((2, 200)) < 0.95)]
+        doubted += not picked.looks_random(scorers, rng.permutation(200) < 40)
+    assert doubted <= 8

@@ -1,0 +1,230 @@
+"""What is taken, what is only close, and that the gate agrees."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.metrics.pairwise import cosine_similarity
+
+from evalstore.errors import UsageError
+
+pytestmark = pytest.mark.slow
+
+
+def rated(means, topics=50, seed=0, noise=0.7):
+    """Ratings on no scale, so that every test is a plain paired t-test."""
+    rng = np.random.default_rng(seed)
+    ease = rng.normal(10, 0.7, topics)
+    return {name: ease + mean + rng.normal(0, noise, topics) for name, mean in means.items()}
+
+
+def test_a_clear_winner_is_taken_though_it_shares_the_top_tier(scored, table, verdict):
+    values = rated({"best": 0.5} | dict.fromkeys("abcdefghi", 0), seed=1)
+    store = scored(table(**values))
+    assert max(stats.ttest_rel(values["best"], values[name]).pvalue for name in "abcdefghi") < 0.05
+    assert store.value("select count(*) from leaderboard where board = 'systems' and tier = 1") > 1
+    said = verdict(store)
+    assert (said.entrant, said.evidence, said.ranking) == ("best", "direct", "human:ok")
+
+
+def test_at_risk_is_the_largest_bound_on_a_rivals_lead(scored, table, verdict):
+    values = rated({"a": 0.2, "b": 0.1, "c": 0, "d": -2})
+    said = verdict(scored(table(**values)))
+    best = max(values, key=lambda name: values[name].mean())
+    tests = [
+        stats.ttest_rel(values[name], values[best], alternative="less")
+        for name in values.keys() - {best}
+    ]
+    bounds = [test.confidence_interval(1 - 0.05 / 3).high for test in tests]
+    assert (said.verdict, said.best_guess) == ("close", best)
+    assert said.at_risk == pytest.approx(max(bounds))
+
+
+def test_two_rankings_halve_the_level_of_a_lead(scored, table, verdict):
+    gaps = stats.zscore(np.random.default_rng(0).normal(size=50), ddof=1)
+    base = np.linspace(10, 20, 50)
+    rows = table(a=base + gaps + stats.t.isf(0.02, 49) / 50**0.5, b=base)
+    assert verdict(scored(rows)).entrant == "a"
+    rows["tone"] = np.r_[base + gaps, base]
+    assert (
+        verdict(scored(rows[["topic", "system", "text", "tone"]], judgment="tone")).verdict
+        == "close"
+    )
+
+
+def test_a_trade_off_is_settled_by_the_margin_that_it_prints(scored, table, verdict):
+    rows = table(**rated({"a": 2, "b": 0, "c": -2}))
+    rows["tone"] = np.concatenate([*rated({"a": 0, "b": 0.5, "c": -2}, seed=1).values()])
+    store = scored(rows, judgment=["ok", "tone"])
+    said = verdict(store)
+    assert (said.verdict, said.best_guess, said.ranking) == ("close", "a", "human:tone")
+    assert said.answer.startswith("None is best at everything")
+    assert said.after.choices()[0].entrant == "a"
+    assert said.after.gate("a", "b")
+
+
+def test_a_cheaper_system_is_taken_only_within_a_kept_margin(scored, table, verdict):
+    rows = table(**rated({"big": 0, "small": -0.05, "tiny": -1}, topics=200, seed=1))
+    rows["usd"] = rows["system"].map({"big": 9, "small": 3, "tiny": 1}) + rows.index % 7 / 10
+    store = scored(rows, scorer="usd", judgment="ok", cost="usd")
+    said = verdict(store)
+    assert (said.verdict, "small costs less" in said.words) == ("close", True)
+    taken = said.after.choices()[0]
+    assert taken.entrant == "small"
+    assert "It costs less" in " ".join(taken.reasons)
+    assert said.after.gate("small", "big")
+    assert not said.after.gate("tiny", "big")
+
+
+def test_a_smaller_vector_set_is_taken_on_real_use(store, news_inputs, verdict):
+    store.ingest("articles", news_inputs.articles)
+    store.ingest("vectors", news_inputs.vectors, ids=news_inputs.ids, name="full")
+    cosines = cosine_similarity(news_inputs.vectors)
+    pairs = [(n, n + 1 + n % 5) for n in range(100)]
+    ids = news_inputs.ids
+    ratings = [{"a": ids[a], "b": ids[b], "value": round(2 + 2 * cosines[a, b])} for a, b in pairs]
+    store.ingest("similarities", ratings)
+    store.embed("shrink", from_="full", precision="int8", name="small")
+    store.score(metric="human_spearman", resamples=100)
+    said = verdict(store, "vectors")
+    assert (said.verdict, "small costs less, 8 bytes against 32" in said.words) == ("close", True)
+    store.score(metric="human_spearman", margin="human_spearman=0.05")
+    assert verdict(store, "vectors").entrant == "small"
+
+
+def test_a_weak_set_that_beats_chance_elsewhere_is_not_called_shuffled(news):
+    decision = news.gate("tfidf", "given", margin=0.05)
+    assert decision.checks["baseline"].item() < 0.3
+    assert decision
+    assert "given is not shown to beat chance)" in news.gate("given", "tfidf", margin=0.05).message
+
+
+def test_a_close_call_asks_only_about_the_contenders(scored, table, verdict):
+    values = rated({"a, first": 0.2, "b's": 0.1, "poor": -3}, topics=400)
+    rows = table(**{name: np.clip(np.round(v - 7), 1, 5) for name, v in values.items()})
+    rows.loc[rows["topic"] >= "t030", "ok"] = np.nan
+    said = verdict(scored(rows))
+    assert said.verdict == "close"
+    assert len({item.part for item in said.asked}) > 30
+    assert {item.subjects[0].body.split(" on ")[0] for item in said.asked} == {"a, first", "b's"}
+
+
+def test_a_proxy_that_was_checked_on_one_system_says_how_well(scored, table, verdict):
+    rng = np.random.default_rng(0)
+    rows = table(old=rng.random(200) < 0.6, new=[np.nan] * 200)
+    rows["judge"] = np.where(rows["system"] == "new", 1, rows["ok"]).astype(float)
+    said = verdict(scored(rows, scorer="judge", judgment="ok", score="judge"))
+    assert (said.verdict, said.best_guess, said.evidence) == ("leads", "new", "proxy")
+    assert "judge catches 100% of the failures" in said.words
+
+
+def test_a_good_metric_is_taken_in_the_terms_of_its_use(scored, table, verdict):
+    rng = np.random.default_rng(0)
+    rows = table(a=rng.random(200) < 0.6, b=rng.random(200) < 0.6)
+    rows = rows.assign(good=rng.normal(rows["ok"], 0.3), poor=rng.normal(rows["ok"], 2))
+    store = scored(rows, scorer=["good", "poor"], judgment="ok", score=["good", "poor"])
+    said = verdict(store, "scorers")
+    assert (said.entrant, said.criterion, said.ranking) == ("good", "ok", "auroc:ok")
+    assert "good catches 9" in said.words
+    assert store.gate("good", "poor", margin=0)
+
+
+@pytest.mark.parametrize("gap", ["alone", "no resamples", "unrated rival", "other rater"])
+def test_where_nothing_can_be_said_the_command_still_works(store, table, passes, verdict, gap):
+    rows = table(a=passes(45, 50), b=passes(20, 50), c=passes(20, 50)).assign(rater="r")
+    rows["story"] = "A story about " + rows["topic"] + ". It goes on."
+    if gap == "alone":
+        rows = rows[:50]
+    if gap == "unrated rival":
+        rows.loc[100:, "ok"] = np.nan
+    if gap == "other rater":
+        rows.loc[100:, "rater"] = "other"
+    store.ingest("summaries", rows, judgment="ok", source="story", language="en")
+    store.score(scorer="length", resamples=0 if gap == "no resamples" else 100)
+    said = verdict(store)
+    assert (said.verdict, said.best_guess) == ("none", None)
+    expected = {"alone": "summarize", "no resamples": "--resamples", "other rater": "--overlap 2"}
+    assert expected.get(gap, "judge summaries") in said.command
+
+
+def test_a_verdict_is_withdrawn_as_soon_as_its_evidence_changes(scored, table, passes):
+    store = scored(table(a=passes(45, 50), b=passes(20, 50)))
+    runs = "select count(*) from runs where kind = 'verdict'"
+    before = store.value(runs)
+    store.score(scorer="length", level="summary")
+    assert (store.choices()[0].entrant, store.value(runs)) == ("a", before)
+    store.ingest("summaries", table(c=[1] * 50), judgment="ok")
+    (stale, *_) = store.choices()
+    assert (stale.verdict, stale.command.split()[:2]) == ("none", ["evalstore", "score"])
+    assert store.column("select distinct verdict from verdicts") == ["none"]
+
+
+@pytest.mark.parametrize(
+    ("margin", "message"),
+    [
+        (0.05, "names its ranking"),
+        ("okk=0.05", "no ranking"),
+        ("ok=5", "too wide"),
+        ("ok=-1", "0 or more"),
+        ("ok=5%", "not a number"),
+    ],
+)
+def test_a_margin_that_cannot_be_meant_is_not_kept(scored, table, passes, margin, message):
+    store = scored(table(a=passes(45, 50), b=passes(20, 50)), settings={"margin": "ok=0.1"})
+    with pytest.raises(UsageError, match=message):
+        store.score(scorer="length", margin=margin)
+    assert store.rows("select ranking, margin from margins") == [("ok", 0.1)]
+
+
+def test_whatever_is_taken_passes_the_gate_against_each_rival(open_store, table, tmp_path):
+    taken = 0
+    for seed in range(16):
+        rng = np.random.default_rng(seed)
+        names = list("abcd")[: rng.integers(2, 5)]
+        count = int(rng.choice([30, 120]))
+        means = dict(zip(names, rng.normal(0, 0.6, 4), strict=False))
+        rows = table(**rated(means, count, seed))
+        rows["tone"] = rng.normal(rows["ok"], 0.5)
+        rows["usd"] = rows["system"].map(dict(zip(names, rng.permutation(4), strict=False)))
+        rows["usd"] += rng.random(len(rows))
+        rows["desk"] = "d" + rows["topic"].str[-1].map(lambda digit: str(int(digit) % 3))
+        rows.loc[rng.random(len(rows)) < rng.choice([0, 0.01]), "text"] = ""
+        rows.loc[rng.random(len(rows)) < rng.choice([0, 0.02]), "ok"] = np.nan
+        rows = rows[rng.random(len(rows)) >= rng.choice([0, 0, 0.02])]
+        store = open_store(tmp_path / f"{seed}.duckdb")
+        roles = {"judgment": ["ok", "tone"], "cost": "usd", "keep": "desk", "language": "en"}
+        store.ingest("summaries", rows, **roles)
+        margins = [None, {"ok": 0.4}, {"ok": 0.6, "tone": 0.8}][seed % 3]
+        store.score(scorer="usd", level="system", resamples=100, by="desk", margin=margins)
+        choice = next(each for each in store.choices() if each.board == "systems")
+        taken += choice.verdict == "take"
+        for rival in set(names) - {choice.entrant} if choice.entrant else ():
+            if margins:
+                assert store.gate(choice.entrant, rival), seed
+            else:
+                assert store.gate(choice.entrant, rival, margin=0, scorer=choice.ranking), seed
+            every = dict.fromkeys(["ok", "tone"], 0) | (margins or {})
+            assert store.gate(choice.entrant, rival, margin=every).verdict != "fail", seed
+    assert taken >= 6
+
+
+def test_a_third_system_takes_nothing_from_an_assisted_pair(scored, table):
+    rng = np.random.default_rng(0)
+    rows = table(**{name: rng.integers(1, 6, 200) for name in ("a", "b", "c")})
+    rows["judge"] = rng.normal(rows["ok"], 0.5)
+    rows["rater"] = np.where(rows["system"] == "c", "other", "r")
+    rows.loc[(rows["topic"] >= "t040") & (rows["system"] != "c"), "ok"] = np.nan
+    rows.loc[400:405, "judge"] = np.nan
+    roles = {
+        "scorer": "judge",
+        "settings": {"assist": "ok=judge"},
+        "judgment": "ok",
+        "score": "judge",
+    }
+    figures = ["system", "rank", "value", "ci_low", "n"]
+    boards = [
+        scored(some, **roles).leaderboard("systems", scorer="assisted:ok")[figures][:2]
+        for some in (rows[:400], rows)
+    ]
+    assert boards[0]["rank"].tolist() == [1, 2]
+    pd.testing.assert_frame_equal(*boards)
