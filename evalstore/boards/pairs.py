@@ -15,7 +15,7 @@ from evalstore.boards import slices
 from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence, Pair
 from evalstore.boards.requests import Asked
-from evalstore.boards.slices import WHOLE, Slices
+from evalstore.boards.slices import WHOLE, Of, Slices
 from evalstore.errors import EvalstoreError
 from evalstore.jobs.runner import Runner
 from evalstore.notes import Note, from_stored
@@ -36,7 +36,7 @@ class Rivalry:
         self._read_slices = cache(partial(Slices.read, runner.database, asked.dataset))
         with runner.reading(asked.dataset) as session:
             kinds = {of for key in rankings if (of := board.slices_of(key))}
-            self._slices = {
+            self._slices: dict[tuple[Of | None, str], list[str]] = {
                 (of, by): slices.names(session, of, by) for of in kinds for by in asked.by
             }
             self._directions = results.directions(session, board.name)
@@ -51,9 +51,19 @@ class Rivalry:
                 sliced_by=[WHOLE, *asked.by],
             )
 
-    def pairs(self, wholes: list[Key], rival: str) -> list[Pair]:
+    def with_slices(self, wholes: list[Key], rival: str) -> list[Pair]:
         """A pair for each of an entrant's places, and after it for each of that place's slices."""
-        keys = self._with_slices(wholes)
+        keys = [key for whole in wholes for key in (whole, *self.slices(whole))]
+        return self.pairs(keys, rival)
+
+    def slices(self, whole: Key) -> list[Key]:
+        """A place in each slice that was asked for."""
+        of = self._board.slices_of(whole)
+        columns = self._asked.by if of else ()
+        return [whole.within(by, name) for by in columns for name in self._slices[of, by]]
+
+    def pairs(self, keys: list[Key], rival: str) -> list[Pair]:
+        """A pair for each of an entrant's places, but for slices that have nothing of the two."""
         by_key: dict[Key, Pair | None] = {}
         unanswered = []
         for key in keys:
@@ -65,15 +75,6 @@ class Rivalry:
         if unanswered:
             by_key |= self._from_evidence(unanswered, rival)
         return [self._checked(pair, rival) for key in keys if (pair := by_key[key])]
-
-    def _with_slices(self, wholes: list[Key]) -> list[Key]:
-        keys = []
-        for key in wholes:
-            keys.append(key)
-            if of := self._board.slices_of(key):
-                for by in self._asked.by:
-                    keys += [key.within(by, name) for name in self._slices[of, by]]
-        return keys
 
     def _of_stored(self, key: Key, a: Estimate | None, b: Estimate | None) -> Pair | None:
         if a is None or b is None:

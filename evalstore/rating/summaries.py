@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from evalstore.boards import slices
-from evalstore.boards.evidence import Rows
+from evalstore.boards.evidence import Pair, Rows
 from evalstore.boards.slices import Slices
 from evalstore.boards.systems import traces
 from evalstore.boards.systems.means import Means
@@ -121,15 +121,17 @@ class TopicTask(Task):
 def _blocks(reader: Reader, evidence: Means, leader: str, rivals: list[str]) -> Notes:
     """What stands between a leader and a verdict, by the rule that `score` goes by."""
     whole = Key("systems", evidence.source.name, leader)
-    cuts: dict[Key, Rows] = {whole: None}
+    cuts: dict[Key, Rows] = {}
     for by in slices.kept(reader.session, "topic"):
         members = Slices(reader.slices("topic", by), set()).rows(evidence.ids)
         cuts |= {whole.within(by, name): rows for name, rows in members.items()}
-    by_rival = {
-        rival: [pair for key, rows in cuts.items() if (pair := evidence.versus(key, rival, rows))]
-        for rival in rivals
-    }
-    obstacle = Duels(leader, by_rival).obstacle({whole.of(""): 0.0})
+
+    def pairs(rival: str, cuts: dict[Key, Rows]) -> list[Pair]:
+        return [pair for key, rows in cuts.items() if (pair := evidence.versus(key, rival, rows))]
+
+    by_rival = {rival: pairs(rival, {whole: None}) for rival in rivals}
+    duels = Duels(leader, by_rival, lambda _, rival: pairs(rival, cuts))
+    obstacle = duels.obstacle({whole.of(""): 0.0})
     return why_blocked(obstacle) if obstacle else ()
 
 

@@ -1,4 +1,8 @@
-"""Whether the rated topics can be a random sample, by scorers that cover all the topics."""
+"""Whether the rated topics can be a random sample, by scorers that cover all the topics.
+
+Each scorer is a matrix of systems × topics. The tests are Fisher's exact one: whether the rated
+topics hold their share of some part of all the topics.
+"""
 
 from collections.abc import Sequence
 
@@ -7,25 +11,19 @@ from numpy.typing import NDArray
 
 from evalstore.stats.correlation import Array
 
+Flags = NDArray[np.bool_]
 _CUTS = (0.1, 0.5, 0.9)
+# Counts are whole numbers and the parts overlap, so about 1% of random samples fail each test.
 _LEVEL = 0.04
-"""At most this share of random samples is taken for picked. In simulations it is about 1%."""
+_LEVEL_FOR_LOSSES = 0.025
 
 
-def looks_random(
-    scorers: Sequence[Array], rated: NDArray[np.bool_], units: NDArray[np.int64] | None = None
-) -> bool:
+def looks_random(scorers: Sequence[Array], rated: Flags) -> bool:
     """Whether the rated topics' scores, and the gaps between systems there, are like the rest's.
 
-    Each scorer is a matrix of systems × topics. Each system's scores, and its gap to the systems'
-    mean, part the topics at the median and in either tail. Fisher's exact test asks whether the
-    rated topics hold their share of each part, with Bonferroni's correction.
-    Of the topics that have one number in `units`, a rated one and an unrated one stand for all.
+    Each system's scores, and its gap to the systems' mean, part the topics at the median and in
+    either tail. Bonferroni's correction is for the number of those parts.
     """
-    if units is not None:
-        _, firsts = np.unique(2 * units + rated, return_index=True)
-        scorers = [scores[:, firsts] for scores in scorers]
-        rated = rated[firsts]
     if not len(scorers) or rated.all() or not rated.any():
         return True
     traits = np.vstack([part for s in scorers for part in (s, s - s.mean(axis=0))]).round(12)
@@ -34,29 +32,48 @@ def looks_random(
     parts = _distinct(np.vstack([*(traits < cuts), *(traits > cuts)]))
     if not len(parts):
         return True
-    p = _fisher(parts[:, rated].sum(axis=1), parts.sum(axis=1), int(rated.sum()), len(rated))
+    p = 2 * np.minimum(*_tails(parts, rated))
     return bool(p.min() * len(parts) > _LEVEL)
 
 
-def _distinct(parts: NDArray[np.bool_]) -> NDArray[np.bool_]:
+def hides_losses(scorers: Sequence[Array], rated: Flags) -> bool:
+    """Whether a scorer finds the first of two systems worse more often than better, and the rated
+    topics hold too few of those losses.
+
+    This is the one way of picking that turns a failure into a pass, so it gets a test of its own.
+    """
+    losses = [a < b for a, b in scorers if (a < b).sum() > (a > b).sum()]
+    if not losses or rated.all() or not rated.any():
+        return False
+    at_most, _ = _tails(np.array(losses), rated)
+    return bool(at_most.min() * len(scorers) < _LEVEL_FOR_LOSSES)
+
+
+def drawn(rated: Flags, units: NDArray[np.int64]) -> NDArray[np.int64]:
+    """The topics that stand for what was drawn: one of each unit, if whole units were rated."""
+    _, firsts, places = np.unique(units, return_index=True, return_inverse=True)
+    return firsts if (rated == rated[firsts][places]).all() else np.arange(len(rated))
+
+
+def _distinct(parts: Flags) -> Flags:
     """Each way to part the topics once. A part and its complement are one way."""
     without_first = parts ^ parts[:, :1]
     by_bits = {np.packbits(part).tobytes(): part for part in without_first if part.any()}
     return np.array(list(by_bits.values()))
 
 
-def _fisher(seen: np.ndarray, sizes: np.ndarray, sample: int, total: int) -> Array:
-    """Two-sided p for each part: a sample of all topics held `seen` of the part's `sizes`."""
+def _tails(parts: Flags, rated: Flags) -> tuple[Array, Array]:
+    """For each part, the chances that a random sample holds so little of it, and so much."""
     from scipy.special import gammaln
 
     def log_choices(of: np.ndarray | int, taken: np.ndarray | int) -> Array:
         # Where more are taken than there are, gammaln is infinite, and the chance 0.
         return np.asarray(gammaln(of + 1) - gammaln(taken + 1) - gammaln(of - taken + 1))
 
+    sample, total = int(rated.sum()), len(rated)
+    sizes = parts.sum(axis=1, keepdims=True)
+    seen = parts[:, rated].sum(axis=1, keepdims=True)
     counts = np.arange(sample + 1)
-    inside = log_choices(sizes[:, None], counts)
-    outside = log_choices(total - sizes[:, None], sample - counts)
-    chances = np.exp(inside + outside - log_choices(total, sample))
-    at_most = chances.sum(axis=1, where=counts <= seen[:, None])
-    at_least = chances.sum(axis=1, where=counts >= seen[:, None])
-    return np.asarray(2 * np.minimum(at_most, at_least))
+    ways = log_choices(sizes, counts) + log_choices(total - sizes, sample - counts)
+    chances = np.exp(ways - log_choices(total, sample))
+    return chances.sum(axis=1, where=counts <= seen), chances.sum(axis=1, where=counts >= seen)

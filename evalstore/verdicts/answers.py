@@ -12,6 +12,7 @@ from evalstore.boards.requests import Asked
 from evalstore.boards.systems import traces
 from evalstore.jobs.job import Job, Outcome, attempt
 from evalstore.jobs.runner import Runner
+from evalstore.jobs.workers import one_core
 from evalstore.notes import Note, Notes, as_stored, joined
 from evalstore.store import tables
 from evalstore.store.reader import Reader
@@ -60,7 +61,8 @@ def renew(runner: Runner, dataset: str) -> None:
         own = [ranking for ranking in every_ranking if ranking.key.board == job.name]
         if any(ranking.outdated and ranking.is_headline for ranking in own):
             continue
-        tried = attempt(partial(_answered, runner, dataset, job.name, every_ranking))
+        with one_core():
+            tried = attempt(partial(_answered, runner, dataset, job.name, every_ranking))
         if tried.value is not None or tried.note:
             runner.finish(job, Outcome.of(tried))
     runner.store()
@@ -103,7 +105,7 @@ def _row(
 ) -> dict[str, Any]:
     board = question.board
     with runner.reading(board.dataset) as session:
-        rule = Rule(question, rivalry.pairs, Savings(session, question, rivalry.pairs))
+        rule = Rule(question, rivalry, Savings(session, question, rivalry))
         kept = margins.by_ranking(session, board, margins.kept(session), list(question.everything))
     if question.criterion:
         finding, notes = _of_scorers(question, rule, kept)

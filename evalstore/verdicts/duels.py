@@ -1,7 +1,7 @@
 """One entrant against each of its rivals, on all that a question rests on."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ from evalstore.stats import gate
 from evalstore.stats.gate import GateVerdict
 from evalstore.stats.student import ALPHA
 from evalstore.store.results import Key
-from evalstore.verdicts.checks import Margins, checked, ranking_of
+from evalstore.verdicts.checks import Check, Margins, checked, ranking_of
 
 
 class Duel(NamedTuple):
@@ -49,14 +49,16 @@ class Duel(NamedTuple):
 class Duels:
     entrant: str
     by_rival: dict[str, list[Pair]]
+    """The pairs of the whole dataset."""
+    in_slices: Callable[[Key, str], list[Pair]]
+    """Gives the pairs in the slices of a place, against a rival. They are seldom needed."""
 
     def on(self, ranking: Key) -> list[Duel]:
-        """The duels in one ranking of the whole dataset."""
         return [duel for duel in self.wholes() if duel.pair.key.of("") == ranking]
 
     def wholes(self) -> Iterator[Duel]:
         for rival, pairs in self.by_rival.items():
-            yield from (Duel(rival, pair) for pair in pairs if not pair.key.sliced_by)
+            yield from (Duel(rival, pair) for pair in pairs)
 
     def riskiest(self, ranking: Key) -> tuple[Duel, float]:
         """The rival that could be furthest ahead, and how far. The bounds hold for all at once."""
@@ -71,18 +73,22 @@ class Duels:
         On any other it must not be behind or blocked, nor fail in a slice.
         """
         for rival, pairs in self.by_rival.items():
-            gated = [pair for pair in pairs if ranking_of(pair.key) in margins]
-            for check in checked(gated, margins):
+            for check in _checked(pairs, margins):
                 duel = Duel(rival, check.pair)
-                is_whole = not check.pair.key.sliced_by
-                if check.is_in_the_way or (is_whole and not duel.passes(check.margin, level)):
+                if ranking_of(check.pair.key) in margins:
+                    if not duel.passes(check.margin, level):
+                        return duel
+                elif check.verdict != GateVerdict.PASS and (duel.is_behind or duel.is_blocked):
                     return duel
-            no_drops = {ranking_of(pair.key): 0.0 for pair in pairs}
-            for check in checked(pairs, no_drops | dict(margins)):
-                duel = Duel(rival, check.pair)
-                if check.verdict == GateVerdict.FAIL:
-                    return duel
-                is_open = check.verdict == GateVerdict.UNDECIDED and not check.pair.key.sliced_by
-                if is_open and (duel.is_behind or duel.is_blocked):
-                    return duel
+        for rival, pairs in self.by_rival.items():
+            sliced = [part for pair in pairs for part in self.in_slices(pair.key, rival)]
+            for check in _checked(sliced, margins):
+                is_gated = ranking_of(check.pair.key) in margins
+                if check.verdict == GateVerdict.FAIL or (is_gated and check.is_in_the_way):
+                    return Duel(rival, check.pair)
         return None
+
+
+def _checked(pairs: list[Pair], margins: Margins) -> list[Check]:
+    """The gate's checks, where a ranking without a margin has one of 0."""
+    return checked(pairs, {ranking_of(pair.key): 0.0 for pair in pairs} | dict(margins))

@@ -7,15 +7,14 @@ close   Nobody is ahead of all. It names the best guess, and how far behind that
 none    Something blocks a verdict.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from statistics import fmean
 
 from evalstore.boards.evidence import Pair
+from evalstore.boards.pairs import Rivalry
 from evalstore.notes import Note, Notes, joined
 from evalstore.stats.student import ALPHA
-from evalstore.store.results import Key
 from evalstore.verdicts.checks import Margins, ranking_of
 from evalstore.verdicts.duels import Duel, Duels
 from evalstore.verdicts.finding import CLOSE, LEADS, NONE, TAKE, Finding
@@ -25,15 +24,14 @@ from evalstore.verdicts.savings import Saving, Savings
 
 _MOST_TIMES_MORE = 50
 """A lead that would take so many times the items to show is as good as none."""
-Pairs = Callable[[list[Key], str], list[Pair]]
-"""Gives the strict pairs of an entrant's places against a rival, as `Rivalry.pairs` does."""
 
 
 class Rule:
-    def __init__(self, question: Question, pairs: Pairs, savings: Savings) -> None:
+    def __init__(self, question: Question, rivalry: Rivalry, savings: Savings) -> None:
         self._question = question
         self._savings = savings
-        self._pairs = cache(lambda key, rival: pairs([key], rival))
+        self._pairs = cache(lambda key, rival: rivalry.pairs([key], rival))
+        self._in_slices = cache(lambda key, rival: rivalry.pairs(rivalry.slices(key), rival))
         self._contested = [r for r in question.rankings if not self._unranked(r)]
         self._main = [r for r in question.main if r in self._contested]
 
@@ -64,7 +62,11 @@ class Rule:
 
     def _of_a_leader(self, margins: Margins) -> Finding | None:
         for ranking in self._contested:
-            duels = self._duels(self._order([ranking])[0], margins)
+            leader, second, *_ = self._order([ranking])
+            # Most leads end at the runner-up, which spares the other duels.
+            if not self._is_ahead(self._duels(leader, margins, [second]), ranking):
+                continue
+            duels = self._duels(leader, margins)
             if self._is_ahead(duels, ranking) and not duels.obstacle({ranking.key: 0.0, **margins}):
                 verdict = TAKE if self._question.is_direct else LEADS
                 return replace(self._with_risk(verdict, ranking, duels), is_ahead=True)
@@ -115,7 +117,7 @@ class Rule:
         order = self._order([ranking])
         if len(order) < 2:
             return finding
-        pair, *_ = self._pairs(ranking.key.of(order[0]), order[1])
+        (pair,) = self._pairs(ranking.key.of(order[0]), order[1])
         return replace(finding, entrant=order[0], duel=Duel(order[1], pair))
 
     def _is_ahead(self, duels: Duels, ranking: Ranking) -> bool:
@@ -153,7 +155,7 @@ class Rule:
                 applies = entrant in rows and rival in rows
                 if applies and (key in margins or rows[rival]["value"] is not None):
                     by_rival[rival] += self._pairs(key.of(entrant), rival)
-        return Duels(entrant, by_rival)
+        return Duels(entrant, by_rival, self._in_slices)
 
     def _unranked(self, ranking: Ranking) -> list[str]:
         """Keyword search has no vectors, so it is missed only where it is measured."""

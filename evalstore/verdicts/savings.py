@@ -1,12 +1,10 @@
 """Which entrants are shown to cost less than the best of their rivals."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from evalstore.boards.evidence import Pair
+from evalstore.boards.pairs import Rivalry
 from evalstore.stats.student import ALPHA
-from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.verdicts.duels import Duel
 from evalstore.verdicts.questions import Question
@@ -26,10 +24,8 @@ class Saving:
 class Savings:
     """A vector set's size is known. A system's costs are tested in pairs, like any ranking."""
 
-    def __init__(
-        self, session: Session, question: Question, pairs: Callable[[list[Key], str], list[Pair]]
-    ) -> None:
-        self._pairs = pairs
+    def __init__(self, session: Session, question: Question, rivalry: Rivalry) -> None:
+        self._rivalry = rivalry
         self._costs = [r for r in question.everything.values() if question.board.is_cost(r.key)]
         self._sizes: dict[str, int] = {}
         if question.board.name == "vectors":
@@ -54,8 +50,7 @@ class Savings:
             own, other = self._sizes[entrant], self._sizes[rival]
             return Saving(entrant, rival, "bytes", own, other) if own < other else None
         keys = [cost.key.of(entrant) for cost in self._costs]
-        pairs = self._pairs(keys, rival) if keys else []
-        duels = [Duel(rival, pair) for pair in pairs if not pair.key.sliced_by]
+        duels = [Duel(rival, pair) for pair in self._rivalry.pairs(keys, rival)]
         known = [duel for duel in duels if duel.pair.versus.b.value is not None]
         if any(duel.is_behind or duel.is_blocked for duel in known):
             return None

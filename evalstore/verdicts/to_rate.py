@@ -60,9 +60,12 @@ def summaries(
         return None
 
     words = ["judge", "preferences" if are_choices else "summaries"]
-    if criterion:
-        words += ["--criteria", listed(criterion)]
     codes = {note.code for note in finding.why}
+    # Any of the criteria may come to give the lead.
+    others = [r.criterion for r in question.rankings if r.by_people and r.kind != "preferred:"]
+    if criterion:
+        criteria = [criterion] if codes or are_choices else dict.fromkeys([*others, criterion])
+        words += ["--criteria", listed(*criteria)]
     if codes & _UNLINKED and not are_choices:
         raters = session.value(_MOST_RATERS, criterion=criterion) or 0
         return Remedy.of("settle", *words, "--overlap", raters + 1)
@@ -73,7 +76,8 @@ def summaries(
     # Picked topics are outweighed only by many more that are drawn at random.
     more = max(4 * begun, _USUAL_MORE) if "not_random" in codes else finding.more or _USUAL_MORE
     limit = min(begun + max(more, _FEWEST_MORE), topics, _MOST_ITEMS)
-    return Remedy.of("settle", *words, *_contenders(question, finding, level), "--limit", limit)
+    lead_in = "narrow" if finding.verdict == CLOSE and finding.more is None else "settle"
+    return Remedy.of(lead_in, *words, *_contenders(question, finding, level), "--limit", limit)
 
 
 def _contenders(question: Question, finding: Finding, level: float) -> list[str]:

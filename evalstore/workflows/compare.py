@@ -33,7 +33,7 @@ def compare(runner: Runner, asked: Asked) -> pa.Table:
         keys = _rankings(places, asked)
         asked = replace(asked, by=places.columns(keys))
     board = places.board
-    all_pairs = Rivalry(runner, board, asked, keys).pairs(keys, asked.names[1])
+    all_pairs = Rivalry(runner, board, asked, keys).with_slices(keys, asked.names[1])
     all_pairs = board.with_asides(runner, asked, all_pairs)
     rows = []
     for _, group in groupby(all_pairs, key=lambda pair: pair.key._replace(slice="")):

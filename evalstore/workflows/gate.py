@@ -57,7 +57,7 @@ def gate(runner: Runner, asked: Asked, options: GateOptions) -> Decision[pa.Tabl
     asked = replace(asked, by=by, strict=True)
     tests: list[Check | Bar] = []
     if keys:
-        pairs = Rivalry(runner, board, asked, keys).pairs(keys, asked.names[1])
+        pairs = Rivalry(runner, board, asked, keys).with_slices(keys, asked.names[1])
         for pair in pairs:
             _refuse_unusable(pair, drops[ranking_of(pair.key)])
         tests += checked(pairs, drops)
@@ -81,36 +81,35 @@ def _check_options(asked: Asked, options: GateOptions) -> None:
 def _drops(
     session: Session, places: Places, asked: Asked, options: GateOptions
 ) -> dict[Key, float]:
-    """The margin of each ranking to test: those that are named or kept, else the direct ones."""
+    """The margin of each ranking to test. Empty if there is no direct evidence to rest on."""
     board = places.board
     for name in options.margins:
-        places.named(name)
+        places.named(name)  # It refuses a name that these entrants have no ranking of.
     named = margins.by_ranking(session, board, options.margins, places.keys)
     kept = margins.by_ranking(session, board, margins.kept(session), places.keys)
-    if asked.metrics or asked.criteria:
-        rankings = list(map(ranking_of, places.by_options()))
-        in_own_unit = {}
-    else:
-        rankings = list(kept)
-        in_own_unit = {key: margin for key, margin in kept.items() if board.is_cost(key)}
-        has_quality = not all(map(board.is_cost, [*kept, *named]))
-        if not has_quality and (options.margin is not None or not (kept or named)):
-            rankings = [*map(ranking_of, places.deciding()), *kept]
-            if len(rankings) == len(kept):
-                return {}
+    is_narrowed = bool(asked.metrics or asked.criteria)
+    rankings = list(map(ranking_of, places.by_options())) if is_narrowed else list(kept)
+    rankings += named
 
-    drops = {}
-    for ranking in dict.fromkeys([*rankings, *named]):
-        # One margin for all is in the unit of quality, so a cost that is kept has its own.
-        choices = named.get(ranking), in_own_unit.get(ranking), options.margin, kept.get(ranking)
-        margin = next((choice for choice in choices if choice is not None), None)
-        if margin is None:
-            raise UsageError(
-                f"Give the drop that you can accept on {ranking.ranking}: --margin M, or once for "
-                f"all gates, evalstore score --margin {ranking.ranking}=M."
-            )
-        drops[ranking] = margin
-    return drops
+    # Margins on costs alone say nothing of quality, which one margin for all is meant for.
+    lacks_quality = options.margin is not None and all(map(board.is_cost, rankings))
+    if not rankings or (lacks_quality and not is_narrowed):
+        direct = places.deciding()
+        if not direct:
+            return {}
+        rankings = [*map(ranking_of, direct), *rankings]
+
+    drops = dict(kept)
+    if options.margin is not None:
+        in_own_unit = [] if is_narrowed else [key for key in kept if board.is_cost(key)]
+        drops |= {key: options.margin for key in rankings if key not in in_own_unit}
+    drops |= named
+    if lacking := [key.ranking for key in rankings if key not in drops]:
+        raise UsageError(
+            f"Give the drop that you can accept on {lacking[0]}: --margin M, or once for all "
+            f"gates, evalstore score --margin {lacking[0]}=M."
+        )
+    return {key: drops[key] for key in rankings}
 
 
 def _what_to_name(session: Session, board: Board, keys: list[Key]) -> str:

@@ -25,15 +25,23 @@ def test_a_sample_is_given_its_share_of_failures():
 
 
 def test_the_chance_of_a_sample_is_the_hypergeometric_one():
-    seen, sizes = np.array([0, 3, 12, 30]), np.array([60, 5, 150, 280])
-    sample = stats.hypergeom(300, sizes, 30)
-    expected = 2 * np.minimum(sample.cdf(seen), sample.sf(seen - 1))
-    assert picked._fisher(seen, sizes, 30, 300) == pytest.approx(expected)
+    rng = np.random.default_rng(0)
+    parts, rated = rng.random((4, 300)) < [[0.2], [0.01], [0.5], [0.95]], np.arange(300) < 30
+    sample, seen = stats.hypergeom(300, parts.sum(axis=1), 30), parts[:, rated].sum(axis=1)
+    np.testing.assert_allclose(picked._tails(parts, rated), [sample.cdf(seen), sample.sf(seen - 1)])
+
+
+def test_a_few_rows_that_leave_out_a_judges_losses_are_noticed():
+    gaps = np.tile([-1.0, 0, 0, 1, -1, 0, 0, 0], 15)
+    scores, rated = np.array([gaps, 0 * gaps]), (gaps >= 0) & (np.arange(120) < 18)
+    assert picked.hides_losses([scores], rated)
+    assert not picked.hides_losses([scores[::-1]], rated)
 
 
 def test_random_samples_are_seldom_taken_for_picked():
     rng, doubted = np.random.default_rng(0), 0
     for _ in range(400):
         scorers = [rng.normal(size=(2, 200)), 1.0 * (rng.random((2, 200)) < 0.95)]
-        doubted += not picked.looks_random(scorers, rng.permutation(200) < 40)
-    assert doubted <= 8
+        rated = rng.permutation(200) < 40
+        doubted += picked.hides_losses(scorers, rated) or not picked.looks_random(scorers, rated)
+    assert doubted <= 12

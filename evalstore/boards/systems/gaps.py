@@ -10,8 +10,8 @@ from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.systems.sources import Source
 from evalstore.boards.systems.traces import Traces
 from evalstore.notes import Note, Notes, joined
+from evalstore.stats import picked
 from evalstore.stats.observations import MAY_LACK, Observations, Preferences
-from evalstore.stats.picked import looks_random
 from evalstore.stats.unknown import missed_by_sample, with_unknown
 
 
@@ -227,8 +227,10 @@ def _partial_ratings(
         if lapsed + skipped > MAY_LACK * total:
             code = "ratings_lapsed" if lapsed >= skipped else "ratings_skipped"
             return (Note(code, name=outputs.names[system], some=lapsed + skipped, all=total),)
-    scorers = [scores[systems][:, topics] for scores in traces.witnesses]
-    complete = [s for s in scorers if np.isnan(s).sum() <= MAY_LACK * s.size]
-    if not looks_random(complete, rated[topics], outputs.units[topics]):
+    sample = np.flatnonzero(topics)[picked.drawn(rated[topics], outputs.units[topics])]
+    scorers = [scores[systems][:, sample] for scores in traces.witnesses]
+    complete = [scores for scores in scorers if np.isnan(scores).sum() <= MAY_LACK * scores.size]
+    hides_losses = len(systems) == 2 and picked.hides_losses(complete, rated[sample])
+    if hides_losses or not picked.looks_random(complete, rated[sample]):
         return (Note("not_random"),)
     return ()

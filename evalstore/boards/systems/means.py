@@ -29,8 +29,8 @@ class Means(Evidence):
     """Whether what the first of a pair lacks counts against it, as it does for a gate."""
     traces: Traces | None = None
     """For a strict test on people's ranking."""
-    _groups: dict[bytes | None, list[Group]] = field(default_factory=dict)
-    """By slice, so that many pairs share one fit."""
+    _fits: dict[bytes | None, tuple[Observations, list[Group]]] = field(default_factory=dict)
+    """The board's values and groups in each slice, so that many pairs share one fit."""
 
     @classmethod
     def of(cls, outputs: Outputs, source: Source) -> Self:
@@ -138,13 +138,13 @@ class Means(Evidence):
         return lacking.counted(pair) if rows is None else pair
 
     def _tested(self, observations: Observations, a: int, b: int, rows: Rows) -> Versus:
-        in_units = self.in_units(observations, rows)
-        if observations is not self.observations:
-            return versus(in_units, a, b, groups(in_units, self.outputs.guests))
         members = None if rows is None else rows.tobytes()
-        if members not in self._groups:
-            self._groups[members] = list(groups(in_units, self.outputs.guests))
-        return versus(in_units, a, b, self._groups[members])
+        fits = self._fits if observations is self.observations else {}
+        if members not in fits:
+            in_units = self.in_units(observations, rows)
+            fits[members] = in_units, list(groups(in_units, self.outputs.guests))
+        in_units, grouped = fits[members]
+        return versus(in_units, a, b, grouped)
 
     @cached_property
     def _has_values(self) -> np.ndarray:
