@@ -76,7 +76,7 @@ def numbers_by_name(given: Any, option: str) -> dict[str, float]:
         except ValueError:
             number = math.nan
         if not math.isfinite(number):
-            raise UsageError(f'{option}: "{text}" is not a number. Write it like NAME=0.05.')
+            raise UsageError(f'{option}: "{text}" is not a number. Write 5% of a rate as 0.05.')
         if numbers.setdefault(str(name).strip(), number) != number:
             raise UsageError(
                 f"{option} has two values for {name or 'all rankings'}. Write decimals as 0.05."

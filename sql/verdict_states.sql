@@ -1,4 +1,4 @@
--- Internal. One row for each question: its stored answer if that stands, and else one that says to run score. A command still lacks --dataset.
+-- Internal. One row for each question: its stored answer if that stands, and else one that says to run score. --dataset belongs between a command and its operands.
 create view verdict_states as
 with asked as (
     select dataset, board, bool_or(awaited) as waits
@@ -21,6 +21,7 @@ select
     coalesce(notes, note('awaits_score')) as notes,
     cautions,
     case when verdict is null then note('settle') else lead_in end as lead_in,
-    case when verdict is null then 'evalstore score' else command end as command
+    case when verdict is null then 'evalstore score' else command end as command,
+    coalesce(operands, '') as operands
 from asked
 left join standing using (dataset, board);

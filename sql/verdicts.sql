@@ -13,6 +13,6 @@ with quoted as (
 select
     dataset, board, criterion, verdict, entrant, evidence, ranking, at_risk,
     worded(list_concat(notes, cautions, lead_in))
-        || coalesce(command || ' --dataset ' || for_a_shell, '') as note
+        || coalesce(command || ' --dataset ' || for_a_shell || operands, '') as note
 from quoted
 order by dataset, list_position(['vectors', 'systems', 'scorers'], board), criterion;

@@ -108,9 +108,9 @@ class Places:
 
     def _outdated(self) -> EvalstoreError:
         names = " and ".join(f'"{name}"' for name in self._asked.names)
-        have = "have" if self._asked.names[1:] else "has"
         return EvalstoreError(
-            f"{names} {have} no such results that are up to date. Run evalstore score."
+            f"The results of {names} are missing, or their data has changed since the last score. "
+            "Run evalstore score."
         )
 
 

@@ -34,10 +34,10 @@ def item_lines(row: Row, names: Sequence[str]) -> Iterator[str]:
     labelled = [("about", row["about"])]
     is_one_text = row["a_text"] == row["b_text"] and len(sides) > 1
     if is_one_text:
-        labelled.append(("both", row["a_text"]))
+        labelled.append(("text", row["a_text"]))
     for side, name in sides:
         if not is_one_text:
-            labelled.append((f"by {name}", row[f"{side}_text"]))
+            labelled.append((f"from {name}", row[f"{side}_text"]))
         labelled.append((f"reason for {name}", row[f"{side}_explanation"]))
     for label, text in labelled:
         if text is not None:

@@ -141,9 +141,15 @@ def compare(
 
 
 def _print_items(rows: list[dict[str, Any]], names: tuple[str, str]) -> None:
-    for ranking, of_ranking in groupby(rows, itemgetter("metric", "within")):
-        say(f"On {':'.join(filter(None, ranking))}, {names[0]} against {names[1]}:")
-        for row in of_ranking:
+    for ranking, group in groupby(rows, itemgetter("metric", "within")):
+        items = list(group)
+        losses = [row["loss"] for row in items if row["loss"] is not None]
+        lost, won = sum(loss > 0 for loss in losses), sum(loss < 0 for loss in losses)
+        say(
+            f"On {':'.join(filter(None, ranking))}, {names[0]} loses {lost:,} items to {names[1]}, "
+            f"wins {won:,} and ties {len(losses) - lost - won:,}:"
+        )
+        for row in items:
             say("\n".join(item_lines(row, names)))
         say("")
 

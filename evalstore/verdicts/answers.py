@@ -13,6 +13,7 @@ from evalstore.boards.systems import traces
 from evalstore.jobs.job import Job, Outcome, attempt
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import one_core
+from evalstore.makers.scorers.catalogue import BASELINE
 from evalstore.notes import Note, Notes, as_stored, joined
 from evalstore.store import tables
 from evalstore.store.reader import Reader
@@ -129,6 +130,7 @@ def _row(
         "cautions": as_stored(sentences.cautions(question, finding)),
         "lead_in": as_stored(joined(remedy and remedy.lead_in)),
         "command": remedy and remedy.command,
+        "operands": remedy and remedy.operands,
     }
 
 
@@ -143,10 +145,14 @@ def _of_scorers(question: Question, rule: Rule, kept: Margins) -> tuple[Finding,
     scorer = finding.entrant or ranking.leader
     use = uses.of(scorer, question.everything.values())
     if unfit := uses.unfit(scorer, ranking, use):
-        finding = Finding(NONE, ranking, scorer, finding.duel, why=(unfit,))
+        duels = finding.duels.on(ranking.key) if finding.duels else []
+        of_length = next((duel for duel in duels if duel.rival == BASELINE), finding.duel)
+        finding = Finding(NONE, ranking, scorer, of_length, why=(unfit,))
     if finding.verdict == NONE:
         return finding, joined(sentences.why(finding), use and use.note)
-    return finding, joined(use and use.note, sentences.risks(question, finding, kept))
+    return finding, joined(
+        use and use.note, use and use.cut_off, sentences.risks(question, finding, kept)
+    )
 
 
 def _checks(question: Question, finding: Finding, of_scorers: list[Ranking]) -> Note | None:

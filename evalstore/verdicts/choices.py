@@ -66,7 +66,7 @@ def _choice(
     if row.board == "vectors" and row.evidence:
         leaks = Leaks.read(session, audited)
         cautions += leaks.cautions(session, row.entrant, on_categories=row.evidence == "proxy")
-    command = row.command and " ".join([row.command, *map(shlex.quote, options)])
+    command = row.command and " ".join([row.command, *map(shlex.quote, options)]) + row.operands
     question = (
         Note("which_metric_on", on=row.criterion) if row.criterion else Note(_QUESTIONS[row.board])
     )

@@ -3,6 +3,7 @@
 import csv
 import io
 import shlex
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from evalstore.notes import Note
@@ -11,11 +12,17 @@ from evalstore.notes import Note
 class Remedy(NamedTuple):
     lead_in: Note
     command: str
-    """It lacks only --dataset and --db."""
+    operands: str = ""
+    """What must come after all options. --dataset and --db go before it."""
 
     @classmethod
-    def of(cls, code: str, *words: object) -> "Remedy":
-        return cls(Note(code), shlex.join(["evalstore", *map(str, words)]))
+    def of(cls, code: str, *words: object, names: Sequence[str] = ()) -> "Remedy":
+        """`names` are the verb's arguments. One that looks like an option goes after `--`."""
+        verb, *options = map(str, words)
+        if any(name.startswith("-") for name in names):
+            operands = " " + shlex.join(["--", *names])
+            return cls(Note(code), shlex.join(["evalstore", verb, *options]), operands)
+        return cls(Note(code), shlex.join(["evalstore", verb, *names, *options]))
 
 
 def listed(*names: str) -> str:

@@ -28,7 +28,10 @@ _CLAIMS = {
     FAIL: "is worse than",
     UNDECIDED: "may or may not be worse than",
 }
-_BAR_CLAIMS = {PASS: "is", FAIL: "is not", UNDECIDED: "may or may not be"}
+_BAR_CLAIMS = {
+    "at_least": {PASS: "is at least", FAIL: "is under", UNDECIDED: "may or may not be under"},
+    "at_most": {PASS: "is at most", FAIL: "is over", UNDECIDED: "may or may not be over"},
+}
 _MOST_NAMED = 5
 _SCHEMA = pa.schema(
     dict.fromkeys(("metric", "within", "sliced_by", "slice"), pa.string())
@@ -83,7 +86,11 @@ def deciding(tests: Sequence[Check | Bar]) -> tuple[GateVerdict, list[Check | Ba
 
 
 def decision(
-    board: Board, names: Sequence[str], tests: Sequence[Check | Bar], items: pa.Table
+    board: Board,
+    names: Sequence[str],
+    tests: Sequence[Check | Bar],
+    items: pa.Table,
+    untested: Sequence[str],
 ) -> Decision[pa.Table]:
     verdict, telling = deciding(tests)
     rows = [_row(board, test) for test in tests]
@@ -93,6 +100,8 @@ def decision(
         message += f" So for {len(telling) - _MOST_NAMED:,} more."
     if verdict != FAIL:
         message += _undecided_slices(rows)
+    if untested:
+        message += f" Not tested, for lack of a margin: {', '.join(untested)}."
     return _decision(verdict, message, names, rows, items)
 
 
@@ -165,10 +174,9 @@ def _claims(verdict: GateVerdict, rows: list[Row], baseline: str) -> str:
         by_margin.append(f"by more than {margin:g} on {' and '.join(map(_reason, alike))}")
     claims = [f"{_CLAIMS[verdict]} {baseline} {' and '.join(by_margin)}"] if by_margin else []
     for row in rows:
-        for bound in ("at_least", "at_most"):
+        for bound, words in _BAR_CLAIMS.items():
             if row[bound] is not None:
-                words = bound.replace("_", " ")
-                claims.append(f"{_BAR_CLAIMS[verdict]} {words} {row[bound]:g} on {_reason(row)}")
+                claims.append(f"{words[verdict]} {row[bound]:g} on {_reason(row)}")
     return ", and ".join(claims)
 
 

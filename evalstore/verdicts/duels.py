@@ -66,6 +66,16 @@ class Duels:
         risks = [duel.risk(ALPHA / len(duels)) for duel in duels]
         return duels[risks.index(max(risks))], max(risks)
 
+    def risks(self) -> dict[Key, float]:
+        """That bound in each ranking."""
+        rankings = dict.fromkeys(duel.pair.key.of("") for duel in self.wholes())
+        return {ranking: self.riskiest(ranking)[1] for ranking in rankings}
+
+    def risks_little(self, share: float) -> bool:
+        """Whether each risk is at most that share of the rival's value."""
+        riskiest = map(self.riskiest, self.risks())
+        return all(risk <= share * abs(duel.pair.versus.b.value or 0) for duel, risk in riskiest)
+
     def obstacle(self, margins: Margins, level: float = ALPHA) -> Duel | None:
         """What keeps the entrant from being taken, if anything does.
 

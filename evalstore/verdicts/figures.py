@@ -29,7 +29,7 @@ def both(a: float, b: float, *, is_share: bool) -> tuple[str, str]:
 
 def rounded_up(value: float) -> float:
     """To two digits. A risk is never understated, and so a margin of that size is enough."""
-    if value <= 0:
-        return 0.0
+    if not 0 < value < math.inf:
+        return max(value, 0.0)
     decimals = 1 - math.floor(math.log10(value))
     return float(round(math.floor(value * 10**decimals + 1) / 10**decimals, decimals))

@@ -28,7 +28,9 @@ class Finding:
     is_ahead: bool = False
     """Whether it is ahead of every rival on some ranking."""
     saving: Saving | None = None
-    """An entrant that costs less. If that is `entrant` itself, it may be why it is taken."""
+    """An entrant that costs less: why `entrant` is taken, or else one that lacks only margins."""
+    savers_duels: Duels | None = None
+    """The duels of the latter."""
     more: int | None = None
     """For a close verdict, about how many more items would decide it."""
 

@@ -25,7 +25,7 @@ class Question:
     rankings: list[Ranking]
     """Those that could give the lead."""
     main: list[Ranking]
-    """Those of them that name the best guess. Every entrant needs a value on one."""
+    """Those of them that weigh most. Every entrant needs a rank on one."""
     entrants: list[str]
     everything: dict[Key, Ranking]
     """All the board's rankings that bear on it, such as costs."""
@@ -41,7 +41,7 @@ def on_board(session: Session, board: Board, rankings: list[Ranking]) -> Iterato
 def _which_vectors(
     session: Session, board: Board, by_key: dict[Key, Ranking]
 ) -> Iterator[Question]:
-    """The ranking that is nearest to real use names the best guess."""
+    """The ranking that is nearest to real use weighs most."""
     direct = [by_key[key] for key in board.deciding(session, list(by_key))]
     proxies = [r for name in PROXY_HEADLINES for r in by_key.values() if r.key.metric == name]
     # Titles cannot be searched by an imported set, which must not be blamed for that.

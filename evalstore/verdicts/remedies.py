@@ -2,14 +2,14 @@
 
 from evalstore.store import catalog, entrants, tables
 from evalstore.store.session import Session
+from evalstore.summaries import rubrics
 from evalstore.verdicts import figures, margins, to_rate
+from evalstore.verdicts.checks import Margins
 from evalstore.verdicts.commands import Remedy, listed
+from evalstore.verdicts.duels import Duels
 from evalstore.verdicts.finding import CLOSE, TAKE, Finding
 from evalstore.verdicts.questions import Question
-from evalstore.verdicts.rule import Rule
-
-_SMALL_MARGIN = 0.1
-"""For the sake of a saving, a margin is suggested only up to this share of the value."""
+from evalstore.verdicts.rule import SMALL_RISK, Rule
 
 
 class Remedies:
@@ -42,7 +42,7 @@ class Remedies:
         if not catalog.settings(self._session)["resamples"]:
             return Remedy.of("settle", "score", "--resamples", 1000)
         if "maybe_shuffled" in self._codes:
-            return Remedy.of("ingest_or_remove", "remove", "vector-set", name)
+            return Remedy.of("ingest_or_remove", "remove", names=["vector-set", str(name)])
         state = finding.ranking.by_entrant.get(name or "", {}).get("state")
         if state in ("absent", "pending", "outdated"):
             return Remedy.of("settle", "score", "--remote")
@@ -70,8 +70,8 @@ class Remedies:
     def _accept_a_trade_off(self) -> Remedy | None:
         """The best guess is ahead on one ranking and behind on another. Only the team can weigh."""
         finding = self._finding
-        if finding.is_ahead and finding.is_behind and finding.at_risk:
-            return self._with_margin(finding.at_risk)
+        if finding.is_ahead and finding.is_behind and finding.duels:
+            return self._with_margins(finding.duels)
         return None
 
     def _try_a_judge(self) -> Remedy | None:
@@ -80,7 +80,8 @@ class Remedies:
             return None
         criterion = self._question.criterion
         has = catalog.contents(self._session)
-        can_grade = has.texts and has.sources and criterion in catalog.criteria(self._session)
+        question = self._session.first("criteria", "question", criterion=criterion)
+        can_grade = has.texts and has.sources and (question or rubrics.built_in_name(criterion))
         if can_grade and not self._session.first(tables.graders, criterion=criterion):
             return Remedy.of("price_a_judge", "grade", criterion, "--model", "gpt-4o", "--dry-run")
         return self._compared("see_differences", "--items")
@@ -92,11 +93,8 @@ class Remedies:
 
     def _accept_a_saving(self) -> Remedy | None:
         """A cheaper entrant is nearly as good, and lacks only a margin."""
-        saving, duel = self._finding.saving, self._finding.duel
-        if saving is None or saving.risk is None or duel is None:
-            return None
-        is_small = saving.risk <= _SMALL_MARGIN * abs(duel.pair.versus.a.value or 0)
-        return self._with_margin(saving.risk) if is_small else None
+        duels = self._finding.savers_duels
+        return self._with_margins(duels) if duels and duels.risks_little(SMALL_RISK) else None
 
     def _ask_for_choices(self) -> Remedy | None:
         """All is rated. Side by side, people notice differences that a scale hides."""
@@ -105,7 +103,10 @@ class Remedies:
             return None
         if catalog.preferred(self._session) or not catalog.contents(self._session).texts:
             return None
-        return Remedy.of("ask_for_choices", "judge", "preferences")
+        # A choice is always of the better summary, which a fault's name would muddle.
+        ranking = finding.ranking
+        criteria = [] if ranking.lower_is_better else ["--criteria", listed(ranking.criterion)]
+        return Remedy.of("ask_for_choices", "judge", "preferences", *criteria)
 
     def _read_the_items(self) -> Remedy | None:
         # A correlation over pairs of articles is no mean of items.
@@ -113,21 +114,26 @@ class Remedies:
             return None
         return self._compared("see_items", "--items")
 
-    def _with_margin(self, risk: float) -> Remedy | None:
-        """The command that keeps a margin of that size, if something would then be taken."""
+    def _with_margins(self, duels: Duels) -> Remedy | None:
+        """The command that keeps a margin for all that an entrant risks, if it is then taken."""
         question = self._question
-        ranking = self._finding.ranking
-        margin = figures.rounded_up(risk)
-        if margin >= 1 and all(0 <= row["value"] <= 1 for row in ranking.ranked.values()):
-            return None
-        named = margins.kept(self._session) | {ranking.key.ranking: margin}
-        resolved = margins.by_ranking(
-            self._session, question.board, named, list(question.everything)
-        )
-        if self._rule.finding(resolved).verdict != TAKE:
+        named = margins.kept(self._session)
+        for key, risk in duels.risks().items():
+            ranking = question.everything[key]
+            margin = figures.rounded_up(risk)
+            if margin >= 1 and all(0 <= row["value"] <= 1 for row in ranking.ranked.values()):
+                return None
+            users = [name for name in named if key in self._resolved({name: 0})]
+            name = key.ranking if key.ranking in users or not users else users[0]
+            named[name] = max(margin, named.get(name, 0))
+        if self._rule.finding(self._resolved(named)).verdict != TAKE:
             return None
         given = listed(*(f"{name}={value:g}" for name, value in named.items()))
         return Remedy.of("accept_margin", "score", "--margin", given)
+
+    def _resolved(self, named: margins.Named) -> Margins:
+        question = self._question
+        return margins.by_ranking(self._session, question.board, named, list(question.everything))
 
     def _compared(self, code: str, *options: str) -> Remedy | None:
         """`compare` of the entrant and its closest rival, on the finding's ranking."""
@@ -135,7 +141,8 @@ class Remedies:
         if duel is None:
             return None
         key = duel.pair.key
-        words = ["compare", key.entrant, duel.rival, "--metric", listed(key.ranking)]
-        if len(self._session.counts("entrants", "board", name=[key.entrant, duel.rival])) > 1:
+        names = [key.entrant, duel.rival]
+        words = ["compare", "--metric", listed(key.ranking)]
+        if len(self._session.counts("entrants", "board", name=names)) > 1:
             words += ["--board", key.board]
-        return Remedy.of(code, *words, *options)
+        return Remedy.of(code, *words, *options, names=names)

@@ -22,6 +22,8 @@ from evalstore.verdicts.questions import Question
 from evalstore.verdicts.rankings import Ranking
 from evalstore.verdicts.savings import Saving, Savings
 
+SMALL_RISK = 0.1
+"""A loss of up to this share of a value may be worth a saving."""
 _MOST_TIMES_MORE = 50
 """A lead that would take so many times the items to show is as good as none."""
 
@@ -32,7 +34,8 @@ class Rule:
         self._savings = savings
         self._pairs = cache(lambda key, rival: rivalry.pairs([key], rival))
         self._in_slices = cache(lambda key, rival: rivalry.pairs(rivalry.slices(key), rival))
-        self._contested = [r for r in question.rankings if not self._unranked(r)]
+        with_everyone = [r for r in question.rankings if not self._unranked(r)]
+        self._contested = [r for r in with_everyone if len(r.ranked) > 1 or r in question.main]
         self._main = [r for r in question.main if r in self._contested]
 
     @property
@@ -44,7 +47,7 @@ class Rule:
     def finding(self, margins: Margins) -> Finding:
         if not self._main:
             return self._without_common_ground()
-        order = self._order(self._main)
+        order = self._order(self._contested if self._question.is_direct else self._main)
         if len(order) == 1:
             return Finding(NONE, self._main[0], order[0], why=(Note("only_one", name=order[0]),))
         finding = self._of_a_leader(margins) or self._of_the_best_guess(order[0], margins)
@@ -53,12 +56,10 @@ class Rule:
         savings = self._savings.among(order)
         if cheaper := self._of_a_cheaper_one(savings, margins):
             return cheaper
-        if finding.verdict == TAKE:
-            savings = [saving for saving in savings if saving.entrant != finding.entrant]
-        if finding.verdict == NONE or not savings:
+        if finding.verdict == NONE or finding.is_behind:
             return finding
-        saving = min(savings, key=lambda saving: order.index(saving.entrant))
-        return replace(finding, saving=self._with_its_risk(saving, len(savings), finding.ranking))
+        others = [s for s in savings if finding.verdict != TAKE or s.entrant != finding.entrant]
+        return self._with_an_offer(finding, others, order, margins)
 
     def _of_a_leader(self, margins: Margins) -> Finding | None:
         for ranking in self._contested:
@@ -73,17 +74,35 @@ class Rule:
         return None
 
     def _of_a_cheaper_one(self, savings: list[Saving], margins: Margins) -> Finding | None:
-        """The cheapest that passes. Each is a chance to pass by luck, so they share the level."""
+        """The cheapest that passes. Each is a chance to pass by luck, so they share the level.
+
+        Nothing is given up for a price unasked, so a ranking without a margin has one of 0.
+        """
         with_margins = [ranking for ranking in self._contested if ranking.key in margins]
+        required = {ranking.key: 0.0 for ranking in self._question.rankings} | dict(margins)
         for saving in savings if with_margins else ():
             # Most fail against the leader, which spares the other duels.
             against_leader = self._duels(saving.entrant, margins, [saving.rival])
-            if against_leader.obstacle(margins, ALPHA / len(savings)):
+            if against_leader.obstacle(required, ALPHA / len(savings)):
                 continue
             duels = self._duels(saving.entrant, margins)
-            if not duels.obstacle(margins, ALPHA / len(savings)):
+            if not duels.obstacle(required, ALPHA / len(savings)):
                 return replace(self._with_risk(TAKE, with_margins[0], duels), saving=saving)
         return None
+
+    def _with_an_offer(
+        self, finding: Finding, savings: list[Saving], order: list[str], margins: Margins
+    ) -> Finding:
+        """Name the best of the cheaper entrants, unless it is shown to be much worse."""
+        if not savings:
+            return finding
+        saving = min(savings, key=lambda saving: order.index(saving.entrant))
+        duels = self._duels(saving.entrant, margins)
+        is_behind = any(duel.is_behind for duel in duels.wholes())
+        is_blocked = any(duel.is_blocked for duel in duels.wholes())
+        if is_blocked or (is_behind and not duels.risks_little(SMALL_RISK)):
+            return finding
+        return replace(finding, saving=saving, savers_duels=duels)
 
     def _of_the_best_guess(self, guess: str, margins: Margins) -> Finding:
         duels = self._duels(guess, margins)
@@ -121,13 +140,13 @@ class Rule:
         return replace(finding, entrant=order[0], duel=Duel(order[1], pair))
 
     def _is_ahead(self, duels: Duels, ranking: Ranking) -> bool:
-        return all(duel.passes(0, self.level) for duel in duels.on(ranking.key))
+        on_it = duels.on(ranking.key)
+        return bool(on_it) and all(duel.passes(0, self.level) for duel in on_it)
 
     def _more(self, duels: Duels) -> int | None:
         """How many more items would put it ahead of all on some ranking, if its leads are real."""
         needed = []
-        for ranking in self._contested:
-            on_it = duels.on(ranking.key)
+        for on_it in filter(None, (duels.on(ranking.key) for ranking in self._contested)):
             total = max(duel.items_to_lead(self.level) for duel in on_it)
             n = min(duel.pair.versus.a.n for duel in on_it)
             if total <= _MOST_TIMES_MORE * n:
@@ -137,11 +156,6 @@ class Rule:
     def _with_risk(self, verdict: str, ranking: Ranking, duels: Duels) -> Finding:
         duel, risk = duels.riskiest(ranking.key)
         return Finding(verdict, ranking, duels.entrant, duel, max(risk, 0.0), duels)
-
-    def _with_its_risk(self, saving: Saving, among: int, ranking: Ranking) -> Saving:
-        """With the least margin that would let it pass."""
-        duels = self._duels(saving.entrant, {}).on(ranking.key)
-        return replace(saving, risk=max((duel.risk(ALPHA / among) for duel in duels), default=None))
 
     def _duels(self, entrant: str, margins: Margins, rivals: list[str] | None = None) -> Duels:
         """A ranking without a margin is left out where the rival has no value to be behind."""
@@ -164,9 +178,13 @@ class Rule:
         return [name for name in names if name not in ranking.ranked]
 
     def _order(self, rankings: list[Ranking]) -> list[str]:
-        """The entrants that are ranked in all of these, by how near they come to the leaders."""
-        names = [n for n in self._question.entrants if all(n in r.ranked for r in rankings)]
-        return sorted(names, key=lambda name: fmean(r.shortfall(name) for r in rankings))
+        """The entrants that the first of these ranks, by how near they come to the leaders."""
+
+        def shortfall(name: str) -> float:
+            return fmean(ranking.shortfall(name) for ranking in rankings if name in ranking.ranked)
+
+        names = [name for name in self._question.entrants if name in rankings[0].ranked]
+        return sorted(names, key=shortfall)
 
     def _ranking_of(self, duel: Duel) -> Ranking:
         return self._question.everything[ranking_of(duel.pair.key)]

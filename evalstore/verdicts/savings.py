@@ -17,8 +17,6 @@ class Saving:
     unit: str
     cost: float
     rivals_cost: float
-    risk: float | None = None
-    """How far behind it could be, where it is not taken."""
 
 
 class Savings:

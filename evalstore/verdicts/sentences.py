@@ -24,6 +24,7 @@ _FIGURES = {
 }
 _CAUTIONS = ("one_rater", "one_order", "sorted_choices", "own_theta", "shared_sources")
 """The notes of a board that a verdict repeats."""
+_ESTIMATES = ("uneven", "assisted_by")
 _MUCH_LONGER = 1.5
 
 
@@ -49,7 +50,7 @@ def reasons(question: Question, finding: Finding, margins: Margins) -> Notes:
     if question.is_direct or not finding.is_behind:
         is_elsewhere = bool(strength) and not finding.is_behind
         notes += risks(question, finding, margins, is_elsewhere=is_elsewhere)
-    return joined(notes, _saving(finding))
+    return joined(notes, _saving(question, finding))
 
 
 def why(finding: Finding) -> Notes:
@@ -68,11 +69,13 @@ def risks(
     assert finding.duel
     if finding.verdict != CLOSE and finding.is_ahead:
         return _lead(question, finding)
+    if finding.verdict == TAKE:
+        return (Note("within_margins"),)
     notes = joined(_risk(finding.ranking, finding.duel, finding.at_risk, is_elsewhere))
     margin = margins.get(finding.ranking.key)
     if margin is not None and (finding.at_risk or 0) < margin:
-        notes += (Note("within_margin", margin=f"{margin:g}"),)
-    if finding.verdict != CLOSE or finding.is_behind or finding.is_ahead or not question.is_direct:
+        notes += (Note("within_margin"),)
+    if finding.is_behind or finding.is_ahead or not question.is_direct:
         return notes
     if finding.more is None:
         return joined(notes, Note("as_good_as_tied"))
@@ -83,7 +86,13 @@ def risks(
 def cautions(question: Question, finding: Finding) -> Notes:
     if finding.entrant is None or finding.verdict == NONE:
         return ()
-    notes = [note for note in finding.ranking.notes(finding.entrant) if note.code in _CAUTIONS]
+    own = finding.ranking.notes(finding.entrant)
+    notes = [note for note in own if note.code in _CAUTIONS]
+    if any(note.code in _ESTIMATES for note in own):
+        notes.append(Note("estimated"))
+    for name in (finding.entrant, finding.duel.rival) if finding.duel else ():
+        empty = [note for note in finding.ranking.notes(name) if note.code == "empty_as_worst"]
+        notes += [Note("has_empty", name=name, **dict(note.values)) for note in empty]
     return joined(notes, None if question.is_direct else _longer(question, finding))
 
 
@@ -94,7 +103,7 @@ def _lead(question: Question, finding: Finding) -> Notes:
     rivals = len(duels.on(finding.ranking.key))
     lead = Note("beyond_luck") if rivals == 1 else Note("ahead_of_all", count=rivals)
     others = [r for r in question.rankings if r is not finding.ranking and duels.on(r.key)]
-    if not others:
+    if not others or question.criterion:
         return (lead,)
     riskiest = max(others, key=lambda other: duels.riskiest(other.key)[1])
     return joined(lead, _risk(riskiest, *duels.riskiest(riskiest.key), is_elsewhere=True))
@@ -139,27 +148,29 @@ def _risk(ranking: Ranking, duel: Duel, risk: float | None, is_elsewhere: bool) 
         return None
     if ranking.key.criterion:
         return Note("rival_may_do", rival=duel.rival)
-    values = {"rival": duel.rival, "risk": _size(ranking, risk)}
-    if is_elsewhere:
-        return Note("risk_elsewhere", on=ranking.called, **values)
-    return Note("risk", **values)
-
-
-def _size(ranking: Ranking, risk: float) -> str:
-    """A risk in the unit of the ranking's figures."""
     risk = figures.rounded_up(risk)
-    return f"{100 * risk:.3g}%" if ranking.is_share else f"{risk:g}"
+    size = f"{100 * risk:.3g}" if ranking.is_share else f"{risk:g}"
+    if is_elsewhere:
+        code = "risk_points_elsewhere" if ranking.is_share else "risk_elsewhere"
+        return Note(code, on=ranking.called, rival=duel.rival, risk=size)
+    return Note("risk_points" if ranking.is_share else "risk", rival=duel.rival, risk=size)
 
 
-def _saving(finding: Finding) -> Note | None:
-    saving = finding.saving
-    if saving is None or saving.risk == math.inf:
-        return None
-    values = {"name": saving.entrant, "rival": saving.rival, "unit": saving.unit}
-    values |= {"a": amount(saving.cost), "b": amount(saving.rivals_cost)}
-    if saving.risk is None:
-        return Note("saves", **values)
-    return Note("would_save", risk=_size(finding.ranking, saving.risk), **values)
+def _saving(question: Question, finding: Finding) -> Notes:
+    """What it saves and, unless that is why it is taken, what it risks and how to accept that."""
+    saving, duels = finding.saving, finding.savers_duels
+    if saving is None:
+        return ()
+    costs = {"a": amount(saving.cost), "b": amount(saving.rivals_cost), "unit": saving.unit}
+    saves = Note("saves", name=saving.entrant, rival=saving.rival, **costs)
+    if duels is None:
+        return (saves,)
+    risk = None
+    if saving.entrant != finding.entrant:
+        by_ranking = duels.risks()
+        ranking = question.everything[max(by_ranking, key=by_ranking.__getitem__)]
+        risk = _risk(ranking, *duels.riskiest(ranking.key), len(by_ranking) > 1)
+    return joined(saves, risk, Note("needs_margin"))
 
 
 def _longer(question: Question, finding: Finding) -> Note | None:

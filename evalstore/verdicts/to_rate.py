@@ -76,7 +76,8 @@ def summaries(
     # Picked topics are outweighed only by many more that are drawn at random.
     more = max(4 * begun, _USUAL_MORE) if "not_random" in codes else finding.more or _USUAL_MORE
     limit = min(begun + max(more, _FEWEST_MORE), topics, _MOST_ITEMS)
-    lead_in = "narrow" if finding.verdict == CLOSE and finding.more is None else "settle"
+    is_enough = finding.more is not None and begun + finding.more <= limit
+    lead_in = "narrow" if finding.verdict == CLOSE and not is_enough else "settle"
     return Remedy.of(lead_in, *words, *_contenders(question, finding, level), "--limit", limit)
 
 

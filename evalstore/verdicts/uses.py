@@ -17,21 +17,25 @@ _CORRELATION = 0.4
 class Use(NamedTuple):
     note: Note
     is_enough: bool
+    cut_off: Note | None = None
 
 
 def of(scorer: str, rankings: Iterable[Ranking]) -> Use | None:
     """`rankings` are the scorer board's for one criterion. None if it has no value there."""
     values = {}
+    cuts = []
     for ranking in rankings:
         row = ranking.by_entrant.get(scorer)
         is_telling = ranking.is_headline or ranking.key.metric == "pairwise_accuracy"
         if is_telling and row and row["value"] is not None:
             values[ranking.key.metric] = row["value"]
+            cuts += [note for note in ranking.notes(scorer) if note.code == "threshold"]
             named = {"scorer": scorer, "on": ranking.criterion}
     if "failures_caught" in values and "false_alarms" in values:
         caught, alarms = values["failures_caught"], values["false_alarms"]
         note = Note("use_rates", caught=percent(caught), alarms=percent(alarms), **named)
-        return Use(note, min(caught, 1 - alarms) >= _RIGHT)
+        cut_off = Note("cut_off", **dict(cuts[0].values)) if cuts else None
+        return Use(note, min(caught, 1 - alarms) >= _RIGHT, cut_off)
     if "pairwise_accuracy" in values:
         share = values["pairwise_accuracy"]
         return Use(Note("use_pairs", share=percent(share), **named), share >= _RIGHT)

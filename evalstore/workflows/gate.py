@@ -7,7 +7,7 @@ import pyarrow as pa
 from evalstore.boards import losses, slices
 from evalstore.boards.board import Board
 from evalstore.boards.choosing import Places
-from evalstore.boards.evidence import Pair
+from evalstore.boards.evidence import Pair, Solo
 from evalstore.boards.pairs import Rivalry
 from evalstore.boards.requests import Asked
 from evalstore.errors import EvalstoreError, UsageError
@@ -45,6 +45,8 @@ def gate(runner: Runner, asked: Asked, options: GateOptions) -> Decision[pa.Tabl
             return decision.without_checks(asked.names, _what_to_name(session, board, places.keys))
         keys = [ranking.of(asked.names[0]) for ranking in drops]
         places.refuse_outdated(keys, asked.names)
+        is_narrowed = asked.metrics or asked.criteria or not keys
+        untested = [] if is_narrowed else _untested(session, places, keys)
         by = places.columns(keys) if asked.by else slices.kept_columns(session)
         bars = [
             (key, value, is_floor)
@@ -62,8 +64,9 @@ def gate(runner: Runner, asked: Asked, options: GateOptions) -> Decision[pa.Tabl
             _refuse_unusable(pair, drops[ranking_of(pair.key)])
         tests += checked(pairs, drops)
     for key, value, is_floor in bars:
-        tests.append(Bar(board.alone(runner, key, asked), value, is_floor))
-    return decision.decision(board, asked.names, tests, _examples(runner, board, asked, tests))
+        tests.append(_bar(board, board.alone(runner, key, asked), value, is_floor))
+    examples = _examples(runner, board, asked, tests)
+    return decision.decision(board, asked.names, tests, examples, untested)
 
 
 def _check_options(asked: Asked, options: GateOptions) -> None:
@@ -91,13 +94,12 @@ def _drops(
     rankings = list(map(ranking_of, places.by_options())) if is_narrowed else list(kept)
     rankings += named
 
-    # Margins on costs alone say nothing of quality, which one margin for all is meant for.
-    lacks_quality = options.margin is not None and all(map(board.is_cost, rankings))
-    if not rankings or (lacks_quality and not is_narrowed):
-        direct = places.deciding()
-        if not direct:
+    # One margin for all is for every direct ranking, whatever else is kept.
+    if not is_narrowed and (options.margin is not None or not rankings):
+        direct = list(map(ranking_of, places.deciding()))
+        if not direct and all(map(board.is_cost, rankings)):
             return {}
-        rankings = [*map(ranking_of, direct), *rankings]
+        rankings = [*direct, *rankings]
 
     drops = dict(kept)
     if options.margin is not None:
@@ -110,6 +112,22 @@ def _drops(
             f"gates, evalstore score --margin {lacking[0]}=M."
         )
     return {key: drops[key] for key in rankings}
+
+
+def _untested(session: Session, places: Places, keys: list[Key]) -> list[str]:
+    """The direct headlines that have no margin."""
+    return [key.ranking for key in places.board.deciding(session, places.keys) if key not in keys]
+
+
+def _bar(board: Board, solo: Solo, value: float, is_floor: bool) -> Bar:
+    ends = solo.estimate.low, solo.estimate.high
+    is_rate = all(end is not None and 0 <= end <= 1 for end in ends)
+    if value > 1 and is_rate and not board.is_cost(solo.key):
+        raise UsageError(
+            f"A bar of {value:g} is off the scale of {solo.key.ranking}. It is in the metric's own "
+            "unit, so 80% of a rate is 0.8."
+        )
+    return Bar(solo, value, is_floor)
 
 
 def _what_to_name(session: Session, board: Board, keys: list[Key]) -> str:

@@ -231,6 +231,7 @@ create table stored_verdicts (
     cautions {_NOTES},
     lead_in {_NOTES},
     command varchar,
+    operands varchar,
     run_id varchar not null
 );
 comment on table stored_verdicts is

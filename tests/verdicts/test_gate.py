@@ -34,7 +34,7 @@ def store(open_store, tmp_path_factory, table, passes):
     ("options", "margins", "verdict"),
     [
         ({}, {"human:ok": 0.05, "usd": 1.5}, "pass"),
-        ({"margin": 0.1}, {"human:ok": 0.1, "usd": 1.5}, "pass"),
+        ({"margin": 0.1}, {"human:ok": 0.1, "human:tone": 0.1, "usd": 1.5}, "pass"),
         ({"margin": {"usd": 0.5}}, {"human:ok": 0.05, "usd": 0.5}, "fail"),
         ({"margin": "tone=0.2"}, {"human:ok": 0.05, "usd": 1.5, "human:tone": 0.2}, "pass"),
         ({"margin": 0.2, "criterion": "tone"}, {"human:tone": 0.2}, "pass"),
@@ -45,6 +45,8 @@ def test_the_gate_tests_the_rankings_that_are_named_or_kept(store, options, marg
     decision = store.gate("new", "old", **options)
     assert dict(decision.checks[["metric", "margin"]].values) == margins
     assert decision.verdict == verdict
+    is_silent_on_tone = "human:tone" not in margins and "scorer" not in options
+    assert decision.message.endswith("for lack of a margin: human:tone.") == is_silent_on_tone
 
 
 @pytest.mark.parametrize(
@@ -58,6 +60,7 @@ def test_the_gate_tests_the_rankings_that_are_named_or_kept(store, options, marg
         ({"baseline": "old", "margin": ["0", "05"]}, "two values"),
         ({}, "Name a baseline"),
         ({"margin": 0.1, "at_least": "ok=0.5"}, "Name the baseline"),
+        ({"at_most": "toxicity=5"}, "off the scale"),
         ({"at_least": "0.5"}, "names its ranking"),
     ],
 )
@@ -78,7 +81,7 @@ def test_a_bar_is_cleared_with_the_boards_whole_interval(store):
 def test_a_bar_is_in_the_scorers_own_sign(store):
     assert store.gate("new", at_most="toxicity=0.05")
     decision = store.gate("new", at_most="toxicity=0.03")
-    assert decision.message.startswith("FAIL: new is not at most 0.03 on toxicity (0.045; 95%")
+    assert decision.message.startswith("FAIL: new is over 0.03 on toxicity (0.045; 95%")
     assert decision.items["a"].tolist() == [0.09] * 3
     assert decision.items["b_text"].isna().all()
 
@@ -115,6 +118,7 @@ def test_items_of_vector_sets_scorers_and_preferences(news, briefs, store, examp
     topics = briefs.compare("js1", "model_judge", criterion="relevance", items=True)
     whole = briefs.compare("js1", "model_judge", criterion="relevance").iloc[0]
     assert topics["loss"].mean() == pytest.approx(-whole["difference"])
+    assert topics[["a_text", "b_text"]].notna().all(axis=None)
     summaries = store.compare("toxicity", "length", criterion="tone", items=True)
     assert len(summaries) == 900
     assert summaries["about"].str.startswith("people gave it").all()

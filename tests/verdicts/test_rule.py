@@ -1,5 +1,7 @@
 """What is taken, what is only close, and that the gate agrees."""
 
+import shlex
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,9 +73,43 @@ def test_a_cheaper_system_is_taken_only_within_a_kept_margin(scored, table, verd
     assert (said.verdict, "small costs less" in said.words) == ("close", True)
     taken = said.after.choices()[0]
     assert taken.entrant == "small"
-    assert "It costs less" in " ".join(taken.reasons)
+    assert "small costs less than big" in " ".join(taken.reasons)
     assert said.after.gate("small", "big")
     assert not said.after.gate("tiny", "big")
+
+
+def test_a_margin_on_one_criterion_gives_up_nothing_on_another(scored, table, passes, verdict):
+    rows = table(big=passes(85, 100), small=passes(80, 100)).assign(tone=[3, 4] * 100)
+    rows["usd"] = rows["system"].map({"big": 9, "small": 3}) + rows.index % 7 / 10
+    roles = {"judgment": ["ok", "tone"], "cost": "usd"}
+    store = scored(rows, scorer="usd", settings={"margin": "tone=0.5"}, **roles)
+    said = verdict(store)
+    assert (said.verdict, said.best_guess) == ("close", "big")
+    assert "small costs less than big" in said.words
+    assert not store.gate("small", "big", margin=0.05)
+
+
+def test_empty_outputs_are_named_and_are_no_bargain(scored, table, passes, verdict):
+    rows = table(old=passes(40, 60), new=passes(58, 60))
+    rows["usd"] = 1 + rows.index % 7 / 10
+    rows.loc[(rows["system"] == "new") & (rows.index % 3 == 0), ["text", "usd"]] = ["", 0]
+    store = scored(rows, scorer="usd", judgment="ok", cost="usd")
+    said = verdict(store)
+    assert "new has empty outputs, which count as the worst: 20" in said.words
+    assert "costs less" not in said.words
+    assert not store.gate("new", at_most="usd=1.2")
+    assert not store.gate("new", "old", scorer="usd", margin=0)
+
+
+def test_a_name_that_looks_like_an_option_is_printed_so_that_it_works(store, table, verdict):
+    rows = table(**rated({"-v2": 0, 'old, "big"': 0})).drop(columns="text")
+    store.ingest("summaries", rows, judgment="ok", dataset="it's a name")
+    store.ingest("summaries", rows, judgment="ok", dataset="other")
+    store.score(resamples=100)
+    said = verdict(store)
+    assert said.command.startswith("evalstore compare --metric human:ok --items --dataset")
+    note = store.column("select note from verdicts")[0]
+    assert shlex.split(note.rpartition(": ")[2])[-5:-2] == ["--dataset", "it's a name", "--"]
 
 
 def test_a_smaller_vector_set_is_taken_on_real_use(store, news_inputs, verdict):
@@ -87,7 +123,10 @@ def test_a_smaller_vector_set_is_taken_on_real_use(store, news_inputs, verdict):
     store.embed("shrink", from_="full", precision="int8", name="small")
     store.score(metric="human_spearman", resamples=100)
     said = verdict(store, "vectors")
-    assert (said.verdict, "small costs less, 8 bytes against 32" in said.words) == ("close", True)
+    assert (said.verdict, "small costs less than full: 8 bytes against 32" in said.words) == (
+        "close",
+        True,
+    )
     store.score(metric="human_spearman", margin="human_spearman=0.05")
     assert verdict(store, "vectors").entrant == "small"
 

@@ -202,11 +202,15 @@ def test_systems_of_different_weeks_neither_fail_nor_pass(scored, table, verdict
     assert verdict(store).verdict == "none"
 
 
-def test_a_metric_with_a_false_alarm_on_half_is_not_advised(scored, table, verdict):
+@pytest.mark.parametrize(("criterion", "verb"), [("faithful", "grade"), ("on_brand", "compare")])
+def test_a_metric_with_a_false_alarm_on_half_is_not_advised(
+    scored, table, verdict, criterion, verb
+):
     rows = table(a=np.arange(300) % 3 > 0, b=np.arange(300) % 3 > 0)
     rows["judge"] = 1 * (rows["ok"] & (rows.index % 2 == 0))
-    said = verdict(scored(rows, scorer="judge", judgment="ok", score="judge"), "scorers")
-    assert said.verdict == "none"
+    roles = {"judgment": f"{criterion}=ok", "score": "judge", "source": "story"}
+    said = verdict(scored(rows.assign(story=rows["topic"]), scorer="judge", **roles), "scorers")
+    assert (said.verdict, said.command.split()[1]) == ("none", verb)
     assert "catches 100% of the failures, and wrongly fails 50% of the good" in said.words
 
 

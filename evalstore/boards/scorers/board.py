@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from evalstore.boards import item_pairs, values
+from evalstore.boards import values
 from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence
 from evalstore.boards.item_pairs import Texts
@@ -117,7 +117,7 @@ class ScorerBoard(Board):
 
     def texts_of(self, session: Session, key: Key, rival: str, items: pa.Array) -> Texts:
         if key.level == "summary":
-            return {"about": item_pairs.headings(session, items, by="topic")}
+            return misplaced.favourites(session, key, rival, items)
         return misplaced.texts(session, key, rival, items)
 
     def gather_pair(

@@ -1,4 +1,4 @@
-"""The judged summaries that one scorer places further from people's rating than another does."""
+"""The summaries behind two scorers' agreement with people, for `compare --items`."""
 
 import pyarrow as pa
 
@@ -20,7 +20,9 @@ def _place(value: str) -> str:
 
 _SUMMARIES = f"""
     with rated as (
-        select topic, system, avg(case when lower_is_better then -value else value end) as merit
+        select
+            topic, system, avg(value) as rating,
+            avg(case when lower_is_better then -value else value end) as merit
         from judgments left join criterion_traits using (dataset, criterion)
         where dataset = :dataset and criterion = :criterion group by all
     ),
@@ -30,20 +32,34 @@ _SUMMARIES = f"""
             any_value(coalesce(held_out, value)) filter (scorer = :entrant) as a,
             any_value(coalesce(held_out, value)) filter (scorer = :rival) as b
         from score_states where dataset = :dataset and scorer in (:entrant, :rival) group by all
+    ),
+    placed as (
+        select *, {_place("merit")} as by_people, {_place("a")} as by_a, {_place("b")} as by_b
+        from rated join scored using (topic, system) where a is not null and b is not null
+        window peers as (partition by case when :level = 'within' then system end)
     )
     select
-        {_ITEM} as item, topic, a, b,
-        abs({_place("a")} - {_place("merit")}) - abs({_place("b")} - {_place("merit")}) as loss
-    from rated join scored using (topic, system) where a is not null and b is not null
-    window peers as (partition by case when :level = 'within' then system end)
+        {_ITEM} as item, topic, a, b, abs(by_a - by_people) - abs(by_b - by_people) as loss,
+        format(
+            'people gave it {{:.3g}}, which is above {{:.0f}}% of the others; '
+            || 'the two scores are above {{:.0f}}% and {{:.0f}}%',
+            rating, 100 * by_people, 100 * by_a, 100 * by_b
+        ) as about
+    from placed
+"""
+_FAVOURITES = """
+    select topic as item, system || ': ' || coalesce(text, '') as text, explanation
+    from summaries join (
+        select dataset, topic, system, explanation from score_states
+        where dataset = :dataset and scorer = :scorer and topic in (from wanted) and value not null
+        qualify 1 = row_number() over (
+            partition by topic order by coalesce(held_out, value) desc, system
+        )
+    ) using (dataset, topic, system)
 """
 _TEXTS = f"""
     select {_ITEM} as item, text from summaries
     where dataset = :dataset and {_ITEM} in (from wanted)
-"""
-_RATINGS = f"""
-    select {_ITEM} as item, 'people gave it ' || round(avg(value), 2) as rating from judgments
-    where dataset = :dataset and criterion = :criterion and {_ITEM} in (from wanted) group by all
 """
 _EXPLANATIONS = f"""
     select {_ITEM} as item, explanation from score_states
@@ -52,18 +68,26 @@ _EXPLANATIONS = f"""
 
 
 def summaries(session: Session, key: Key, rival: str) -> pa.Table:
-    """item, topic, both scores, and as `loss` how much further off the first one's place is."""
+    """item, topic, about, both scores, and as `loss` how much further off the first's place is."""
     return session.table(
         _SUMMARIES, criterion=key.criterion, level=key.level, entrant=key.entrant, rival=rival
     )
 
 
 def texts(session: Session, key: Key, rival: str, items: pa.Array) -> Texts:
-    """People's rating, the summary, which is the same on both sides, and each scorer's reason."""
-    ratings = item_pairs.looked_up(session, items, _RATINGS, criterion=key.criterion)
+    """The summary, which is the same on both sides, and each scorer's reason."""
     summary = item_pairs.looked_up(session, items, _TEXTS)["text"]
-    columns = {"about": ratings["rating"], "a_text": summary, "b_text": summary}
+    columns = {"a_text": summary, "b_text": summary}
     for side, scorer in (("a", key.entrant), ("b", rival)):
         reasons = item_pairs.looked_up(session, items, _EXPLANATIONS, scorer=scorer)
         columns[f"{side}_explanation"] = reasons["explanation"]
+    return columns
+
+
+def favourites(session: Session, key: Key, rival: str, topics: pa.Array) -> Texts:
+    """For each topic, the summary that each scorer puts first, and its reason."""
+    columns = {"about": item_pairs.headings(session, topics, by="topic")}
+    for side, scorer in (("a", key.entrant), ("b", rival)):
+        first = item_pairs.looked_up(session, topics, _FAVOURITES, scorer=scorer)
+        columns |= {f"{side}_text": first["text"], f"{side}_explanation": first["explanation"]}
     return columns

@@ -94,9 +94,12 @@ class Gaps:
         """Say that failed outputs were counted as the worst. Many need a scale that has a worst."""
         a, _ = self._values
         failed = (self._failed | self.outputs.empty[self.candidate]) & ~np.isnan(a)
-        if self.source.is_cost or not failed.any():
+        if not failed.any():
             return pair
         total = (~np.isnan(a)).sum()
+        if self.source.is_cost:
+            note = Note("empty_cost_little", name=self._name, count=failed.sum())
+            return pair.blocked(note) if failed.sum() > MAY_LACK * total else pair
         note = Note("failed_outputs", name=self._name, some=failed.sum(), all=total)
         if failed.sum() <= MAY_LACK * total:
             return pair.remarked(note)
@@ -187,7 +190,12 @@ class Gaps:
 
 
 def alone(
-    solo: Solo, outputs: Outputs, given: Observations, traces: Traces | None, rivals: list[int]
+    solo: Solo,
+    outputs: Outputs,
+    source: Source,
+    given: Observations,
+    traces: Traces | None,
+    rivals: list[int],
 ) -> Solo:
     """Widen a system's interval by the outputs that have no value, though they should."""
     if solo.at_worst is None:
@@ -195,6 +203,8 @@ def alone(
     system = outputs.places[solo.key.entrant]
     written = outputs.written[system]
     known = ~np.isnan(given.judged(system, len(written)))
+    if source.is_cost:
+        known &= ~outputs.empty[system]  # What a real output would have cost is unknown.
     owed = outputs.owed(system, rivals) | written
     if traces is None:
         unknown = float((owed & ~known).sum())

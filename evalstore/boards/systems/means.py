@@ -118,7 +118,9 @@ class Means(Evidence):
         own = self.estimates([key], None)[key]
         if own.value is None and self._has_values[system].any() and self.observations.complete:
             (own,) = self.in_units(self.observations.among([system])).contest().estimates
-        solo = gaps.alone(Solo.of(key, own), self.outputs, self.observations, self.traces, rivals)
+        solo = gaps.alone(
+            Solo.of(key, own), self.outputs, self.source, self.observations, self.traces, rivals
+        )
         is_negated = any(note.code == "negated" for note in self.source.notes)
         return solo.negated() if is_negated else solo
 
