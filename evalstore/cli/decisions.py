@@ -67,8 +67,10 @@ def _as_markdown(decision: "Decision[pa.Table]") -> str:
 def _as_junit(decision: "Decision[pa.Table]") -> str:
     """A case for each check. One that forbids a pass is a failure, of the type of its verdict."""
     name = " against ".join(decision.names)
-    whole = {"check": "evidence", "verdict": decision.verdict, "in_the_way": True}
-    rows = decision.checks.to_pylist() or [whole | {"facts": decision.message}]
+    rows = decision.checks.to_pylist()
+    if not decision and not any(row["in_the_way"] for row in rows):
+        lack = {"check": "direct evidence", "facts": decision.message}
+        rows.append(lack | {"verdict": decision.verdict, "in_the_way": True})
     failures = [row for row in rows if row["in_the_way"]]
     skipped = [row for row in rows if row["verdict"] != "pass" and not row["in_the_way"]]
     counts = {"tests": len(rows), "failures": len(failures), "errors": 0, "skipped": len(skipped)}

@@ -1,5 +1,7 @@
 """`gate`."""
 
+import os
+import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,7 +22,10 @@ from evalstore.cli.options import (
 from evalstore.cli.printing import print_rows, say, tell
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from evalstore.api import ArrowStore
+    from evalstore.verdicts.decision import Decision
 
 
 class GateFormat(StrEnum):
@@ -72,6 +77,15 @@ def gate(
         level=level,
         by=split(by),
     )
+    try:
+        _print(decision, format)
+    except BrokenPipeError:
+        # A reader that wanted only the first line must still get the decision's exit status.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    raise typer.Exit(decision.exit_code)
+
+
+def _print(decision: "Decision[pa.Table]", format: GateFormat) -> None:
     if format == "table":
         say(decisions.as_text(decision))
     elif format in decisions.DOCUMENTS:
@@ -80,4 +94,4 @@ def gate(
     else:
         tell(decisions.as_text(decision))
         print_rows(decision.checks, format)
-    raise typer.Exit(decision.exit_code)
+    sys.stdout.flush()

@@ -285,6 +285,29 @@ class Preferences(Observations):
         values = np.where(is_decided, 0.5 + 0.5 * won - 0.5 * lost, self.values)
         return replace(self, values=values, orders=np.where(is_decided, 0, self.orders))
 
+    def with_unasked(self, empty: Flags, has_text: Flags) -> "Preferences":
+        """The same, with a tie wherever two systems would have met, had neither output been empty.
+
+        Nobody is asked about those. Each pair gets as many as it takes for them to be compared as
+        often as its other topics are. `with_failures` then decides them.
+        """
+        pairs = np.unique([self.systems, self.rivals], axis=1).T
+        choices: Preferences = self
+        for a, b in pairs[pairs[:, 0] < pairs[:, 1]]:
+            if not empty[[a, b]].any():
+                continue
+            is_met = np.zeros(empty.shape[1], bool)
+            is_met[self.topics[(self.systems == a) & (self.rivals == b)]] = True
+            is_sound = has_text[a] & has_text[b]
+            rate = is_met[is_sound].mean() if is_sound.any() else 1.0
+            for has_failed in (empty[a] & has_text[b], has_text[a] & empty[b], empty[a] & empty[b]):
+                owed = round(rate * has_failed.sum()) - is_met[has_failed].sum()
+                topics = np.flatnonzero(has_failed & ~is_met)[: max(owed, 0)]
+                sides = np.full(len(topics), a), np.full(len(topics), b)
+                ties = np.full(len(topics), 0.5)
+                choices = choices.joined(Preferences.of(self.count, *sides, topics, ties))
+        return choices
+
 
 def _connected(links: Flags) -> list[Indices]:
     """The components of a graph, without the nodes that have no link, even to themselves."""

@@ -19,7 +19,7 @@ from evalstore.store import tables
 from evalstore.store.reader import Reader
 from evalstore.verdicts import margins, questions, rankings, sentences, uses
 from evalstore.verdicts.checks import Margins
-from evalstore.verdicts.finding import NONE, Finding
+from evalstore.verdicts.finding import NONE, TAKE, Finding
 from evalstore.verdicts.questions import Question
 from evalstore.verdicts.rankings import Ranking
 from evalstore.verdicts.remedies import Remedies
@@ -113,7 +113,7 @@ def _row(
     else:
         finding = rule.finding(kept)
         notes = joined(
-            sentences.reasons(question, finding, kept), _checks(question, finding, of_scorers)
+            sentences.reasons(question, finding, kept), _how_checked(question, finding, of_scorers)
         )
 
     with runner.reading(board.dataset) as session:
@@ -143,11 +143,14 @@ def _of_scorers(question: Question, rule: Rule, kept: Margins) -> tuple[Finding,
         return finding, sentences.why(finding)
     finding = rule.finding(kept)
     scorer = finding.entrant or ranking.leader
-    use = uses.of(scorer, question.everything.values())
+    use = uses.of(scorer, question.criterion, question.everything.values())
     if unfit := uses.unfit(scorer, ranking, use):
         duels = finding.duels.on(ranking.key) if finding.duels else []
         of_length = next((duel for duel in duels if duel.rival == BASELINE), finding.duel)
         finding = Finding(NONE, ranking, scorer, of_length, why=(unfit,))
+    elif use and len(question.entrants) == 1:
+        # It beats chance, and has no rival to be behind.
+        return Finding(TAKE, ranking, scorer), joined(use.note, use.cut_off)
     if finding.verdict == NONE:
         return finding, joined(sentences.why(finding), use and use.note)
     return finding, joined(
@@ -155,7 +158,7 @@ def _of_scorers(question: Question, rule: Rule, kept: Margins) -> tuple[Finding,
     )
 
 
-def _checks(question: Question, finding: Finding, of_scorers: list[Ranking]) -> Note | None:
+def _how_checked(question: Question, finding: Finding, of_scorers: list[Ranking]) -> Note | None:
     """How well the proxy that a verdict rests on was checked here."""
     if question.is_direct or finding.verdict == NONE:
         return None
@@ -163,6 +166,6 @@ def _checks(question: Question, finding: Finding, of_scorers: list[Ranking]) -> 
         return Note("search_untested")
     scorer = finding.ranking.key.metric
     for criterion in sorted({ranking.criterion for ranking in of_scorers}):
-        if use := uses.of(scorer, [r for r in of_scorers if r.criterion == criterion]):
+        if use := uses.of(scorer, criterion, of_scorers):
             return use.note
     return Note("proxy_unchecked", scorer=scorer)

@@ -3,12 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from evalstore.boards import losses
 from evalstore.boards.board import Board
 from evalstore.notes import Note, Notes, joined, worded
 from evalstore.stats.gate import GateVerdict
@@ -85,30 +84,31 @@ def deciding(tests: Sequence[Check | Bar]) -> tuple[GateVerdict, list[Check | Ba
     return PASS, [test for test in tests if isinstance(test, Bar) or not test.pair.key.sliced_by]
 
 
+class Lacks(NamedTuple):
+    """What a gate could not test."""
+
+    evidence: str | None
+    """What to say if nothing set the candidate against its baseline. Then it cannot pass."""
+    margins: Sequence[str]
+    """The rankings that were left out for having none."""
+
+
 def decision(
-    board: Board,
-    names: Sequence[str],
-    tests: Sequence[Check | Bar],
-    items: pa.Table,
-    untested: Sequence[str],
+    board: Board, names: Sequence[str], tests: Sequence[Check | Bar], items: pa.Table, lacks: Lacks
 ) -> Decision[pa.Table]:
     verdict, telling = deciding(tests)
     rows = [_row(board, test) for test in tests]
+    if lacks.evidence and verdict != FAIL:
+        return _decision(UNDECIDED, f"UNDECIDED: {lacks.evidence}", names, rows, items)
     named = [_row(board, test) for test in telling[:_MOST_NAMED]]
     message = f"{verdict.upper()}: {names[0]} {_claims(verdict, named, names[-1])}."
     if len(telling) > _MOST_NAMED:
         message += f" So for {len(telling) - _MOST_NAMED:,} more."
     if verdict != FAIL:
         message += _undecided_slices(rows)
-    if untested:
-        message += f" Not tested, for lack of a margin: {', '.join(untested)}."
+    if lacks.margins:
+        message += f" Not tested, for lack of a margin: {', '.join(lacks.margins)}."
     return _decision(verdict, message, names, rows, items)
-
-
-def without_checks(names: Sequence[str], why: str) -> Decision[pa.Table]:
-    """For a gate that has nothing to rest on."""
-    message = f"{UNDECIDED.upper()}: {why}"
-    return _decision(UNDECIDED, message, names, [], losses.SCHEMA.empty_table())
 
 
 def _decision(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from evalstore.boards.evidence import Pair
@@ -11,6 +11,9 @@ from evalstore.stats.gate import GateVerdict
 from evalstore.stats.student import ALPHA
 from evalstore.store.results import Key
 from evalstore.verdicts.checks import Check, Margins, checked, ranking_of
+
+_SLICES_MARGIN = 0.05
+"""As a share of the rival's value."""
 
 
 class Duel(NamedTuple):
@@ -80,7 +83,7 @@ class Duels:
         """What keeps the entrant from being taken, if anything does.
 
         It must pass the gate against each rival on the rankings that have `margins`, at `level`.
-        On any other it must not be behind or blocked, nor fail in a slice.
+        On any other it must not be behind or blocked, nor far worse in a slice.
         """
         for rival, pairs in self.by_rival.items():
             for check in _checked(pairs, margins):
@@ -93,10 +96,17 @@ class Duels:
         for rival, pairs in self.by_rival.items():
             sliced = [part for pair in pairs for part in self.in_slices(pair.key, rival)]
             for check in _checked(sliced, margins):
-                is_gated = ranking_of(check.pair.key) in margins
-                if check.verdict == GateVerdict.FAIL or (is_gated and check.is_in_the_way):
+                if check.verdict == GateVerdict.FAIL or _is_far_worse(check, margins):
                     return Duel(rival, check.pair)
         return None
+
+
+def _is_far_worse(check: Check, margins: Margins) -> bool:
+    """Whether a slice fails before any correction. Where no margin is kept, that takes a drop that
+    matters: among many slices of two equal entrants, one is always behind by luck."""
+    if ranking_of(check.pair.key) not in margins:
+        check = replace(check, margin=_SLICES_MARGIN * abs(check.pair.versus.b.value or 0))
+    return check.fails_alone
 
 
 def _checked(pairs: list[Pair], margins: Margins) -> list[Check]:

@@ -6,7 +6,7 @@ _MOST_DECIMALS = 4
 
 
 def decimal(value: float, decimals: int = 2) -> str:
-    return f"{value:,.{decimals}f}".replace("-", "−")
+    return f"{value + 0.0:,.{decimals}f}".replace("-", "−")
 
 
 def percent(value: float, decimals: int = 0) -> str:

@@ -23,8 +23,6 @@ class Finding:
     duels: Duels | None = None
     why: Notes = ()
     """What blocks a verdict."""
-    culprit: str | None = None
-    """The entrant that has no value, if that is why."""
     is_ahead: bool = False
     """Whether it is ahead of every rival on some ranking."""
     saving: Saving | None = None
@@ -33,6 +31,11 @@ class Finding:
     """The duels of the latter."""
     more: int | None = None
     """For a close verdict, about how many more items would decide it."""
+
+    @property
+    def blamed(self) -> str | None:
+        """The entrant that the first reason for a block is about, if it names one."""
+        return dict(self.why[0].values).get("name") if self.why else None
 
     @property
     def is_behind(self) -> bool:

@@ -34,6 +34,12 @@ def keep(session: Session, margins: Named) -> None:
     session.insert(tables.margins, rows)
 
 
+def in_use(session: Session) -> dict[str, float]:
+    """The kept margins whose rankings are still there."""
+    keys = [Key(*key) for *key, _ in session.rows(_RESULTS)]
+    return {name: margin for name, margin in kept(session).items() if choosing.meant(name, keys)}
+
+
 def check(session: Session, margins: Named) -> None:
     """Refuse a name that no ranking has, and a margin that would let anything pass."""
     are_rates = {Key(*key): is_rate for *key, is_rate in session.rows(_RESULTS)}
@@ -67,5 +73,8 @@ def by_ranking(
     for name in sorted(margins, key=lambda name: any(name == key.ranking for key in keys)):
         if meant := choosing.meant(name, keys):
             usual = board.usual(session, Asked((), session.dataset, metrics=[name]), meant)
+            if not any(name in (key.metric, key.ranking) for key in usual):
+                # A criterion stands for its rankings that decide.
+                usual = board.deciding(session, usual) or usual
             resolved |= dict.fromkeys(map(ranking_of, usual), margins[name])
     return resolved

@@ -82,7 +82,7 @@ def _which_system(session: Session, board: Board, by_key: dict[Key, Ranking]) ->
         is_direct=is_direct,
         rankings=rankings,
         main=rankings,
-        entrants=[name for name in names if name not in bounds],
+        entrants=[name for name in names if name not in bounds] or list(names),
         everything=by_key,
     )
 

@@ -1,5 +1,7 @@
 """The one command that would settle a verdict. Where no command can, it shows what is at stake."""
 
+from collections.abc import Sequence
+
 from evalstore.store import catalog, entrants, tables
 from evalstore.store.session import Session
 from evalstore.summaries import rubrics
@@ -38,7 +40,7 @@ class Remedies:
     def _mend_the_data(self) -> Remedy | None:
         """For a fault that no rating would mend."""
         finding = self._finding
-        name = finding.culprit or next((dict(n.values).get("name") for n in finding.why), None)
+        name = finding.blamed
         if not catalog.settings(self._session)["resamples"]:
             return Remedy.of("settle", "score", "--resamples", 1000)
         if "maybe_shuffled" in self._codes:
@@ -52,6 +54,8 @@ class Remedies:
             return Remedy.of("encode_articles", "export", "articles", "articles-to-encode.csv")
         if "failed_outputs" in self._codes:
             return self._compared("write_missing", "--items")
+        if "scored_on_some" in self._codes and name and finding.ranking.ranked:
+            return self._compared("write_missing", "--items", names=[name, finding.ranking.leader])
         if finding.duel and finding.duel.pair.key.sliced_by:
             return self._compared("see_slices", "--by", listed(finding.duel.pair.key.sliced_by))
         return None
@@ -101,7 +105,8 @@ class Remedies:
         finding = self._finding
         if self._question.board.name != "systems" or finding.verdict != CLOSE or finding.is_behind:
             return None
-        if catalog.preferred(self._session) or not catalog.contents(self._session).texts:
+        has_texts = self._session.first(tables.summaries, where="text != ''")
+        if catalog.preferred(self._session) or not has_texts:
             return None
         # A choice is always of the better summary, which a fault's name would muddle.
         ranking = finding.ranking
@@ -117,7 +122,7 @@ class Remedies:
     def _with_margins(self, duels: Duels) -> Remedy | None:
         """The command that keeps a margin for all that an entrant risks, if it is then taken."""
         question = self._question
-        named = margins.kept(self._session)
+        named = margins.in_use(self._session)
         for key, risk in duels.risks().items():
             ranking = question.everything[key]
             margin = figures.rounded_up(risk)
@@ -135,14 +140,15 @@ class Remedies:
         question = self._question
         return margins.by_ranking(self._session, question.board, named, list(question.everything))
 
-    def _compared(self, code: str, *options: str) -> Remedy | None:
-        """`compare` of the entrant and its closest rival, on the finding's ranking."""
+    def _compared(self, code: str, *options: str, names: Sequence[str] = ()) -> Remedy | None:
+        """`compare` on the finding's ranking: by default, of the entrant and its closest rival."""
         duel = self._finding.duel
-        if duel is None:
+        if not names and duel:
+            names = [duel.pair.key.entrant, duel.rival]
+        if not names:
             return None
-        key = duel.pair.key
-        names = [key.entrant, duel.rival]
+        key = self._finding.ranking.key
         words = ["compare", "--metric", listed(key.ranking)]
-        if len(self._session.counts("entrants", "board", name=names)) > 1:
+        if len(self._session.counts("entrants", "board", name=list(names))) > 1:
             words += ["--board", key.board]
         return Remedy.of(code, *words, *options, names=names)

@@ -9,6 +9,7 @@ none    Something blocks a verdict.
 
 from dataclasses import replace
 from functools import cache
+from itertools import pairwise
 from statistics import fmean
 
 from evalstore.boards.evidence import Pair
@@ -34,8 +35,7 @@ class Rule:
         self._savings = savings
         self._pairs = cache(lambda key, rival: rivalry.pairs([key], rival))
         self._in_slices = cache(lambda key, rival: rivalry.pairs(rivalry.slices(key), rival))
-        with_everyone = [r for r in question.rankings if not self._unranked(r)]
-        self._contested = [r for r in with_everyone if len(r.ranked) > 1 or r in question.main]
+        self._contested = [r for r in question.rankings if not self._unranked(r)]
         self._main = [r for r in question.main if r in self._contested]
 
     @property
@@ -108,14 +108,13 @@ class Rule:
         duels = self._duels(guess, margins)
         leads = [ranking for ranking in self._contested if self._is_ahead(duels, ranking)]
         obstacle = duels.obstacle({leads[0].key: 0.0, **margins}) if leads else None
-        blocked = [duel for duel in duels.wholes() if duel.is_blocked]
+        blocked = [duel for duel in duels.wholes() if duel.is_blocked or self._is_upset(duel)]
         if obstacle and obstacle.pair.key.sliced_by:
             blocked.append(obstacle)
         if blocked:
             ranking = self._ranking_of(blocked[0])
-            return Finding(
-                NONE, ranking, guess, blocked[0], duels=duels, why=why_blocked(blocked[0])
-            )
+            why = why_blocked(blocked[0])
+            return Finding(NONE, ranking, guess, blocked[0], duels=duels, why=why)
         behind = obstacle or next((duel for duel in duels.wholes() if duel.is_behind), None)
         if behind:
             ranking = self._ranking_of(behind)
@@ -128,25 +127,36 @@ class Rule:
         """Some entrant has no rank where it needs one. The best of the rest are still told of."""
         ranking = min(self._question.main, key=lambda main: len(self._unranked(main)))
         culprit = min(self._unranked(ranking), key=lambda name: name in ranking.by_entrant)
-        why = [note for note in ranking.notes(culprit) if note.code != "unranked"]
+        notes = ranking.notes(culprit)
+        why = [note for before, note in pairwise(notes) if before.code == "unranked"] or notes
         lead_in = Note("has_no_rank", name=culprit, on=ranking.called)
-        finding = Finding(
-            NONE, ranking, culprit=culprit, why=joined(lead_in, why[:1] or Note("not_for_it"))
-        )
+        finding = Finding(NONE, ranking, why=joined(lead_in, why[:1] or Note("not_for_it")))
         order = self._order([ranking])
         if len(order) < 2:
             return finding
         (pair,) = self._pairs(ranking.key.of(order[0]), order[1])
         return replace(finding, entrant=order[0], duel=Duel(order[1], pair))
 
+    def _is_upset(self, duel: Duel) -> bool:
+        """Whether an entrant is above its rival on the board, and below once its missing outputs
+        count. Nobody can tell if those failed, or were never asked for."""
+        ranked = self._ranking_of(duel).ranked
+        name = duel.pair.key.entrant
+        has_failures = any(note.code == "failed_outputs" for note in duel.pair.remarks)
+        if not (has_failures and name in ranked and duel.rival in ranked):
+            return False
+        test = duel.pair.upward(duel.pair.as_seen)
+        is_above = ranked[name]["rank"] < ranked[duel.rival]["rank"]
+        return is_above and test is not None and bool(test.centre < 0)
+
     def _is_ahead(self, duels: Duels, ranking: Ranking) -> bool:
-        on_it = duels.on(ranking.key)
-        return bool(on_it) and all(duel.passes(0, self.level) for duel in on_it)
+        return all(duel.passes(0, self.level) for duel in duels.on(ranking.key))
 
     def _more(self, duels: Duels) -> int | None:
         """How many more items would put it ahead of all on some ranking, if its leads are real."""
         needed = []
-        for on_it in filter(None, (duels.on(ranking.key) for ranking in self._contested)):
+        for ranking in self._contested:
+            on_it = duels.on(ranking.key)
             total = max(duel.items_to_lead(self.level) for duel in on_it)
             n = min(duel.pair.versus.a.n for duel in on_it)
             if total <= _MOST_TIMES_MORE * n:
@@ -172,19 +182,12 @@ class Rule:
         return Duels(entrant, by_rival, self._in_slices)
 
     def _unranked(self, ranking: Ranking) -> list[str]:
-        """Keyword search has no vectors, so it is missed only where it is measured."""
-        keywords = {name for each in self._question.rankings for name in each.by_keywords}
-        names = [n for n in self._question.entrants if n in ranking.by_entrant or n not in keywords]
-        return [name for name in names if name not in ranking.ranked]
+        return [name for name in self._question.entrants if name not in ranking.ranked]
 
     def _order(self, rankings: list[Ranking]) -> list[str]:
-        """The entrants that the first of these ranks, by how near they come to the leaders."""
-
-        def shortfall(name: str) -> float:
-            return fmean(ranking.shortfall(name) for ranking in rankings if name in ranking.ranked)
-
-        names = [name for name in self._question.entrants if name in rankings[0].ranked]
-        return sorted(names, key=shortfall)
+        """The entrants that all of these rank, by how near they come to the leaders."""
+        names = [n for n in self._question.entrants if all(n in r.ranked for r in rankings)]
+        return sorted(names, key=lambda name: fmean(r.shortfall(name) for r in rankings))
 
     def _ranking_of(self, duel: Duel) -> Ranking:
         return self._question.everything[ranking_of(duel.pair.key)]

@@ -100,8 +100,12 @@ def _lead(question: Question, finding: Finding) -> Notes:
     """That the lead is real, and the most that the leader risks on any other ranking."""
     duels = finding.duels
     assert duels
-    rivals = len(duels.on(finding.ranking.key))
-    lead = Note("beyond_luck") if rivals == 1 else Note("ahead_of_all", count=rivals)
+    first, *more = duels.on(finding.ranking.key)
+    lead = (
+        Note("ahead_of_all", count=1 + len(more))
+        if more
+        else Note("beyond_luck", rival=first.rival)
+    )
     others = [r for r in question.rankings if r is not finding.ranking and duels.on(r.key)]
     if not others or question.criterion:
         return (lead,)
@@ -131,10 +135,12 @@ def _figures(ranking: Ranking, duel: Duel) -> Note | None:
     versus = duel.pair.versus
     if versus.a.value is None or versus.b.value is None:
         return None
-    a, b = figures.both(versus.a.value, versus.b.value, is_share=ranking.is_share)
+    # The board negates a scorer on which lower is better. A sentence gives its own values.
+    sign = -1 if any(note.code == "negated" for note in duel.pair.remarks) else 1
+    a, b = figures.both(sign * versus.a.value, sign * versus.b.value, is_share=ranking.is_share)
     values = {"name": duel.pair.key.entrant, "rival": duel.rival, "a": a, "b": b}
     values["on"] = ranking.called
-    if not duel.pair.higher_is_better:
+    if sign < 0 or not duel.pair.higher_is_better:
         return Note("figures_fault", **values)
     if ranking.is_pass_fail:
         return Note("figures_passed", **values)

@@ -20,17 +20,17 @@ class Use(NamedTuple):
     cut_off: Note | None = None
 
 
-def of(scorer: str, rankings: Iterable[Ranking]) -> Use | None:
-    """`rankings` are the scorer board's for one criterion. None if it has no value there."""
+def of(scorer: str, criterion: str, rankings: Iterable[Ranking]) -> Use | None:
+    """From the scorer board's rankings. None if it has no value on that criterion."""
     values = {}
     cuts = []
     for ranking in rankings:
         row = ranking.by_entrant.get(scorer)
         is_telling = ranking.is_headline or ranking.key.metric == "pairwise_accuracy"
-        if is_telling and row and row["value"] is not None:
+        if ranking.criterion == criterion and is_telling and row and row["value"] is not None:
             values[ranking.key.metric] = row["value"]
             cuts += [note for note in ranking.notes(scorer) if note.code == "threshold"]
-            named = {"scorer": scorer, "on": ranking.criterion}
+    named = {"scorer": scorer, "on": criterion}
     if "failures_caught" in values and "false_alarms" in values:
         caught, alarms = values["failures_caught"], values["false_alarms"]
         note = Note("use_rates", caught=percent(caught), alarms=percent(alarms), **named)

@@ -98,6 +98,20 @@ def test_missing_outputs_count_against_a_bar(open_store, tmp_path, table):
         assert store.gate("new", at_least={ranking: 0.5})
 
 
+@pytest.mark.slow
+def test_bars_beside_empty_outputs_and_beside_a_baseline(open_store, tmp_path, table):
+    store = open_store(tmp_path / "store.duckdb")
+    rows = table(old=[0.05, 0.1] * 50, new=[0.05, 0.1] * 50)
+    rows.loc[150:, "text"] = ""
+    store.ingest("summaries", rows, score="tox=ok", lower_is_better="tox", language="en")
+    store.score(scorer="tox", resamples=100)
+    assert store.gate("old", at_most="tox=0.15")
+    assert "empty outputs count as the worst: 50" in store.gate("new", at_most="tox=0.15").message
+    assert not store.gate("new", at_most="tox=0.15")
+    assert store.gate("old", "new", at_most="tox=0.01").verdict == "fail"
+    assert store.gate("old", "new", at_most="tox=0.15").verdict == "undecided"
+
+
 def test_every_item_is_listed_with_the_largest_loss_first(store):
     items = store.compare("bad|<b>", "old", criterion="ok", items=True)
     whole = store.compare("bad|<b>", "old", criterion="ok").iloc[0]

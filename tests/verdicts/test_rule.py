@@ -267,3 +267,93 @@ def test_a_third_system_takes_nothing_from_an_assisted_pair(scored, table):
     ]
     assert boards[0]["rank"].tolist() == [1, 2]
     pd.testing.assert_frame_equal(*boards)
+
+
+def test_a_second_criterion_does_not_get_round_a_slice(scored, table, passes, verdict):
+    rows = table(old=[1] * 5 + [*passes(150, 200)], new=[0] * 5 + [*passes(155, 200)])
+    rows["fluent"] = 3 + (rows["system"] == "new") + rows.index % 2
+    rows["desk"] = np.where(rows["topic"] < "t005", "legal", "news" + rows["topic"].str[-1])
+    said = verdict(scored(rows, settings={"by": "desk"}, judgment=["ok", "fluent"], keep="desk"))
+    assert (said.verdict, "where desk=legal" in said.words) == ("none", True)
+
+
+@pytest.mark.parametrize("kept", ["fluent=0.5", "judge=0.5", "usd=1"])
+def test_a_kept_margin_does_not_turn_off_the_rest_of_the_gate(scored, table, passes, kept):
+    rows = table(old=passes(95, 100), new=passes(30, 100))
+    rows = rows.assign(fluent=3 + rows.index % 2, judge=3 + rows.index % 2, usd=rows.index % 2)
+    roles = {"judgment": ["ok", "fluent"], "score": "judge", "cost": "usd"}
+    store = scored(rows, scorer=["judge", "usd"], settings={"margin": kept}, **roles)
+    assert store.gate("new", "old", margin=0.2).verdict == "fail"
+    if kept == "usd=1":
+        with pytest.raises(UsageError, match="Give the drop"):
+            store.gate("new", "old")
+    else:
+        assert "by more than 0 on human:ok" in store.gate("new", "old").message
+
+
+def test_missing_outputs_that_turn_the_order_round_are_named(scored, table, verdict):
+    said = verdict(scored(table(old=[4, 5] * 100, new=[None] * 10 + [4, 5] * 90 + [5] * 10)))
+    assert said.verdict == "none"
+    assert "new has no output, or an empty one, on 10 of 200 topics" in said.words
+
+
+@pytest.mark.parametrize("compared", [100, 40])
+def test_empty_outputs_lose_the_choices_that_nobody_was_asked(store, table, verdict, compared):
+    rows = table(whole=[1] * 200, half=[1] * 200).drop(columns="ok")
+    rows.loc[300:, "text"] = ""
+    store.ingest("summaries", rows, language="en")
+    choices = [
+        {"topic": f"t{n:03}", "a": "whole", "b": "half", "winner": "ab"[n % 2]}
+        for n in range(compared)
+    ]
+    store.ingest("preferences", choices)
+    store.score(scorer="length", resamples=100)
+    assert store.leaderboard("systems", scorer="preferred:overall")["value"][0] == pytest.approx(
+        0.75, abs=0.01
+    )
+    assert verdict(store).entrant == "whole"
+    assert store.gate("half", "whole", margin=0.1).verdict == "fail"
+
+
+def test_a_criterions_margin_is_that_of_its_assisted_ranking(scored, table):
+    rng = np.random.default_rng(0)
+    rows = table(a=rng.integers(1, 6, 200), b=rng.integers(1, 6, 200))
+    rows["judge"] = rng.normal(rows["ok"], 0.2)
+    rows.loc[rows["topic"] >= "t040", "ok"] = np.nan
+    settings = {"assist": "ok=judge", "margin": "ok=0.5"}
+    store = scored(rows, scorer="judge", settings=settings, judgment="ok", score="judge")
+    assert store.gate("a", "b").checks["metric"].tolist() == ["assisted:ok"]
+
+
+def test_a_lone_judge_that_is_of_use_is_taken(store, table, passes, verdict):
+    rows = table(a=passes(60, 100)).drop(columns="text")
+    store.ingest("summaries", rows.assign(judge=rows["ok"]), judgment="ok", score="judge")
+    store.score(resamples=100)
+    assert verdict(store, "scorers").entrant == "judge"
+
+
+def test_keyword_search_is_a_rival_on_any_ranking(store, news_inputs, verdict):
+    store.ingest("articles", news_inputs.articles)
+    store.ingest("similarities", news_inputs.similarities)
+    store.ingest(
+        "queries",
+        news_inputs.articles[:30]
+        .assign(text=lambda a: a["body"])[["id", "text"]]
+        .assign(id=lambda q: "q" + q["id"]),
+    )
+    store.ingest(
+        "relevance", [{"query": f"q{id_}", "article": id_} for id_ in news_inputs.ids[:30]]
+    )
+    store.embed("tfidf", dim=8)
+    store.score(metric=["search_ndcg", "human_spearman"], resamples=100)
+    said = verdict(store, "vectors")
+    assert (said.best_guess, said.ranking) == ("bm25", "search_ndcg")
+
+
+def test_a_bound_alone_has_a_verdict(store, examples, verdict):
+    for kind in ("articles", "references"):
+        store.ingest(kind, examples / "briefs-en" / f"{kind}.csv")
+    store.summarize(theta="rouge2_r", budget=30)
+    store.score(scorer="rouge", resamples=100)
+    assert not store.progress.failures
+    assert "has no rival" in verdict(store).words

@@ -5,12 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from evalstore.boards.evidence import Pair, Solo
+from evalstore.boards.evidence import Pair
 from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.systems.sources import Source
 from evalstore.boards.systems.traces import Traces
-from evalstore.notes import Note, Notes, joined
-from evalstore.stats import picked
+from evalstore.notes import Note, joined
 from evalstore.stats.observations import MAY_LACK, Observations, Preferences
 from evalstore.stats.unknown import missed_by_sample, with_unknown
 
@@ -58,7 +57,7 @@ class Gaps:
         fair = self.outputs.written & ~self.outputs.empty
         topics = fair[self.candidate] & fair[self.baseline]
         systems = [self.candidate, self.baseline]
-        blocks = _partial_ratings(self.outputs, self.traces, systems, topics, ~np.isnan(a + b))
+        blocks = self.traces.blocks(self.outputs, systems, topics, ~np.isnan(a + b))
         return pair.blocked(blocks) if blocks else pair
 
     @cached_property
@@ -187,60 +186,3 @@ class Gaps:
         """How many of the test's items one topic is. Topics that share a source are one."""
         topics = max(1, int((~np.isnan(self._values[0])).sum()))
         return min(1.0, pair.versus.a.n / topics)
-
-
-def alone(
-    solo: Solo,
-    outputs: Outputs,
-    source: Source,
-    given: Observations,
-    traces: Traces | None,
-    rivals: list[int],
-) -> Solo:
-    """Widen a system's interval by the outputs that have no value, though they should."""
-    if solo.at_worst is None:
-        return solo
-    system = outputs.places[solo.key.entrant]
-    written = outputs.written[system]
-    known = ~np.isnan(given.judged(system, len(written)))
-    if source.is_cost:
-        known &= ~outputs.empty[system]  # What a real output would have cost is unknown.
-    owed = outputs.owed(system, rivals) | written
-    if traces is None:
-        unknown = float((owed & ~known).sum())
-    else:
-        fair = written & ~outputs.empty[system]
-        if blocks := _partial_ratings(outputs, traces, [system], fair, known):
-            return solo._replace(at_worst=None, notes=blocks)
-        wanting = traces.rated[rivals].any(axis=0) | (traces.lapsed | traces.skipped)[system]
-        unrated = wanting & fair & ~known
-        unknown = unrated.sum() + missed_by_sample(~fair[owed], (known | unrated)[owed])
-    share = unknown / (unknown + known.sum())
-    if not share:
-        return solo
-    bounds = given.bounds
-    low, high = solo.at_worst
-    floor, ceiling = bounds.worst(True), bounds.worst(False)
-    if share > MAY_LACK:
-        floor, ceiling = bounds.floor, bounds.ceiling
-    widened = (1 - share) * low + share * floor, (1 - share) * high + share * ceiling
-    return solo._replace(at_worst=widened, notes=(Note("unknown_share", share=f"{share:.1%}"),))
-
-
-def _partial_ratings(
-    outputs: Outputs, traces: Traces, systems: list[int], topics: np.ndarray, rated: np.ndarray
-) -> Notes:
-    """Why the ratings of some systems cannot stand for all of those topics."""
-    for system in systems:
-        lapsed, skipped = traces.lapsed[system].sum(), traces.skipped[system].sum()
-        total = lapsed + skipped + traces.rated[system].sum()
-        if lapsed + skipped > MAY_LACK * total:
-            code = "ratings_lapsed" if lapsed >= skipped else "ratings_skipped"
-            return (Note(code, name=outputs.names[system], some=lapsed + skipped, all=total),)
-    sample = np.flatnonzero(topics)[picked.drawn(rated[topics], outputs.units[topics])]
-    scorers = [scores[systems][:, sample] for scores in traces.witnesses]
-    complete = [scores for scores in scorers if np.isnan(scores).sum() <= MAY_LACK * scores.size]
-    hides_losses = len(systems) == 2 and picked.hides_losses(complete, rated[sample])
-    if hides_losses or not picked.looks_random(complete, rated[sample]):
-        return (Note("not_random"),)
-    return ()

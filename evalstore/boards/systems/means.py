@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from evalstore.boards.evidence import Evidence, Items, Pair, Rows, Solo
-from evalstore.boards.systems import gaps
+from evalstore.boards.systems.alone import widened
 from evalstore.boards.systems.gaps import Gaps
 from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.systems.sources import Source
@@ -15,7 +15,7 @@ from evalstore.boards.systems.traces import Traces
 from evalstore.errors import UsageError
 from evalstore.notes import Note, Notes
 from evalstore.stats.estimate import INAPPLICABLE, Estimate
-from evalstore.stats.observations import Observations
+from evalstore.stats.observations import Observations, Preferences
 from evalstore.stats.significance import Difference, Versus
 from evalstore.stats.systems import Group, groups, rank, versus
 from evalstore.store.results import Key
@@ -48,6 +48,8 @@ class Means(Evidence):
         outputs = self.outputs
         observed = self.source.observed(outputs.grid)
         if outputs.empty.any() and not self.source.is_cost:
+            if isinstance(observed, Preferences):
+                observed = observed.with_unasked(outputs.empty, outputs.has_text)
             observed = observed.with_failures(outputs.empty, self.source.higher_is_better)
         is_present = [name not in self._absent for name in outputs.names]
         return observed.among(np.flatnonzero(outputs.grid.named & is_present))
@@ -118,7 +120,7 @@ class Means(Evidence):
         own = self.estimates([key], None)[key]
         if own.value is None and self._has_values[system].any() and self.observations.complete:
             (own,) = self.in_units(self.observations.among([system])).contest().estimates
-        solo = gaps.alone(
+        solo = widened(
             Solo.of(key, own), self.outputs, self.source, self.observations, self.traces, rivals
         )
         is_negated = any(note.code == "negated" for note in self.source.notes)

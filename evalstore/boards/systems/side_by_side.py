@@ -53,7 +53,9 @@ def items(session: Session, key: Key, rival: str, *, is_cost: bool) -> pa.Table:
     failed = session.table(_FAILED, **names)["topic"].combine_chunks()
     unlisted = failed.filter(pc.invert(pc.is_in(failed, pairs["item"].combine_chunks())))
     pairs = pa.concat_tables([pairs, pa.table({"item": unlisted})], promote_options="default")
-    is_lost = pc.and_(pc.is_in(pairs["item"], failed), pc.is_null(pairs["loss"]))
+    is_lost = pc.is_in(pairs["item"], failed)
+    if family != "preferred":
+        is_lost = pc.and_(is_lost, pc.is_null(pairs["loss"]))
     return pairs.append_column("has_failed", is_lost)
 
 

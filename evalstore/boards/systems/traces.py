@@ -10,6 +10,8 @@ from evalstore.boards import values
 from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.systems.sources import assistants
 from evalstore.makers.scorers.catalogue import BASELINE
+from evalstore.notes import Note, Notes
+from evalstore.stats import picked
 from evalstore.stats.observations import MAY_LACK
 from evalstore.store import tables
 from evalstore.store.reader import Reader
@@ -63,6 +65,26 @@ class Traces:
     """The unrated summaries of topics that a rater skipped."""
     witnesses: list[np.ndarray]
     """The values of scorers that could show how the rated topics differ from the rest."""
+
+    def blocks(
+        self, outputs: Outputs, systems: list[int], topics: np.ndarray, rated: np.ndarray
+    ) -> Notes:
+        """Why one or two systems' ratings, on the `rated` topics, cannot stand for all `topics`."""
+        for system in systems:
+            lapsed, skipped = self.lapsed[system].sum(), self.skipped[system].sum()
+            total = lapsed + skipped + self.rated[system].sum()
+            if lapsed + skipped > MAY_LACK * total:
+                code = "ratings_lapsed" if lapsed >= skipped else "ratings_skipped"
+                return (Note(code, name=outputs.names[system], some=lapsed + skipped, all=total),)
+        sample = np.flatnonzero(topics)[picked.drawn(rated[topics], outputs.units[topics])]
+        scorers = [scores[systems][:, sample] for scores in self.witnesses]
+        complete = [
+            scores for scores in scorers if np.isnan(scores).sum() <= MAY_LACK * scores.size
+        ]
+        hides_losses = len(systems) == 2 and picked.hides_losses(complete, rated[sample])
+        if hides_losses or not picked.looks_random(complete, rated[sample]):
+            return (Note("not_random"),)
+        return ()
 
 
 def read(reader: Reader, outputs: Outputs, rankings: Iterable[str]) -> dict[str, Traces]:

@@ -1,0 +1,116 @@
+"""What a gate is to test: which rankings, with which margins and slices, and which bars."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from evalstore.boards import slices
+from evalstore.boards.board import Board
+from evalstore.boards.choosing import Places
+from evalstore.boards.requests import Asked
+from evalstore.errors import UsageError
+from evalstore.store.results import Key
+from evalstore.store.session import Session
+from evalstore.verdicts import margins
+from evalstore.verdicts.checks import ranking_of
+from evalstore.verdicts.margins import Named
+
+
+@dataclass(frozen=True)
+class GateOptions:
+    margin: float | None = None
+    """For each ranking that `margins` does not name."""
+    margins: Named = field(default_factory=dict)
+    at_least: Named = field(default_factory=dict)
+    at_most: Named = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    board: Board
+    drops: dict[Key, float]
+    """The margin of each ranking to test."""
+    by: list[str]
+    bars: list[tuple[Key, float, bool]]
+    """The candidate's place, the bar, and whether that is a floor."""
+    untested: list[Key]
+    """The candidate's places in the direct headlines that have no margin."""
+    watched: list[Key]
+    """Those of them on which it must not be shown to be worse, since no drop was ever accepted.
+    A gate that names its own rankings has none."""
+    no_evidence: str | None
+    """What to say, if there is a baseline and nothing to test it on."""
+
+    @classmethod
+    def of(cls, session: Session, asked: Asked, options: GateOptions) -> Self:
+        places = Places(session, asked)
+        board = places.board
+        has_baseline = len(asked.names) > 1
+        drops = _drops(session, places, asked, options) if has_baseline else {}
+        keys = [ranking.of(asked.names[0]) for ranking in drops]
+        untested = []
+        if keys and not (asked.metrics or asked.criteria):
+            untested = [key for key in board.deciding(session, places.keys) if key not in keys]
+        watched = [] if options.margins else untested
+        places.refuse_outdated([*keys, *watched], asked.names)
+
+        bars = []
+        for is_floor, named in ((True, options.at_least), (False, options.at_most)):
+            for name, value in named.items():
+                bars += [(key, value, is_floor) for key in places.named(name)]
+        places.refuse_outdated([key for key, _, _ in bars], asked.names[:1])
+        return cls(
+            board=board,
+            drops=drops,
+            by=places.columns(keys) if asked.by and keys else slices.kept_columns(session),
+            bars=bars,
+            untested=untested,
+            watched=watched,
+            no_evidence=_what_to_name(session, board, places.keys)
+            if has_baseline and not drops
+            else None,
+        )
+
+
+def _drops(
+    session: Session, places: Places, asked: Asked, options: GateOptions
+) -> dict[Key, float]:
+    """The margin of each ranking to test. Empty if there is no direct evidence to rest on."""
+    board = places.board
+    for name in options.margins:
+        places.named(name)  # It refuses a name that these entrants have no ranking of.
+    named = margins.by_ranking(session, board, options.margins, places.keys)
+    kept = margins.by_ranking(session, board, margins.kept(session), places.keys)
+    is_narrowed = bool(asked.metrics or asked.criteria)
+    rankings = list(map(ranking_of, places.by_options())) if is_narrowed else list(kept)
+    rankings += named
+
+    # One margin for all is for every direct ranking, whatever else is kept. Nor does a gate
+    # pass on kept costs alone.
+    lacks_quality = not named and all(map(board.is_cost, rankings))
+    if not is_narrowed and (options.margin is not None or lacks_quality):
+        direct = list(map(ranking_of, places.deciding()))
+        if not direct and all(map(board.is_cost, rankings)):
+            return {}
+        rankings = [*direct, *rankings]
+
+    drops = dict(kept)
+    if options.margin is not None:
+        in_own_unit = [] if is_narrowed else [key for key in kept if board.is_cost(key)]
+        drops |= {key: options.margin for key in rankings if key not in in_own_unit}
+    drops |= named
+    if lacking := [key.ranking for key in rankings if key not in drops]:
+        raise UsageError(
+            f"Give the drop that you can accept on {lacking[0]}: --margin M, or once for all "
+            f"gates, evalstore score --margin {lacking[0]}=M."
+        )
+    return {key: drops[key] for key in rankings}
+
+
+def _what_to_name(session: Session, board: Board, keys: list[Key]) -> str:
+    headlines = session.counts("leaderboard", "metric", board=board.name)
+    proxies = [key.metric for key in keys if board.is_proxy(key)]
+    name = next((name for name in proxies if name in headlines), min(proxies, default="NAME"))
+    return (
+        "neither people's judgment nor real use has measured these two. Collect that with "
+        f"evalstore judge or, to rely on a proxy, name it, as in --metric {name}."
+    )
