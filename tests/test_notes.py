@@ -31,7 +31,8 @@ def test_every_language_words_every_code_with_the_same_blanks(language):
 def test_the_tables_hold_just_the_codes_that_are_used():
     made = set(re.findall(r"\b[Nn]ote\(\s*[\"'](\w+)[\"']", SOURCE))
     quoted = set(re.findall(r"[\"'](\w+)[\"']", SOURCE))
-    assert made <= wordings("en").keys() <= quoted
+    assert made <= wordings("en").keys()
+    assert {code.removeprefix("on_") for code in wordings("en").keys() - quoted} <= quoted
 
 
 def test_a_note_keeps_its_numbers_and_names_in_either_language():

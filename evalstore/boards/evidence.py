@@ -72,6 +72,10 @@ class Pair:
     def remarked(self, *remarks: Given) -> "Pair":
         return replace(self, remarks=joined(self.remarks, *remarks))
 
+    def doubted(self, block: Note) -> "Pair":
+        """The pair with a large hole in its evidence. It can pass only if it does `at_worst`."""
+        return replace(self, blocks=joined(self.blocks, block))
+
     def blocked(self, *blocks: Given) -> "Pair":
         """The pair with a reason why the first entrant cannot pass. It goes before lesser ones."""
         return replace(self, at_worst=None, blocks=joined(*blocks, self.blocks))

@@ -40,14 +40,21 @@ def choice_lines(choice: "Choice") -> list[str]:
     last = [f"Note: {' Also, '.join(choice.cautions)}"] if choice.cautions else []
     if choice.next_step:
         last.append(choice.next_step)
-    lines = [f"{choice.dataset} · {choice.question} {choice.answer}", *choice.reasons[:1]]
-    for sentence in choice.reasons[1:]:
-        fits = cell_len(f"  {lines[-1]} {sentence}") <= _LINE_WIDTH
-        if fits or len(lines) + len(last) == _MOST_LINES:
+    width = _LINE_WIDTH
+    while 1 + len(middle := _packed(choice.reasons, width)) + len(last) > _MOST_LINES:
+        width += 10
+    return [f"{choice.dataset} · {choice.question} {choice.answer}", *middle, *last]
+
+
+def _packed(sentences: list[str], width: int) -> list[str]:
+    """Whole sentences, as many to a line as fit."""
+    lines: list[str] = []
+    for sentence in sentences:
+        if lines and cell_len(f"  {lines[-1]} {sentence}") <= width:
             lines[-1] += f" {sentence}"
         else:
             lines.append(sentence)
-    return [*lines, *last]
+    return lines
 
 
 def print_side_by_side(neighbors: "pa.Table") -> None:

@@ -31,7 +31,12 @@ class Note:
         object.__setattr__(self, "values", texts)
 
     def worded(self, language: str = "en") -> str:
-        return wordings(language)[self.code].format_map(dict(self.values))
+        """The blank `on` names a ranking, for which the table may have plain words."""
+        table = wordings(language)
+        values = dict(self.values)
+        if "on" in values:
+            values["on"] = table.get(f"on_{values['on']}", values["on"])
+        return table[self.code].format_map(values)
 
     @property
     def leads_in(self) -> bool:

@@ -20,6 +20,12 @@ class Duel(NamedTuple):
     rival: str
     pair: Pair
 
+    @property
+    def lead(self) -> float:
+        """How far the entrant is ahead, as seen."""
+        gap = self.pair.versus.gap.value or 0.0
+        return gap if self.pair.higher_is_better else -gap
+
     def risk(self, level: float) -> float:
         """The rival's lead, at its one-sided upper bound. Infinite where there is no test."""
         test = self.pair.upward(self.pair.at_worst)
@@ -68,6 +74,10 @@ class Duels:
         duels = self.on(ranking)
         risks = [duel.risk(ALPHA / len(duels)) for duel in duels]
         return duels[risks.index(max(risks))], max(risks)
+
+    def nearest(self, ranking: Key) -> Duel:
+        """The duel with the best of the rivals."""
+        return min(self.on(ranking), key=lambda duel: duel.lead)
 
     def risks(self) -> dict[Key, float]:
         """That bound in each ranking."""

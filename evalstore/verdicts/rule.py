@@ -145,9 +145,7 @@ class Rule:
         has_failures = any(note.code == "failed_outputs" for note in duel.pair.remarks)
         if not (has_failures and name in ranked and duel.rival in ranked):
             return False
-        test = duel.pair.upward(duel.pair.as_seen)
-        is_above = ranked[name]["rank"] < ranked[duel.rival]["rank"]
-        return is_above and test is not None and bool(test.centre < 0)
+        return ranked[name]["rank"] < ranked[duel.rival]["rank"] and duel.lead < 0
 
     def _is_ahead(self, duels: Duels, ranking: Ranking) -> bool:
         return all(duel.passes(0, self.level) for duel in duels.on(ranking.key))

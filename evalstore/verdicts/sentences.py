@@ -46,7 +46,10 @@ def reasons(question: Question, finding: Finding, margins: Margins) -> Notes:
     strength = _strength(question, finding)
     notes = joined(strength)
     if finding.is_behind or not strength:
-        notes = joined(notes, _figures(finding.ranking, finding.duel))
+        duel = finding.duel
+        if finding.verdict != CLOSE and finding.duels:
+            duel = finding.duels.nearest(finding.ranking.key)
+        notes = joined(notes, _figures(finding.ranking, duel))
     if question.is_direct or not finding.is_behind:
         is_elsewhere = bool(strength) and not finding.is_behind
         notes += risks(question, finding, margins, is_elsewhere=is_elsewhere)
@@ -125,7 +128,7 @@ def _strength(question: Question, finding: Finding) -> Note | None:
     )
     if best is finding.ranking:
         return None
-    duel, _ = finding.duels.riskiest(best.key)
+    duel = finding.duels.nearest(best.key)
     if finding.is_behind and finding.duel:
         duel = next((d for d in finding.duels.on(best.key) if d.rival == finding.duel.rival), duel)
     return _figures(best, duel)

@@ -262,5 +262,5 @@ def test_the_set_in_production_must_have_a_value(embedded, verdict):
     store.score(metric=["search_ndcg", "neighbor_precision"], resamples=100)
     said = verdict(store, "vectors")
     assert said.verdict == "none"
-    assert "production has no rank on search_ndcg" in said.words
+    assert "production has no rank on searches" in said.words
     assert store.gate("tfidf", "production", margin=0.05).verdict == "undecided"

@@ -22,7 +22,7 @@ def widened(
     """Widen a system's interval by the outputs that have no value, though they should."""
     system = outputs.places[solo.key.entrant]
     bounds = given.bounds
-    sound = outputs.written[system] & ~outputs.empty[system]
+    sound = outputs.sound[system]
     known = ~np.isnan(given.judged(system, len(sound)))
     if source.is_cost or not bounds.has_a_worst(source.higher_is_better):
         known &= sound  # No value is bad enough to stand for an empty output.

@@ -9,7 +9,7 @@ from evalstore.boards.evidence import Pair
 from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.systems.sources import Source
 from evalstore.boards.systems.traces import Traces
-from evalstore.notes import Note, joined
+from evalstore.notes import Note
 from evalstore.stats.observations import MAY_LACK, Observations, Preferences
 from evalstore.stats.unknown import missed_by_sample, with_unknown
 
@@ -54,9 +54,8 @@ class Gaps:
             return self._with_unscored(pair)
         pair = self._with_unrated_failures(self._with_unrated(pair, self.traces))
         a, b = self._values
-        fair = self.outputs.written & ~self.outputs.empty
-        topics = fair[self.candidate] & fair[self.baseline]
         systems = [self.candidate, self.baseline]
+        topics = np.asarray(self.outputs.sound[systems].all(axis=0))
         blocks = self.traces.blocks(self.outputs, systems, topics, ~np.isnan(a + b))
         return pair.blocked(blocks) if blocks else pair
 
@@ -105,7 +104,7 @@ class Gaps:
         if not self.given.bounds.has_a_worst(pair.higher_is_better):
             return pair.blocked(note)
         if self._failed.sum() > MAY_LACK * total:
-            return replace(pair, blocks=joined(pair.blocks, note))
+            return pair.doubted(note)
         return pair.remarked(note)
 
     def _with_unscored(self, pair: Pair) -> Pair:
@@ -113,19 +112,17 @@ class Gaps:
         lacks many, if the baseline's are the best."""
         a, b = (self._owed & np.isnan(values) for values in self._values)
         total = self._owed.sum()
-        if max(a.sum(), b.sum()) <= MAY_LACK * total:
+        few = MAY_LACK * total
+        if max(a.sum(), b.sum()) <= few:
             pair = self._at_worst(pair, a & ~b)
             remark = Note("few_unscored", name=self._name, some=(a & ~b).sum(), all=total)
             return pair.remarked(remark) if (a & ~b).any() else pair
         note = Note("many_unscored", scorer=self.source.name, some=(a | b).sum(), all=total)
-        bounds = self.given.bounds
-        lacks_a_worst = a.sum() > MAY_LACK * total and not bounds.has_a_worst(pair.higher_is_better)
-        lacks_a_best = b.sum() > MAY_LACK * total and not bounds.has_a_worst(
-            not pair.higher_is_better
-        )
-        if lacks_a_worst or lacks_a_best:
+        has_a_worst = self.given.bounds.has_a_worst(pair.higher_is_better)
+        has_a_best = self.given.bounds.has_a_worst(not pair.higher_is_better)
+        if (a.sum() > few and not has_a_worst) or (b.sum() > few and not has_a_best):
             return pair.blocked(note)
-        return replace(self._at_worst(pair, a | b), blocks=joined(pair.blocks, note))
+        return self._at_worst(pair, a | b).doubted(note)
 
     def _with_unrated(self, pair: Pair, traces: Traces) -> Pair:
         """A pass must hold if the candidate is the worst wherever its rating is wanting."""
@@ -141,7 +138,7 @@ class Gaps:
         note = Note("rate_candidate", name=self._name, some=unrated.sum(), all=total)
         if unrated.sum() <= MAY_LACK * total:
             return pair.remarked(note)
-        return replace(pair, blocks=joined(pair.blocks, note))
+        return pair.doubted(note)
 
     def _with_unrated_failures(self, pair: Pair) -> Pair:
         """Failed outputs tend to go unrated. A pass must hold with the losses that the rated topics
@@ -149,7 +146,7 @@ class Gaps:
         outputs = self.outputs
         # Choices without texts may come from an arena, where no system has most of the topics.
         is_preferred = isinstance(self.given, Preferences)
-        produced = outputs.has_text if is_preferred else outputs.written & ~outputs.empty
+        produced = outputs.has_text if is_preferred else outputs.sound
         a, b = produced[self.candidate], produced[self.baseline] & self._owed
         is_rated = ~np.isnan(self._values[1])
         if is_preferred:
@@ -164,7 +161,7 @@ class Gaps:
         note = Note("unrated_failures", name=self._name, some=(b & ~a).sum(), all=b.sum())
         if missed <= MAY_LACK * is_rated.sum():
             return pair.remarked(note)
-        return replace(pair, blocks=joined(pair.blocks, note))
+        return pair.doubted(note)
 
     def _at_worst(self, pair: Pair, topics: np.ndarray) -> Pair:
         """Add these topics to the test, with the candidate as the worst and the baseline as the

@@ -75,6 +75,11 @@ class Outputs:
         )
 
     @cached_property
+    def sound(self) -> np.ndarray:
+        """The summaries that are there, and not known to be empty."""
+        return np.asarray(self.written & ~self.empty)
+
+    @cached_property
     def names(self) -> list[str]:
         return list(self.grid.systems.to_pylist())
 

@@ -90,8 +90,7 @@ class Traces:
 def read(reader: Reader, outputs: Outputs, rankings: Iterable[str]) -> dict[str, Traces]:
     """The traces of some of people's rankings. Scorers are read only if a summary is unrated."""
     by_ranking = {name: _without_witnesses(reader, outputs.grid, name) for name in rankings}
-    to_rate = outputs.written & ~outputs.empty
-    if not any((to_rate & ~traces.rated).any() for traces in by_ranking.values()):
+    if not any((outputs.sound & ~traces.rated).any() for traces in by_ranking.values()):
         return by_ranking
     names = [*_own_scorers(reader.session), *assistants(reader.session).values()]
     scorers = values.read(reader, list(set(names or _BUILT_IN_WITNESSES)))
