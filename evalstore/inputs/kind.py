@@ -28,6 +28,7 @@ class StoreOptions:
 
     dataset: str | None = None
     replace: bool = False
+    patch: bool = False
     dry_run: bool = False
     name: str | None = None
     lower_is_better: Sequence[str] = ()

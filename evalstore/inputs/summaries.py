@@ -1,10 +1,12 @@
 """Summaries: one text by each system for each topic. Their table may hold all else about them."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
 import pyarrow as pa
 
+from evalstore.errors import InputError
 from evalstore.formats.reading.cells import Record, is_blank, take, take_name, take_topic, to_prose
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.options import ROLES
@@ -101,6 +103,8 @@ class Summaries(InputKind):
         systems = merge.session.column("select distinct system from incoming")
         spelling.refuse_look_alikes("system", systems, catalog.systems(merge.session))
         spelling.refuse_decimal_ids(merge, "topic", spelling.TOPICS)
+        if merge.options.replace and not merge.options.patch:
+            _refuse_partial_runs(merge)
         corrections.of_summaries(merge)
 
     def after(self, merge: Merge) -> None:
@@ -118,6 +122,31 @@ class Summaries(InputKind):
         other = session.value("select min(topic) from articles where dataset = :dataset")
         both = f', such as "{first}" (those of articles are like "{other}")' if other else ""
         merge.tell(count, f"Topics with no source article so far{both}")
+
+
+def _refuse_partial_runs(merge: Merge) -> None:
+    """Earlier summaries would fill the gaps of a run that crashed, and be judged as its own."""
+    rows = merge.session.rows(
+        """
+        select system, count(*) as stored,
+            count(*) filter (new.topic is null) as lacking,
+            min(old.topic) filter (new.topic is null) as example,
+            count(*) filter (old.text_digest ^@ 't' and old.text_digest != new.text_digest)
+                as changed
+        from stored as old
+        left join (select topic, system, min(text_digest) as text_digest from incoming group by all)
+            as new using (topic, system)
+        group by system having changed > 0 and lacking > 0 order by system
+        """
+    )
+    for row in rows:
+        raise InputError(
+            f"The input changes {row.changed:,} of the {row.stored:,} stored summaries of system "
+            f'"{row.system}", and lacks {row.lacking:,}, such as that of topic "{row.example}". '
+            "If its run stopped early, finish it. To change only these and keep the others, pass "
+            "--patch. To drop the others, first: "
+            + shlex.join(["evalstore", "remove", "system", row.system])
+        )
 
 
 def system_of(record: Record, reading: Reading) -> str:

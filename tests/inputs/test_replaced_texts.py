@@ -166,3 +166,20 @@ def test_an_export_knows_what_has_lapsed(rated, open_store, tmp_path):
     assert counting(other) == LAPSED
     replace_source(other, "A bridge number 0.")
     assert counting(other)[:4] == ALL[:4]
+
+
+def test_a_run_that_crashed_is_not_completed_with_last_weeks_rows(store):
+    def week(word, topics, system="prod"):
+        return [{"topic": n, "system": system, "text": f"{word} {n}."} for n in topics]
+
+    store.ingest("summaries", week("First", range(10)), language="en")
+    with pytest.raises(InputError, match=r'changes 4 of the 10 .* "prod", and lacks 6'):
+        store.ingest("summaries", week("Second", range(4)) + week("Any", [9], "b"), replace=True)
+    assert store.value("select count(*) from summaries where text ^@ 'First'") == 10
+
+    # New topics beside unchanged ones hide nothing.
+    store.ingest("summaries", week("First", range(8, 12)), replace=True)
+    assert store.ingest("summaries", week("Second", range(4)), patch=True)["replaced"].item() == 4
+    assert (
+        store.ingest("summaries", week("Third", range(12)), replace=True)["replaced"].item() == 12
+    )
