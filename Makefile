@@ -26,7 +26,7 @@ lint: $(VENV)/installed
 
 test-neural: $(VENV)/installed
 	$(BIN)/pip install --editable '.[neural]' bert-score
-	$(BIN)/pytest -k 'sentence_transformers or bertscore'
+	$(BIN)/pytest -k 'sentence_transformers or bertscore or entailment'
 
 bench: $(VENV)/installed
 	$(BIN)/python -m benchmarks $(ONLY)

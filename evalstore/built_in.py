@@ -10,6 +10,7 @@ from typing import Any
 
 from evalstore.registry import Embedder, Method, Metric, Optimizer, Scorer
 from evalstore.summaries import bertscore
+from evalstore.summaries.entailment import Entailment
 from evalstore.summaries.optimizers import OPTIMIZERS
 from evalstore.summaries.rouge import ROUGE_SCORERS
 from evalstore.summaries.scorers import SOURCE_SCORERS, length
@@ -84,12 +85,23 @@ _METRICS = [
 ]
 _SCORERS = [
     Scorer("length", length, version="1", needs=()),
-    *(Scorer(name, function, version="1") for name, function in SOURCE_SCORERS.items()),
+    *(
+        Scorer(name, function, version="2" if name == "support" else "1")
+        for name, function in SOURCE_SCORERS.items()
+    ),
     *(
         Scorer(name, function, version="1", needs=("references",))
         for name, function in ROUGE_SCORERS.items()
     ),
     *(_bertscore(part) for part in bertscore.PARTS),
+    Scorer(
+        "entailment",
+        Entailment,
+        version="1",
+        default=False,
+        heavy=True,
+        libraries=("transformers", "torch"),
+    ),
 ]
 _OPTIMIZERS = [Optimizer(name, function, version="1") for name, function in OPTIMIZERS.items()]
 METHODS: list[Method] = [*_EMBEDDERS, *_METRICS, *_SCORERS, *_OPTIMIZERS]

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evalstore.summaries import grounds
 from evalstore.summaries.centrality import SentenceScorer, latent_lengths, page_ranks
 from evalstore.summaries.counts import Floats, SourceNgrams
 from evalstore.summaries.divergence import JensenShannon, KullbackLeibler
@@ -58,6 +59,19 @@ def support(summary: Text, topic: Topic, n: int = 2) -> float:
 
 
 @dataclass(frozen=True)
+class Support:
+    def __call__(self, summary: Text, topic: Topic) -> float:
+        return support(summary, topic)
+
+    def explain(self, summary: Text, topic: Topic) -> str | None:
+        """None where the source has a sentence with all the content words of each."""
+        shares = grounds.shares(summary, topic)
+        if min(shares, default=1) == 1:
+            return None
+        return grounds.explanation(summary, topic, shares.index(min(shares)))
+
+
+@dataclass(frozen=True)
 class Length:
     """The summary's word count: the baseline that a scorer must beat. It needs no source."""
 
@@ -80,5 +94,5 @@ SOURCE_SCORERS: dict[str, Theta] = {
     "tfidf1": NgramScorer(1, tfidf_weights),
     "tfidf2": NgramScorer(2, tfidf_weights),
     "lsa": SentenceScorer(latent_lengths),
-    "support": support,
+    "support": Support(),
 }

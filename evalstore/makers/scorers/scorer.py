@@ -42,6 +42,14 @@ class Loaded:
             self.function.prepare(items)
 
     def score(self, summary: Text, topic: Topic) -> Score:
+        """A function may explain its values apart, so that an optimiser does not wait for that."""
+        score = self._measured(summary, topic)
+        if score.value is not None and hasattr(self.function, "explain"):
+            explanation = self.function.explain(summary, topic)
+            return Score(score.value, explanation and storable(explanation))
+        return score
+
+    def _measured(self, summary: Text, topic: Topic) -> Score:
         """Whatever the function gives, as a finite value where higher is better, or a reason."""
         for need in self.needs:
             if not getattr(topic, need):
@@ -62,7 +70,7 @@ class Loaded:
         return self.function if has_shortcut and self.higher_is_better else self._value
 
     def _value(self, summary: Text, topic: Topic) -> float:
-        score = self.score(summary, topic)
+        score = self._measured(summary, topic)
         if score.value is None:
             raise TooLittleDataError(score.reason)
         return score.value

@@ -15,6 +15,7 @@ _FAMILIES = {
     "lsa": "How much of the source's main themes its sentences carry.",
     "embedding": "How near its vector is to the source's.",
     "bertscore": "How near its words are in meaning to the references', by a neural model.",
+    "entailment": "How surely the source implies its weakest sentence, by a neural model.",
     "learned": "A model of these ratings, tested only on summaries that it never saw.",
 }
 
