@@ -20,6 +20,7 @@ SHARED_VERSIONS = {
     "statistics": "1",
     "scorer:learned": "1",
     "scorer:embedding": "1",
+    "scorer:rule": "1",
     "grading": "2",
     "bm25": "1",
 }

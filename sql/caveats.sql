@@ -25,4 +25,4 @@ union all
 select dataset, 'systems', scorer, note('unchecked_scorer')
 from scorers
 anti join ratings using (dataset)
-where not is_cost;
+where not is_cost and kind != 'rule';

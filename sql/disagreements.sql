@@ -13,7 +13,8 @@ paired as (
     select dataset, criterion, scorer, topic, system, human, merit, round(value, 10) as score, explanation
     from human
     join score_states using (dataset, topic, system)
-    where value is not null and not is_cost
+    semi join (select dataset, name as scorer from entrants where board = 'scorers') using (dataset, scorer)
+    where value is not null
 ),
 
 -- Tied summaries share the middle of the places that they span.

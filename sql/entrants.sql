@@ -25,7 +25,7 @@ full join summarizers using (dataset, system)
 left join system_versions using (dataset, system)
 union all
 select
-    dataset, case when not is_cost then 'scorers' end, 'scorer', scorer, kind, recipe, [], null,
-    scorer = 'length', run_id
+    dataset, case when not is_cost and scorers.kind != 'rule' then 'scorers' end,
+    'scorer', scorer, kind, recipe, [], null, scorer = 'length', run_id
 from scorers
 left join graders using (dataset, scorer);

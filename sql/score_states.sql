@@ -14,7 +14,7 @@ with stored as (
         case when value is null then 'skipped' else 'done' end, note, null
     from fitted_scores
     union all
-    select dataset, topic, system, scorer, value, null, null, null, 'done', null, null
+    select dataset, topic, system, scorer, value, null, explanation, null, 'done', null, null
     from imported_scores
     semi join summaries using (dataset, topic, system, text_digest)
     where not lapsed

@@ -107,6 +107,13 @@ class Board(ABC):
     def is_cost(self, key: Key) -> bool:
         return False
 
+    def is_rule(self, key: Key) -> bool:
+        """A rule can stand in an entrant's way, but passing it does not make one good."""
+        return False
+
+    def is_of_quality(self, key: Key) -> bool:
+        return not (self.is_cost(key) or self.is_rule(key))
+
     def maybe_shuffled(self, session: Session) -> set[Key]:
         """The places at which a result at chance suggests that ids are out of order."""
         return set()

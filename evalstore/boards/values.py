@@ -49,6 +49,7 @@ class Scored:
     needs: Sequence[str]
     is_fitted: bool
     is_cost: bool
+    is_rule: bool
     judges: str | None
     """The criterion of an LLM judge."""
     untried: frozenset[str]
@@ -86,6 +87,7 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
             needs=scorer.needs,
             is_fitted=scorer.kind == tables.FITTED,
             is_cost=scorer.is_cost,
+            is_rule=scorer.kind == tables.RULE,
             judges=criteria.get(name),
             untried=frozenset(untried["system"].to_pylist()),
             is_due=bool(len(due)),

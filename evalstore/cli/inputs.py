@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 _KINDS = (
-    "articles, summaries, references, judgments, preferences, criteria, scores, labels, "
-    "similarities, queries, relevance, related, vectors; "
+    "articles, summaries, references, judgments, preferences, criteria, scores, rules, labels, "
+    "similarities, queries, relevance, related, vectors, replies; "
     "or a public layout: beir, livedoor, summeval, tac."
 )
 
@@ -37,6 +37,9 @@ def ingest(
     kind: Annotated[str, typer.Argument(help=_KINDS)],
     paths: Annotated[list[str], typer.Argument(help="Files or folders; - is standard input.")],
     replace: Annotated[bool, option("Overwrite rows that have changed.", "--replace")] = False,
+    patch: Annotated[
+        bool, option("Overwrite these summaries, and keep the system's others.", "--patch")
+    ] = False,
     keep_ratings: Annotated[
         bool, option("Changed texts are corrections: their ratings hold.", "--keep-ratings")
     ] = False,
@@ -66,6 +69,12 @@ def ingest(
     reference: Annotated[Names, _role("Reference summaries.")] = None,
     judgment: Annotated[Names, _role("Ratings by people.")] = None,
     score: Annotated[Names, _role("Values of an automatic scorer.")] = None,
+    explanation: Annotated[
+        Names,
+        option(
+            "A scorer's reasons.", metavar="SCORER=COLUMN,…", rich_help_panel="What the columns are"
+        ),
+    ] = None,
     cost: Annotated[Names, _role("Money, time or size.")] = None,
     keep: Annotated[Names, _role("Labels of an article or topic.")] = None,
     system: Annotated[str | None, _meaning("The system of the rows that name none.")] = None,
@@ -113,6 +122,7 @@ def ingest(
         *paths,
         name=name,
         replace=replace,
+        patch=patch,
         keep_ratings=keep_ratings,
         dry_run=dry_run,
         where=where,
@@ -121,6 +131,7 @@ def ingest(
         reference=split(reference),
         judgment=split(judgment),
         score=split(score),
+        explanation=split(explanation),
         cost=split(cost),
         keep=split(keep),
         system=system,

@@ -10,6 +10,8 @@ from evalstore.inputs.judgments import Judgments
 from evalstore.inputs.labels import Labels
 from evalstore.inputs.preferences import Preferences
 from evalstore.inputs.references import References
+from evalstore.inputs.replies import Replies
+from evalstore.inputs.rules import Rules
 from evalstore.inputs.scores import Scores
 from evalstore.inputs.search import Queries, Related, Relevance
 from evalstore.inputs.similarities import Similarities
@@ -26,6 +28,8 @@ _IN_ORDER = (
     Preferences,
     Criteria,
     Scores,
+    Rules,
+    Replies,
     Queries,
     Relevance,
     Related,

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from evalstore.errors import InputError, UsageError
-from evalstore.formats.reading.cells import Record, take, to_flag, to_key, to_required_key
+from evalstore.formats.reading.cells import Record, take, to_flag, to_key, to_required_key, to_text
 from evalstore.formats.reading.guessing import Guess
 from evalstore.formats.reading.header import Form, fold_name
 from evalstore.formats.reading.named import key_of
@@ -43,6 +43,11 @@ class Measures:
         self._ratings = RatingCells(self._values)
         self._what = _NAMED_BY.get(self._role, "")
         self._long = {self._what, "value"} <= set(table.columns)
+        self._reasons = {
+            fold_name(name): key_of(column)
+            for name, column in reading.options.roles.get("explanation", ())
+        }
+        """The column of each scorer's explanations."""
         self._guess = None
         if self._what and not (self._named or self._long):
             self._check_neither_long_column()
@@ -69,7 +74,8 @@ class Measures:
                     scale.check(name, values[0])
                 flags = {f: take(record, f, to_flag) for f in ("lower_is_better", "is_cost")}
                 flags |= {"is_cost": role == "cost"} if (role, name) in self._columns_of else {}
-                yield summary | flags | {"kind": "scores", "scorer": name, "value": values[0]}
+                score = {"kind": "scores", "scorer": name, "value": values[0]}
+                yield summary | flags | score | {"explanation": self._explanation(record, name)}
 
     def finish(self) -> Iterator[Row]:
         """Refuse what only the whole table shows. Yields the scales that it has declared."""
@@ -94,12 +100,24 @@ class Measures:
                 f"{table.file} holds no {self._role or self._named[0][0]}s: "
                 f"{cause or 'every value is empty'}."
             )
+        for name in sorted(self._reasons.keys() - self._names["score"].keys()):
+            raise UsageError(
+                f"--explanation is SCORER=COLUMN, and {table.file} has no scorer {quote(name)}."
+            )
         for role, names in self._names.items():
             if names and (self._guess or self._named):
                 reading.notify(f"{table.file}: {role}s of {listing(names)}.")
-        table.report_ignored(self._form, reading, self._guess.names if self._guess else ())
+        used = self._guess.names if self._guess else []
+        if self._long and self._role == "score":
+            used = ["explanation"]
+        table.report_ignored(self._form, reading, used)
         values.tell_of_gaps([name for _, name in self._columns_of])
         yield from self._ratings.scales([*self._names["judgment"], *self._names["score"]])
+
+    def _explanation(self, record: Record, scorer: str) -> str | None:
+        """A table with a row for each score needs no option to name this column."""
+        column = self._reasons.get(scorer, "explanation" if self._long else None)
+        return column and (take(record, column, to_text) or None)
 
     def _stated_scale(self, role: str, name: str) -> Scale | None:
         """A --scale with no name is that of the ratings or, where there are none, of the scores."""

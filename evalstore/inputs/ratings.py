@@ -15,7 +15,7 @@ from evalstore.inputs.topics import TopicColumns
 from evalstore.store import sources
 from evalstore.store.session import Session
 
-TAKES = ("judgment", "score", "cost", "keep", "scale", "system", "values")
+TAKES = ("judgment", "score", "explanation", "cost", "keep", "scale", "system", "values")
 AGAINST = ("sources_digest", "lapsed")
 """The columns that `given_against` reads."""
 TEXTS = ("source", "summary", "text", "original_text", *sheets.COLUMNS)

@@ -43,27 +43,43 @@ class Scores(AboutText):
     def before(self, merge: Merge) -> None:
         _record_scorers(merge)
         super().before(merge)
+        _add_explanations(merge)
 
     def exported(self, session: Session, name: str | None) -> Query:
         return """
             select topic, system, scorer, value, text_digest, lower_is_better, is_cost,
-                sources_digest, lapsed
+                sources_digest, lapsed, explanation
             from imported_scores join scorers using (dataset, scorer)
             where dataset = :dataset order by all
         """
+
+
+def _add_explanations(merge: Merge) -> None:
+    """A score that is stored already may gain its reason. Only --replace changes one."""
+    session = merge.session
+    session.hold("explained", "from incoming where explanation is not null")
+    if not session.value("select count(*) from explained"):
+        return
+    same = [f"old.{name} = new.{name}" for name in ("topic", "system", "scorer", "text_digest")]
+    same += ["old.sources_digest is not distinct from new.sources_digest", "old.value = new.value"]
+    if not merge.options.replace:
+        same.append("old.explanation is null")
+    changes = {"explanation": "new.explanation"}
+    session.update_from(tables.imported_scores, "explained", changes, " and ".join(same))
 
 
 def _record_scorers(merge: Merge) -> None:
     """Each keeps its direction, and stays a cost or a score, unless an option or the file says."""
     session, directions = merge.session, merge.options.directions
     stored = {row.scorer: row for row in session.find(tables.scorers)}
+    rules = session.counts(tables.rules, "scorer")
     rows = []
     for name, lower_is_better, is_cost in session.rows(
         "select scorer, bool_or(lower_is_better), bool_or(is_cost) from incoming "
         "group by 1 order by 1"
     ):
         old = stored.get(name)
-        if registry.is_reserved_scorer(name) or (old and old.kind != "imported"):
+        if registry.is_reserved_scorer(name) or name in rules or (old and old.kind != "imported"):
             raise InputError(
                 f'"{name}" is the name of a scorer that evalstore computes. Rename yours, as in '
                 f"--score my_{name.replace(':', '_')}={name}."

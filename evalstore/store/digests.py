@@ -133,6 +133,7 @@ DIGESTS = [
         tables.vector_sets,
         per="vector_set",
     ),
+    _view("checks", "check_name value", "rules", tables.rules, per="scorer"),
     _view("grader", "criterion recipe", "graders", tables.graders, per="scorer"),
     _view(
         "rubric",

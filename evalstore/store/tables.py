@@ -19,6 +19,8 @@ _NOTES = "struct(code varchar, blanks map(varchar, varchar), english varchar)[]"
 # Two kinds of scorer whose values are not in `scores`.
 IMPORTED = "imported"
 FITTED = "fitted"
+RULE = "rule"
+"""The kind of scorer that is a team's own demand, and stands in for nobody."""
 TABLES: dict[str, "Table"] = {}
 
 
@@ -192,10 +194,16 @@ margins = _table(
     _of(TEXT, "ranking") + _of(NUMBER, "margin"),
     identity=("ranking",),
 )
+rules = _table(
+    "rules",
+    _of(TEXT, "scorer", "check_name", "value"),
+    digest="rules",
+    called="checks of rules",
+)
 imported_scores = _table(
     "imported_scores",
     _of(TEXT, "topic", "system", "scorer") + _of(NUMBER, "value") + _of(TEXT, "text_digest"),
-    _GIVEN_AGAINST + _SAMPLE,
+    _of(TEXT, "explanation?") + _GIVEN_AGAINST + _SAMPLE,
     identity=("topic", "system", "scorer", "text_digest", "sources_digest"),
     member="scorer",
     called="imported scores",

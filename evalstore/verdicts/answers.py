@@ -36,7 +36,7 @@ _UNANSWERED = """
 _ITS_RUNS = "select run_id from results where dataset = :dataset and board = :board"
 _DIGESTS = {
     "vectors": ("queries", "relevance", "related", "similarities"),
-    "systems": (*traces.DIGESTS, "results:scorers", "summarised sources"),
+    "systems": (*traces.DIGESTS, "results:scorers", "summarised sources", "rules"),
     "scorers": ("tiers",),
 }
 """What each board's answers depend on, besides its results and all that those were made from."""
@@ -86,13 +86,15 @@ def _answered(
         board = BOARDS[name](session)
         keys = [ranking.key for ranking in own]
         kept = margins.by_ranking(session, board, margins.kept(session), keys)
-        if board.lacks_a_headline(session, keys) or any(r.outdated for r in own if r.key in kept):
+        binding = [ranking for ranking in own if ranking.key in kept or board.is_rule(ranking.key)]
+        if board.lacks_a_headline(session, keys) or any(ranking.outdated for ranking in binding):
             return None
         asked = list(questions.on_board(session, board, own))
         by = slices.kept_columns(session)
     if not asked:
         return None
-    needed = [*kept, *filter(board.is_cost, keys), *(r.key for q in asked for r in q.rankings)]
+    limits = [key for key in keys if not board.is_of_quality(key)]
+    needed = [*kept, *limits, *(r.key for q in asked for r in q.rankings)]
     names = tuple({entrant for question in asked for entrant in question.entrants})
     rivalry = Rivalry(runner, board, Asked(names, dataset, by=by, strict=True), needed)
     of_scorers = [ranking for ranking in every_ranking if ranking.key.board == "scorers"]

@@ -188,7 +188,7 @@ def _facts(row: Row) -> str:
         parts.append(f"{row['candidate']:.4g}")
     if row["low"] is not None and row["margin"] is not None:
         parts.append(f"90% interval of the gap {row['low']:+.3g} to {row['high']:+.3g}")
-    elif row["low"] is not None:
+    elif row["low"] != row["high"]:
         parts.append(f"95% interval {row['low']:.3g} to {row['high']:.3g}")
     parts.append(f"n = {row['n']:,}")
     if row["more"]:

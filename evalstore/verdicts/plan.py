@@ -33,7 +33,7 @@ class Plan:
     bars: list[tuple[Key, float, bool]]
     """The candidate's place, the bar, and whether that is a floor."""
     untested: list[Key]
-    """The candidate's places in the direct headlines that have no margin."""
+    """The candidate's places in the direct headlines and rules that have no margin."""
     watched: list[Key]
     """Those of them on which it must not be shown to be worse, since no drop was ever accepted.
     A gate that names its own rankings has none."""
@@ -47,17 +47,20 @@ class Plan:
         has_baseline = len(asked.names) > 1
         drops = _drops(session, places, asked, options) if has_baseline else {}
         keys = [ranking.of(asked.names[0]) for ranking in drops]
-        untested = []
-        if keys and not (asked.metrics or asked.criteria):
-            untested = [key for key in board.deciding(session, places.keys) if key not in keys]
-        watched = [] if options.margins else untested
-        places.refuse_outdated([*keys, *watched], asked.names)
-
         bars = []
         for is_floor, named in ((True, options.at_least), (False, options.at_most)):
             for name, value in named.items():
                 bars += [(key, value, is_floor) for key in places.named(name)]
-        places.refuse_outdated([key for key, _, _ in bars], asked.names[:1])
+        with_bars = [key for key, _, _ in bars]
+
+        untested = []
+        if keys and not (asked.metrics or asked.criteria):
+            rules = [key for key in places.keys if board.is_rule(key) and key not in with_bars]
+            direct = [*places.deciding(), *rules]
+            untested = [key for key in direct if key not in keys]
+        watched = [] if options.margins else untested
+        places.refuse_outdated([*keys, *watched], asked.names)
+        places.refuse_outdated(with_bars, asked.names[:1])
         return cls(
             board=board,
             drops=drops,
@@ -85,17 +88,17 @@ def _drops(
     rankings += named
 
     # One margin for all is for every direct ranking, whatever else is kept. Nor does a gate
-    # pass on kept costs alone.
-    lacks_quality = not named and all(map(board.is_cost, rankings))
+    # pass on kept costs and rules alone.
+    lacks_quality = not named and not any(map(board.is_of_quality, rankings))
     if not is_narrowed and (options.margin is not None or lacks_quality):
         direct = list(map(ranking_of, places.deciding()))
-        if not direct and all(map(board.is_cost, rankings)):
+        if not direct and not any(map(board.is_of_quality, rankings)):
             return {}
         rankings = [*direct, *rankings]
 
     drops = dict(kept)
     if options.margin is not None:
-        in_own_unit = [] if is_narrowed else [key for key in kept if board.is_cost(key)]
+        in_own_unit = [] if is_narrowed else [key for key in kept if not board.is_of_quality(key)]
         drops |= {key: options.margin for key in rankings if key not in in_own_unit}
     drops |= named
     if lacking := [key.ranking for key in rankings if key not in drops]:

@@ -30,6 +30,11 @@ class Question:
     everything: dict[Key, Ranking]
     """All the board's rankings that bear on it, such as costs."""
 
+    @property
+    def guards(self) -> list[Ranking]:
+        """The rules. They give no lead, but whoever is shown to be behind on one is not taken."""
+        return [ranking for key, ranking in self.everything.items() if self.board.is_rule(key)]
+
 
 def on_board(session: Session, board: Board, rankings: list[Ranking]) -> Iterator[Question]:
     """`rankings` are the board's, of the whole dataset."""

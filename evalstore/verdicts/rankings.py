@@ -24,7 +24,8 @@ _ROWS = """
     select
         board, metric, criterion, level, sliced_by, slice, entrant, rank, value,
         ci_low, ci_high, tier, chance, n, notes, state, beats_baseline, awaited,
-        is_headline, choice, low, high, is_binary, lower_is_better, searches_by_words
+        is_headline, choice, low, high, is_binary, lower_is_better, searches_by_words,
+        metric in (select scorer from rules where dataset = :dataset) as is_rule
     from headlines left join scales using (dataset, metric)
     left join (
         select dataset, board, name as entrant, kind = 'baseline' as searches_by_words from entrants
@@ -110,8 +111,12 @@ class Ranking:
         return (first["low"], first["high"]) == (0, 1) and bool(first["is_binary"])
 
     @property
+    def is_rule(self) -> bool:
+        return bool(self.rows[0]["is_rule"])
+
+    @property
     def is_share(self) -> bool:
-        return self.is_pass_fail or self.kind in _SHARES
+        return self.is_pass_fail or self.is_rule or self.kind in _SHARES
 
 
 def read(session: Session, condition: str) -> list[Ranking]:

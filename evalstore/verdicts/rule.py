@@ -168,7 +168,8 @@ class Rule:
     def _duels(self, entrant: str, margins: Margins, rivals: list[str] | None = None) -> Duels:
         """A ranking without a margin is left out where the rival has no value to be behind."""
         question = self._question
-        rankings = dict.fromkeys([*(ranking.key for ranking in question.rankings), *margins])
+        direct = [ranking.key for ranking in (*question.rankings, *question.guards)]
+        rankings = dict.fromkeys([*direct, *margins])
         by_rival: dict[str, list[Pair]] = {}
         for rival in rivals or [name for name in question.entrants if name != entrant]:
             by_rival[rival] = []

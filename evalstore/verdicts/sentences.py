@@ -145,6 +145,8 @@ def _figures(ranking: Ranking, duel: Duel) -> Note | None:
     values["on"] = ranking.called
     if sign < 0 or not duel.pair.higher_is_better:
         return Note("figures_fault", **values)
+    if ranking.is_rule:
+        return Note("figures_rule", **values)
     if ranking.is_pass_fail:
         return Note("figures_passed", **values)
     if ranking.kind in ("human:", "assisted:"):

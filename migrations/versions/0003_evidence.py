@@ -1,5 +1,5 @@
 """Format 3: ratings know their source, criteria their direction, and paid answers their model.
-Results keep their items, and notes their codes. Datasets keep their margins and verdicts.
+Results keep their items, and notes their codes. Datasets keep their margins, rules and verdicts.
 
 Results that format 2 got wrong are marked as outdated, so that `score` computes them again.
 """
@@ -81,6 +81,14 @@ create table margins (
 );
 comment on table margins is 'The drop that is accepted on each ranking, from score --margin.';
 
+create table rules (
+    dataset varchar not null,
+    scorer varchar not null,
+    check_name varchar not null,
+    value varchar not null
+);
+comment on table rules is 'One row for each check of a rule. scorer is rule:<name>.';
+
 insert into items
 select dataset, 'vectors', metric, '', vector_set, query, value, true, run_id from query_values;
 drop table query_values;
@@ -136,6 +144,7 @@ _RATINGS = {
         scorer varchar not null,
         value double not null check (isfinite(value)),
         text_digest varchar not null,
+        explanation varchar,
         sample integer
         """,
     ),

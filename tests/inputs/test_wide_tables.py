@@ -5,7 +5,7 @@ import shlex
 import pandas as pd
 import pytest
 
-from evalstore.errors import InputError
+from evalstore.errors import InputError, UsageError
 
 RUNS = pd.DataFrame(
     {
@@ -154,3 +154,22 @@ def test_cliff_frank_and_reuters(store, public_data):
         store.value("select count(distinct tag) from (select unnest(tags) as tag from articles)")
         == 106
     )
+
+
+def test_an_imported_judge_brings_its_reasons(store, tmp_path):
+    rows = [
+        {"topic": n, "system": s, "text": f"{s} {n}.", "judge": v, "why": {"text": f"{s} on {n}"}}
+        for n in range(5)
+        for s, v in (("old", 4), ("new", 2))
+    ]
+    store.ingest("summaries", rows, score="judge", language="en")
+    with pytest.raises(UsageError, match='no scorer "jduge"'):
+        store.ingest("summaries", rows, score="judge", explanation="jduge=why.text")
+    store.ingest("summaries", rows, score="judge", explanation="Judge=why.text")
+    store.export("scores", tmp_path / "scores.csv")
+    store.remove("scorer", "judge")
+    store.ingest("scores", tmp_path / "scores.csv")
+    store.score(resamples=100)
+    items = store.gate("new", "old", scorer="judge", margin=0.1).items
+    assert items["a_explanation"].tolist() == [f"new on {n}" for n in range(3)]
+    assert items["b_explanation"].tolist() == [f"old on {n}" for n in range(3)]

@@ -75,7 +75,7 @@ class History:
         topic, system = pick(self.ids), pick("abcde")
 
         def ingest(kind, rows, **options):
-            return lambda: store.ingest(kind, rows(), replace=True, **options)
+            return lambda: store.ingest(kind, rows(), patch=True, **options)
 
         def remove(*what):
             self.recipes -= {what[-1]}
@@ -156,6 +156,7 @@ class History:
             ingest("vectors", lambda: list(map(self.vector, range(4))), name="given", of="queries"),
             ingest("criteria", lambda: [{"criterion": "tone", "low": 1, "high": pick([5, 7])}]),
             ingest("labels", lambda: [{"topic": topic, "label": "category", "value": pick("xz")}]),
+            ingest("rules", lambda: [{"rule": "r", "check": "max_words", "value": pick([5, 8])}]),
             lambda: summarize(pick(list(RECIPES))),
             lambda: summarize(pick(list(RECIPES))),
             ingest("articles", lambda: [self.article(topic)], language=pick(["de", "en"])),

@@ -383,3 +383,35 @@ def test_search_follows_the_similarity_that_a_model_declares(store, similarity):
     )
     found = store.column("select value from vector_leaderboard where vector_set != 'bm25'")
     assert found == pytest.approx([ndcg_score(gains, scores, k=10)] * 2)
+
+
+@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+def test_stores_that_pool_their_replies_pay_once(table, endpoint, open_store, tmp_path, format):
+    endpoint.answer = lambda path, request: said("=Good,\nreally. \nScore: 4\n")
+    table.grade("faithfulness", model="m")
+    table.export("replies", path := tmp_path / f"replies.{format}")
+    assert table.ingest("replies", path)["unchanged"].item() == 6
+
+    branch = open_store(tmp_path / "branch.duckdb")
+    add_topics(branch, range(8))
+    endpoint.answer = lambda path, request: said("Score: 2")
+    branch.grade("faithfulness", model="m", limit=1)
+    branch.score()
+    assert branch.ingest("replies", path, path)["added"].item() == 5
+    branch.score()
+    assert Counter(grades(branch)) == {2: 1, 4: 5, None: 2}
+    assert branch.grade("faithfulness", model="m")["calls"].item() == 2
+    assert len(endpoint.requests) == 9
+    branch.check()
+
+    # They are no answers of another model.
+    assert branch.grade("faithfulness", model="other", dry_run=True)["calls"].item() == 8
+
+
+def test_a_pooled_answer_takes_the_place_of_an_empty_reply(table, endpoint, tmp_path):
+    endpoint.answer = lambda path, request: said("Score: 4")
+    table.grade("faithfulness", model="m")
+    table.export("replies", path := tmp_path / "replies.jsonl")
+    table.edit("update replies set reply = ''")
+    assert table.ingest("replies", path)["added"].item() == 6
+    assert table.column("select reply from replies") == ["Score: 4"] * 6

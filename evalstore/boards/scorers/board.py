@@ -34,7 +34,7 @@ class ScorerBoard(Board):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.size = session.count(tables.summaries)
-        self._scorers = list(session.counts(tables.scorers, "scorer", is_cost=False))
+        self._scorers = list(session.counts("entrants", "name", board=self.name))
         self._rated = catalog.criteria(session)
         self._compared = catalog.preferred(session)
 

@@ -37,6 +37,7 @@ class SystemBoard(Board):
         self._people = sources.people(session)
         self._scorers = dict(session.find(tables.scorers, "scorer", "is_cost", order_by="scorer"))
         """Whether each is a cost."""
+        self._rules = session.counts(tables.rules, "scorer")
 
     def places(self, session: Session, request: Request) -> list[Key]:
         if request.scorers is None:
@@ -76,13 +77,19 @@ class SystemBoard(Board):
         return sorted(key for key in keys if key.metric in names)
 
     def lacks_a_headline(self, session: Session, keys: list[Key]) -> bool:
-        return bool(set(self._people) - {key.metric for key in keys})
+        owed = set(self._people)
+        if self._rules and catalog.contents(session).texts:
+            owed.update(self._rules)
+        return bool(owed - {key.metric for key in keys})
 
     def is_proxy(self, key: Key) -> bool:
-        return key.metric not in self._people and not self.is_cost(key)
+        return key.metric not in self._people and self.is_of_quality(key)
 
     def is_cost(self, key: Key) -> bool:
         return bool(self._scorers.get(key.metric))
+
+    def is_rule(self, key: Key) -> bool:
+        return key.metric in self._rules
 
     def gather_pair(
         self, runner: Runner, tasks: list[list[Key]], folder: Path, asked: Asked

@@ -120,11 +120,19 @@ class Means(Evidence):
         own = self.estimates([key], None)[key]
         if own.value is None and self._has_values[system].any() and self.observations.complete:
             (own,) = self.in_units(self.observations.among([system])).contest().estimates
+        if self.source.scored and self.source.scored.is_rule and self._has_values[system].any():
+            own = self._counted(own, system)
         solo = widened(
             Solo.of(key, own), self.outputs, self.source, self.observations, self.traces, rivals
         )
         is_negated = any(note.code == "negated" for note in self.source.notes)
         return solo.negated() if is_negated else solo
+
+    def _counted(self, estimate: Estimate, system: int) -> Estimate:
+        """The share of a system's summaries that pass a rule. It is a count, so it has no error."""
+        passed = self.observations.among([system]).values
+        share = int(passed.sum()) / len(passed)
+        return replace(estimate, value=share, low=share, high=share, n=len(passed))
 
     def _places(self, names: tuple[str, ...]) -> list[int]:
         places = [self.outputs.places[name] for name in names]

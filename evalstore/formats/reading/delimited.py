@@ -25,6 +25,15 @@ from evalstore.formats.reading.table import (
 )
 
 _HEAD_SIZE = 2**20
+_MARKS_OF_EXPORTS = (
+    {"text_digest"},
+    {"vector"},
+    {"article_id", "label"},
+    {"low", "high", "labels"},
+    {"rule", "check", "scorer"},
+    {"request", "asked"},
+)
+"""Columns that tell an export. Only there is an apostrophe before a formula not the user's."""
 
 
 def read_delimited(
@@ -154,10 +163,7 @@ def _records(
     rows: Lines, table: FileTable, lengths: tuple[int, int], reading: Reading
 ) -> Iterator[tuple[int, Record]]:
     names, (narrowest, widest) = list(table.columns), lengths
-    # Only in an export is an apostrophe before a formula's first character not the user's. Exports
-    # have a text_digest, but for those of vectors, labels and criteria.
-    marks = ({"text_digest"}, {"vector"}, {"article_id", "label"}, {"low", "high", "labels"})
-    width, ours = len(names), any(mark <= set(names) for mark in marks)
+    width, ours = len(names), any(mark <= set(names) for mark in _MARKS_OF_EXPORTS)
     for line, cells in rows:
         if len(cells) in (width, narrowest) or (
             width < len(cells) <= widest and all(map(is_blank, cells[width:]))

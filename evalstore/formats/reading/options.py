@@ -11,7 +11,7 @@ from evalstore.errors import UsageError
 
 FORMATS = ("csv", "tsv", "json", "jsonl", "parquet", "xlsx", "npy")
 DELIMITERS = ",;\t|"
-ROLES = ("source", "reference", "judgment", "score", "cost", "keep")
+ROLES = ("source", "reference", "judgment", "score", "explanation", "cost", "keep")
 Named = str | Sequence[str] | Mapping[str, object] | None
 """One item or several, each `VALUE` or `NAME=VALUE`; or a mapping of names to values."""
 
@@ -36,6 +36,8 @@ class ReadOptions:
     reference: Named = None
     judgment: Named = None
     score: Named = None
+    explanation: Named = None
+    """`SCORER=COLUMN`: the reasons that came with its scores."""
     cost: Named = None
     keep: Named = None
     where: Named = None

@@ -7,7 +7,7 @@ from evalstore import registry
 from evalstore.errors import UsageError, nearest
 from evalstore.jobs.runner import Runner
 from evalstore.makers.maker import Maker
-from evalstore.makers.scorers import embedding, functions, judge, learned
+from evalstore.makers.scorers import embedding, functions, judge, learned, rules
 from evalstore.makers.scorers.scorer import Scorer
 from evalstore.store import catalog, tables
 from evalstore.store.session import Session
@@ -25,7 +25,14 @@ def _imported(session: Session) -> Iterator[Scorer]:
 
 
 # Of two scorers with one name, the later counts.
-_SOURCES = (functions.offered, embedding.offered, learned.offered, judge.offered, _imported)
+_SOURCES = (
+    functions.offered,
+    embedding.offered,
+    learned.offered,
+    judge.offered,
+    rules.offered,
+    _imported,
+)
 
 
 def read(session: Session) -> dict[str, Scorer]:

@@ -46,7 +46,7 @@ class Scoring(TopicMaker):
         with self.runner.reading(self.dataset) as session:
             scorers = due(session, self._scorers)
             # A plugin may be slow, or may kill its process, so it always goes to a worker.
-            if all(scorer.method and registry.is_built_in(scorer.method) for scorer in scorers):
+            if all(registry.is_built_in(scorer.method) for scorer in scorers if scorer.method):
                 self.place = place_for(session.count(tables.summaries), len(scorers))
         for scorer in scorers:
             assert scorer.load
