@@ -173,7 +173,7 @@ class Trial:
         roles = {"language": "en"} if self.by_judge else roles
         roles |= {"source": "story"} if "story" in rows else {}
         roles |= {"keep": "desk"} if "desk" in rows else {}
-        store.ingest("summaries", rows, score="judge", cost="usd", replace=True, **roles)
+        store.ingest("summaries", rows, score="judge", cost="usd", patch=True, **roles)
         ranking = (
             "judge" if self.by_judge else "assisted:good" if "assist" in self.settings else "good"
         )

@@ -142,13 +142,22 @@ class Database:
                 idle.close()
             elif connection := idle.take(to_write=not read_only):
                 # Nobody can have written to the file since it was checked.
-                with connection.transaction(close=False, more=more) as session:
+                with (
+                    idle.using(connection),
+                    connection.transaction(close=False, more=more) as session,
+                ):
                     yield session
                 idle.keep(connection)
                 return
+            # A session within another must open the file in the same way.
+            if idle.is_open_to_write and not alone:
+                read_only = False
             while True:
                 connection = self._connect(read_only, wait)
-                with connection.transaction(close=not linger, more=more) as session:
+                with (
+                    idle.using(connection),
+                    connection.transaction(close=not linger, more=more) as session,
+                ):
                     found = self._checked_format(session)
                     if current := found == schema.FORMAT and schema.views_are_current(session):
                         self.workspace.claim(schema.store_id(session), self.notify)

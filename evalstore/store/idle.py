@@ -3,6 +3,8 @@ dozens of queries. It blocks other processes, so it never stays for long."""
 
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from evalstore.store.connection import Connection
 
@@ -18,6 +20,20 @@ class Idle:
         self.lock = threading.RLock()
         self._connection: Connection | None = None
         self._until, self._watched = 0.0, False
+        self._in_use: list[Connection] = []
+
+    @property
+    def is_open_to_write(self) -> bool:
+        """Whether a session that has yet to end has a connection that can write."""
+        return any(connection.writes for connection in self._in_use)
+
+    @contextmanager
+    def using(self, connection: Connection) -> Iterator[None]:
+        self._in_use.append(connection)
+        try:
+            yield
+        finally:
+            self._in_use.remove(connection)
 
     def take(self, *, to_write: bool = False) -> Connection | None:
         if to_write and self._connection and not self._connection.writes:

@@ -121,3 +121,13 @@ def test_a_busy_command_lets_go_of_the_file_for_one_that_waits(news, start):
                 pass
             time.sleep(0.03)
     assert reader.returncode == 0
+
+
+def test_a_session_can_be_opened_within_one_that_lingers_from_a_write(briefs):
+    database = briefs._database
+    with database.lingering():
+        with database.writing():
+            pass
+        with database.reading() as outer, database.reading() as inner:
+            assert inner.value("select count(*) from summaries") > 0
+            assert outer.value("select count(*) from summaries") > 0
