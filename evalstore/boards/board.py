@@ -107,9 +107,12 @@ class Board(ABC):
     def is_cost(self, key: Key) -> bool:
         return False
 
+    def rules(self) -> list[Key]:
+        """A rule can stand in an entrant's way, but keeping to it does not make one good."""
+        return []
+
     def is_rule(self, key: Key) -> bool:
-        """A rule can stand in an entrant's way, but passing it does not make one good."""
-        return False
+        return any(key.metric == rule.metric for rule in self.rules())
 
     def is_of_quality(self, key: Key) -> bool:
         return not (self.is_cost(key) or self.is_rule(key))

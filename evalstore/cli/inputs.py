@@ -161,4 +161,5 @@ def ingest(
     )
     for row in counts.to_pylist():
         changes = [f"{row[n]:,} {n}" for n in ("added", "replaced", "unchanged") if row[n]]
-        say(f"{row['dataset']}: {row['kind']}: {', '.join(changes)}" + " (dry run)" * dry_run)
+        outcome = ", ".join(changes) or "nothing new"
+        say(f"{row['dataset']}: {row['kind']}: {outcome}" + " (dry run)" * dry_run)

@@ -77,12 +77,13 @@ class Replies(InputKind):
         )
         merge.tell(dropped, "Replies left out, as an earlier one answers their request otherwise")
 
-        merge.session.execute(
+        # One new run for each model and server, which `after` stores.
+        session.execute(
             "update incoming set run_id = md5(:salt || asked || server)", salt=uuid.uuid4().hex
         )
 
     def after(self, merge: Merge) -> None:
-        """A judge finds its replies by their runs, so each model and server gets one."""
+        """A judge finds its replies by their runs."""
         judges = merge.session.rows("select distinct run_id, asked, server from incoming")
         runs = [_run(*judge) for judge in judges]
         merge.session.put(tables.runs, pa.Table.from_pylist(runs, tables.runs.arrow))
@@ -133,6 +134,6 @@ def _as_written(cell: object) -> str:
 
 def _to_count(cell: object) -> int | None:
     digits = to_text(cell)
-    if digits and not digits.isdecimal():
+    if digits and not (digits.isdecimal() and int(digits) < 2**63):
         raise BadValueError("is no count of tokens. Export the replies again.")
     return int(digits) if digits else None

@@ -49,6 +49,9 @@ class Rules(InputKind):
             f"(from scorers where dataset = :dataset and kind != '{tables.RULE}') using (scorer)",
         )
 
+    def dependents(self, session: Session) -> None:
+        session.delete(tables.margins, ranking=list(session.counts(tables.rules, "scorer")))
+
     def exported(self, session: Session, name: str | None) -> Query:
         return f"""
             select substr(scorer, {len(_PREFIX) + 1}) as rule, check_name as "check", value, scorer

@@ -1,6 +1,5 @@
 """Summaries: one text by each system for each topic. Their table may hold all else about them."""
 
-import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -43,6 +42,7 @@ class Summaries(InputKind):
     digests = ("text_digest",)
     extra = (("original_digest", pa.string()),)
     founds = True
+    remedy = "Pass --replace to overwrite it, or --patch if these are only some of the system's."
 
     def form_for(self, reading: Reading) -> Form:
         roles, form = reading.options.roles, super().form_for(reading)
@@ -144,8 +144,7 @@ def _refuse_partial_runs(merge: Merge) -> None:
             f"The input changes {row.changed:,} of the {row.stored:,} stored summaries of system "
             f'"{row.system}", and lacks {row.lacking:,}, such as that of topic "{row.example}". '
             "If its run stopped early, finish it. To change only these and keep the others, pass "
-            "--patch. To drop the others, first: "
-            + shlex.join(["evalstore", "remove", "system", row.system])
+            "--patch. To drop the others, remove the system first."
         )
 
 

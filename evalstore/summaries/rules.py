@@ -13,10 +13,11 @@ from evalstore.text.language import (
     SAMPLE_CHARACTERS,
     detect_language,
     language_code,
+    main_script,
 )
 from evalstore.text.normalize import fold
 
-_UNSPACED_LANGUAGES = ("ja", "zh", "th", "lo", "km", "my")
+_UNSPACED_SCRIPTS = ("Han", "Thai", "Lao", "Khmer", "Myanmar")
 _STRAIGHT_QUOTES = str.maketrans("‘’“”", "''\"\"")
 _QUOTED_CHARACTERS = 20
 """How much of a summary is quoted on each side of a forbidden phrase."""
@@ -50,9 +51,12 @@ def _whole_number(value: str) -> str:
 
 
 def _words(summary: Text) -> int:
-    """As a word processor counts them, where a language has spaces."""
-    if summary.language in _UNSPACED_LANGUAGES:
-        return len(summary.words)
+    """As a word processor counts them, where a script has spaces. It may not be the topic's."""
+    script = main_script(summary.text)
+    if script in _UNSPACED_SCRIPTS:
+        languages = LANGUAGES_OF_SCRIPT[script]
+        language = summary.language if summary.language in languages else languages[-1]
+        return len(Text(summary.text, language).words)
     return sum(any(map(str.isalnum, piece)) for piece in summary.text.split())
 
 
@@ -110,9 +114,10 @@ def _is_present(summary: Text, phrase: str) -> str | None:
 
 def _pattern(value: str) -> str:
     """A pattern that backtracks without end does so on a long run of what it matches."""
+    _phrase(value)
     try:
-        pattern = regex.compile(_phrase(value))
-    except regex.error as error:
+        pattern = regex.compile(value)
+    except (regex.error, ValueError) as error:
         raise ValueError(f"is no regular expression: {error}.") from None
     try:
         for unit in sorted({*value, "a", "1", " ", "a "}):

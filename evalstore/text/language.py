@@ -91,6 +91,10 @@ def detect_language(text: str) -> Detected:
     return Detected(script, code if code in possible and confidence >= _SURE else None)
 
 
+def main_script(text: str) -> str:
+    return "Latin" if text.isascii() else _main_script(fold(text))[0]
+
+
 def _main_script(sample: str) -> tuple[str, int, int]:
     """The script, the number of kana, and the number of its letters. Kana count as Han."""
     marks, letters = sample.translate(_MARKS), Counter({"Latin": 0})

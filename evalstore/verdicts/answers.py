@@ -166,7 +166,7 @@ def _how_checked(question: Question, finding: Finding, of_scorers: list[Ranking]
         return None
     if question.board.name == "vectors":
         return Note("search_untested")
-    scorer = finding.ranking.key.metric
+    scorer = (question.main[0] if finding.ranking.is_rule else finding.ranking).key.metric
     for criterion in sorted({ranking.criterion for ranking in of_scorers}):
         if use := uses.of(scorer, criterion, of_scorers):
             return use.note

@@ -49,6 +49,11 @@ class Duel(NamedTuple):
         return test is not None and bool((-test).p_above(0) < ALPHA / 2)
 
     @property
+    def lacks_own_rank(self) -> bool:
+        own = self.pair.versus.a
+        return own.value is None or bool(own.unranked)
+
+    @property
     def is_blocked(self) -> bool:
         """Whether the evidence is wanting in a way that more of the same would not mend."""
         return bool(self.pair.blocks) or self.pair.at_worst is None

@@ -33,10 +33,10 @@ class Plan:
     bars: list[tuple[Key, float, bool]]
     """The candidate's place, the bar, and whether that is a floor."""
     untested: list[Key]
-    """The candidate's places in the direct headlines and rules that have no margin."""
+    """The candidate's places in the direct headlines that have no margin."""
     watched: list[Key]
-    """Those of them on which it must not be shown to be worse, since no drop was ever accepted.
-    A gate that names its own rankings has none."""
+    """Where it must not be shown to be worse, since no drop was ever accepted: on those, unless
+    the gate names its own rankings, and on each rule that has no margin or bar."""
     no_evidence: str | None
     """What to say, if there is a baseline and nothing to test it on."""
 
@@ -55,10 +55,11 @@ class Plan:
 
         untested = []
         if keys and not (asked.metrics or asked.criteria):
-            rules = [key for key in places.keys if board.is_rule(key) and key not in with_bars]
-            direct = [*places.deciding(), *rules]
-            untested = [key for key in direct if key not in keys]
-        watched = [] if options.margins else untested
+            untested = [key for key in places.deciding() if key not in keys]
+        watched = [] if options.margins else list(untested)
+        if keys:
+            rules = [rule.of(asked.names[0]) for rule in board.rules()]
+            watched += [key for key in rules if key not in (*keys, *with_bars)]
         places.refuse_outdated([*keys, *watched], asked.names)
         places.refuse_outdated(with_bars, asked.names[:1])
         return cls(
@@ -106,6 +107,8 @@ def _drops(
             f"Give the drop that you can accept on {lacking[0]}: --margin M, or once for all "
             f"gates, evalstore score --margin {lacking[0]}=M."
         )
+    # A rule holds whichever rankings a gate is about.
+    rankings += filter(board.is_rule, kept)
     return {key: drops[key] for key in rankings}
 
 

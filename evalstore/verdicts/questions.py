@@ -31,8 +31,8 @@ class Question:
     """All the board's rankings that bear on it, such as costs."""
 
     @property
-    def guards(self) -> list[Ranking]:
-        """The rules. They give no lead, but whoever is shown to be behind on one is not taken."""
+    def rules(self) -> list[Ranking]:
+        """They give no lead, but whoever is shown to be behind on one is not taken."""
         return [ranking for key, ranking in self.everything.items() if self.board.is_rule(key)]
 
 

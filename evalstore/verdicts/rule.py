@@ -166,17 +166,20 @@ class Rule:
         return Finding(verdict, ranking, duels.entrant, duel, max(risk, 0.0), duels)
 
     def _duels(self, entrant: str, margins: Margins, rivals: list[str] | None = None) -> Duels:
-        """A ranking without a margin is left out where the rival has no value to be behind."""
+        """A ranking without a margin is left out where the rival has no value to be behind. A rule
+        that the entrant could not be checked against never is."""
         question = self._question
-        direct = [ranking.key for ranking in (*question.rankings, *question.guards)]
+        direct = [ranking.key for ranking in (*question.rankings, *question.rules)]
         rankings = dict.fromkeys([*direct, *margins])
         by_rival: dict[str, list[Pair]] = {}
         for rival in rivals or [name for name in question.entrants if name != entrant]:
             by_rival[rival] = []
             for key in rankings:
-                rows = question.everything[key].by_entrant
+                ranking = question.everything[key]
+                rows = ranking.by_entrant
+                is_binding = key in margins or (ranking.is_rule and entrant not in ranking.ranked)
                 applies = entrant in rows and rival in rows
-                if applies and (key in margins or rows[rival]["value"] is not None):
+                if applies and (is_binding or rows[rival]["value"] is not None):
                     by_rival[rival] += self._pairs(key.of(entrant), rival)
         return Duels(entrant, by_rival, self._in_slices)
 

@@ -47,8 +47,13 @@ def _checks(runner: Runner, asked: Asked, plan: Plan) -> list[Check]:
     pairs = rivalry.with_slices(keys, baseline)
     for pair in pairs:
         _refuse_unusable(pair, plan.drops[ranking_of(pair.key)])
-    behind = [p for p in rivalry.pairs(plan.watched, baseline) if Duel(baseline, p).is_behind]
-    return checked([*pairs, *behind], plan.drops | {ranking_of(p.key): 0.0 for p in behind})
+    watched = [Duel(baseline, pair) for pair in rivalry.pairs(plan.watched, baseline)]
+    joining = [
+        duel.pair
+        for duel in watched
+        if duel.is_behind or (plan.board.is_rule(duel.pair.key) and duel.lacks_own_rank)
+    ]
+    return checked([*pairs, *joining], plan.drops | {ranking_of(p.key): 0.0 for p in joining})
 
 
 def _check_options(asked: Asked, options: GateOptions) -> None:

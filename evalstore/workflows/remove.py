@@ -158,6 +158,8 @@ def _delete_named(session: Session, target: str, names: Sequence[str]) -> None:
         for table in _OFF_THE_BOARDS:
             for column in table.naming(target.replace("-", "_")):
                 deleted += session.delete(table, "true", **{column: name})
+        if target == "scorer":
+            session.delete(tables.margins, ranking=name)
         if target == "metric":
             deleted += session.retire(tables.results, board="vectors", metric=name)
         if not deleted:

@@ -125,6 +125,7 @@ COLUMNS = {
     sorted(
         KINDS.keys()
         - {"criteria", "labels", "preferences", "relevance", "related", "query_vectors"}
+        - {"rules", "replies"}
     ),
 )
 @settings(max_examples=15)

@@ -72,7 +72,7 @@ def test_a_preference_belongs_to_both_texts(store, open_store, tmp_path):
     texts = [{"topic": f"t{n}", "system": s, "text": f"{s} {n}"} for n in range(3) for s in "ab"]
     store.ingest("summaries", texts)
     assert len(store.rows(STORED)) == 3
-    store.ingest("summaries", [texts[1] | {"text": "other"}], replace=True)
+    store.ingest("summaries", [texts[1] | {"text": "other"}], patch=True)
     assert store.column("select topic from preferences") == ["t1", "t2"]
     assert (
         "1 for a text or source that was replaced"
@@ -142,4 +142,4 @@ def test_missing_or_replaced_summaries_allow_no_pass(store, system, first):
     for verdict in ("pass", "undecided"):
         store.score(scorer="length", level="summary")
         assert store.gate("new", "old", margin=0.25).verdict == verdict
-        store.ingest("summaries", rows, replace=True)
+        store.ingest("summaries", rows, patch=True)

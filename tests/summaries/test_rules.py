@@ -13,6 +13,8 @@ JAPANESE = "市は来年、新しい図書館を駅前に開く。"
         ("max_words", "3", "It's state-of-the-art — U.S. made.", "en", "Words: 4,"),
         ("min_words", "５", "Four words are here.", "en", "the least is 5"),
         ("min_words", "5", JAPANESE, "ja", None),
+        ("max_words", "5", JAPANESE, "en", "Words: 9,"),
+        ("matches", r"(?is)^(?!.*\bai\b)", "He said\nit.", "en", None),
         ("max_chars", "18", JAPANESE, "ja", None),
         ("max_chars", "17", JAPANESE, "ja", "Characters: 18,"),
         ("min_chars", "4", "Yes", "en", "Characters: 3,"),

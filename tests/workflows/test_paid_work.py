@@ -404,6 +404,11 @@ def test_stores_that_pool_their_replies_pay_once(table, endpoint, open_store, tm
     assert len(endpoint.requests) == 9
     branch.check()
 
+    fresh = open_store(tmp_path / "fresh.duckdb")
+    add_topics(fresh, range(8))
+    fresh.ingest("replies", path)
+    assert fresh.grade("faithfulness", model="m", dry_run=True)["calls"].item() == 2
+
     # They are no answers of another model.
     assert branch.grade("faithfulness", model="other", dry_run=True)["calls"].item() == 8
 

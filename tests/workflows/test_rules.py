@@ -62,7 +62,8 @@ def test_a_favourite_that_breaks_a_rule_is_taken_only_with_a_margin(ruled, run):
     choice = store.choices()[0]
     assert (choice.verdict, choice.best_guess) == ("close", "new")
     assert f"80% of new's summaries keep to {RULE}, and 100% of old's" in " ".join(choice.reasons)
-    assert store.gate("new", "old", margin=0.3).verdict == "fail"
+    for named in ({"margin": 0.3}, {"margin": "good=0.3"}, {"margin": 9, "scorer": "length"}):
+        assert store.gate("new", "old", **named).verdict == "fail"
     assert store.gate("new", "old", margin=0.3, at_least={RULE: 0.8})
     assert not store.value("select count(*) from scorer_leaderboard where scorer = ?", RULE)
 
@@ -70,6 +71,7 @@ def test_a_favourite_that_breaks_a_rule_is_taken_only_with_a_margin(ruled, run):
     store.score(margin={"good": 0, RULE: 0.27})
     assert store.choices()[0].entrant == "new"
     assert store.gate("new", "old")
+    assert store.gate("new", "old", margin=0.01, scorer="good")
 
 
 def test_a_new_or_changed_rule_is_scored_before_anything_passes(ruled):
@@ -84,12 +86,22 @@ def test_a_new_or_changed_rule_is_scored_before_anything_passes(ruled):
         assert store.gate("old", at_most={f"rule:{name}": 0})
 
 
+def test_a_candidate_that_no_rule_has_checked_does_not_pass(ruled):
+    store = ruled(outputs("old", 0, rating=2), judgment="good")
+    store.ingest("summaries", outputs("new", 90, rating=4), judgment="good")
+    store.score(scorer="length")
+    with pytest.raises(EvalstoreError, match="Run evalstore score"):
+        store.gate("new", "old", margin=0.1)
+
+
 def test_rules_are_exported_and_removed(ruled, tmp_path):
     store = ruled(outputs("old", 3))
     store.ingest("rules", [{"rule": "no-lists", "check": "lacks", "value": "- a"}])
     store.export("rules", tmp_path / "rules.csv")
     assert store.ingest("rules", tmp_path / "rules.csv")["unchanged"].item() == 3
+    store.score(margin={RULE: 0.5})
     store.remove("rules")
+    assert store.rows("from margins") == []
     assert store.column("select scorer from scorers") == ["length"]
 
 
@@ -111,11 +123,14 @@ def test_a_bad_rule_is_refused_by_name(store, monkeypatch, check, value, cause):
         store.ingest("rules", [{"rule": "mine", "check": check, "value": value}])
 
 
-def test_a_pattern_that_is_slow_only_on_the_summaries_fails_by_name(store, monkeypatch, capsys):
+def test_a_pattern_that_is_slow_only_on_the_summaries_fails_and_blocks(store, monkeypatch, capsys):
     monkeypatch.setattr(rules, "_PATTERN_SECONDS", 0.1)
-    rows = [{"topic": n, "system": "old", "text": "xy" + "a" * (60 + n) + "!"} for n in range(300)]
-    store.ingest("summaries", rows, language="en")
+    rows = outputs("old", 0, rating=2) + outputs("new", 0, rating=4)
+    rows = [row | {"text": f"xy{'a' * 70}! {row['text']}"} for row in rows]
+    store.ingest("summaries", rows, language="en", judgment="good")
     store.ingest("rules", [{"rule": "mine", "check": "matches", "value": "^xy(a|aa)+$"}])
-    store.score()
+    store.score(resamples=100)
     assert "rule:mine is too slow" in capsys.readouterr().err
     assert not store.gate("old", at_most={"rule:mine": 1})
+    assert store.gate("new", "old", margin=0.1).verdict == "undecided"
+    assert store.choices()[0].verdict == "none"

@@ -37,7 +37,8 @@ class SystemBoard(Board):
         self._people = sources.people(session)
         self._scorers = dict(session.find(tables.scorers, "scorer", "is_cost", order_by="scorer"))
         """Whether each is a cost."""
-        self._rules = session.counts(tables.rules, "scorer")
+        rules = list(session.counts(tables.rules, "scorer"))
+        self._rules = rules if rules and catalog.contents(session).texts else []
 
     def places(self, session: Session, request: Request) -> list[Key]:
         if request.scorers is None:
@@ -77,10 +78,7 @@ class SystemBoard(Board):
         return sorted(key for key in keys if key.metric in names)
 
     def lacks_a_headline(self, session: Session, keys: list[Key]) -> bool:
-        owed = set(self._people)
-        if self._rules and catalog.contents(session).texts:
-            owed.update(self._rules)
-        return bool(owed - {key.metric for key in keys})
+        return bool({*self._people, *self._rules} - {key.metric for key in keys})
 
     def is_proxy(self, key: Key) -> bool:
         return key.metric not in self._people and self.is_of_quality(key)
@@ -88,8 +86,8 @@ class SystemBoard(Board):
     def is_cost(self, key: Key) -> bool:
         return bool(self._scorers.get(key.metric))
 
-    def is_rule(self, key: Key) -> bool:
-        return key.metric in self._rules
+    def rules(self) -> list[Key]:
+        return [Key(self.name, name, "") for name in self._rules]
 
     def gather_pair(
         self, runner: Runner, tasks: list[list[Key]], folder: Path, asked: Asked

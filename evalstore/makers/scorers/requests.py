@@ -79,7 +79,8 @@ class Judge:
     def _request(self, texts: dict[str, list[str]]) -> Request:
         recipe, rubric = self.recipe, self.rubric
         messages = prompts.messages(recipe["prompt"], rubric, texts, recipe["language"])
-        settings = [recipe["model"], recipe["host"], recipe["max_tokens"], rubric.low, rubric.high]
+        scale = float(rubric.low), float(rubric.high)
+        settings = [recipe["model"], recipe["host"], recipe["max_tokens"], *scale]
         digest = hashlib.sha256(spool.to_json([settings, messages]).encode()).hexdigest()[:32]
         judged = "\n".join(chain.from_iterable(texts.values()))
         return Request(digest, messages, judged, not any(texts["summary"]))
