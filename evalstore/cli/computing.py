@@ -47,7 +47,10 @@ def demo(store: "ArrowStore", format: Output = Format.table) -> None:
     """Score the bundled examples in a store of their own."""
     rows, named = store.demo(), shlex.quote(store.name)
     if format == "table":
-        print_choices(store.choices())
+        # One criterion shows what a verdict on metrics is like. The report has the others.
+        choices = store.choices()
+        on_metrics = [choice for choice in choices if choice.criterion]
+        print_choices([choice for choice in choices if choice not in on_metrics[1:]])
     else:
         print_rows(rows, format)
     tell(

@@ -55,7 +55,8 @@ def _problems(session: Session) -> Iterator[tuple[str, str]]:
     )
     for table in TABLES.values():
         for what, parent in _PARENTS.items():
-            for column in table.naming(what) if table is not parent else ():
+            # A rule names a scorer that the next `score` will make.
+            for column in table.naming(what) if table not in (parent, tables.rules) else ():
                 if count := session.count(table, where=_dangling(column, what)):
                     yield (
                         table.name,

@@ -64,7 +64,10 @@ def test_export_then_ingest_is_the_identity(open_store, data):
         store.ingest("related", [{"a": ids[1], "b": ids[0]}])
         store.ingest("vectors", vectors[:1], ids=ids[:1], name="given", of="queries")
         store.ingest("judgments", [cells[0] | {"tone": 2e9}], replace=True, judgment="tone")
-        store.ingest("summaries", [cells[1] | {"text": "Rewritten"}], replace=True)
+        store.ingest("summaries", [cells[1] | {"text": "Rewritten"}], patch=True)
+        store.ingest("rules", [{"rule": "mine", "check": "lacks", "value": draw(prose)}])
+        asked = {"request": "007", "asked": draw(awkward), "server": "#1e5"}
+        store.ingest("replies", [asked | {"reply": draw(prose), "prompt_tokens": 3}])
         assert len(digests(store)) == len(KINDS) + 1
         for format in ("parquet", "jsonl"):
             copy = copied(store, open_store, Path(folder), format)

@@ -62,9 +62,9 @@ def test_a_scorer_is_called_once_for_each_text_and_topic(briefs):
 def test_a_text_that_comes_back_or_that_two_systems_wrote_is_not_scored_again(briefs):
     mine, rows = Counting(), briefs.sql("select topic, system, text from summaries limit 3")
     score(briefs, mine)
-    briefs.ingest("summaries", rows.assign(text="Another.", topic=rows["topic"][0]), replace=True)
+    briefs.ingest("summaries", rows.assign(text="Another.", topic=rows["topic"][0]), patch=True)
     assert score(briefs, mine) == 1
-    briefs.ingest("summaries", rows, replace=True)
+    briefs.ingest("summaries", rows, patch=True)
     assert (score(briefs, mine), values(briefs)) == (0, 60)
 
 
@@ -118,7 +118,7 @@ def test_a_score_may_be_missing_or_explained(briefs):
 def test_an_overlong_summary_voids_only_its_own_score(briefs, monkeypatch):
     monkeypatch.setattr("evalstore.summaries.rouge._MAX_WORD_PAIRS", 100_000)
     row = briefs.sql("select topic, system from summaries limit 1").assign(text="word " * 10_000)
-    briefs.ingest("summaries", row, replace=True)
+    briefs.ingest("summaries", row, patch=True)
     briefs.score(scorer="rouge2_f", level="summary")
     assert briefs.value("select count(value) from summary_scores where scorer = 'rouge2_f'") == 59
 

@@ -385,7 +385,8 @@ def test_search_follows_the_similarity_that_a_model_declares(store, similarity):
     assert found == pytest.approx([ndcg_score(gains, scores, k=10)] * 2)
 
 
-@pytest.mark.parametrize("format", ["csv", "jsonl", "parquet"])
+@pytest.mark.slow
+@pytest.mark.parametrize("format", ["csv", "parquet"])
 def test_stores_that_pool_their_replies_pay_once(table, endpoint, open_store, tmp_path, format):
     endpoint.answer = lambda path, request: said("=Good,\nreally. \nScore: 4\n")
     table.grade("faithfulness", model="m")

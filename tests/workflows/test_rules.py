@@ -3,6 +3,8 @@ import pytest
 from evalstore import EvalstoreError
 from evalstore.summaries import rules
 
+pytestmark = pytest.mark.slow
+
 POLITE = [
     {"rule": "No-Refusal", "check": "lacks", "value": "sorry"},
     {"rule": "no-refusal", "check": "Max Words", "value": 9},

@@ -77,7 +77,7 @@ def test_vector_inputs(news, news_inputs, open_store, tmp_path, change, standing
 )
 def test_summary_inputs(briefs, open_store, tmp_path, kind, table, columns, change, scorers, means):
     row = changed_row(briefs, table, columns, **change)
-    briefs.ingest(kind, row, replace=True, keep_ratings=kind == "articles")
+    briefs.ingest(kind, row, patch=True, keep_ratings=kind == "articles")
     standing = briefs.column("select scorer from scorer_leaderboard where value is not null")
     assert set(standing) == ALL_SCORERS - (scorers or ALL_SCORERS)
     assert not briefs.value("select count(coalesce(rank, tier)) from scorer_leaderboard")
