@@ -252,7 +252,7 @@ def share(pool: ProcessPoolExecutor, trial: Callable[[int], list[bool]], stores:
 def answers(pool: ProcessPoolExecutor, trials: int) -> bool:
     """This part also runs under 0.2.0."""
     print(f"An equal candidate passes: {share(pool, equal_candidates, trials // 40):.1%}")
-    taken = share(pool, clear_winner, trials // 5)
+    taken = share(pool, clear_winner, trials // 2)
     print(f"A system that is 0.5 ahead of nine others is taken: {taken:.1%}")
     return taken >= 0.7
 
