@@ -45,7 +45,7 @@ class Places:
             raise self._outdated()
 
     def by_options(self) -> list[Key]:
-        """Those that --metric and --criterion name. With neither, the usual ones."""
+        """The places that --metric and --criterion name. With neither, the usual places."""
         asked = self._asked
         if self.board.wants_only_asides(asked):
             return []
@@ -64,7 +64,7 @@ class Places:
         return keys
 
     def named(self, name: str) -> list[Key]:
-        """Those that one name of a ranking stands for. An unknown name is refused."""
+        """The places that a ranking's name stands for. An unknown name is refused."""
         asked = replace(self._asked, metrics=[name])
         return self.board.usual(self._session, asked, self._meant(name, self.keys))
 

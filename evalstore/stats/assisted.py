@@ -68,11 +68,11 @@ def assisted_means(ratings: Array, scores: Array, rated: Flags, bounds: Bounds) 
 
 class _Sample(NamedTuple):
     systems: Indices
-    """Those that take part."""
+    """The numbers of the systems that take part."""
     ratings: Array
-    """Those systems × the rated topics."""
+    """A row for each system that takes part, and a column for each rated topic."""
     scores: Array
-    """Those systems × all topics."""
+    """A row for each system that takes part, and a column for every topic."""
     rated: Flags
     """The topics on which the same raters rated them all."""
 

@@ -35,8 +35,8 @@ class Plan:
     untested: list[Key]
     """The candidate's places in the direct headlines that have no margin."""
     watched: list[Key]
-    """Where it must not be shown to be worse, since no drop was ever accepted: on those, unless
-    the gate names its own rankings, and on each rule that has no margin or bar."""
+    """The places where the candidate must not be shown to be worse: each rule that has no margin
+    or bar, and the `untested` headlines unless the gate names its own rankings."""
     no_evidence: str | None
     """What to say, if there is a baseline and nothing to test it on."""
 

@@ -23,16 +23,16 @@ class Question:
     """For scorers, the criterion on which one is to stand in for people."""
     is_direct: bool
     rankings: list[Ranking]
-    """Those that could give the lead."""
+    """The rankings that could give an entrant the lead."""
     main: list[Ranking]
-    """Those of them that weigh most. Every entrant needs a rank on one."""
+    """The rankings that weigh most. Every entrant needs a rank on one of them."""
     entrants: list[str]
     everything: dict[Key, Ranking]
     """All the board's rankings that bear on it, such as costs."""
 
     @property
     def rules(self) -> list[Ranking]:
-        """They give no lead, but whoever is shown to be behind on one is not taken."""
+        """Rules give no lead, but whoever is shown to be behind on one is not taken."""
         return [ranking for key, ranking in self.everything.items() if self.board.is_rule(key)]
 
 

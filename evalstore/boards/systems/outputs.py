@@ -34,7 +34,7 @@ class Outputs:
     """The summaries that there are, with or without their texts."""
     empty: np.ndarray
     has_text: np.ndarray
-    """Those whose text is stored, and is not empty."""
+    """True for each summary whose text is stored, and is not empty."""
     units: np.ndarray
     """One number for the topics that share a source."""
     has_intervals: bool
