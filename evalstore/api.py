@@ -14,11 +14,16 @@ import pyarrow as pa
 from evalstore import devices, registry, web, workflows
 from evalstore.arguments import (
     as_list,
+    as_path,
     checked,
     endpoint_of,
+    extraction,
     kept_margins,
     named_numbers,
     numbers_by_name,
+    only_given,
+    prices,
+    refuse_any,
     score_settings,
     split_moment,
 )
@@ -39,6 +44,7 @@ if TYPE_CHECKING:
 
     from evalstore.verdicts.choices import Choice
     from evalstore.verdicts.decision import Decision
+    from evalstore.verdicts.drops import Drop
 
 Rows = TypeVar("Rows")
 StrPath = str | os.PathLike[str]
@@ -136,6 +142,7 @@ class Verbs(Generic[Rows]):
         by: Names = None,
         assist: Names | Mapping[str, str] = None,
         margin: Numbers = None,
+        system: Names = None,
         split_at: str | date | None = None,
         seed: int | None = None,
         resamples: int | None = None,
@@ -148,8 +155,9 @@ class Verbs(Generic[Rows]):
     ) -> Rows:
         """Bring the leaderboards up to date, and return the headline ones.
 
-        `metric`, `scorer` and `level` narrow the work, and `measure` adds one. The other
-        arguments are settings, which the dataset keeps. "none" drops `by`, `assist` or `margin`.
+        `metric`, `scorer` and `level` narrow the work; `measure` adds one, and `system` an earlier
+        version. The other arguments are settings, which the dataset keeps. "none" drops `by`,
+        `assist` or `margin`.
 
         Only `remote` lets texts be sent to an endpoint, which `connection` describes by `base_url`,
         `concurrency` and `timeout`. `dry_run` returns what that would send, and scores nothing.
@@ -170,6 +178,7 @@ class Verbs(Generic[Rows]):
             split_moment(split_at),
             settings,
             kept_margins(margin),
+            as_list(system),
         )
         with self._running(endpoint_of(remote, connection), device) as runner:
             if dry_run:
@@ -181,6 +190,11 @@ class Verbs(Generic[Rows]):
     def choices(self, *, dataset: str | None = None, language: str = "en") -> "list[Choice]":
         """The verdicts, in the sentences that `score` ends with."""
         return workflows.choices.choices(self._database, self._named(dataset), language, self.name)
+
+    @checked()
+    def drops(self, *, dataset: str | None = None, language: str = "en") -> "list[Drop]":
+        """Where a system's latest version is shown to be worse than the one before."""
+        return workflows.choices.drops(self._database, self._named(dataset), language, self.name)
 
     def leaderboard(
         self,
@@ -262,31 +276,64 @@ class Verbs(Generic[Rows]):
                 runner, self._one(dataset), vector_set, given, queries=queries
             )
 
-    @checked()
+    @checked(*CONNECTION)
     def summarize(
         self,
         *,
-        theta: str | Plugin | None = None,
-        optimizer: str | Plugin = "greedy",
-        budget: int,
-        unit: Literal["words", "chars"] = "words",
         dataset: str | None = None,
         name: str | None = None,
-        seed: int = 0,
-        time_limit: float = 10,
+        version: str | None = None,
+        model: str | None = None,
+        prompt: StrPath | None = None,
+        samples: int | None = None,
+        temperature: float | None = None,
+        max_tokens: int | None = None,
+        price: str | Sequence[float] | None = None,
+        limit: int | None = None,
+        every_article: bool | None = None,
+        budget: int | None = None,
+        theta: str | Plugin | None = None,
+        optimizer: str | Plugin | None = None,
+        unit: Literal["words", "chars"] | None = None,
+        seed: int | None = None,
+        time_limit: float | None = None,
+        **connection: Any,
     ) -> Rows:
-        """Write an extractive summary of every topic, as the system `theta-optimizer`."""
-        options = {
-            "theta": None if theta is None else registry.name_of(registry.Scorer, theta),
-            "optimizer": registry.name_of(registry.Optimizer, optimizer),
-            "budget": budget,
-            "unit": unit,
-            "seed": seed,
-            "time_limit": float(time_limit),
-        }
-        with self._running() as runner:
-            rows = workflows.summarize.summarize(runner, self._one(dataset), name, **options)
-        return self._rows(rows)
+        """Write a summary of every topic, as a system or as one `version` of it.
+
+        An LLM writes them if `model` names one. `prompt` is then a file, and `connection` is as for
+        `grade`. Otherwise they are extracts within a `budget`, as the system `theta-optimizer`.
+        """
+        by_llm = only_given(
+            prompt=as_path(prompt),
+            samples=samples,
+            temperature=temperature,
+            max_tokens=max_tokens,
+            price=prices(price),
+            limit=limit,
+            every_article=every_article,
+        )
+        of_extracts = only_given(
+            budget=budget,
+            theta=theta,
+            optimizer=optimizer,
+            unit=unit,
+            seed=seed,
+            time_limit=time_limit,
+        )
+        version = None if version is None else str(version)
+        if model is None:
+            refuse_any(by_llm | only_given(**connection), "is for --model, which has an LLM write.")
+            recipe = extraction(**of_extracts)
+            with self._running() as runner:
+                named = self._one(dataset)
+                rows = workflows.summarize.summarize(runner, named, name, version, **recipe)
+            return self._rows(rows)
+
+        refuse_any(of_extracts, "is for extracts, and not for --model.")
+        options = workflows.write.WriteOptions(model=model, name=name, version=version, **by_llm)
+        with self._running(endpoint_of(True, connection)) as runner:
+            return self._rows(workflows.write.write(runner, self._one(dataset), options))
 
     @checked(*CONNECTION)
     def grade(
@@ -294,6 +341,7 @@ class Verbs(Generic[Rows]):
         criterion: str,
         *,
         model: str,
+        pairs: Names = None,
         dataset: str | None = None,
         name: str | None = None,
         prompt: StrPath | None = None,
@@ -305,12 +353,13 @@ class Verbs(Generic[Rows]):
         dry_run: bool = False,
         **connection: Any,
     ) -> Rows:
-        """Have an LLM grade every summary, as the scorer `model:criterion`. `prompt` is a file.
-        `connection` is `base_url`, `concurrency` and `timeout`."""
+        """Have an LLM grade every summary, as the scorer `model:criterion`; or choose between
+        the two systems in `pairs`, as `model:criterion:pairs`. `prompt` is a file. `connection`
+        is `base_url`, `concurrency` and `timeout`."""
         options = workflows.grade.GradeOptions(
             model,
             name,
-            Path(prompt) if prompt else None,
+            as_path(prompt),
             scale,
             max_tokens,
             limit,
@@ -318,7 +367,12 @@ class Verbs(Generic[Rows]):
             as_list(higher_is_better),
         )
         with self._running(endpoint_of(True, connection | {"dry_run": dry_run})) as runner:
-            return self._rows(workflows.grade.grade(runner, self._one(dataset), criterion, options))
+            named = self._one(dataset)
+            if systems := as_list(pairs):
+                rows = workflows.grade_pairs.grade_pairs(runner, named, criterion, systems, options)
+            else:
+                rows = workflows.grade.grade(runner, named, criterion, options)
+        return self._rows(rows)
 
     @checked()
     def compare(

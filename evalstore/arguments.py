@@ -3,11 +3,14 @@
 import functools
 import inspect
 import math
+import os
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from datetime import date, datetime
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
+from evalstore import registry
 from evalstore.endpoints import Endpoint
 from evalstore.errors import UsageError, unknown
 from evalstore.formats.reading.dates import to_moment
@@ -71,10 +74,7 @@ def numbers_by_name(given: Any, option: str) -> dict[str, float]:
         pairs = [str(item).rpartition("=")[::2] for item in as_list(given)]
     numbers: dict[str, float] = {}
     for name, text in pairs:
-        try:
-            number = float(unicodedata.normalize("NFKC", str(text)).replace("−", "-"))
-        except ValueError:
-            number = math.nan
+        number = _number(text)
         if not math.isfinite(number):
             raise UsageError(f'{option}: "{text}" is not a number. Write 5% of a rate as 0.05.')
         if numbers.setdefault(str(name).strip(), number) != number:
@@ -101,6 +101,57 @@ def kept_margins(given: Any) -> dict[str, float] | None:
 
 def as_list(given: Any) -> list[Any]:
     return [] if given is None else list(given) if isinstance(given, list | tuple) else [given]
+
+
+def as_path(given: str | os.PathLike[str] | None) -> Path | None:
+    return Path(given) if given else None
+
+
+def only_given(**options: Any) -> dict[str, Any]:
+    """The options that are neither None nor a flag that is off."""
+    return {name: v for name, v in options.items() if v is not None and v is not False}
+
+
+def refuse_any(options: Collection[str], why: str) -> None:
+    """`why` follows the name of the first option."""
+    if options:
+        raise UsageError(f"--{next(iter(options)).replace('_', '-')} {why}")
+
+
+def extraction(
+    budget: int | None = None,
+    theta: Any = None,
+    optimizer: Any = "greedy",
+    unit: str = "words",
+    seed: int = 0,
+    time_limit: float = 10,
+) -> dict[str, Any]:
+    """The recipe of an extractive system. Its θ and optimiser may be given as plugins."""
+    if budget is None:
+        raise UsageError("Give a --budget for extracts, or have an LLM write with --model.")
+    return {
+        "theta": None if theta is None else registry.name_of(registry.Scorer, theta),
+        "optimizer": registry.name_of(registry.Optimizer, optimizer),
+        "budget": budget,
+        "unit": unit,
+        "seed": seed,
+        "time_limit": float(time_limit),
+    }
+
+
+def prices(given: Any) -> list[float] | None:
+    """From two numbers, or from a text like `2.5,10`. What is no number becomes NaN."""
+    if given is None:
+        return None
+    parts = given.split(",") if isinstance(given, str) else as_list(given)
+    return [_number(str(part).strip().removeprefix("$")) for part in parts]
+
+
+def _number(text: object) -> float:
+    try:
+        return float(unicodedata.normalize("NFKC", str(text)).replace("−", "-"))
+    except ValueError:
+        return math.nan
 
 
 def split_moment(given: str | date | None) -> datetime | None:

@@ -1,11 +1,11 @@
--- Internal. The rows of judgments, each with the system under which its rating is stored.
+-- Internal. The rows of judgments under the names of their series, each with the series under which its rating is stored.
 create view counted_judgments as
 with candidates as (
     select
-        dataset, topic, summaries.system, criterion, rater, value, text_digest, blind, arrival,
+        dataset, topic, stored_summaries.system, criterion, rater, value, text_digest, blind, arrival,
         stored_judgments.system as rated_system
     from stored_judgments
-    join summaries using (dataset, topic, text_digest)
+    join stored_summaries using (dataset, topic, text_digest)
     where not superseded and not lapsed
 )
 

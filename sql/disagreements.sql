@@ -4,7 +4,7 @@ with human as (
     select
         dataset, topic, system, criterion, round(avg(value), 10) as human,
         case when lower_is_better then -human else human end as merit
-    from judgments
+    from distinct_judgments
     left join criterion_traits using (dataset, criterion)
     group by dataset, topic, system, criterion, lower_is_better
 ),
@@ -30,9 +30,9 @@ placed as (
 )
 
 select
-    dataset, criterion, scorer, topic, system, human, score, human_place, scorer_place,
+    dataset, criterion, scorer, topic, family as system, human, score, human_place, scorer_place,
     round(scorer_place - human_place, 10) as gap,
-    text, explanation
+    text, explanation, version, sample
 from placed
-join summaries using (dataset, topic, system)
-order by dataset, criterion, scorer, abs(gap) desc, topic, system;
+join outputs using (dataset, topic, system)
+order by dataset, criterion, scorer, abs(gap) desc, topic, placed.system;

@@ -1,7 +1,19 @@
--- Internal. One row for each entrant of any kind. board is where it is ranked, and run_id the run that last tried to make it as a whole.
+-- Internal. One row for each entrant of any kind. board is where it is ranked, unless it is an earlier version, and run_id the run that last tried to make it as a whole.
 create view entrants as
 with written as (
-    select distinct dataset, system, 'systems' as board from summaries
+    select distinct dataset, system, 'systems' as board from stored_summaries
+),
+
+-- The samples of a version are made alike.
+systems as (
+    select
+        dataset, coalesce(entrant, system) as name, min(board) as board, min(theta) as theta,
+        min(llm) as llm, min(recipe) as recipe, min(version) as version, min(run_id) as run_id,
+        coalesce(min(age), 0) > 0 as is_earlier
+    from written
+    full join summarizers using (dataset, system)
+    left join series using (dataset, system)
+    group by all
 )
 
 select
@@ -9,23 +21,22 @@ select
     list_filter([parent], lambda name: name is not null) as parents,
     null::varchar as version,
     method = 'tfidf' and position = min(position) over (partition by dataset, method) as is_baseline,
-    run_id
+    run_id,
+    false as is_earlier
 from vector_sets
 union all
-select dataset, 'vectors', 'baseline', 'bm25', 'bm25', null, [], null, true, null
+select dataset, 'vectors', 'baseline', 'bm25', 'bm25', null, [], null, true, null, false
 from datasets
 anti join (from vector_sets where vector_set = 'bm25') using (dataset)
 union all
 select
-    dataset, board, 'system', system, coalesce(theta, ''), recipe,
+    dataset, board, 'system', name, coalesce(theta, llm, ''), recipe,
     list_filter([theta], lambda name: name is not null), version,
-    recipe is not null and theta is null, run_id
-from written
-full join summarizers using (dataset, system)
-left join system_versions using (dataset, system)
+    recipe is not null and theta is null and llm is null and not is_earlier, run_id, is_earlier
+from systems
 union all
 select
     dataset, case when not is_cost and scorers.kind != 'rule' then 'scorers' end,
-    'scorer', scorer, kind, recipe, [], null, scorer = 'length', run_id
+    'scorer', scorer, kind, recipe, [], null, scorer = 'length', run_id, false
 from scorers
 left join graders using (dataset, scorer);

@@ -2,9 +2,9 @@
 create view headlines as
 -- Any rating of a summary's text makes it judged, so counted_judgments, which is slow, is not needed.
 with judged as (
-    select dataset, criterion, count(distinct summaries.system) as systems
+    select dataset, criterion, count(distinct family) as systems
     from stored_judgments
-    join summaries using (dataset, topic, text_digest)
+    join outputs using (dataset, topic, text_digest)
     where not superseded and not lapsed
     group by all
 ),

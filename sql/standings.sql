@@ -6,7 +6,7 @@ with expected as (
     from entrants
     left join (from run_states where state in ('failed', 'skipped')) as run
         on run.run_id = entrants.run_id and kind = 'vector set'
-    where kind != 'baseline'
+    where kind != 'baseline' and not is_earlier
 ),
 
 -- A ranking that applies to no entrant is left out.

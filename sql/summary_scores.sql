@@ -1,5 +1,8 @@
 -- One row for each summary and scorer. Higher is better, so a lower-is-better scorer is negated. A cost has its own sign.
 create view summary_scores as
-select dataset, topic, system, scorer, value, worded(notes) as note, explanation
-from score_states
-order by dataset, topic, system, scorer;
+select
+    dataset, topic, coalesce(family, cells.system) as system, scorer, value,
+    worded(notes) as note, explanation, version, sample
+from all_score_states as cells
+left join stored_series using (dataset, system)
+order by dataset, topic, 3, arrival, sample, scorer;

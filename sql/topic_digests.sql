@@ -3,7 +3,7 @@ create view topic_digests as
 with parts as (
     select dataset, topic, short_hash(id || text_digest) as source, language as of_article
     from articles
-    where (dataset, topic) in (select dataset, topic from summaries)
+    where (dataset, topic) in (select dataset, topic from stored_summaries)
         or dataset in (select dataset from summarizers)
     union all by name
     select dataset, topic, short_hash(text) as reference from reference_summaries

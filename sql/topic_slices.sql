@@ -10,4 +10,4 @@ with every_topic as (
 
 select dataset, sliced_by, slice, topic as member
 from every_topic
-semi join summaries using (dataset, topic);
+semi join stored_summaries using (dataset, topic);

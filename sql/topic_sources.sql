@@ -4,5 +4,5 @@ select
     dataset, topic,
     's' || left(md5(string_agg(text_digest, '' order by text_digest)), 20) as sources_digest
 from articles
-semi join summaries using (dataset, topic)
+semi join stored_summaries using (dataset, topic)
 group by dataset, topic;

@@ -84,6 +84,11 @@ class Board(ABC):
 
     # Setting two entrants against each other
 
+    def stand_in(self, name: str) -> str:
+        """The entrant whose results say which rankings this one is in. It is another only for an
+        earlier version, which has none of its own."""
+        return name
+
     def is_shared(self, key: Key, state: State) -> bool:
         """Whether the second entrant, whose place and state these are, is in that ranking."""
         return True

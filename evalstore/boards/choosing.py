@@ -12,7 +12,7 @@ from evalstore.boards.requests import Asked
 from evalstore.errors import EvalstoreError, UsageError, nearest, unknown
 from evalstore.formats.reading.header import fold_name
 from evalstore.stats.agreement import LEVELS
-from evalstore.store import entrants, results, tables
+from evalstore.store import entrants, results, tables, versions
 from evalstore.store.headlines import by_people
 from evalstore.store.results import Key
 from evalstore.store.session import Session
@@ -31,6 +31,10 @@ class Places:
         self._asked = asked
         self.board = _board(session, asked)
         self._states = results.states(session, self.board.name)
+        for name in asked.names:
+            stand_in = self.board.stand_in(name)
+            own = {key.of(name): s for key, s in self._states.items() if key.entrant == stand_in}
+            self._states.update(own)
         first, second = asked.names[0], asked.names[-1]
         self.keys = [
             key
@@ -112,6 +116,15 @@ class Places:
             f"The results of {names} are missing, or their data has changed since the last score. "
             "Run evalstore score."
         )
+
+
+def with_versions(session: Session, asked: Asked) -> Asked:
+    """The same request, where `prod` and `prod@previous` have become the names of versions."""
+    names = tuple(versions.resolved(session, name) for name in asked.names)
+    others = session.counts("entrants", "name", where="kind != 'system'")
+    if asked.board == "systems" or (asked.board is None and not set(asked.names) <= others.keys()):
+        return replace(asked, names=names)
+    return asked
 
 
 def meant(name: str, keys: Sequence[Key]) -> list[Key]:

@@ -24,7 +24,7 @@ from evalstore.store.session import Session
 from evalstore.summaries.grid import Grid, of_criterion
 
 _RATED_TWICE = """
-    select distinct criterion from judgments where dataset = :dataset
+    select distinct criterion from distinct_judgments where dataset = :dataset
     group by criterion, topic, system having count(*) > 1 order by 1
 """
 _PAIRS_RATED_TWICE = """

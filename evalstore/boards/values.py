@@ -1,5 +1,6 @@
 """Reading scorers' values for the boards, with what a board should say of them."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -12,7 +13,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.notes import Note, Notes, from_stored
 from evalstore.stats.bias import biases
 from evalstore.stats.bounded import USUAL_SCALES, Bounds
-from evalstore.store import tables
+from evalstore.store import catalog, tables, versions
 from evalstore.store.reader import Input, Reader
 from evalstore.store.states import DUE, State
 from evalstore.summaries.grid import Grid
@@ -25,15 +26,11 @@ _RUNS = """
         scorer, flatten(list(inputs)) as inputs,
         arg_min(notes, note) filter (status = 'done') as notes
     from (
-        select distinct dataset, scorer, run_id from scores
+        select distinct dataset, scorer, run_id from scores where rests is not true
         union select dataset, scorer, run_id from scorers
     )
     join runs using (dataset, run_id) where dataset = :dataset and list_contains(:names, scorer)
     group by scorer
-"""
-_WHY_MISSING = """
-    select arg_min(notes, worded(notes)) from score_states
-    where dataset = :dataset and scorer = :scorer and list_contains(:states, state)
 """
 
 
@@ -44,7 +41,11 @@ class Scored:
     name: str
     rows: pa.Table
     """topic, system, value and held_out, where values stand."""
+    choices: pa.Table | None
+    """If it is a model that chooses between summaries, its choices."""
     inputs: set[Input]
+    method: str
+    """A digest of how it scores. Values are comparable only while this stays the same."""
     notes: Notes
     needs: Sequence[str]
     is_fitted: bool
@@ -53,18 +54,22 @@ class Scored:
     judges: str | None
     """The criterion of an LLM judge."""
     untried: frozenset[str]
-    """The systems that have a summary which it has yet to try."""
+    """The series that have a summary which it has yet to try."""
     is_due: bool
     """Whether any value is missing that `score` would try again."""
 
 
-def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
-    """The stored scorers among the names, each with inputs of its own."""
+def read(reader: Reader, names: Sequence[str], series: Sequence[str] | None = None) -> list[Scored]:
+    """The stored scorers among the names, each with inputs of its own. They have the values of
+    some `series`, or else of all summaries that do not rest."""
     session = reader.session
+    view = "score_states" if series is None else versions.score_view(session, series)
+    picked: dict[str, Any] = {} if series is None else {"system": series}
     columns = ("scorer", "topic", "system", "value", "held_out", "state")
-    cells = session.table(session.select("score_states", *columns, scorer=names))
+    cells = session.table(session.select(view, *columns, scorer=names, **picked))
     runs = {row.scorer: row for row in session.rows(_RUNS, names=list(names))}
     criteria = dict(session.find(tables.graders, "scorer", "criterion"))
+    choosers = session.counts(tables.model_preferences, "scorer")
     scorers = []
     for scorer in session.find(tables.scorers, scorer=names):
         name = scorer.scorer
@@ -74,15 +79,21 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
         untried = due.filter(pc.field("state") != State.FAILED.value)
         if len(due) or not len(rows):
             states = DUE if len(due) else list(State)
-            notes = from_stored(session.value(_WHY_MISSING, scorer=name, states=states))
+            missing = picked | {"scorer": name, "state": states, "order_by": "worded(notes)"}
+            notes = from_stored(session.first(view, "notes", **missing))
         elif scorer.lower_is_better:
             notes = (Note("cost") if scorer.is_cost else Note("negated"),)
         else:
             notes = from_stored(runs[name].notes) if name in runs else ()
+        own = reader.into(set())
+        method = _method(own, scorer, runs.get(name))
+        _depend_on_values(own, scorer)
         scored = Scored(
             name=name,
             rows=rows.select(["topic", "system", "value", "held_out"]),
-            inputs=_inputs(reader.into(set()), scorer, runs.get(name)),
+            choices=own.choices(name) if name in choosers else None,
+            inputs=own.inputs,
+            method=method,
             notes=notes,
             needs=scorer.needs,
             is_fitted=scorer.kind == tables.FITTED,
@@ -96,24 +107,35 @@ def read(reader: Reader, names: Sequence[str]) -> list[Scored]:
     return scorers
 
 
-def _inputs(reader: Reader, scorer: Any, runs: Any) -> set[Input]:
+def _method(reader: Reader, scorer: Any, runs: Any) -> str:
+    """Depend on what decides how a scorer scores, and give a digest of that."""
+    if runs:
+        reader.follow(read.values() for read in runs.inputs)
+    if scorer.kind == tables.IMPORTED:
+        reader.depend(f"grader:{scorer.scorer}")
+    else:
+        reader.depend(f"tokens:{reader.into(set()).languages()[0]}")
+    state = scorer.lower_is_better, sorted(reader.inputs, key=repr)
+    return hashlib.sha256(repr(state).encode()).hexdigest()[:16]
+
+
+def _depend_on_values(reader: Reader, scorer: Any) -> None:
     if scorer.kind != tables.IMPORTED:
         reader.languages()
     reader.depend(*(f"{digest}:{scorer.scorer}" for digest in ("scores", "fitted", "imported")))
     reader.depend(*(_DIGEST_OF_NEED[need] for need in scorer.needs))
-    if runs:
-        reader.follow(read.values() for read in runs.inputs)
-    return reader.inputs
 
 
-def in_turn(runner: Runner, dataset: str, names: Sequence[str]) -> Iterator[Scored]:
+def in_turn(
+    runner: Runner, dataset: str, names: Sequence[str], series: Sequence[str] | None = None
+) -> Iterator[Scored]:
     """Each scorer's values. As many are read at once as fit in memory."""
     unread = list(names)
     while unread:
         with runner.reading(dataset) as session:
-            count = 1 + _VALUES_AT_ONCE // (1 + session.count(tables.summaries))
+            count = 1 + _VALUES_AT_ONCE // (1 + catalog.waking_summaries(session))
             batch = unread[:count]
-            by_name = {scored.name: scored for scored in read(Reader(session), batch)}
+            by_name = {scored.name: scored for scored in read(Reader(session), batch, series)}
         unread = unread[count:]
         yield from (by_name[name] for name in batch)
 

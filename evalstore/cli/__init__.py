@@ -9,7 +9,7 @@ import sys
 import typer
 
 from evalstore import __version__
-from evalstore.cli import computing, gating, inputs, judging, maintenance, results, signals
+from evalstore.cli import computing, gating, inputs, judging, maintenance, results, signals, writing
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.formats.writing.rendering import printable
 
@@ -29,8 +29,8 @@ for command in (
     results.leaderboard,
     results.sql,
     computing.embed,
-    computing.summarize,
-    computing.grade,
+    writing.summarize,
+    writing.grade,
     results.compare,
     gating.gate,
     results.neighbors,

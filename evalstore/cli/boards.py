@@ -58,7 +58,7 @@ class _Rankings:
         self._store, self._top, names = store, top, list(rows[0])
         self._heading, self._entrant = names[: names.index("rank")], names[names.index("rank") + 1]
         self._rankings = defaultdict[tuple[str, ...], list[Row]](list)
-        for row in rows:
+        for row in map(_with_version, rows):
             self._rankings[tuple(row[name] for name in self._heading)].append(row)
 
     def __iter__(self) -> Iterator[str]:
@@ -126,7 +126,7 @@ class _Rankings:
 
     @cached_property
     def _costs(self) -> list[Row]:
-        return self._store.costs("systems")
+        return list(map(_with_version, self._store.costs("systems")))
 
     @cached_property
     def _sizes(self) -> list[Row]:
@@ -151,6 +151,11 @@ class _Rankings:
             and r["value"] is not None
         ]:
             yield f"Raters: {'; '.join(found)}"
+
+
+def _with_version(row: Row) -> Row:
+    """A system is shown with its version, as the headlines have it."""
+    return row | {"system": f"{row['system']}@{row['version']}"} if row.get("version") else row
 
 
 def _measure(row: Row) -> tuple[str, str]:

@@ -2,10 +2,8 @@
 
 import json
 import shlex
-from enum import StrEnum
 from itertools import groupby
 from operator import itemgetter
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -18,8 +16,6 @@ from evalstore.cli.options import (
     Device,
     DryRun,
     Format,
-    HigherIsBetter,
-    LowerIsBetter,
     Names,
     Output,
     Remote,
@@ -29,17 +25,19 @@ from evalstore.cli.options import (
     split,
     with_store,
 )
-from evalstore.cli.printing import print_choices, print_rows, say, tell
+from evalstore.cli.printing import (
+    exit_on_failure,
+    print_choices,
+    print_drops,
+    print_rows,
+    say,
+    tell,
+)
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 _SHOWN = 10
-
-
-class Unit(StrEnum):
-    words = "words"
-    chars = "chars"
 
 
 @with_store("jobs", db="demo.duckdb")
@@ -57,7 +55,7 @@ def demo(store: "ArrowStore", format: Output = Format.table) -> None:
         "\nThe examples are model-written and model-labelled, so they are no evidence about any "
         f"method. Next:\n  evalstore leaderboard --db {named}\n  evalstore report --db {named}"
     )
-    _exit_on_failure(store)
+    exit_on_failure(store)
 
 
 @with_store("jobs", "scheduler")
@@ -75,6 +73,9 @@ def score(
     ] = None,
     margin: Annotated[
         Names, option("The drops that you accept, for verdicts and gates.", metavar="RANKING=M")
+    ] = None,
+    system: Annotated[
+        Names, option("Score these earlier versions too.", metavar="NAME@VERSION,…")
     ] = None,
     split_at: Annotated[
         str | None, option("Evaluate articles from this date on.", metavar="DATE")
@@ -105,6 +106,7 @@ def score(
         by=split(by),
         assist=split(assist),
         margin=split(margin),
+        system=split(system),
         split_at=split_at,
         seed=seed,
         resamples=resamples,
@@ -132,7 +134,8 @@ def score(
         print_choices(store.choices())
     else:
         print_board_as(rows, format)
-    _exit_on_failure(store)
+    print_drops(store.drops(), say if format == "table" else tell)
+    exit_on_failure(store)
 
 
 @with_store("jobs", "scheduler")
@@ -198,7 +201,7 @@ def embed(
         ),
         "table",
     )
-    _exit_on_failure(store, "Nothing was sent." if dry_run else "evalstore score ranks them.")
+    exit_on_failure(store, "Nothing was sent." if dry_run else "evalstore score ranks them.")
 
 
 def _value(text: str) -> Any:
@@ -206,76 +209,6 @@ def _value(text: str) -> Any:
         return json.loads(text)
     except ValueError:
         return text
-
-
-@with_store("jobs", "scheduler")
-def summarize(
-    store: "ArrowStore",
-    budget: Annotated[int, option("The most that a summary may hold.", min=1)],
-    theta: Annotated[str | None, option("The scorer to maximise, such as icsi or js1.")] = None,
-    optimizer: Annotated[
-        str, option("ilp, greedy, genetic; or, with no θ, lead or random.")
-    ] = "greedy",
-    unit: Annotated[Unit, option("What the budget counts.")] = Unit.words,
-    time_limit: Annotated[float, option("Seconds for each topic.")] = 10,
-    seed: Annotated[int, option("For genetic and random.")] = 0,
-    name: Annotated[str | None, option("The system's name; by default THETA-OPTIMIZER.")] = None,
-    format: Output = Format.table,
-) -> None:
-    """Write extractive summaries as a new system."""
-    rows = store.summarize(
-        theta=theta,
-        optimizer=optimizer,
-        budget=budget,
-        unit=unit.value,
-        name=name,
-        seed=seed,
-        time_limit=time_limit,
-    )
-    print_rows(rows, format)
-    _exit_on_failure(store, "evalstore score ranks it.")
-
-
-@with_store()
-def grade(
-    store: "ArrowStore",
-    criterion: Annotated[
-        str, typer.Argument(help="A stored one, or faithfulness, relevance, coherence or fluency.")
-    ],
-    model: Annotated[str, option("The judge, as the endpoint names it.")],
-    name: Annotated[str | None, option("The scorer's name; by default MODEL:CRITERION.")] = None,
-    prompt: Annotated[
-        Path | None, option("Your own, with {source}, {summary}, {reference} and {question}.")
-    ] = None,
-    scale: Annotated[str | None, option("For a new criterion: 1-5, pass/fail and so on.")] = None,
-    max_tokens: Annotated[int | None, option("The most that a reply may hold.")] = None,
-    limit: Annotated[int | None, option("Make only so many calls, as a trial.")] = None,
-    lower_is_better: LowerIsBetter = None,
-    higher_is_better: HigherIsBetter = None,
-    base_url: BaseUrl = None,
-    concurrency: Concurrency = None,
-    timeout: Timeout = None,
-    dry_run: DryRun = False,
-    format: Output = Format.table,
-) -> None:
-    """Have an LLM grade the summaries. This sends their texts to the endpoint."""
-    rows = store.grade(
-        criterion,
-        model=model,
-        name=name,
-        prompt=prompt,
-        scale=scale,
-        max_tokens=max_tokens,
-        limit=limit,
-        lower_is_better=split(lower_is_better),
-        higher_is_better=split(higher_is_better),
-        dry_run=dry_run,
-        base_url=base_url,
-        concurrency=concurrency,
-        timeout=timeout,
-    )
-    print_rows(rows, format)
-    _exit_on_failure(store, "Nothing was sent." if dry_run else "evalstore score ranks by it.")
 
 
 @with_store("jobs")
@@ -289,14 +222,3 @@ def audit(store: "ArrowStore", format: Output = Format.table) -> None:
         say(check.replace("_", " "))
         for finding in group:
             say("  {subject}: {count:,} ({share:.1%})\n    {detail}".format(**finding))
-
-
-def _exit_on_failure(store: "ArrowStore", otherwise: str | None = None) -> None:
-    if store.progress.failures:
-        store.progress.notify(
-            "The next evalstore score tries failed jobs again, unless you remove their entrants. "
-            "One that calls an endpoint takes --remote."
-        )
-        raise typer.Exit(1)
-    if otherwise:
-        store.progress.notify(otherwise)

@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 _KINDS = (
     "articles, summaries, references, judgments, preferences, criteria, scores, rules, labels, "
-    "similarities, queries, relevance, related, vectors, replies; "
-    "or a public layout: beir, livedoor, summeval, tac."
+    "similarities, queries, relevance, related, vectors, replies, settings; "
+    "another tool's results: inspect, promptfoo; or a public layout: beir, livedoor, summeval, tac."
 )
 
 
@@ -78,7 +78,13 @@ def ingest(
     cost: Annotated[Names, _role("Money, time or size.")] = None,
     keep: Annotated[Names, _role("Labels of an article or topic.")] = None,
     system: Annotated[str | None, _meaning("The system of the rows that name none.")] = None,
+    version: Annotated[
+        str | None, _meaning("These rows are one version of their system.", metavar="NAME")
+    ] = None,
     rater: Annotated[str | None, _meaning("Who gave the ratings that name no rater.")] = None,
+    judge: Annotated[
+        str | None, _meaning("A model made these preferences: the scorer NAME.", metavar="NAME")
+    ] = None,
     scale: Annotated[
         Names, _meaning("The scale of the ratings or scores.", metavar="[NAME=]1-5")
     ] = None,
@@ -135,6 +141,7 @@ def ingest(
         cost=split(cost),
         keep=split(keep),
         system=system,
+        version=version,
         scale=split(scale),
         values=split(values),
         winner=split(winner),
@@ -158,6 +165,7 @@ def ingest(
         precision=precision,
         split=labels,
         rater=rater,
+        judge=judge,
     )
     for row in counts.to_pylist():
         changes = [f"{row[n]:,} {n}" for n in ("added", "replaced", "unchanged") if row[n]]

@@ -2,8 +2,10 @@
 
 import shutil
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import typer
 from rich.cells import cell_len, set_cell_size
 
 from evalstore.formats.writing.rendering import printable, render
@@ -11,7 +13,9 @@ from evalstore.formats.writing.rendering import printable, render
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from evalstore.api import ArrowStore
     from evalstore.verdicts.choices import Choice
+    from evalstore.verdicts.drops import Drop
 
 _NEIGHBOR_WIDTH = 38
 _LINE_WIDTH = 100
@@ -30,9 +34,26 @@ def print_rows(rows: "pa.Table", format: str) -> None:
     print(render(rows, format))
 
 
+def exit_on_failure(store: "ArrowStore", otherwise: str | None = None) -> None:
+    if store.progress.failures:
+        store.progress.notify(
+            "The next evalstore score tries failed jobs again, unless you remove their entrants. "
+            "One that calls an endpoint takes --remote."
+        )
+        raise typer.Exit(1)
+    if otherwise:
+        store.progress.notify(otherwise)
+
+
 def print_choices(choices: "list[Choice]") -> None:
     for choice in choices:
         say("\n" + "\n  ".join(choice_lines(choice)))
+
+
+def print_drops(drops: "list[Drop]", write: Callable[[str], None]) -> None:
+    for drop in drops:
+        first, *others = drop.sentences
+        write("\n" + "\n  ".join([f"{drop.dataset} · {first}", *others, drop.next_step]))
 
 
 def choice_lines(choice: "Choice") -> list[str]:

@@ -30,6 +30,8 @@ class Reply(NamedTuple):
     """The model that answered, as it names itself."""
     prompt_tokens: int | None = None
     completion_tokens: int | None = None
+    seconds: float | None = None
+    """How long the try took that gave it."""
 
     @property
     def is_answer(self) -> bool:
@@ -46,11 +48,17 @@ class Chat:
     endpoint: Endpoint
     model: str
     max_tokens: int | None = None
+    temperature: float | None = 0
+    """None leaves it to the server."""
+    needs_temperature: bool = False
+    """Whether a request must fail sooner than go without it."""
     _refusals: Counter[str] = field(default_factory=Counter)
     """How often in a row each option was refused."""
 
     def ask(self, messages: Messages, response_format: Mapping[str, Any] | None = None) -> Reply:
-        options: dict[str, Any] = {"temperature": 0}
+        options: dict[str, Any] = {}
+        if self.temperature is not None:
+            options["temperature"] = self.temperature
         if response_format:
             options["response_format"] = response_format
         if self.max_tokens:
@@ -75,6 +83,8 @@ class Chat:
                 reply = self._once(messages, known | older)
             except RefusedError as error:
                 named = {name for name in known if re.search(_OPTIONAL[name], str(error), re.I)}
+                if self.needs_temperature:
+                    named.discard("temperature")
                 if not named:
                     raise
                 self._refusals.update(named)
@@ -85,11 +95,15 @@ class Chat:
                 return reply
 
     def _once(self, messages: Messages, options: dict[str, Any]) -> Reply:
+        responses = []
+
         def send(client: Any) -> Any:
             completions = client.chat.completions.with_raw_response
-            return completions.create(model=self.model, messages=messages, **options)
+            responses.append(completions.create(model=self.model, messages=messages, **options))
+            return responses[-1]
 
-        return self.endpoint.request(self.model, send, self._read)
+        reply = self.endpoint.request(self.model, send, self._read)
+        return reply._replace(seconds=responses[-1].elapsed.total_seconds())
 
     def _read(self, answer: Any) -> Reply:
         if not answer.choices:

@@ -8,12 +8,14 @@ from evalstore.inputs.articles import Articles
 from evalstore.inputs.criteria import Criteria
 from evalstore.inputs.judgments import Judgments
 from evalstore.inputs.labels import Labels
+from evalstore.inputs.model_preferences import ModelPreferences
 from evalstore.inputs.preferences import Preferences
 from evalstore.inputs.references import References
 from evalstore.inputs.replies import Replies
 from evalstore.inputs.rules import Rules
 from evalstore.inputs.scores import Scores
 from evalstore.inputs.search import Queries, Related, Relevance
+from evalstore.inputs.settings import Settings
 from evalstore.inputs.similarities import Similarities
 from evalstore.inputs.summaries import Summaries
 from evalstore.inputs.vectors import QueryVectors, Vectors
@@ -28,6 +30,7 @@ _IN_ORDER = (
     Preferences,
     Criteria,
     Scores,
+    ModelPreferences,
     Rules,
     Replies,
     Queries,
@@ -37,15 +40,16 @@ _IN_ORDER = (
     Similarities,
     Vectors,
     QueryVectors,
+    Settings,
 )
 KINDS = {kind.name: kind() for kind in _IN_ORDER}
 """In an order in which each finds what it refers to."""
 
 
 def input_digests(session: Session) -> dict[str, str]:
-    """The digest of each input, by its name. Nothing that was computed is among them."""
+    """The digest of each input, by its name. Neither settings nor results are among them."""
     found = dict[str, str]()
     for kind in KINDS.values():
-        if parts := kind.parts(session):
+        if kind.name != Settings.name and (parts := kind.parts(session)):
             found |= digests.Digest.of(kind.table).compute(session, list(filter(None, parts)))
     return found

@@ -4,6 +4,8 @@ They stay with the old text, and count again if that returns. If the new text on
 old one, they are copied to it: with --keep-ratings, or where it only loses its markup.
 """
 
+from itertools import product
+
 from evalstore.inputs.merge import Merge
 from evalstore.store import earlier_vectors, sources, tables
 from evalstore.store.session import Session
@@ -14,6 +16,7 @@ _SUBJECTS = {
     tables.judgments: "topic, system, criterion, rater",
     tables.preferences: "topic, a, b, criterion, rater",
     tables.imported_scores: "topic, system, scorer",
+    tables.model_preferences: "topic, a, b, scorer",
 }
 _HOW_TO_KEEP = (
     "They return if the texts do. If these were corrections, ingest the old texts again, and then "
@@ -38,7 +41,7 @@ def of_summaries(merge: Merge) -> None:
     if not session.value("select count(*) from new_summaries"):
         return
     lapsing = "(topic, system) in (select topic, system from new_summaries where not corrects)"
-    if count := session.count("judgments", where=lapsing):
+    if count := session.count("counted_judgments", where=lapsing):
         merge.notify(f"Ratings that stay with the replaced texts: {count:,}. {_HOW_TO_KEEP}.")
     session.execute("delete from new_summaries where not corrects")
     merge.tell(_copy_to_summaries(session), "Ratings and scores kept for the corrected summaries")
@@ -49,7 +52,7 @@ def _copy_to_summaries(session: Session) -> int:
     ratings = f"""
         select topic, system, criterion, rater, value, digest as text_digest,
             false as superseded, false as blind, sources_digest, false as lapsed
-        from (from judgments where {_IN_DATASET}) join new_summaries using (topic, system)
+        from (from counted_judgments where {_IN_DATASET}) join new_summaries using (topic, system)
         left join {sources.PRESENT} using (topic)
         where [topic, digest, criterion, rater] not in (
             select [topic, text_digest, criterion, rater] from stored_judgments
@@ -61,24 +64,29 @@ def _copy_to_summaries(session: Session) -> int:
         from imported_scores as scores join new_summaries using (topic, system)
         where {_IN_DATASET} and text_digest = earlier and not lapsed
     """
+    copies = {
+        tables.judgments: ratings,
+        tables.imported_scores: scores,
+        tables.preferences: _corrected_choices(tables.preferences) + " and not superseded",
+        tables.model_preferences: _corrected_choices(tables.model_preferences),
+    }
+    return sum(_add_unless_rated(session, table, rows) for table, rows in copies.items())
+
+
+def _corrected_choices(table: Table) -> str:
+    """SQL for a table's choices, with the digests of the corrected texts."""
     first, second = (f"split_part(text_digest, '-', {side})" for side in (1, 2))
-    choices = f"""
+    return f"""
         select choices.* exclude (dataset) replace (
             coalesce(one.digest, {first}) || '-' || coalesce(other.digest, {second}) as text_digest
         )
-        from stored_preferences as choices
+        from {table.name} as choices
         left join new_summaries as one
             on one.topic = choices.topic and one.system = a and one.earlier = {first}
         left join new_summaries as other
             on other.topic = choices.topic and other.system = b and other.earlier = {second}
-        where {_IN_DATASET} and not superseded and not lapsed
+        where {_IN_DATASET} and not lapsed
     """
-    copies = {
-        tables.judgments: ratings,
-        tables.imported_scores: scores,
-        tables.preferences: choices,
-    }
-    return sum(_add_unless_rated(session, table, rows) for table, rows in copies.items())
 
 
 def _add_unless_rated(session: Session, table: Table, rows: str) -> int:
@@ -109,10 +117,8 @@ def _fill_in_texts(merge: Merge) -> None:
         session.update_from(table, "arrived", {"text_digest": "new.digest"}, same)
     filled = "replace(old.text_digest, new.lacking, new.digest)"
     chosen = "old.topic = new.topic and new.system = old.{}"
-    for side in "ab":
-        session.update_from(
-            tables.preferences, "arrived", {"text_digest": filled}, chosen.format(side)
-        )
+    for table, side in product((tables.preferences, tables.model_preferences), "ab"):
+        session.update_from(table, "arrived", {"text_digest": filled}, chosen.format(side))
     arrived = "(topic, system, text_digest) in (select topic, system, lacking from arrived)"
     session.delete(tables.summaries, arrived)
     session.execute(f"delete from stored where {arrived}")

@@ -8,6 +8,7 @@ from evalstore.errors import InputError
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs import series
 from evalstore.inputs.criteria import Scale, settle_directions
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import AGAINST, TAKES, TEXTS, Rating, about_summaries
@@ -34,6 +35,7 @@ class Judgments(Rating):
             "blind",
             "scale",
             "lower_is_better",
+            *series.COLUMNS,
             *AGAINST,
         ),
         unused=TEXTS,
@@ -100,7 +102,7 @@ class Judgments(Rating):
     def spare(self, session: Session, what: str, name: str) -> None:
         """Another system that wrote the text takes over its blind ratings."""
         heirs = """
-            select topic, text_digest, min(system) from summaries
+            select topic, text_digest, min(system) from stored_summaries
             semi join (from stored_judgments where blind and system = :name)
                 using (dataset, topic, text_digest)
             where dataset = :dataset and system != :name group by all
@@ -111,14 +113,15 @@ class Judgments(Rating):
 
     def exported(self, session: Session, name: str | None) -> Query:
         """`text` is for the record: it shows what a rating of a replaced summary was given to."""
-        return """
-            select topic, system, criterion, rater, value, text_digest, superseded, blind, text,
-                sources_digest, lapsed, lower_is_better
+        return f"""
+            select topic, {series.IN_PARTS}, criterion, rater, value, text_digest, superseded,
+                blind, text, sources_digest, lapsed, lower_is_better
             from stored_judgments
+            left join {series.NAMES} using (dataset, system)
             left join criterion_traits using (dataset, criterion)
             left join (
                 from earlier_summaries
-                anti join summaries using (dataset, topic, system, text_digest)
+                anti join stored_summaries using (dataset, topic, system, text_digest)
             ) using (dataset, topic, system, text_digest)
             where dataset = :dataset order by all
         """

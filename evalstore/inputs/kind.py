@@ -16,7 +16,7 @@ from evalstore.store.statements import Query
 from evalstore.store.tables import Table
 
 if TYPE_CHECKING:
-    from evalstore.inputs.merge import Merge
+    from evalstore.inputs.merge import Changes, Merge
 
 StatusLine = tuple[str | None, int, str | None]
 """A name, a count and a note."""
@@ -100,6 +100,9 @@ class InputKind:
     def scope(self, options: StoreOptions) -> dict[str, Any]:
         """Constant columns of the rows, and so the stored rows that they can meet."""
         return {}
+
+    def store(self, merge: "Merge") -> "Changes":
+        return merge.run()
 
     def before(self, merge: "Merge") -> None:
         """Check and complete the rows in `incoming`, before they meet the stored ones."""

@@ -6,16 +6,15 @@ from typing import ClassVar
 from evalstore.formats.reading.cells import Record, is_blank, take, take_topic, to_flag, to_key
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
-from evalstore.inputs import raters, sheets, spelling
+from evalstore.inputs import raters, series, sheets, spelling
 from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.measures import Measures
 from evalstore.inputs.merge import Merge
-from evalstore.inputs.summaries import system_of
 from evalstore.inputs.topics import TopicColumns
 from evalstore.store import sources
 from evalstore.store.session import Session
 
-TAKES = ("judgment", "score", "explanation", "cost", "keep", "scale", "system", "values")
+TAKES = ("judgment", "score", "explanation", "cost", "keep", "scale", "system", "version", "values")
 AGAINST = ("sources_digest", "lapsed")
 """The columns that `given_against` reads."""
 TEXTS = ("source", "summary", "text", "original_text", *sheets.COLUMNS)
@@ -42,10 +41,12 @@ class AboutText(InputKind):
     def present_digests(self, merge: Merge) -> None:
         """Add to `incoming` the `present_digest` of what each row rates: by default, a summary."""
         spelling.refuse_decimal_ids(merge, "topic", spelling.TOPICS)
+        series.refuse_vague(merge)
         merge.rewrite(
             """
             select incoming.*, summaries.text_digest as present_digest from incoming
-            left join (from summaries where dataset = :dataset) as summaries using (topic, system)
+            left join (from stored_summaries where dataset = :dataset) as summaries
+                using (topic, system)
             """
         )
         # A row with a digest says which text it rates, so it can outlive its summary.
@@ -53,7 +54,7 @@ class AboutText(InputKind):
             'system "{system}" has no summary of topic "{topic}". Ingest the summaries first. If '
             "there are no texts, load this file by `ingest summaries` with --judgment or --score.",
             """incoming where present_digest is null and (
-                text_digest is null or not exists (from summaries where dataset = :dataset)
+                text_digest is null or not exists (from stored_summaries where dataset = :dataset)
             )""",
         )
 
@@ -82,6 +83,10 @@ class AboutText(InputKind):
             merge.session.value(f"select count(*) from incoming where {outdated}"),
             "Values that were given to another text or source, which are kept but do not count",
         )
+
+    def after(self, merge: Merge) -> None:
+        if self.table.naming("system"):
+            series.wake_named(merge)
 
     def _leave_old_files(self, merge: Merge, outdated: str) -> None:
         """Values that were given to earlier texts must not slip over to the new ones.
@@ -168,7 +173,7 @@ def about_summaries(
             "text_digest": take(record, "text_digest", to_key),
         } | given_against(record)
         named = not is_blank(record.get("system")) or role != "judgment" or not row["text_digest"]
-        row["system"] = system_of(record, reading) if named else None
+        row["system"] = series.series_of(record, reading).name if named else None
         row["blind"] = not named or bool(take(record, "blind", to_flag))
         yield from measures.of(record, line, row)
         yield from topics.of(record, line, row["topic"])
@@ -193,6 +198,7 @@ class Rating(AboutText):
         super().before(merge)
 
     def after(self, merge: Merge) -> None:
+        super().after(merge)
         sources.number_arrivals(merge.session, self.table)
 
     def status(self, session: Session) -> Iterator[StatusLine]:

@@ -20,6 +20,8 @@ from evalstore.inputs import KINDS
 from evalstore.inputs.kind import InputKind
 from evalstore.inputs.layouts import LAYOUTS
 from evalstore.inputs.texts import Texts
+from evalstore.inputs.tools import TOOLS
+from evalstore.inputs.tools.results import as_rows
 
 _BATCH_ROWS = 16_384
 _BATCH_CHARACTERS = 8_000_000
@@ -36,9 +38,9 @@ def read(
 ) -> Batches:
     """Bad rows are raised together once everything has been read, so a caller must keep no batch
     until the iterator has ended."""
-    if kind not in (*KINDS, *LAYOUTS):
+    if kind not in (*KINDS, *TOOLS, *LAYOUTS):
         raise UsageError(
-            f"Cannot ingest {quote(kind)}. Choose from {', '.join([*KINDS, *LAYOUTS])}."
+            f"Cannot ingest {quote(kind)}. Choose from {', '.join([*KINDS, *TOOLS, *LAYOUTS])}."
         )
     if not sources:
         raise UsageError("There is nothing to ingest. Name a file.")
@@ -46,6 +48,8 @@ def read(
     reading = Reading(options, notify, context or Context())
     if kind in KINDS:
         rows = KINDS[kind].read(sources, reading)
+    elif kind in TOOLS:
+        rows = (row for source in sources for row in as_rows(TOOLS[kind], source, reading))
     else:
         rows = (row for source in sources for row in LAYOUTS[kind](source, reading))
     try:
@@ -62,10 +66,13 @@ def read(
 
 
 def _check_options(kind: str, options: ReadOptions) -> None:
+    taker = "summaries" if kind in TOOLS else kind
     for flag in dict.fromkeys(flag for each in KINDS.values() for flag in each.takes):
         takers = [name for name, each in KINDS.items() if flag in each.takes]
-        if getattr(options, flag) and kind not in takers:
-            raise UsageError(f"--{flag} is for `ingest {'`, `'.join(takers)}`, not {kind}.")
+        if getattr(options, flag) and taker not in takers:
+            # A model's preferences are ingested as preferences, with --judge.
+            named = dict.fromkeys(name.removeprefix("model-") for name in takers)
+            raise UsageError(f"--{flag} is for `ingest {'`, `'.join(named)}`, not {kind}.")
     if kind == "summaries" and not (options.judgment or options.score):
         for flag in ("scale", "values"):
             if getattr(options, flag):

@@ -9,6 +9,7 @@ import pyarrow as pa
 from evalstore.endpoints.chat import Reply
 from evalstore.formats.reading.cells import Record, take, to_key, to_required_key, to_text
 from evalstore.formats.reading.header import Form
+from evalstore.formats.reading.numbers import NumberReader
 from evalstore.formats.reading.problems import BadValueError, Reading, Row
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.kind import InputKind
@@ -29,7 +30,7 @@ class Replies(InputKind):
     form = Form(
         name,
         required=(("request",), ("asked",), ("server",), ("reply",)),
-        optional=("model", "finish", *_TOKENS),
+        optional=("model", "finish", *_TOKENS, "seconds"),
     )
     label = "the reply to request {request}"
     content = ("reply",)
@@ -38,12 +39,16 @@ class Replies(InputKind):
     founds = True
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        numbers = NumberReader(reading.options.decimal, table.semicolons)
+
         def convert(record: Record, line: int) -> Iterator[Row]:
             reply = Reply(
                 take(record, "reply", _as_written),
                 take(record, "finish", to_key),
                 take(record, "model", to_key),
-                *(take(record, name, _to_count) for name in _TOKENS),
+                take(record, "prompt_tokens", _to_count),
+                take(record, "completion_tokens", _to_count),
+                take(record, "seconds", numbers),
             )
             row: Row = {name: take(record, name, to_required_key) for name in ("request", "asked")}
             row["server"] = take(record, "server", to_required_key).removeprefix("#")
@@ -83,7 +88,7 @@ class Replies(InputKind):
         )
 
     def after(self, merge: Merge) -> None:
-        """A judge finds its replies by their runs."""
+        """A judge or a writer finds its replies by their runs."""
         judges = merge.session.rows("select distinct run_id, asked, server from incoming")
         runs = [_run(*judge) for judge in judges]
         merge.session.put(tables.runs, pa.Table.from_pylist(runs, tables.runs.arrow))
@@ -92,7 +97,7 @@ class Replies(InputKind):
         # The # keeps a spreadsheet from taking the server's digest for a number.
         return """
             select request, settings ->> 'model' as asked, '#' || (settings ->> 'host') as server,
-                model, finish, prompt_tokens, completion_tokens, reply
+                model, finish, prompt_tokens, completion_tokens, replies.seconds, reply
             from replies join runs using (dataset, run_id)
             where dataset = :dataset order by asked, server, replies.rowid
         """

@@ -9,6 +9,7 @@ from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs import series
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import AGAINST, TAKES, TEXTS, AboutText, about_summaries
 from evalstore.store import tables
@@ -22,7 +23,11 @@ class Scores(AboutText):
     form = Form(
         name,
         required=(("topic",), ("system",)),
-        optional=("scorer", "value", "text_digest", "lower_is_better", "is_cost", *AGAINST),
+        optional=(
+            *("scorer", "value", "text_digest", "lower_is_better", "is_cost"),
+            *series.COLUMNS,
+            *AGAINST,
+        ),
         unused=TEXTS,
         wide=True,
     )
@@ -46,10 +51,11 @@ class Scores(AboutText):
         _add_explanations(merge)
 
     def exported(self, session: Session, name: str | None) -> Query:
-        return """
-            select topic, system, scorer, value, text_digest, lower_is_better, is_cost,
+        return f"""
+            select topic, {series.IN_PARTS}, scorer, value, text_digest, lower_is_better, is_cost,
                 sources_digest, lapsed, explanation
             from imported_scores join scorers using (dataset, scorer)
+            left join {series.NAMES} using (dataset, system)
             where dataset = :dataset order by all
         """
 
@@ -73,6 +79,7 @@ def _record_scorers(merge: Merge) -> None:
     session, directions = merge.session, merge.options.directions
     stored = {row.scorer: row for row in session.find(tables.scorers)}
     rules = session.counts(tables.rules, "scorer")
+    choosers = session.counts(tables.model_preferences, "scorer")
     rows = []
     for name, lower_is_better, is_cost in session.rows(
         "select scorer, bool_or(lower_is_better), bool_or(is_cost) from incoming "
@@ -83,6 +90,10 @@ def _record_scorers(merge: Merge) -> None:
             raise InputError(
                 f'"{name}" is the name of a scorer that evalstore computes. Rename yours, as in '
                 f"--score my_{name.replace(':', '_')}={name}."
+            )
+        if name in choosers:
+            raise InputError(
+                f'"{name}" holds a model\'s preferences. Give these scores another name.'
             )
         if is_cost is None:
             is_cost = bool(old and old.is_cost)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _MINE = "where dataset = :dataset"
 TOPICS = " union all ".join(
     f"select topic from {table} {_MINE}"
-    for table in ("articles", "summaries", "reference_summaries")
+    for table in ("articles", "stored_summaries", "reference_summaries")
 )
 ARTICLES = f"select id from articles {_MINE}"
 QUERIES = f"select id from queries {_MINE}"

@@ -6,23 +6,27 @@ from dataclasses import replace
 import pyarrow as pa
 
 from evalstore.errors import InputError
-from evalstore.formats.reading.cells import Record, is_blank, take, take_name, take_topic, to_prose
+from evalstore.formats.reading.cells import Record, is_blank, take, take_topic, to_prose
+from evalstore.formats.reading.dates import DateColumn
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.options import ROLES
 from evalstore.formats.reading.problems import BadValueError, Reading, Row, plural
 from evalstore.formats.reading.table import FileTable
-from evalstore.inputs import corrections, spelling
+from evalstore.inputs import corrections, series, spelling
 from evalstore.inputs.kind import InputKind
 from evalstore.inputs.measures import MEASURES, Measures
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.texts import about_text
 from evalstore.inputs.topics import TopicColumns
-from evalstore.store import catalog, sources, tables
+from evalstore.store import sources, tables, versions
 from evalstore.store.catalog import LANGUAGE
 from evalstore.store.digests import text_digest
+from evalstore.store.session import Session
+from evalstore.store.statements import Query
 
 NO_TEXT = "'n' || left(sha256(system), 20)"
 """`_no_text` in SQL."""
+_VERSIONED = "select family from stored_series where dataset = :dataset and version is not null"
 
 
 class Summaries(InputKind):
@@ -31,18 +35,21 @@ class Summaries(InputKind):
     form = Form(
         name,
         required=(("topic",), ("system",), ("text",)),
-        optional=(LANGUAGE, "original_text"),
+        optional=(LANGUAGE, "original_text", *series.COLUMNS, "arrived_at", "published_at"),
         unused=("text_digest",),
     )
     label = 'the summary of topic "{topic}" by system "{system}"'
     prose = ("text",)
     kept = ("text", "original_text")
-    takes = (*ROLES, "scale", "system", "values")
+    takes = (*ROLES, "scale", "system", "version", "values")
     listed = False
     digests = ("text_digest",)
-    extra = (("original_digest", pa.string()),)
+    extra = (("original_digest", pa.string()), *series.EXTRA)
     founds = True
-    remedy = "Pass --replace to overwrite it, or --patch if these are only some of the system's."
+    remedy = (
+        "Pass --version NAME to keep both, --replace to overwrite it, or --patch if these are only "
+        "some of the system's."
+    )
 
     def form_for(self, reading: Reading) -> Form:
         roles, form = reading.options.roles, super().form_for(reading)
@@ -54,18 +61,19 @@ class Summaries(InputKind):
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
         form = self.form_for(reading)
-        measures, topics = Measures(table, form, reading), TopicColumns(table, reading)
+        measures = Measures(table, form, reading)
+        topics = TopicColumns(table, reading, is_dated=True)
+        dates = DateColumn(None)
         empty, rated = 0, set[tuple[object, ...]]()
 
         def convert(record: Record, line: int) -> Iterator[Row]:
             nonlocal empty
             if "topic" not in table.columns:
                 record["topic"] = topics.derived_topic(record)
-            key = {
-                "topic": take_topic(record, reading),
-                "system": system_of(record, reading),
-            }
-            row = key | about_text(record, "text") | _text(record, table, key["system"])
+            writer = series.series_of(record, reading)
+            key = {"topic": take_topic(record, reading), "system": writer.name}
+            row = key | about_text(record, "text") | _text(record, table, writer.name)
+            row |= writer._asdict() | {"arrived_at": take(record, "arrived_at", dates)}
             rows = [
                 *measures.of(record, line, key | {"blind": False}),
                 *topics.of(record, line, key["topic"]),
@@ -100,8 +108,8 @@ class Summaries(InputKind):
         return {"text_digest": pa.array(digests, pa.string())}
 
     def before(self, merge: Merge) -> None:
-        systems = merge.session.column("select distinct system from incoming")
-        spelling.refuse_look_alikes("system", systems, catalog.systems(merge.session))
+        merge.session.hold("versioned", _VERSIONED)
+        series.register(merge)
         spelling.refuse_decimal_ids(merge, "topic", spelling.TOPICS)
         if merge.options.replace and not merge.options.patch:
             _refuse_partial_runs(merge)
@@ -109,10 +117,13 @@ class Summaries(InputKind):
 
     def after(self, merge: Merge) -> None:
         session, given = merge.session, "system in (select system from incoming)"
-        for (system,) in session.find(tables.summarizers, "system", where=given):
+        _refuse_unversioned(merge)
+        entrant_of = versions.entrant_of(session)
+        generated = session.counts(tables.summarizers, "system", where=given)
+        for system in sorted({entrant_of.get(name, name) for name in generated}):
             # Its recipe would otherwise write over these rows.
             for table in (tables.summarizers, tables.written_topics):
-                session.delete(table, system=system)
+                session.delete(table, system=versions.series_of(session, [system]))
             merge.notify(f'System "{system}" now holds your text, so score will not rewrite it.')
         sources.follow(session)
         count, first = session.rows(
@@ -123,12 +134,33 @@ class Summaries(InputKind):
         both = f', such as "{first}" (those of articles are like "{other}")' if other else ""
         merge.tell(count, f"Topics with no source article so far{both}")
 
+    def exported(self, session: Session, name: str | None) -> Query:
+        """Oldest first, so that the versions arrive in the same order."""
+        return f"""
+            select topic, {series.IN_PARTS}, text, text_digest, original_text, arrived_at
+            from stored_summaries left join (select * exclude (rests) from stored_series)
+                using (dataset, system)
+            where dataset = :dataset order by arrival nulls first, stored_summaries.rowid
+        """
+
+
+def _refuse_unversioned(merge: Merge) -> None:
+    """Summaries that lack their version would never be the latest, so no gate would see them."""
+    merge.refuse(
+        'the system "{family}" has versions. Say which this is, by --version or a version column.',
+        """(
+            select file, line, position, known.family from incoming
+            join (from stored_series where dataset = :dataset) as known using (system)
+            where known.version is null and known.family in (from versioned)
+        )""",
+    )
+
 
 def _refuse_partial_runs(merge: Merge) -> None:
     """Earlier summaries would fill the gaps of a run that crashed, and be judged as its own."""
     rows = merge.session.rows(
         """
-        select system, count(*) as stored,
+        select coalesce(entrant, system) as system, count(*) as stored,
             count(*) filter (new.topic is null) as lacking,
             min(old.topic) filter (new.topic is null) as example,
             count(*) filter (old.text_digest ^@ 't' and old.text_digest != new.text_digest)
@@ -136,7 +168,8 @@ def _refuse_partial_runs(merge: Merge) -> None:
         from stored as old
         left join (select topic, system, min(text_digest) as text_digest from incoming group by all)
             as new using (topic, system)
-        group by system having changed > 0 and lacking > 0 order by system
+        left join (from stored_series where dataset = :dataset) using (system)
+        group by 1 having changed > 0 and lacking > 0 order by 1
         """
     )
     for row in rows:
@@ -144,14 +177,8 @@ def _refuse_partial_runs(merge: Merge) -> None:
             f"The input changes {row.changed:,} of the {row.stored:,} stored summaries of system "
             f'"{row.system}", and lacks {row.lacking:,}, such as that of topic "{row.example}". '
             "If its run stopped early, finish it. To change only these and keep the others, pass "
-            "--patch. To drop the others, remove the system first."
+            "--patch. To keep both runs, give this one a --version."
         )
-
-
-def system_of(record: Record, reading: Reading) -> str:
-    if is_blank(record.get("system")):
-        record = {"system": reading.options.system}
-    return take_name(record, "system", reading)
 
 
 def _no_text(system: str) -> str:

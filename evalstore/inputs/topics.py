@@ -1,8 +1,10 @@
-"""What a table of summaries repeats for each topic: its sources, references and kept columns."""
+"""What a table of summaries repeats for each topic: its sources, references, date and labels."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from evalstore.formats.reading.cells import Record, take, to_prose, to_text
+from evalstore.formats.reading.dates import DateColumn
 from evalstore.formats.reading.header import fold_name
 from evalstore.formats.reading.named import key_of
 from evalstore.formats.reading.nested import unpacked
@@ -16,8 +18,11 @@ from evalstore.store.digests import text_digest
 class TopicColumns:
     """Gives each topic's rows once. Any row of a topic may leave such a cell empty."""
 
-    def __init__(self, table: FileTable, reading: Reading) -> None:
+    def __init__(self, table: FileTable, reading: Reading, *, is_dated: bool = False) -> None:
+        """`is_dated` says whether the table's form has the column `published_at`."""
+        self._is_dated = is_dated
         self._table, self._reading, self._roles = table, reading, reading.options.roles
+        self._dates = DateColumn(reading.options.date_format)
         self._seen: dict[tuple[str, str], tuple[str, int]] = {}
         self._blank: dict[tuple[str, str], Row] = {}
 
@@ -32,7 +37,13 @@ class TopicColumns:
             "source": self._articles(record, topic),
             "reference": self._references(record, topic),
         }
-        for label in kept_labels(record, self._table, self._reading):
+        labels = list(kept_labels(record, self._table, self._reading))
+        published_at = take(record, "published_at", self._dates) if self._is_dated else None
+        if published_at and found["source"]:
+            found["source"] = [row | {"published_at": published_at} for row in found["source"]]
+        elif published_at:
+            labels += _calendar_labels(published_at)
+        for label in labels:
             if label["value"] is None:
                 place = {"topic": topic, "file": self._table.file, "line": line}
                 self._blank[topic, f"label {label['label']}"] = label | place
@@ -83,6 +94,12 @@ class TopicColumns:
         return [
             {"kind": "references", "topic": topic, "text": t} for t in sorted(filter(None, texts))
         ]
+
+
+def _calendar_labels(moment: datetime) -> list[Row]:
+    """A topic whose article is not in the table has its week and month as labels."""
+    names = {"week": f"{moment:%G-W%V}", "month": f"{moment:%Y-%m}"}
+    return [{"kind": "labels", "label": label, "value": value} for label, value in names.items()]
 
 
 def _to_texts(cell: object) -> list[str]:

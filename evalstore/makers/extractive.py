@@ -16,10 +16,11 @@ from evalstore.makers.by_topic import Chunk, TopicMaker
 from evalstore.makers.maker import Maker, Weight
 from evalstore.makers.scorers import catalogue, learned
 from evalstore.makers.scorers.scorer import Loaded, Scorer
-from evalstore.store import catalog, entrants, tables
+from evalstore.store import catalog, tables, versions
 from evalstore.store.digests import text_digest
 from evalstore.store.reader import Reader
 from evalstore.store.session import Session
+from evalstore.store.states import DUE
 from evalstore.summaries.optimizers import Budget, Selection
 from evalstore.summaries.topic import Topic
 
@@ -58,14 +59,16 @@ class Summarizer:
 
 
 def recipes(session: Session) -> dict[str, Summarizer]:
-    rows = session.find(tables.summarizers, "system", "recipe", order_by="system")
+    rows = session.find(tables.summarizers, "system", "recipe", llm=None, order_by="system")
     return {system: Summarizer(**json.loads(recipe)) for system, recipe in rows}
 
 
 def makers(runner: Runner, dataset: str, only: Collection[str] | None = None) -> list[Maker]:
+    """An earlier version stays as it was written, unless `only` names it."""
     with runner.reading(dataset) as session:
         stored = recipes(session)
-    names = [name for name in stored if only is None or name in only]
+        earlier = versions.latest_of(session)
+    names = [name for name in stored if (name not in earlier if only is None else name in only)]
     return [Extraction(runner, dataset, name, stored[name]) for name in names]
 
 
@@ -80,7 +83,7 @@ class Extraction(TopicMaker):
         system, recipe = self._system, self._recipe
         self._path = folder / "topics"
         with self.runner.reading(self.dataset) as session:
-            if not entrants.generated_systems(session)[system].state.due:
+            if not session.first("writing_states", system=system, state=DUE):
                 return False
             known = catalogue.read(session)
             obstacle = recipe.lacks(known, catalog.contents(session))

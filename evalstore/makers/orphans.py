@@ -15,7 +15,7 @@ Rows = tuple[Table, str, dict[str, Any]]
 _WITHOUT_ARTICLES = "topic not in (select topic from articles where dataset = :dataset)"
 _WITHOUT_A_SUMMARY = """
     (topic, text_digest) not in (
-        select topic, text_digest from summaries where dataset = :dataset
+        select topic, text_digest from stored_summaries where dataset = :dataset
         union all select topic, text_digest from earlier_summaries where dataset = :dataset
     )
 """
@@ -31,7 +31,14 @@ def rows(session: Session) -> Iterator[Rows]:
         yield tables.summaries, where, {"system": system}
         yield tables.written_topics, where, {"system": system}
 
+    if by_llms := list(session.counts(tables.summarizers, "system", where="llm is not null")):
+        yield tables.summaries, _WITHOUT_ARTICLES, {"system": by_llms}
+        yield tables.written_topics, _WITHOUT_ARTICLES, {"system": by_llms}
+
     if names := _scorers_without_input(session, known):
+        # A judge's recipe outlives its inputs, but that of a model which chooses does not.
+        imported = session.counts(tables.scorers, "scorer", scorer=names, kind=tables.IMPORTED)
+        yield tables.graders, "true", {"scorer": list(imported)}
         for table in (tables.scorers, tables.scores, tables.fitted_scores, tables.models):
             yield table, "true", {"scorer": names}
     yield tables.scores, _WITHOUT_A_SUMMARY, {}
@@ -40,6 +47,7 @@ def rows(session: Session) -> Iterator[Rows]:
 def _scorers_without_input(session: Session, known: dict[str, Scorer]) -> list[str]:
     has = catalog.contents(session)
     imported = session.counts(tables.imported_scores, "scorer")
+    imported |= session.counts(tables.model_preferences, "scorer")
     names = []
     for name, kind in session.find(tables.scorers, "scorer", "kind"):
         if kind == tables.IMPORTED:

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 
 from evalstore.errors import UsageError
 from evalstore.formats.reading.header import fold_name
+from evalstore.inputs.choices import DEFAULT_CRITERION
 from evalstore.inputs.criteria import settle_direction, trait
 from evalstore.inputs.directions import Directions
 from evalstore.inputs.judgments import Judgments
-from evalstore.inputs.preferences import DEFAULT_CRITERION
 from evalstore.jobs.runner import Runner
-from evalstore.makers import extractive
+from evalstore.makers import extractive, waking
 from evalstore.makers.loop import make
 from evalstore.makers.methods import record_methods
 from evalstore.makers.vectors import building, texts_due
@@ -19,7 +19,7 @@ from evalstore.rating.pairs import PairTask
 from evalstore.rating.questions import SIMILARITY
 from evalstore.rating.summaries import PreferenceTask, SummaryTask
 from evalstore.rating.task import Task
-from evalstore.store import catalog, entrants, tables
+from evalstore.store import catalog, entrants, tables, versions
 from evalstore.store.session import Session
 
 TASKS = (SIMILARITY, "summaries", "preferences")
@@ -55,8 +55,8 @@ def plan(
         has_other_options = is_about_summaries if task == SIMILARITY else bool(vector_sets)
         if has_other_options:
             raise UsageError("--vector-set is for similarity, and --criteria and --system are not.")
-        known = sets if task == SIMILARITY else catalog.systems(session)
-        _check_among([*vector_sets, *systems], known)
+        _check_among(vector_sets, sets)
+        systems = versions.known(session, systems)
         criteria = list(dict.fromkeys(map(_criterion, criteria))) or _usual_criteria(session, task)
     _record(runner, dataset, task, criteria, scale, directions)
     if task == SIMILARITY and not sets:
@@ -67,6 +67,7 @@ def plan(
         make(runner, building.makers(runner, dataset, [texts_due.EVALUATED], vector_sets or None))
         return PairTask(dataset, criteria, vector_sets, notify, workspace=runner.database.workspace)
     make(runner, extractive.makers(runner, dataset))
+    waking.wake(runner, dataset, systems)
     if task == "summaries":
         return SummaryTask(dataset, criteria, systems, notify)
     return PreferenceTask(dataset, criteria, systems, notify)

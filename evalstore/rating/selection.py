@@ -32,10 +32,10 @@ def topics(
     unless no topic has one.
     """
     candidates = f"""(
-        select topic from summaries {_IN_DATASET} and text != ''
-            and (:all or list_contains(:systems, system))
+        select topic from outputs {_IN_DATASET} and text != ''
+            and list_contains(:systems, entrant)
             and (topic in ({_READABLE}) or not exists ({_READABLE}))
-        group by topic having count(*) >= :fewest
+        group by topic having count(distinct entrant) >= :fewest
     )"""
     begun = f"""
         select topic from {rated} {_IN_DATASET}
@@ -48,7 +48,6 @@ def topics(
         fewest=fewest,
         criteria=list(criteria),
         systems=[*systems, ""],
-        all=not systems,
     )
     return dict(rows)
 

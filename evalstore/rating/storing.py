@@ -9,7 +9,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from evalstore.rating.records import Judgment, Preference, Record, Similarity, Step
-from evalstore.store import sources, tables
+from evalstore.store import sources, tables, versions
 from evalstore.store.catalog import HOLDERS
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
@@ -49,7 +49,7 @@ _DESTINATIONS: dict[type, _Destination] = {
         tables.preferences,
         key=f"[{Preference.CELL_SQL}, rater]",
         rows="""
-        with known as (select distinct system from summaries where dataset = :dataset)
+        with known as (select distinct system from stored_summaries where dataset = :dataset)
         select * replace (nullif(shown_first, '') as shown_first) from given
         where a in (from known) and b in (from known)
         """,
@@ -141,6 +141,7 @@ def _store_ratings(session: Session, destination: _Destination) -> None:
     )
     sources.number_arrivals(session, table)
     sources.follow(session)
+    versions.follow(session)
     # A criterion's first rating fixes its scale.
     if table is tables.judgments and session.value(_NEWLY_RATED):
         session.insert(tables.criteria, _NEWLY_RATED)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -18,7 +18,7 @@ from evalstore.rating import selection
 from evalstore.rating.records import Judgment, Preference, Rating
 from evalstore.rating.task import Item, Passage, Task, lot
 from evalstore.stats.sequential import Standing, standing
-from evalstore.store import tables
+from evalstore.store import catalog, tables, versions
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key
 from evalstore.store.session import Session
@@ -34,7 +34,7 @@ class TopicTask(Task):
     """A task that shows summaries beside their topic's sources, or else its references."""
 
     called = "topics"
-    reads = ("summaries", "summarised sources", "references")
+    reads = ("summaries", "versions", "summarised sources", "references")
     table: ClassVar[Table]
     family: ClassVar[str]
     """What the names of its rankings start with."""
@@ -46,7 +46,7 @@ class TopicTask(Task):
 
     def draw(self, session: Session, count: int) -> dict[str, bool]:
         return selection.topics(
-            session, count, self.table.name, self.criteria, self.entrants, self.fewest
+            session, count, self.table.name, self.criteria, self._systems(session), self.fewest
         )
 
     def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]:
@@ -68,11 +68,24 @@ class TopicTask(Task):
                 items[topic].append(item)
         return items
 
+    def _systems(self, session: Session) -> Sequence[str]:
+        """The task's own, or else those on the board. One that is alone there is rated beside its
+        previous version."""
+        if self.entrants:
+            return self.entrants
+        names = list(catalog.systems(session))
+        previous = versions.predecessors(session).get(names[0]) if len(names) == 1 else None
+        return [*names, previous] if previous else names
+
     def _summaries(self, session: Session, topics: list[str]) -> defaultdict[str, list[Any]]:
-        """By topic, the rows of the task's systems that have a text. An empty one has failed."""
+        """By topic, each system's first sample that has a text. An empty one has failed.
+
+        A rater's time tells more on another topic than on another sample.
+        """
+        picked = {"topic": topics, "entrant": list(self._systems(session)), "order_by": "sample"}
         summaries = defaultdict[str, list[Any]](list)
-        for row in session.find(tables.summaries, where="text != ''", topic=topics):
-            if not self.entrants or row.system in self.entrants:
+        for row in session.find("outputs", where="text != ''", **picked):
+            if all(other.entrant != row.entrant for other in summaries[row.topic]):
                 summaries[row.topic].append(row)
         return summaries
 
@@ -91,12 +104,12 @@ class TopicTask(Task):
 
     def standings(self, session: Session) -> dict[str, Standing]:
         reader = Reader(session)
-        outputs = Outputs.read(reader)
+        outputs = Outputs.read(reader, self._systems(session))
         names = {criterion: f"{self.family}:{criterion}" for criterion in self.criteria}
         by_ranking = traces.read(reader, outputs, names.values())
         standings = {}
         for criterion, name in names.items():
-            evidence = Means.of(outputs, of_people(reader, name))
+            evidence = Means.of(outputs, of_people(reader, outputs, name))
             strict = replace(evidence, is_strict=True, traces=by_ranking[name])
             standings[criterion] = self._standing(reader, strict)
         return standings

@@ -118,17 +118,31 @@ class Assisted(Observations):
         panels = np.zeros(failed.shape[1], np.int64)
         np.maximum.at(panels, self.topics, self.panels)
         systems, topics = np.nonzero(failed & np.isin(np.arange(len(panels)), self.topics))
-        scores = self.values[~np.isnan(self.values)]
-        worst_score = (np.min if higher_is_better else np.max)(scores) if len(scores) else np.nan
         failures = replace(
             self,
             systems=systems,
             topics=topics,
-            values=np.full(len(topics), worst_score),
+            values=np.full(len(topics), self._worst_score(higher_is_better)),
             ratings=np.where(panels[topics], self.bounds.worst(higher_is_better), np.nan),
             panels=panels[topics],
         )
         return self.where(~failed[self.systems, self.topics]).joined(failures)
+
+    def with_failed_samples(self, shares: Array, higher_is_better: bool) -> Self:
+        """The scores move too, so that they go on following the ratings."""
+        own = shares[self.systems, self.topics]
+        worst_rating = self.bounds.worst(higher_is_better)
+        return replace(
+            self,
+            values=self.values + own * (self._worst_score(higher_is_better) - self.values),
+            ratings=self.ratings + own * (worst_rating - self.ratings),
+        )
+
+    def _worst_score(self, higher_is_better: bool) -> float:
+        scores = self.values[~np.isnan(self.values)]
+        if not len(scores):
+            return np.nan
+        return float(scores.min() if higher_is_better else scores.max())
 
     @cached_property
     def _looks_random(self) -> bool:

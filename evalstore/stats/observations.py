@@ -113,6 +113,16 @@ class Observations:
         low, high = min(self.bounds.low, worst), max(self.bounds.high, worst)
         return replace(both, bounds=self.bounds._replace(low=low, high=high))
 
+    def with_failed_samples(self, shares: Array, higher_is_better: bool) -> Self:
+        """The same, where a share of the samples behind each value has the worst value.
+
+        `shares` is systems × topics. The values must be those of the other samples.
+        """
+        worst = self.bounds.worst(higher_is_better)
+        values = self.values + shares[self.systems, self.topics] * (worst - self.values)
+        low, high = min(self.bounds.low, worst), max(self.bounds.high, worst)
+        return replace(self, values=values, bounds=self.bounds._replace(low=low, high=high))
+
     @property
     def _sittings(self) -> Indices:
         """One number for the values that were given together: a topic's, by one rater."""
@@ -284,6 +294,11 @@ class Preferences(Observations):
         is_decided = lost | won
         values = np.where(is_decided, 0.5 + 0.5 * won - 0.5 * lost, self.values)
         return replace(self, values=values, orders=np.where(is_decided, 0, self.orders))
+
+    def with_failed_samples(self, shares: Array, higher_is_better: bool) -> Self:
+        own, rivals = shares[self.systems, self.topics], shares[self.rivals, self.topics]
+        values = (1 - own) * (1 - rivals) * self.values + (1 - own) * rivals + own * rivals / 2
+        return replace(self, values=values)
 
     def with_unasked(self, empty: Flags, has_text: Flags) -> "Preferences":
         """The same, with a tie wherever two systems would have met, had neither output been empty.

@@ -13,16 +13,22 @@ from evalstore.stats.uneven import Indices
 
 
 def pairwise_accuracy(
-    scores: Array, choices: Preferences, resamples: int, seed: int, units: Indices | None = None
+    scores: Array,
+    choices: Preferences,
+    resamples: int,
+    seed: int,
+    units: Indices | None = None,
+    own: Preferences | None = None,
 ) -> Estimate:
     """The mean over topics of the share of choices that `scores`, systems × topics, get right.
 
     People's ties are left out, or a constant scorer would win. The scorer's own count half.
-    A draw weights a choice by the product of its two systems' counts.
+    A draw weights a choice by the product of its two systems' counts. Where a scorer has made its
+    `own` choice between two summaries, that goes before their scores.
     """
     from scipy.sparse import csr_array
 
-    won, right = _judged_choices(scores, choices)
+    won, right = _judged_choices(scores, choices, own)
     if not (known := ~np.isnan(right)).any():
         return Estimate.undefined(Note("no_preference"))
     systems = numbered(np.stack([won.systems, won.rivals]))
@@ -47,9 +53,9 @@ def pairwise_accuracy(
         return over_topics(estimate, "pairwise_accuracy", values, units, sums[0] / sums[1], count)
 
 
-def accuracy_by_topic(scores: Array, choices: Preferences) -> Array:
+def accuracy_by_topic(scores: Array, choices: Preferences, own: Preferences | None = None) -> Array:
     """What `pairwise_accuracy` is the mean of: a value for each topic, or NaN."""
-    won, right = _judged_choices(scores, choices)
+    won, right = _judged_choices(scores, choices, own)
     known = ~np.isnan(right)
     topics = won.topics[known]
     hits = np.bincount(topics, right[known], scores.shape[1])
@@ -57,9 +63,25 @@ def accuracy_by_topic(scores: Array, choices: Preferences) -> Array:
         return hits / np.bincount(topics, minlength=scores.shape[1])
 
 
-def _judged_choices(scores: Array, choices: Preferences) -> tuple[Preferences, Array]:
+def _judged_choices(
+    scores: Array, choices: Preferences, own: Preferences | None
+) -> tuple[Preferences, Array]:
     """The choices that have a winner, and whether the scorer makes each: 1, ½, 0 or NaN."""
     won = choices.where(choices.values > 0.5)
     winners = rounded(scores[won.systems, won.topics])
     losers = rounded(scores[won.rivals, won.topics])
-    return won, (1 + np.sign(winners - losers)) / 2
+    leads = winners - losers
+    if own is not None:
+        shares = _shares_in(own, won)
+        leads = np.where(np.isnan(shares + leads), leads, rounded(shares) - 0.5)
+    return won, (1 + np.sign(leads)) / 2
+
+
+def _shares_in(own: Preferences, asked: Preferences) -> Array:
+    """For each meeting in `asked`, the mean of `own` on that very meeting, or NaN."""
+    both = own.joined(asked)
+    _, meetings = np.unique([both.topics, both.systems, both.rivals], axis=1, return_inverse=True)
+    of_own, of_asked = np.split(meetings.ravel(), [len(own.values)])
+    totals = np.bincount(of_own, own.values, len(both.values))
+    with np.errstate(invalid="ignore"):
+        return (totals / np.bincount(of_own, minlength=len(both.values)))[of_asked]

@@ -10,12 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evalstore.stats.correlation import Array
+from evalstore.stats.student import Student
 
 Flags = NDArray[np.bool_]
 _CUTS = (0.1, 0.5, 0.9)
 # Counts are whole numbers and the parts overlap, so about 1% of random samples fail each test.
 _LEVEL = 0.04
 _LEVEL_FOR_LOSSES = 0.025
+_LEVEL_FOR_SAMPLES = 0.005
 
 
 def looks_random(scorers: Sequence[Array], rated: Flags) -> bool:
@@ -47,6 +49,23 @@ def hides_losses(scorers: Sequence[Array], rated: Flags) -> bool:
         return False
     at_most, _ = _tails(np.array(losses), rated)
     return bool(at_most.min() * len(scorers) < _LEVEL_FOR_LOSSES)
+
+
+def samples_differ(of_rated: Sequence[Array], of_all: Sequence[Array]) -> bool:
+    """Whether a system's rated samples score otherwise than all its samples of the same topics.
+
+    Each array holds one scorer's mean on each topic. The test is Student's t on their gaps.
+    """
+    for rated, every in zip(of_rated, of_all, strict=True):
+        gaps = (rated - every).round(12)
+        gaps = gaps[~np.isnan(gaps)]
+        if len(gaps) > 1 and gaps.any():
+            test = Student(
+                gaps.mean(), gaps.std(ddof=1) / len(gaps) ** 0.5, len(gaps) - 1, len(gaps)
+            )
+            if test.p * len(of_all) < _LEVEL_FOR_SAMPLES:
+                return True
+    return False
 
 
 def drawn(rated: Flags, units: NDArray[np.int64]) -> NDArray[np.int64]:

@@ -13,7 +13,7 @@ LANGUAGE = "language"
 HOLDERS = """(
     select topic, text_digest, arg_min(system, (earlier, system)) as holder
     from (
-        select dataset, topic, system, text_digest, false as earlier from summaries
+        select dataset, topic, system, text_digest, false as earlier from stored_summaries
         union all select dataset, topic, system, text_digest, true from earlier_summaries
     )
     where dataset = :dataset group by all
@@ -77,8 +77,8 @@ def contents(session: Session) -> Contents:
             count(*) filter (len(tags) > 1), count(*) filter (title not null and body not null)
             from articles {mine}""",
         f"count(*), count(*) filter (chosen = 'pooled') from stored_similarities {mine}",
-        f"count(*), count(text) from summaries {mine}",
-        f"count(*) from articles semi join summaries using (dataset, topic) {mine}",
+        f"count(*), count(text) from stored_summaries {mine}",
+        f"count(*) from articles semi join stored_summaries using (dataset, topic) {mine}",
         f"count(*) from reference_summaries {mine}",
         f"count(*) from relevance {mine} and value > 0",
         f"count(*) from related {mine}",
@@ -118,8 +118,13 @@ def borrowers(session: Session) -> list[str]:
 
 
 def systems(session: Session) -> dict[str, int]:
-    """How many summaries each system has."""
-    return session.counts(tables.summaries, "system")
+    """How many summaries each system has: of one that has versions, the latest."""
+    return session.counts("outputs", "entrant", age=0)
+
+
+def waking_summaries(session: Session) -> int:
+    """How many summaries `score` works on: all but those of versions that rest."""
+    return session.count(tables.summaries, "rests is not true")
 
 
 def headings(session: Session, ids: list[str], length: int) -> dict[str, tuple[str, str | None]]:

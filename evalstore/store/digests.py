@@ -32,6 +32,8 @@ class Digest:
         """A computed row's digest covers how it was made, so renewing it counts as a change."""
         left_out, source = ("dataset", *table.bulky, *table.derived), table.name
         columns = [name for name in table.columns if name not in left_out]
+        if "rests" in table.derived:
+            source = f"(from {table.name} where rests is not true)"
         if "run_id" in columns:
             columns[columns.index("run_id")] = "signature"
             source += " left join (select run_id, signature from runs) using (run_id)"
@@ -89,7 +91,7 @@ DIGESTS = [
     _view(
         "summarised sources",
         _SOURCE,
-        "articles semi join summaries using (dataset, topic)",
+        "articles semi join stored_summaries using (dataset, topic)",
         *(tables.articles, tables.summaries),
     ),
     _view(
@@ -110,7 +112,7 @@ DIGESTS = [
     _view(
         "judgments",
         "topic system criterion rater value text_digest lower_is_better",
-        "judgments left join (from criterion_traits where lower_is_better) "
+        "counted_judgments left join (from criterion_traits where lower_is_better) "
         "using (dataset, criterion)",
         *(tables.judgments, tables.summaries, tables.criterion_traits),
     ),
@@ -148,6 +150,13 @@ DIGESTS = [
         "topic system text_digest value lower_is_better is_cost",
         "(from imported_scores where not lapsed) join scorers using (dataset, scorer)",
         *(tables.imported_scores, tables.scorers),
+        per="scorer",
+    ),
+    _view(
+        "chosen",
+        "topic a b text_digest value shown_first",
+        "(from model_preferences where not lapsed)",
+        tables.model_preferences,
         per="scorer",
     ),
 ]

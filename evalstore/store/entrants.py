@@ -21,6 +21,8 @@ class Entrant:
     parents: tuple[str, ...]
     """The entrants that it is made from."""
     version: str | None
+    is_earlier: bool
+    """Whether a later version has taken its place. Only a command that names it renews it."""
     state: State
     notes: Notes
 
@@ -40,7 +42,7 @@ class Kind(NamedTuple):
 
 
 VECTOR_SET = Kind("vector set", "vector_set", "vectors")
-SYSTEM = Kind("system", "system", "summaries", "writing_states")
+SYSTEM = Kind("system", "entrant", "outputs", "writing_states")
 SCORER = Kind("scorer", "scorer", "(from score_states where value is not null)", "score_states")
 KINDS = (VECTOR_SET, SYSTEM, SCORER)
 """The kinds of entrant that a dataset stores. Keyword search is an entrant, but is not stored."""
@@ -86,7 +88,12 @@ def _entrant(row: Any, kind: Kind) -> Entrant:
         notes = (Note("some_items", some=row.count, all=row.total, note=worded(notes)),)
     recipe = json.loads(row.recipe or "{}")
     parents = tuple(row.parents)
-    return Entrant(row.name, kind.name, row.method, recipe, parents, row.version, state, notes)
+    if row.is_earlier:
+        state = State.IMPORTED if is_imported else State.DONE
+        notes = (Note("earlier_version"),)
+    return Entrant(
+        row.name, kind.name, row.method, recipe, parents, row.version, row.is_earlier, state, notes
+    )
 
 
 def vector_sets(session: Session) -> dict[str, Entrant]:

@@ -28,7 +28,7 @@ _SOURCELESS = f"""
     select topic, left(arg_min(text, (rank, text)), {SAMPLE_CHARACTERS}) as text
     from (
         select dataset, topic, text, 1 as rank from reference_summaries
-        union all select dataset, topic, text, if(text > '', 2, 3) from summaries
+        union all select dataset, topic, text, if(text > '', 2, 3) from stored_summaries
     )
     anti join articles using (dataset, topic) {_MINE} group by topic
 """
@@ -36,7 +36,7 @@ _SOURCELESS = f"""
 
 def are_settled(session: Session) -> bool:
     """They are not in a store that has just been upgraded."""
-    lacking = f"""from summaries anti join articles using (dataset, topic)
+    lacking = f"""from stored_summaries anti join articles using (dataset, topic)
         anti join topic_languages using (dataset, topic) {_MINE}"""
     return not (session.first(tables.articles, language=None) or session.value(lacking))
 

@@ -2,7 +2,7 @@
 forgotten input is how an outdated result would get ranked."""
 
 import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -42,8 +42,10 @@ _DUE = """
 _ITEMS = {
     "scores": _DUE.format("text_digest", owner="scorer", view="score_states"),
     "summaries": _DUE.format("null::varchar", owner="system", view="writing_states"),
-    "texts": """select distinct topic, text_digest, 0 as due from summaries
-        where dataset = :dataset and text is not null""",
+    "texts": """select distinct topic, text_digest, 0 as due from stored_summaries
+        where dataset = :dataset and text is not null and rests is not true""",
+    "versions": """select distinct topic, text_digest, 0 as due from outputs
+        where dataset = :dataset and text is not null and list_contains(:owners, entrant)""",
 }
 
 
@@ -293,12 +295,15 @@ class Reader:
 
     # Summaries
 
-    def summaries(self) -> pa.Table:
-        """topic, system, text_digest, and `is_empty`, which is NULL where no text was given."""
-        self.depend("summaries")
+    def summaries(self, entrants: Collection[str] | None = None) -> pa.Table:
+        """The summaries of some entrants, or else all that do not rest: topic, system, entrant,
+        text_digest, and `is_empty`, which is NULL where no text was given."""
+        self.depend("summaries", "versions")
+        picked = "rests is not true" if entrants is None else "list_contains(:entrants, entrant)"
         return self.session.table(
-            "select topic, system, text_digest, text = '' as is_empty from summaries "
-            "where dataset = :dataset order by topic, system"
+            "select topic, system, entrant, text_digest, text = '' as is_empty from outputs "
+            f"where dataset = :dataset and {picked} order by topic, system",
+            entrants=[*(entrants or ()), ""],
         )
 
     def shared_sources(self) -> pa.Table:
@@ -306,11 +311,13 @@ class Reader:
         self.depend("shared sources")
         return self.session.table(self.session.select("shared_sources", "topic", "sources_digest"))
 
-    def judgments(self) -> pa.Table:
-        self.depend("judgments")
+    def judgments(self, *, of_each_version: bool = False) -> pa.Table:
+        """A text that several versions wrote has its ratings once, unless `of_each_version`."""
+        self.depend("judgments", "versions")
+        view = "counted_judgments" if of_each_version else "distinct_judgments"
         names = ("topic", "system", "criterion", "rater", "value")
-        query = self.session.select("judgments", *names, order_by="all")
-        return self._once("judgments", partial(self.session.table, query))
+        query = self.session.select(view, *names, order_by="all")
+        return self._once(view, partial(self.session.table, query))
 
     def faults(self) -> set[str]:
         """The criteria on which lower is better."""
@@ -329,6 +336,13 @@ class Reader:
         names = ("topic", "a", "b", "criterion", "value", "shown_first")
         query = self.session.select("preferences", *names, order_by="all")
         return self._once("preferences", partial(self.session.table, query))
+
+    def choices(self, scorer: str) -> pa.Table:
+        """A model's preferences, in the same form."""
+        self.depend(f"chosen:{scorer}", "summaries")
+        names = ("topic", "a", "b", "value", "shown_first")
+        query = self.session.select("counted_choices", *names, scorer=scorer, order_by="all")
+        return self.session.table(query)
 
     def scales(self) -> dict[str, tuple[float, float]]:
         """The declared scale of each criterion that has one."""
@@ -373,7 +387,7 @@ class Reader:
                 select topic, 'sources' as role, id as name, rowid as row from articles {mine}
                 union all select topic, 'references', text, rowid from reference_summaries {mine}
                 union all select topic, 'summary', text_digest, min(rowid)
-                from summaries semi join due using (topic, text_digest) {mine} group by all
+                from stored_summaries semi join due using (topic, text_digest) {mine} group by all
             )
             select
                 parts.topic, role, row, due.due, language, tokens,
@@ -392,7 +406,7 @@ class Reader:
             for role, table, text in (
                 ("sources", "articles", "coalesce(body, title)"),
                 ("references", "reference_summaries", "text"),
-                ("summary", "summaries", "text"),
+                ("summary", "stored_summaries", "text"),
             )
         )
         keys = self.session.table(places, owners=list(owners), states=list(states))

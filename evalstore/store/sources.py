@@ -3,7 +3,12 @@
 from evalstore.store import tables
 from evalstore.store.session import Session
 
-GIVEN_AGAINST = (tables.judgments, tables.preferences, tables.imported_scores)
+GIVEN_AGAINST = (
+    tables.judgments,
+    tables.preferences,
+    tables.imported_scores,
+    tables.model_preferences,
+)
 PRESENT = "(select topic, sources_digest from topic_sources where dataset = :dataset)"
 """SQL for the digest of each topic's sources."""
 

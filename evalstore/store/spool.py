@@ -31,6 +31,8 @@ Rows = Mapping[str, pa.Table | Path]
 """By the name of their table. Rows too many for memory are the path of an Arrow file."""
 Clears = dict[str, dict[str, Any]]
 """By the name of their table, stored rows that go whether or not new ones take their places."""
+_LOGGED = TABLES | {"summaries": tables.summaries}
+"""The table of each name in a log."""
 _Gathered = defaultdict[tuple[str, Table], list[pa.Table]]
 
 
@@ -220,8 +222,8 @@ def _store_logs(session: Session, entries: Sequence[Path]) -> None:
             for name, row in rows.items() if run_id in datasets else ():
                 if run_id not in current and name != tables.replies.name:
                     continue
-                key = tuple(map(row.get, TABLES[name].identity))
-                latest[datasets[run_id], TABLES[name]][key] = row | {"run_id": run_id}
+                key = tuple(map(row.get, _LOGGED[name].identity))
+                latest[datasets[run_id], _LOGGED[name]][key] = row | {"run_id": run_id}
     for (dataset, table), found in latest.items():
         kept, gone = (
             [row for row in found.values() if ("gone" in row) == g] for g in (False, True)

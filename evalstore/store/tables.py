@@ -21,6 +21,8 @@ IMPORTED = "imported"
 FITTED = "fitted"
 RULE = "rule"
 """The kind of scorer that is a team's own demand, and stands in for nobody."""
+WRITERS_COSTS = ("tokens", "seconds", "usd")
+"""The costs that are recorded with each summary that an LLM writes."""
 TABLES: dict[str, "Table"] = {}
 
 
@@ -106,6 +108,8 @@ datasets = _table(
     _of(FLAG, "language_given", "exact", "global_intervals")
     + _of(_TEXTS, "sliced_by?", "assisted?"),
 )
+settings = Table("settings", {column.name: column for column in _of(TEXT, "setting", "value")})
+"""A view of what `datasets` and `margins` keep, in the form in which it is exported."""
 
 # Inputs
 
@@ -127,17 +131,17 @@ articles = _table(
     digest="articles",
     called="articles",
 )
-# Which of several outputs for one topic a row is about. NULL where there is just one.
-_SAMPLE = _of(INTEGER, "sample?", derived=True)
+# True for the rows of earlier versions, which `score` passes over. See versions.py.
+_RESTS = _of(FLAG, "rests?", derived=True)
 earlier_summaries = _table(
     "earlier_summaries",
     _of(TEXT, "topic", "system", "text_digest") + _of(TEXT, "text", bulky=True),
     identity=("topic", "system", "text_digest"),
 )
 summaries = _table(
-    "summaries",
+    "stored_summaries",
     _of(TEXT, "topic", "system") + _of(TEXT, "text?", bulky=True) + _of(TEXT, "text_digest"),
-    _of(TEXT, "original_text?", bulky=True) + _SAMPLE,
+    _of(TEXT, "original_text?", bulky=True) + _RESTS,
     identity=("topic", "system"),
     history=earlier_summaries,
     digest="summaries",
@@ -158,7 +162,7 @@ judgments = _table(
     "stored_judgments",
     _of(TEXT, "topic", "system", "criterion", "rater?") + _of(NUMBER, "value"),
     _of(TEXT, "text_digest") + _of(FLAG, "superseded", "blind"),
-    _GIVEN_AGAINST + _SAMPLE + _ARRIVAL,
+    _GIVEN_AGAINST + _ARRIVAL,
     digest="stored judgments",
     called="judgments",
 )
@@ -169,6 +173,14 @@ preferences = _table(
     _GIVEN_AGAINST + _ARRIVAL,
     digest="stored preferences",
     called="preferences",
+)
+model_preferences = _table(
+    "model_preferences",
+    _of(TEXT, "scorer", "criterion", "topic") + _of(TEXT, "a", "b", names="system"),
+    _of(NUMBER, "value"),
+    _of(TEXT, "text_digest", "shown_first?", "explanation?") + _GIVEN_AGAINST,
+    member="scorer",
+    called="preferences of models",
 )
 criteria = _table(
     "stored_criteria",
@@ -203,7 +215,7 @@ rules = _table(
 imported_scores = _table(
     "imported_scores",
     _of(TEXT, "topic", "system", "scorer") + _of(NUMBER, "value") + _of(TEXT, "text_digest"),
-    _of(TEXT, "explanation?") + _GIVEN_AGAINST + _SAMPLE,
+    _of(TEXT, "explanation?") + _GIVEN_AGAINST,
     identity=("topic", "system", "scorer", "text_digest", "sources_digest"),
     member="scorer",
     called="imported scores",
@@ -300,12 +312,17 @@ vector_sets = _table(
     called="vector sets",
 )
 summarizers = _table(
-    "summarizers", _of(TEXT, "system", "theta?", "recipe", "run_id?"), identity=("system",)
-)
-system_versions = _table(
-    "system_versions",
-    _of(TEXT, "system", "family", "version") + _of(TIME, "arrived_at"),
+    "summarizers",
+    _of(TEXT, "system", "theta?", "recipe", "run_id?", "llm?", "answered_by?"),
     identity=("system",),
+)
+series = _table(
+    "stored_series",
+    _of(TEXT, "system", "entrant", "family", "version?") + _of(INTEGER, "sample?"),
+    _of(BIGINT, "arrival") + _of(TIME, "arrived_at?") + _of(FLAG, "rests"),
+    _of(FLAG, "awaits_score?", derived=True),
+    identity=("system",),
+    digest="versions",
 )
 graders = _table(
     "graders", _of(TEXT, "scorer", "criterion", "recipe", "answered_by?"), identity=("scorer",)
@@ -347,6 +364,7 @@ written_topics = _table(
 scores = _table(
     "scores",
     _of(TEXT, "scorer", "text_digest", *_ITEM, "explanation?") + _of(NUMBER, "value?"),
+    _RESTS,
     identity=("scorer", "topic", "text_digest"),
     digest="scores",
     member="scorer",
@@ -356,7 +374,7 @@ scores = _table(
 replies = _table(
     "replies",
     _of(TEXT, "request", "reply", "finish?", "model?", "run_id"),
-    _of(BIGINT, "prompt_tokens?", "completion_tokens?"),
+    _of(BIGINT, "prompt_tokens?", "completion_tokens?") + _of(NUMBER, "seconds?"),
     identity=("request", "model"),
 )
 fitted_scores = _table(
@@ -423,6 +441,15 @@ items = _table(
     "items",
     _of(TEXT, "board", "metric", "criterion", "entrant", "item", names=None) + _of(TEXT, "run_id"),
     _of(NUMBER, "value") + _of(FLAG, "is_query"),
+    computed=True,
+)
+trend_points = _table(
+    "trend_points",
+    _of(TEXT, "ranking", "system", "method") + _of(FLAG, "higher_is_better"),
+    _of(NUMBER, *_ESTIMATE) + _of(BIGINT, "n?") + _of(TEXT, "since?"),
+    _of(NUMBER, "change?", "change_low?", "change_high?", "p?") + _of(FLAG, "paired?"),
+    _of(TEXT, "note?", "run_id"),
+    identity=("ranking", "system"),
     computed=True,
 )
 verdicts = _table(

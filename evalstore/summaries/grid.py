@@ -52,6 +52,12 @@ class Grid:
         flags[self.places(rows)] = True
         return flags
 
+    def counts(self, rows: pa.Table) -> np.ndarray:
+        """Systems × topics: how many of the rows name each cell."""
+        counts = np.zeros(self.shape, np.int64)
+        np.add.at(counts, self.places(rows), 1)
+        return counts
+
     def choices(self, rows: pa.Table) -> Preferences:
         """Rows of topic, a, b, value and shown_first as preferences."""
         a = np.asarray(pc.index_in(rows["a"], self.systems), np.int64)

@@ -1,4 +1,4 @@
-"""What an LLM judge is asked."""
+"""What an LLM is asked: the fields of a user's own prompt, and a judge's usual words."""
 
 import hashlib
 import re
@@ -8,7 +8,9 @@ from typing import Any
 from evalstore.errors import UsageError
 from evalstore.summaries.rubrics import Rubric
 
-_FIELD = re.compile(r"\{(source|summary|reference|question)\}")
+OF_A_JUDGE = ("source", "summary", "reference", "question")
+"""The fields that a judge's prompt may have."""
+_FIELD = re.compile(r"\{(\w+)\}")
 # LaTeX's braces, as in \boxed{score}, follow a command.
 _LIKE_A_FIELD = re.compile(r"\\[a-z]{3,}\{|(\{(?:\s*[^\W\d][\w .!-]*|\d?)\})")
 _MOST_POINTS_LISTED = 11
@@ -38,14 +40,15 @@ _FAULT_ALONE = {
 }
 
 
-def check_fields(template: str, name: str) -> None:
-    """Refuse a field that nothing would fill, since the judge would grade without its text."""
+def check_fields(template: str, name: str, known: Sequence[str] = OF_A_JUDGE) -> None:
+    """Refuse a field that nothing would fill, since the model would go on without its text."""
+    *others, last = (f"{{{field}}}" for field in known)
+    choices = f"The fields are {', '.join(others)} and {last}" if others else f"The field is {last}"
     for typed in _LIKE_A_FIELD.findall(template):
-        if typed and not _FIELD.fullmatch(typed):
+        if typed and typed[1:-1] not in known:
             raise UsageError(
-                f"{name} has {typed}, which looks like a field and is none. The fields are "
-                "{source}, {summary}, {reference} and {question}. Write anything else in other "
-                "brackets."
+                f"{name} has {typed}, which looks like a field and is none. {choices}. Write "
+                "anything else in other brackets."
             )
 
 
@@ -53,32 +56,32 @@ def fields(template: str) -> set[str]:
     return set(_FIELD.findall(template))
 
 
+def filled(template: str, texts: Mapping[str, str]) -> list[dict[str, str]]:
+    """It is filled in one pass, so braces within the texts stay text, as do its own others."""
+    content = _FIELD.sub(lambda field: texts.get(field[1], field[0]), template)
+    return [{"role": "user", "content": content}]
+
+
+def with_tags(instructions: str, texts: Mapping[str, str], **blanks: Any) -> list[dict[str, str]]:
+    """Instructions, whose blank `mark` ends each tag, and then the texts between such tags."""
+    # No text can close its own tag, since that would have to hold the text's own digest.
+    mark = "-" + hashlib.sha256(repr(texts).encode()).hexdigest()[:8]
+    data = (f"<{name}{mark}>\n{text}\n</{name}{mark}>" for name, text in texts.items())
+    return [
+        {"role": "system", "content": instructions.format(mark=mark, **blanks)},
+        {"role": "user", "content": "\n\n".join(data)},
+    ]
+
+
 def messages(
     template: str | None, rubric: Rubric, texts: Mapping[str, Sequence[str]], language: str
 ) -> list[dict[str, str]]:
-    """`texts` has the `summary`, and any `source` and `reference`.
-
-    A template is filled in one pass, so braces within the texts stay text, as do its own others.
-    """
+    """`texts` has the `summary`, and any `source` and `reference`."""
     joined = {name: "\n\n".join(some) for name, some in texts.items()}
     if template is not None:
-        known = joined | {"question": rubric.text}
-        return [{"role": "user", "content": _FIELD.sub(lambda field: known[field[1]], template)}]
-    # No text can close its own tag, since that would have to hold the text's own digest.
-    mark = "-" + hashlib.sha256(repr(joined).encode()).hexdigest()[:8]
+        return filled(template, joined | {"question": rubric.text})
     instructions = _INSTRUCTIONS.get(language, _INSTRUCTIONS["en"])
-    data = (
-        f"<{name}{mark}>\n{text}\n</{name}{mark}>" for name, text in joined.items() if texts[name]
-    )
-    return [
-        {
-            "role": "system",
-            "content": instructions.format(
-                mark=mark, rubric=rubric.text, low=rubric.low, high=rubric.high
-            ),
-        },
-        {"role": "user", "content": "\n\n".join(data)},
-    ]
+    return with_tags(instructions, joined, rubric=rubric.text, low=rubric.low, high=rubric.high)
 
 
 def follow_up(reply: str, rubric: Rubric, language: str) -> list[dict[str, str]]:
@@ -96,14 +99,16 @@ def response_format(rubric: Rubric) -> dict[str, Any]:
     is_whole = rubric.low % 1 == rubric.high % 1 == 0
     if rubric.pass_fail or (is_whole and 1 < rubric.high - rubric.low < _MOST_POINTS_LISTED):
         score = {"type": "integer", "enum": list(range(int(rubric.low), int(rubric.high) + 1))}
-    properties = {"explanation": {"type": "string"}, "score": score}
+    return explained("grade", "score", score)
+
+
+def explained(name: str, answer: str, of_answer: dict[str, Any]) -> dict[str, Any]:
+    """The format of a reply that has an explanation, and then an answer with that schema."""
+    properties = {"explanation": {"type": "string"}, answer: of_answer}
     schema = {
         "type": "object",
         "properties": properties,
         "required": list(properties),
         "additionalProperties": False,
     }
-    return {
-        "type": "json_schema",
-        "json_schema": {"name": "grade", "strict": True, "schema": schema},
-    }
+    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": schema}}

@@ -49,9 +49,14 @@ def choices(
     audited: Mapping[str, Any] | None = None,
 ) -> list[Choice]:
     """`options` end each command. `audited` holds leaks that were found just now."""
-    if len(catalog.datasets(session)) > 1:
-        options = ["--dataset", session.dataset, *options]
+    options = with_dataset(session, options)
     return [_choice(session, row, language, options, audited) for row in session.rows(_ROWS)]
+
+
+def with_dataset(session: Session, options: Sequence[str]) -> Sequence[str]:
+    """The options of a command, which names its dataset if the store has several."""
+    has_several = len(catalog.datasets(session)) > 1
+    return ["--dataset", session.dataset, *options] if has_several else options
 
 
 def _choice(

@@ -33,3 +33,9 @@ def rounded_up(value: float) -> float:
         return max(value, 0.0)
     decimals = 1 - math.floor(math.log10(value))
     return float(round(math.floor(value * 10**decimals + 1) / 10**decimals, decimals))
+
+
+def in_two_digits(value: float) -> str:
+    """A size of any order, such as a cost of 0.000021 dollars, and never with an exponent."""
+    decimals = 1 - math.floor(math.log10(abs(value))) if value else 0
+    return decimal(value, max(decimals, 0))

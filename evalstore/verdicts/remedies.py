@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalstore.store import catalog, entrants, tables
+from evalstore.store import catalog, entrants, tables, versions
 from evalstore.store.session import Session
 from evalstore.summaries import rubrics
 from evalstore.verdicts import figures, margins, to_rate
@@ -64,7 +64,11 @@ class Remedies:
         if "only_one" not in self._codes:
             return None
         has = catalog.contents(self._session)
-        if self._question.board.name == "systems" and has.sources:
+        name = self._question.entrants[0]
+        is_of_systems = self._question.board.name == "systems"
+        if is_of_systems and (previous := versions.predecessors(self._session).get(name)):
+            return self._compared("see_previous", names=[name, previous])
+        if is_of_systems and has.sources:
             return Remedy.of("add_rival", "summarize", "--optimizer", "lead", "--budget", 50)
         if self._question.board.name == "vectors" and (has.titles or has.bodies):
             methods = {built.method for built in entrants.vector_sets(self._session).values()}

@@ -16,8 +16,8 @@ _UNFINISHED = {"rate_candidate", "ratings_lapsed", "ratings_skipped", "has_no_ra
 _UNLINKED = {"no_shared_rater", "no_common_ground"}
 _TOPICS = """
     with shared as (
-        select topic from summaries where dataset = :dataset and text != ''
-        group by topic having count(*) >= :fewest
+        select topic from outputs where dataset = :dataset and text != '' and age = 0
+        group by topic having count(distinct entrant) >= :fewest
     )
     select count(*), count(*) filter (topic in (
         select topic from {rated} where dataset = :dataset and criterion = :criterion
@@ -26,7 +26,7 @@ _TOPICS = """
 """
 _MOST_RATERS = """
     select max(raters) from (
-        select count(*) as raters from judgments
+        select count(*) as raters from counted_judgments
         where dataset = :dataset and criterion = :criterion group by topic, system
     )
 """

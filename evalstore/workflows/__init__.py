@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         export,
         gate,
         grade,
+        grade_pairs,
         ingest,
         leaderboard,
         neighbors,
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
         score,
         status,
         summarize,
+        write,
     )
 
 __all__ = [
@@ -39,6 +41,7 @@ __all__ = [
     "export",
     "gate",
     "grade",
+    "grade_pairs",
     "ingest",
     "leaderboard",
     "neighbors",
@@ -47,5 +50,6 @@ __all__ = [
     "score",
     "status",
     "summarize",
+    "write",
 ]
 __getattr__ = lazy.importer(__name__, __all__)

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from evalstore.boards.vectors import yardsticks
 from evalstore.jobs.runner import Runner
-from evalstore.makers import loop
+from evalstore.makers import loop, writing
 from evalstore.makers.maker import Maker
 from evalstore.makers.methods import record_methods
 from evalstore.makers.scorers import catalogue
@@ -34,6 +34,8 @@ def _makers(runner: Runner, dataset: str, options: ScoreOptions) -> list[Maker]:
         has_sets = session.first(tables.vector_sets)
         scorers = catalogue.wanted(session, options.scorers).renewed if options.of_summaries else []
     makers = list(catalogue.makers(runner, dataset, scorers))
+    if options.of_summaries:
+        makers = [*writing.makers(runner, dataset), *makers]
     if options.of_vectors and has_sets:
         return building.makers(runner, dataset, needs) + makers
     return makers

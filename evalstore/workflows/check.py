@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from evalstore.inputs import KINDS
 from evalstore.inputs.kind import InputKind
 from evalstore.jobs.progress import Progress
-from evalstore.store import catalog, digests, sources, tables
+from evalstore.store import catalog, digests, sources, tables, versions
 from evalstore.store.arrow_files import ROWS_PER_BATCH
 from evalstore.store.database import Database
 from evalstore.store.session import Session
@@ -91,6 +91,7 @@ def _accept_edits(session: Session) -> None:
     for table, column in ((tables.splits, "article_id"), (tables.earlier_articles, "id")):
         session.delete(table, _dangling(column, "article"))
     sources.follow(session)
+    versions.follow(session)
     digests.record(session, digests.mismatches(session))
 
 

@@ -1,23 +1,42 @@
-"""`Store.choices`: the verdicts in the sentences that `score` ends with."""
+"""`Store.choices` and `Store.drops`: the sentences that `score` ends with."""
 
 import os
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 from evalstore.errors import UsageError
 from evalstore.notes import LANGUAGES
 from evalstore.store import catalog
 from evalstore.store.database import Database
+from evalstore.store.session import Session
 from evalstore.verdicts.choices import Choice
-from evalstore.verdicts.choices import choices as of_dataset
+from evalstore.verdicts.choices import choices as choices_of
+from evalstore.verdicts.drops import Drop
+from evalstore.verdicts.drops import drops as drops_of
+
+T = TypeVar("T")
 
 
 def choices(database: Database, dataset: str | None, language: str, path: str) -> list[Choice]:
     """`path` is the store's, as the user named it."""
+    return _of_each_dataset(choices_of, database, dataset, language, path)
+
+
+def drops(database: Database, dataset: str | None, language: str, path: str) -> list[Drop]:
+    return _of_each_dataset(drops_of, database, dataset, language, path)
+
+
+def _of_each_dataset(
+    read: Callable[[Session, str, Sequence[str]], list[T]],
+    database: Database,
+    dataset: str | None,
+    language: str,
+    path: str,
+) -> list[T]:
     if language not in LANGUAGES:
         raise UsageError(f"--language is {' or '.join(LANGUAGES)}.")
     is_usual = path == os.environ.get("EVALSTORE_DB", "evalstore.duckdb")
     options = [] if is_usual else ["--db", path]
     with database.reading() as session:
         names = catalog.datasets(session, dataset)
-        return [
-            choice for name in names for choice in of_dataset(session.on(name), language, options)
-        ]
+        return [found for name in names for found in read(session.on(name), language, options)]

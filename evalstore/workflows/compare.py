@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from evalstore.boards import losses
 from evalstore.boards.board import Board
-from evalstore.boards.choosing import Places
+from evalstore.boards.choosing import Places, with_versions
 from evalstore.boards.evidence import Pair
 from evalstore.boards.pairs import Rivalry
 from evalstore.boards.requests import Asked
@@ -29,6 +29,7 @@ _SCHEMA = pa.schema(
 def compare(runner: Runner, asked: Asked) -> pa.Table:
     """The verdicts on one column's slices are corrected for their number, by Holm's method."""
     with runner.reading(asked.dataset) as session:
+        asked = with_versions(session, asked)
         places = Places(session, asked)
         keys = _rankings(places, asked)
         asked = replace(asked, by=places.columns(keys))
@@ -52,6 +53,7 @@ def items(runner: Runner, asked: Asked) -> pa.Table:
     if asked.by:
         raise UsageError("--items lists the whole dataset. Leave --by out.")
     with runner.reading(asked.dataset) as session:
+        asked = with_versions(session, asked)
         places = Places(session, asked)
         keys = _rankings(places, asked)
         parts = [losses.every_item(session, places.board, key, asked.names[1]) for key in keys]

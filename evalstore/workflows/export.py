@@ -49,7 +49,7 @@ def export(
             session = session.on(catalog.one_dataset(session, dataset))
             files = _prepare_folder(session, path, format)
             _write_inputs(database, session, files, force)
-            _tell_how_to_restore(database, session)
+            database.notify("In a new store, run `ingest KIND FILE` for each, in this order.")
             _tell_of_leftovers(database, path, files)
         elif what in KINDS:
             session = session.on(catalog.one_dataset(session, dataset))
@@ -124,18 +124,6 @@ def _tell_of_due_systems(database: Database, session: Session) -> None:
     for system in entrants.generated_systems(session).values():
         if system.state.due:
             database.notify(f'The summaries of "{system.name}" are not up to date: {system.note}.')
-
-
-def _tell_how_to_restore(database: Database, session: Session) -> None:
-    """Name the options that give a store that is filled from the files the same boards."""
-    settings = catalog.settings(session)
-    options = f"--seed {settings['seed']} --resamples {settings['resamples']}"
-    last_split = catalog.last_run(session, "split")
-    if last_split and last_split.method == "split_in_time":
-        options += f" --split-at {settings['split_at'].isoformat()}"
-    database.notify(
-        f"In a new store, run `ingest KIND FILE` for each in this order, and score with {options}."
-    )
 
 
 def _tell_of_leftovers(database: Database, folder: Path, files: list[File]) -> None:

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from evalstore.boards import losses
 from evalstore.boards.board import Board
+from evalstore.boards.choosing import with_versions
 from evalstore.boards.evidence import Pair, Solo
 from evalstore.boards.pairs import Rivalry
 from evalstore.boards.requests import Asked
@@ -28,6 +29,7 @@ def gate(runner: Runner, asked: Asked, options: GateOptions) -> Decision[pa.Tabl
     _check_options(asked, options)
     journal.drain(runner.database)
     with runner.reading(asked.dataset) as session:
+        asked = with_versions(session, asked)
         plan = Plan.of(session, asked, options)
     asked = replace(asked, by=plan.by, strict=True)
     checks = _checks(runner, asked, plan) if plan.drops else []

@@ -11,7 +11,6 @@ import pyarrow as pa
 from evalstore import registry
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.formats.reading.header import fold_name
-from evalstore.formats.reading.streams import display_name, explained, open_text
 from evalstore.inputs.criteria import (
     Scale,
     declare,
@@ -23,6 +22,7 @@ from evalstore.inputs.criteria import (
 from evalstore.inputs.directions import Directions
 from evalstore.jobs.runner import Runner
 from evalstore.makers import loop
+from evalstore.makers.asking import USAGE
 from evalstore.makers.methods import record_methods
 from evalstore.makers.scorers import catalogue, judge
 from evalstore.makers.scorers.requests import Judge
@@ -33,6 +33,7 @@ from evalstore.store.spool import to_json
 from evalstore.store.states import DUE, State
 from evalstore.summaries import prompts, rubrics
 from evalstore.summaries.rubrics import Rubric
+from evalstore.workflows.prompt_files import read_prompt
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class GradeOptions:
 
     model: str
     name: str | None = None
-    prompt: str | Path | None = None
+    prompt: Path | None = None
     scale: str | None = None
     max_tokens: int | None = None
     limit: int | None = None
@@ -59,14 +60,6 @@ class GradeOptions:
             raise UsageError("--limit and --max-tokens are 1 or more.")
 
 
-class _FirstGrading(judge.Grading):
-    """Here, unlike in `score`, a judge that cannot be reached ends the command."""
-
-    def give_up(self, error: EvalstoreError) -> None:
-        _forget_if_unanswered(self.runner, self.dataset, self._job.name)
-        raise error
-
-
 def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -> pa.Table:
     assert runner.endpoint
     criterion = fold_name(criterion)
@@ -81,8 +74,13 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
     _record(runner, dataset, grader, options)
     # It asks with the rubric as that is stored, so that later runs make the very same requests.
     stored = judge.as_stored(runner, dataset, grader.scorer)
-    grading = _FirstGrading(runner, dataset, stored, options.limit)
-    loop.make(runner, [grading])
+    grading = judge.Grading(runner, dataset, stored, options.limit)
+    grading.ends_the_command = True
+    try:
+        loop.make(runner, [grading])
+    except EvalstoreError:
+        _forget_if_unanswered(runner, dataset, name)
+        raise
 
     with runner.reading(dataset) as session:
         states = Counter(session.counts("score_states", "state", scorer=name))
@@ -96,28 +94,29 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
         "missing": states[State.SKIPPED],
         "due": sum(states[state] for state in DUE),
     }
-    used = {what: grading.counts[what] for what in ("calls", "prompt_tokens", "completion_tokens")}
+    used = {what: grading.counts[what] for what in USAGE}
     return pa.Table.from_pylist([row | used])
 
 
 def _judge(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -> Judge:
     assert runner.endpoint
-    template = _template(options.prompt)
+    template = None
+    if options.prompt:
+        template = read_prompt(options.prompt, prompts.OF_A_JUDGE, needed=["summary"])
     name = options.name or f"{options.model}:{criterion}"
     with runner.reading(dataset) as session:
         has = catalog.contents(session)
         taken = catalogue.read(session).get(name)
-        rubric = _rubric(session, criterion, options, has.language, template)
+        rubric = asked_rubric(session, criterion, options, has.language, template)
     if registry.is_reserved_scorer(name) or (taken and taken.kind != judge.KIND):
         raise UsageError(f'"{name}" is the name of another scorer. Pick another --name.')
-    shown = prompts.fields(template) if template else _usual_texts(has, criterion)
     recipe = {
         "model": options.model,
         "prompt": template,
         "max_tokens": options.max_tokens,
         "host": runner.endpoint.fingerprint,
         "language": has.language,
-        "needs": [f"{text}s" for text in ("source", "reference") if text in shown],
+        "needs": needs(has, criterion, template),
     }
     scorer = judge.as_scorer(name, recipe)
     if lacking := scorer.lacks(has):
@@ -156,25 +155,17 @@ def _forget_if_unanswered(runner: Runner, dataset: str, name: str) -> None:
                 session.delete(table, scorer=name)
 
 
-def _template(file: str | Path | None) -> str | None:
-    if file is None:
-        return None
-    with explained(name := display_name(Path(file))), open_text(Path(file), "utf-8-sig") as text:
-        template = text.read()
-    prompts.check_fields(template, name)
-    if "summary" not in prompts.fields(template):
-        raise UsageError(f"{name} has no {{summary}}, so the judge would never see one.")
-    return template
-
-
-def _usual_texts(has: catalog.Contents, criterion: str) -> set[str]:
-    """The source, or failing that the references. Some criteria are of the summary alone."""
+def needs(has: catalog.Contents, criterion: str, template: str | None) -> list[str]:
+    """What a judge reads besides summaries: what its prompt names; else the sources, or failing
+    those the references. Some criteria are of the summary alone."""
+    if template:
+        return [f"{text}s" for text in ("source", "reference") if text in prompts.fields(template)]
     if rubrics.built_in_name(criterion) in ("fluency", "coherence"):
-        return set()
-    return {"reference" if has.references and not has.sources else "source"}
+        return []
+    return ["references" if has.references and not has.sources else "sources"]
 
 
-def _rubric(
+def asked_rubric(
     session: Session, criterion: str, options: GradeOptions, language: str, template: str | None
 ) -> Rubric:
     """The stored one as the options change it, with the built-in words if it has none."""

@@ -19,12 +19,14 @@ from evalstore.inputs.kind import StoreOptions
 from evalstore.inputs.labels import Labels
 from evalstore.inputs.layouts import LAYOUTS
 from evalstore.inputs.merge import Merge
+from evalstore.inputs.model_preferences import ModelPreferences
+from evalstore.inputs.preferences import Preferences
 from evalstore.inputs.reading import Batches, read, stage
 from evalstore.inputs.vectors import QueryVectors, Vectors
 from evalstore.jobs.progress import Progress
 from evalstore.makers.vectors import split
 from evalstore.rating import journal
-from evalstore.store import catalog, languages, tables
+from evalstore.store import catalog, languages, tables, versions
 from evalstore.store.arrow_files import read_arrow
 from evalstore.store.database import Database
 from evalstore.store.session import Session
@@ -47,6 +49,7 @@ def ingest(
         skip_bad_rows=how.skip_bad_rows, precision=how.precision, of=how.of, **given
     )
     kind = QueryVectors.name if (kind, how.of) == (Vectors.name, "queries") else kind
+    kind = ModelPreferences.name if kind == Preferences.name and how.judge is not None else kind
     _check(kind, how, options)
     database.check_usable()
     journal.drain(database, quiet=True)
@@ -141,6 +144,7 @@ def _command(
     options: StoreOptions,
 ) -> list[str]:
     """The ingest as it would be typed."""
+    kind = Preferences.name if how.judge else kind
     words = ["evalstore", "ingest", kind, *(str(path_of(source) or "FILE") for source in sources)]
     given = {
         field.name: getattr(each, field.name) for each in (how, options) for field in fields(each)
@@ -179,12 +183,13 @@ def _write(
         options.directions.check_among(_criteria_and_scorers(staged))
     if not session.first(tables.datasets):
         session.insert(tables.datasets, "select 'en' as language")
-    rows = [
-        {"dataset": session.dataset, "kind": name}
-        | asdict(Merge(session, kind, staged[name], options, notices.append).run())
-        for name, kind in KINDS.items()
-        if name in staged
-    ]
+    earlier_cut = catalog.settings(session)["split_at"]
+    rows = []
+    for name, kind in KINDS.items():
+        if name in staged:
+            changes = kind.store(Merge(session, kind, staged[name], options, notices.append))
+            rows.append({"dataset": session.dataset, "kind": name} | asdict(changes))
+    versions.follow(session)
     if how.markup:
         session.update(tables.datasets, {"markup": how.markup})
     if how.language or any(KINDS[name].prose or name == Labels.name for name in staged):
@@ -192,7 +197,8 @@ def _write(
     if Judgments.name in staged:
         notices += _scales(session, staged[Judgments.name])
     # At once, so that whatever was trained on the old split stops being ranked.
-    if note := split.follow_articles(session):
+    has_moved = catalog.settings(session)["split_at"] != earlier_cut
+    if note := split.follow_articles(session, has_moved=has_moved):
         notices.append(f"{note}.")
     return pa.Table.from_pylist(rows)
 

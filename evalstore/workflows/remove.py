@@ -13,7 +13,17 @@ from evalstore.inputs.ratings import Rating
 from evalstore.jobs.progress import Progress
 from evalstore.makers.vectors import models, split
 from evalstore.rating import journal
-from evalstore.store import catalog, digests, entrants, languages, sources, spool, tables, tiers
+from evalstore.store import (
+    catalog,
+    digests,
+    entrants,
+    languages,
+    sources,
+    spool,
+    tables,
+    tiers,
+    versions,
+)
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.tables import TABLES
@@ -42,7 +52,7 @@ _GONE = pa.schema({"rows": pa.string(), "count": pa.int64()})
 _LOOSE_COPIES = """
     select id from duplicates join articles using (dataset, id)
     where dataset = :dataset
-        and topic not in (select topic from summaries where dataset = :dataset)
+        and topic not in (select topic from stored_summaries where dataset = :dataset)
         and id not in (
             select article from relevance where dataset = :dataset
             union all select unnest([a, b]) from related where dataset = :dataset
@@ -132,6 +142,8 @@ def _delete(session: Session, target: str, names: Sequence[str], progress: Progr
         _delete_duplicates(session, progress)
     elif target == "vector-set":
         _delete_vector_sets(session, names)
+    elif target == "system":
+        _delete_systems(session, names)
     elif target in KINDS:
         KINDS[target].dependents(session)
         if not session.delete(KINDS[target].table):
@@ -147,6 +159,17 @@ def _delete_vector_sets(session: Session, names: Sequence[str]) -> None:
     children = [child.name for child in remaining if set(child.parents) & set(names)]
     if children:
         _delete_vector_sets(session, children)
+
+
+def _delete_systems(session: Session, names: Sequence[str]) -> None:
+    """A system's bare name stands for all its versions, and a version's for all its samples."""
+    going = []
+    for name in names:
+        every_version = list(session.counts(tables.series, "entrant", family=name))
+        going += every_version or [versions.resolved(session, name)]
+    series = versions.series_of(session, going)
+    _delete_named(session, "system", series)
+    session.delete(tables.trend_points, system=going)
 
 
 def _delete_named(session: Session, target: str, names: Sequence[str]) -> None:
@@ -200,6 +223,7 @@ def _delete_going_articles(session: Session) -> None:
 def _follow_deletion(session: Session, dry_run: bool) -> None:
     """Bring what is left into line, in every dataset, since one may borrow a scorer."""
     sources.follow(session)
+    versions.follow(session)
     for dataset in catalog.datasets(session):
         on_dataset = session.on(dataset)
         split.follow_articles(on_dataset)

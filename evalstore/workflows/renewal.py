@@ -6,10 +6,11 @@ from evalstore import registry
 from evalstore.boards import slices
 from evalstore.boards.loop import fill_all
 from evalstore.boards.requests import Request
+from evalstore.boards.systems import trend
 from evalstore.boards.vectors import yardsticks
 from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
-from evalstore.makers import extractive
+from evalstore.makers import extractive, waking, writing
 from evalstore.makers.loop import make
 from evalstore.makers.scorers import catalogue
 from evalstore.makers.vectors import building, split
@@ -40,6 +41,9 @@ def renew(runner: Runner, dataset: str, options: ScoreOptions) -> bool:
     if options.margins is not None:
         _keep_margins(runner, dataset, options.margins)
     answers.renew(runner, dataset)
+    if options.of_summaries:
+        trend.renew(runner, dataset)
+        waking.mark_scored(runner, dataset)
     return is_filled
 
 
@@ -140,7 +144,7 @@ def _record_usual_sets(runner: Runner, dataset: str, *, is_narrowed: bool) -> bo
 
 def _make_scores(runner: Runner, dataset: str, asked: Sequence[str]) -> list[str]:
     """Write the generated systems, and score all summaries. Returns the scorers to rank."""
-    make(runner, extractive.makers(runner, dataset))
+    make(runner, [*extractive.makers(runner, dataset), *writing.makers(runner, dataset)])
     with runner.reading(dataset) as session:
         if not session.first(tables.summaries):
             return []

@@ -8,14 +8,13 @@ from typing import Any
 
 from evalstore import registry, workflows
 from evalstore.errors import UsageError, unknown
+from evalstore.inputs.settings import FEWEST_RESAMPLES, MOST
 from evalstore.jobs.runner import Runner
+from evalstore.makers import waking
 from evalstore.makers.methods import record_methods
 from evalstore.stats.agreement import ALL_MEASURES, LEVELS, OF_POINTS
-from evalstore.store import catalog
+from evalstore.store import catalog, versions
 from evalstore.workflows.settled import Settled
-
-_LIMITS = {"seed": 2**31 - 1, "resamples": 100_000}
-_FEWEST_RESAMPLES = 100
 
 
 @dataclass(frozen=True)
@@ -31,6 +30,8 @@ class ScoreOptions:
     """Changes to the dataset's settings. They stay, so that all its entrants share them."""
     margins: dict[str, float] | None = None
     """The margins to keep, in place of any that are kept."""
+    systems: Sequence[str] = ()
+    """Earlier versions to bring up to date too."""
 
     def __post_init__(self) -> None:
         for name in self.metrics:
@@ -42,11 +43,11 @@ class ScoreOptions:
             for name in given:
                 if name not in choices:
                     raise unknown(what, name, choices)
-        for name, limit in _LIMITS.items():
+        for name, limit in MOST.items():
             if not 0 <= self.settings.get(name, 0) <= limit:
                 raise UsageError(f"--{name} is a number from 0 to {limit:,}.")
-        if 0 < self.settings.get("resamples", 0) < _FEWEST_RESAMPLES:
-            raise UsageError(f"--resamples is 0 for no intervals, or {_FEWEST_RESAMPLES} or more.")
+        if 0 < self.settings.get("resamples", 0) < FEWEST_RESAMPLES:
+            raise UsageError(f"--resamples is 0 for no intervals, or {FEWEST_RESAMPLES} or more.")
 
     @property
     def of_vectors(self) -> bool:
@@ -65,11 +66,16 @@ def score(runner: Runner, only: str | None, options: ScoreOptions) -> None:
         if (
             options.split_at
             or options.margins
+            or options.systems
             or options.settings.get("sliced_by")
             or options.settings.get("assisted")
         ):
             catalog.one_dataset(session, only)
     for dataset in datasets:
+        if options.systems:
+            with runner.reading(dataset) as session:
+                named = versions.known(session, options.systems)
+            waking.wake(runner, dataset, named)
         if _renewed(runner, dataset, options):
             continue
         changed = f"{dataset}: its inputs changed while it was being scored"

@@ -18,10 +18,11 @@ from evalstore.store.workspace import file_name
 _GIVEN = {table.digest for table in tables.TABLES.values() if not table.computed} | {"imported"}
 # `score` itself writes to these: it splits the articles, and runs the generated systems.
 _OWN = {table.digest for table in (tables.summaries, tables.splits, tables.written_topics)}
+_OWN |= {f"imported:{cost}" for cost in tables.WRITERS_COSTS}
 _INGESTED_SUMMARIES = digests.Digest(
     "ingested summaries",
     ("topic", "system", "text_digest"),
-    "summaries anti join summarizers using (dataset, system)",
+    "stored_summaries anti join summarizers using (dataset, system)",
     (),
 )
 

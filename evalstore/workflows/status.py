@@ -67,7 +67,8 @@ def _entrant_lines(session: Session, kind: entrants.Kind) -> Iterator[_Line]:
     sizes = entrants.sizes(session, kind)
     imported = {}
     if kind is entrants.SCORER:
-        imported = session.counts(tables.imported_scores, "scorer")
+        resting = "system in (select system from stored_series where dataset = :dataset and rests)"
+        imported = session.counts(tables.imported_scores, "scorer", where=f"not {resting}")
     for name, entrant in entrants.read(session, kind).items():
         size = sizes.get(name, 0)
         lapsed = imported.get(name, 0) - size

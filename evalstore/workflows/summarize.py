@@ -15,10 +15,14 @@ from evalstore.makers.methods import record_methods
 from evalstore.makers.scorers import catalogue, learned
 from evalstore.store import catalog, entrants, spool, tables
 from evalstore.store.reader import Reader
+from evalstore.store.versions import Series
 from evalstore.summaries.optimizers import BASELINES, Budget, can_serve
+from evalstore.workflows import generated
 
 
-def summarize(runner: Runner, dataset: str, name: str | None, **options: Any) -> pa.Table:
+def summarize(
+    runner: Runner, dataset: str, name: str | None, version: str | None, **options: Any
+) -> pa.Table:
     """`options` are the fields of a `Summarizer`."""
     recipe = Summarizer(**options)
     Budget(recipe.budget, recipe.unit)
@@ -27,8 +31,11 @@ def summarize(runner: Runner, dataset: str, name: str | None, **options: Any) ->
         raise UsageError("--time-limit is a number of seconds above 0, and --seed 0 or more.")
     record_methods(runner, dataset)
     recipe = _checked(runner, dataset, recipe)
-    name = name or "-".join(filter(None, [recipe.theta, recipe.optimizer]))
-    _record(runner, dataset, name, recipe)
+    series = generated.named(
+        name or "-".join(filter(None, [recipe.theta, recipe.optimizer])), version
+    )
+    name = series.name
+    _record(runner, dataset, series, recipe)
     make(runner, extractive.makers(runner, dataset, only=[name]))
 
     with runner.reading(dataset) as session:
@@ -96,10 +103,13 @@ def _impossible(recipe: Summarizer, theta: Any) -> str:
     )
 
 
-def _record(runner: Runner, dataset: str, name: str, recipe: Summarizer) -> None:
+def _record(runner: Runner, dataset: str, series: Series, recipe: Summarizer) -> None:
+    name = series.name
     with runner.writing(dataset) as session:
         taken = extractive.recipes(session).get(name)
-        if taken and replace(taken, model=recipe.model) == recipe:
+        is_alike = taken is not None and replace(taken, model=recipe.model) == recipe
+        generated.make_room(session, [series], is_made_alike=is_alike)
+        if is_alike:
             # A method with no version writes again only here, and not in `score`: new texts would
             # cost the old ones their ratings.
             theta = recipe.scorer(catalogue.read(session))
@@ -107,10 +117,5 @@ def _record(runner: Runner, dataset: str, name: str, recipe: Summarizer) -> None
             if any(method and not method.version for method in methods):
                 session.delete(tables.written_topics, system=name)
             return
-        if taken or name in catalog.systems(session):
-            raise UsageError(
-                f'The system "{name}" exists, made in another way. Pick another --name, or '
-                "remove it first."
-            )
         row = {"system": name, "theta": recipe.theta, "recipe": spool.to_json(asdict(recipe))}
         session.insert(tables.summarizers, [row])

@@ -1,5 +1,6 @@
 """Format 3: ratings know their source, criteria their direction, and paid answers their model.
 Results keep their items, and notes their codes. Datasets keep their margins, rules and verdicts.
+Systems have versions and samples, and models can write and choose between summaries.
 
 Results that format 2 got wrong are marked as outdated, so that `score` computes them again.
 """
@@ -40,15 +41,59 @@ create table earlier_vectors (
 comment on table earlier_vectors is
     'Imported and costly vectors of texts that were replaced. They return if their text does.';
 
-create table system_versions (
+create table stored_series (
     dataset varchar not null,
     system varchar not null,
+    entrant varchar not null,
     family varchar not null,
-    version varchar not null,
-    arrived_at timestamp not null
+    version varchar,
+    sample integer,
+    arrival bigint not null,
+    arrived_at timestamp,
+    rests boolean not null,
+    awaits_score boolean
 );
-comment on table system_versions is
-    'The systems that are one version of another: system is family@version.';
+comment on table stored_series is
+    'What a stored name such as prod@v2#3 stands for: a system, its version and its sample.';
+
+create table trend_points (
+    dataset varchar not null,
+    ranking varchar not null,
+    system varchar not null,
+    method varchar not null,
+    higher_is_better boolean not null,
+    value double,
+    ci_low double,
+    ci_high double,
+    n bigint,
+    since varchar,
+    change double,
+    change_low double,
+    change_high double,
+    p double,
+    paired boolean,
+    note varchar,
+    run_id varchar not null
+);
+comment on table trend_points is
+    'Each version of a system, as it was last scored. Read it through system_trend.';
+
+create table model_preferences (
+    dataset varchar not null,
+    scorer varchar not null,
+    criterion varchar not null,
+    topic varchar not null,
+    a varchar not null,
+    b varchar not null check (a < b),
+    value double not null check (value between 0 and 1),
+    text_digest varchar not null,
+    shown_first varchar check (shown_first in (a, b)),
+    explanation varchar,
+    sources_digest varchar,
+    lapsed boolean not null default false
+);
+comment on table model_preferences is
+    'Every choice of a model between two summaries. value is the share of the win that went to a.';
 
 create table found_articles (
     dataset varchar not null,
@@ -95,9 +140,13 @@ drop table query_values;
 """
 
 _NEW_COLUMNS = """
-alter table summaries add column sample integer;
+alter table summaries add column rests boolean;
+alter table scores add column rests boolean;
+alter table summarizers add column llm varchar;
+alter table summarizers add column answered_by varchar;
 alter table tiers drop column behind;
 alter table replies add column model varchar;
+alter table replies add column seconds double;
 alter table graders add column answered_by varchar;
 alter table vector_sets add column answered_by varchar;
 alter table vector_sets add column similarity varchar;
@@ -118,7 +167,6 @@ _RATINGS = {
         text_digest varchar not null,
         superseded boolean not null,
         blind boolean not null default false,
-        sample integer,
         arrival bigint
         """,
     ),
@@ -144,8 +192,7 @@ _RATINGS = {
         scorer varchar not null,
         value double not null check (isfinite(value)),
         text_digest varchar not null,
-        explanation varchar,
-        sample integer
+        explanation varchar
         """,
     ),
 }
@@ -333,3 +380,5 @@ def upgrade() -> None:
     database.execute(_CODED_NOTES)
     database.execute(_VERDICTS)
     database.execute(_OUTDATED)
+    # The name passes to a view, which shows each system's version and sample.
+    database.execute("alter table summaries rename to stored_summaries")

@@ -11,7 +11,7 @@ import pytest
         ("news", "insert into vectors from vectors limit 1", "vectors"),
         ("news", "update results set value = 1 where entrant = 'given'", "results:vectors"),
         ("news", "update stored_similarities set value = value + 1", "similarities"),
-        ("briefs", "update summaries set text = 'x' where rowid = 0", "summaries"),
+        ("briefs", "update stored_summaries set text = 'x' where rowid = 0", "stored_summaries"),
         ("briefs", "update stored_judgments set value = 0 where rowid = 0", "judgments"),
         ("briefs", "delete from reference_summaries where rowid = 0", "references"),
         ("briefs", "update imported_scores set value = -1 where rowid = 0", "imported:model_judge"),

@@ -14,7 +14,7 @@ from evalstore.notes import Note, Notes, joined
 from evalstore.stats.agreement import ALL_MEASURES
 from evalstore.stats.estimate import INAPPLICABLE, Estimate
 from evalstore.stats.measures import DISCOUNTS
-from evalstore.stats.observations import MAY_LACK
+from evalstore.stats.observations import MAY_LACK, Preferences
 from evalstore.store.reader import Input
 from evalstore.store.results import Key
 
@@ -61,7 +61,8 @@ class Agreements(Evidence):
         estimates: dict[Key, Estimate] = {}
         for (_, criterion, level), alike in together.items():
             measures = [key.metric for key in alike]
-            taken = self.judged.estimates(self._scores(alike[0]), criterion, level, measures, rows)
+            scores, own = self._scores(alike[0]), self._own_choices(alike[0])
+            taken = self.judged.estimates(scores, criterion, level, measures, rows, own)
             estimates |= {key: self._entered(key, taken[key.metric], rows) for key in alike}
         return estimates
 
@@ -70,7 +71,8 @@ class Agreements(Evidence):
         if key.level != "summary":
             return None
         if (key.entrant, key.criterion) not in self._by_topic:
-            by_topic = self.judged.by_topic(self._scores(key), key.criterion, ALL_MEASURES)
+            scores, own = self._scores(key), self._own_choices(key)
+            by_topic = self.judged.by_topic(scores, key.criterion, ALL_MEASURES, own)
             self._by_topic[key.entrant, key.criterion] = by_topic
         return Items.present(self._by_topic[key.entrant, key.criterion][key.metric])
 
@@ -84,11 +86,13 @@ class Agreements(Evidence):
         if rows is not None and not gaps.total:
             return None
         either_lacks = np.isnan(self._scores(keys[0]) + self._scores(keys[1]))
-        sides = [np.where(either_lacks, np.nan, self._scores(side)) for side in keys]
-        a, b = (
-            self.judged.estimates(scores, key.criterion, key.level, [key.metric], rows)[key.metric]
-            for scores in sides
-        )
+        estimates = []
+        for side in keys:
+            scores = np.where(either_lacks, np.nan, self._scores(side))
+            own = self._own_choices(side)
+            taken = self.judged.estimates(scores, key.criterion, key.level, [key.metric], rows, own)
+            estimates.append(taken[key.metric])
+        a, b = estimates
         if INAPPLICABLE in (a, b):
             a = b = Estimate.undefined(Note("not_for_both", measure=key.metric))
         pair = Pair.of_draws(key, a, b, key.metric not in self.lower_is_better)
@@ -104,6 +108,9 @@ class Agreements(Evidence):
             scores = self.judged.scores(self.scorers[key.entrant], key.level)
             self._matrices[key.entrant, key.level] = scores
         return self._matrices[key.entrant, key.level]
+
+    def _own_choices(self, key: Key) -> Preferences | None:
+        return self.judged.own_choices(self.scorers[key.entrant])
 
     def _gaps(self, key: Key, rows: Rows) -> _Gaps:
         topics = slice(None) if rows is None else rows
@@ -133,7 +140,10 @@ class Agreements(Evidence):
         estimate = estimate.noted(scored.notes)
         if scored.judges == key.criterion and key.metric == "spearman" and rows is None:
             human = self.judged.criteria[key.criterion].human
-            biases = bias_notes(scores, human, self.judged.lengths, self.judged.grid)
+            grid, (scores, human, lengths) = self.judged.by_system(
+                scores, human, self.judged.lengths
+            )
+            biases = bias_notes(scores, human, lengths, grid)
             estimate = estimate.noted(biases.values())
         return estimate
 

@@ -17,7 +17,7 @@ from evalstore.boards.slices import Of
 from evalstore.jobs.runner import Runner
 from evalstore.stats.agreement import LEVELS, MEASURES, MEASURES_AT, OF_POINTS
 from evalstore.stats.estimate import Estimate
-from evalstore.store import catalog, headlines, results, tables
+from evalstore.store import catalog, headlines, results
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key
 from evalstore.store.session import Session
@@ -33,7 +33,7 @@ class ScorerBoard(Board):
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.size = session.count(tables.summaries)
+        self.size = catalog.waking_summaries(session)
         self._scorers = list(session.counts("entrants", "name", board=self.name))
         self._rated = catalog.criteria(session)
         self._compared = catalog.preferred(session)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalstore.boards import values
 from evalstore.boards.values import Scored
@@ -16,7 +17,7 @@ from evalstore.stats.agreement import ALL_MEASURES, OF_POINTS, agreement, by_top
 from evalstore.stats.estimate import INAPPLICABLE, Estimate
 from evalstore.stats.observations import Preferences
 from evalstore.stats.pairwise import accuracy_by_topic, pairwise_accuracy
-from evalstore.store import catalog
+from evalstore.store import catalog, versions
 from evalstore.store.reader import Reader
 from evalstore.summaries.grid import Grid, of_criterion
 
@@ -34,11 +35,7 @@ class Criterion:
 
     def on(self, topics: np.ndarray) -> "Criterion":
         """The same for only some topics, which are numbered anew."""
-        choices = None
-        if self.choices:
-            choices = self.choices.on(topics)
-            choices = replace(choices, topics=np.searchsorted(topics, choices.topics))
-        return Criterion(self.human[:, topics], self.points, choices)
+        return Criterion(self.human[:, topics], self.points, _on_topics(self.choices, topics))
 
     def needed(self, measure: str) -> np.ndarray:
         """The summaries whose scores a measure reads."""
@@ -52,6 +49,9 @@ class Criterion:
 @dataclass(frozen=True)
 class Judged:
     grid: Grid
+    """Each sample of a system has a row of its own, since people rate and scorers score each."""
+    entrants: list[str]
+    """The system that each row belongs to."""
     criteria: dict[str, Criterion]
     lengths: np.ndarray
     units: np.ndarray
@@ -82,7 +82,34 @@ class Judged:
             reader.inputs |= scored.inputs
             lengths = grid.matrix(scored.rows)
         settings = reader.resampling() | {"global_intervals": reader.setting("global_intervals")}
-        return cls(grid, criteria, lengths, grid.units(reader.shared_sources()), settings)
+        entrant_of = versions.entrant_of(reader.session)
+        entrants = [entrant_of.get(name, name) for name in grid.systems.to_pylist()]
+        return cls(grid, entrants, criteria, lengths, grid.units(reader.shared_sources()), settings)
+
+    def own_choices(self, scored: Scored) -> Preferences | None:
+        """The choices that a model made between judged summaries, if it is one that chooses."""
+        if scored.choices is None:
+            return None
+        is_judged = pc.field("topic").isin(self.grid.topics)
+        for side in "ab":
+            is_judged &= pc.field(side).isin(self.grid.systems)
+        return self.grid.choices(scored.choices.filter(is_judged))
+
+    def by_system(
+        self, scores: np.ndarray, human: np.ndarray, lengths: np.ndarray
+    ) -> tuple[Grid, list[np.ndarray]]:
+        """The three with one row for each system: the mean of its rated and scored samples."""
+        names, owners = np.unique(self.entrants, return_inverse=True)
+        if len(names) == len(owners):
+            return self.grid, [scores, human, lengths]
+        members = (np.arange(len(names))[:, None] == owners).astype(float)
+        counts = ~np.isnan(scores + human)
+        with np.errstate(invalid="ignore"):
+            means = [
+                members @ np.where(counts, matrix, 0) / (members @ counts)
+                for matrix in (scores, human, lengths)
+            ]
+        return Grid(pa.array(names), self.grid.topics), means
 
     def scores(self, scored: Scored, level: str) -> np.ndarray:
         """A scorer's values as systems × topics.
@@ -102,6 +129,7 @@ class Judged:
         level: str,
         measures: Sequence[str],
         topics: np.ndarray | None = None,
+        own: Preferences | None = None,
     ) -> dict[str, Estimate]:
         """Each measure, on the judged summaries that have scores, of some topics or of all."""
         judged = self.criteria[criterion]
@@ -110,6 +138,7 @@ class Judged:
         is_on_scale = judged.points is not None and _are_points(scores, judged.points)
         if topics is not None:
             judged, scores, lengths = judged.on(topics), scores[:, topics], lengths[:, topics]
+            own = _on_topics(own, topics)
         human = judged.human
         drawing = {"resamples": self.settings["resamples"], "seed": self.settings["seed"]}
         estimates = dict.fromkeys(measures, INAPPLICABLE)
@@ -120,7 +149,11 @@ class Judged:
 
         if PAIRWISE in of_ratings and judged.choices is not None:
             of_ratings.remove(PAIRWISE)
-            estimates[PAIRWISE] = pairwise_accuracy(scores, judged.choices, units=units, **drawing)
+            estimates[PAIRWISE] = pairwise_accuracy(
+                scores, judged.choices, units=units, own=own, **drawing
+            )
+        if level == "system":
+            _, (scores, human, lengths) = self.by_system(scores, human, lengths)
         if of_ratings:
             is_too_slow = level == "global" and not self.settings["global_intervals"]
             estimates |= agreement(
@@ -138,7 +171,7 @@ class Judged:
         return {name: estimates[name] for name in measures}
 
     def by_topic(
-        self, scores: np.ndarray, criterion: str, measures: Sequence[str]
+        self, scores: np.ndarray, criterion: str, measures: Sequence[str], own: Preferences | None
     ) -> dict[str, np.ndarray]:
         """What the estimates at the summary level are the means of. NaN is a topic left out."""
         judged = self.criteria[criterion]
@@ -148,8 +181,15 @@ class Judged:
             possible = [m for m in measures if m != "spearman_partial" or lengths is not None]
             by_measure = by_topic(scores, judged.human, possible, lengths)
         if judged.choices is not None:
-            by_measure[PAIRWISE] = accuracy_by_topic(scores, judged.choices)
+            by_measure[PAIRWISE] = accuracy_by_topic(scores, judged.choices, own)
         return by_measure
+
+
+def _on_topics(choices: Preferences | None, topics: np.ndarray) -> Preferences | None:
+    if choices is None:
+        return None
+    choices = choices.on(topics)
+    return replace(choices, topics=np.searchsorted(topics, choices.topics))
 
 
 def _if_known(lengths: np.ndarray, scores: np.ndarray, human: np.ndarray) -> np.ndarray | None:

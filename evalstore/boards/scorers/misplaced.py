@@ -23,7 +23,7 @@ _SUMMARIES = f"""
         select
             topic, system, avg(value) as rating,
             avg(case when lower_is_better then -value else value end) as merit
-        from judgments left join criterion_traits using (dataset, criterion)
+        from distinct_judgments left join criterion_traits using (dataset, criterion)
         where dataset = :dataset and criterion = :criterion group by all
     ),
     scored as (
@@ -49,7 +49,7 @@ _SUMMARIES = f"""
 """
 _FAVOURITES = """
     select topic as item, system || ': ' || coalesce(text, '') as text, explanation
-    from summaries join (
+    from stored_summaries join (
         select dataset, topic, system, explanation from score_states
         where dataset = :dataset and scorer = :scorer and topic in (from wanted) and value not null
         qualify 1 = row_number() over (
@@ -58,7 +58,7 @@ _FAVOURITES = """
     ) using (dataset, topic, system)
 """
 _TEXTS = f"""
-    select {_ITEM} as item, text from summaries
+    select {_ITEM} as item, text from stored_summaries
     where dataset = :dataset and {_ITEM} in (from wanted)
 """
 _EXPLANATIONS = f"""

@@ -18,14 +18,20 @@ def widened(
     given: Observations,
     traces: Traces | None,
     rivals: list[int],
+    unscored: float,
 ) -> Solo:
-    """Widen a system's interval by the outputs that have no value, though they should."""
+    """Widen a system's interval by the outputs that have no value, though they should.
+
+    `unscored` is how many topics its samples without a score add up to.
+    """
     system = outputs.places[solo.key.entrant]
     bounds = given.bounds
     sound = outputs.sound[system]
     known = ~np.isnan(given.judged(system, len(sound)))
     if source.is_cost or not bounds.has_a_worst(source.higher_is_better):
-        known &= sound  # No value is bad enough to stand for an empty output.
+        # No value is bad enough to stand for an empty output.
+        known &= sound
+        unscored += outputs.empty_share[system, known].sum()
     empty = [note for note in solo.estimate.notes if note.code == "empty_as_worst"]
     solo = solo._replace(notes=joined(solo.notes, empty))
     if solo.at_worst is None:
@@ -40,7 +46,7 @@ def widened(
         wanting = traces.rated[rivals].any(axis=0) | traces.lapsed[system] | traces.skipped[system]
         unrated = wanting & sound & ~known
         unknown = unrated.sum() + missed_by_sample(~sound[owed], (known | unrated)[owed])
-    share = unknown / (unknown + known.sum()) if known.any() else 1.0
+    share = (unknown + unscored) / (unknown + known.sum()) if known.any() else 1.0
     if not share:
         return solo
 

@@ -2,23 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
 
-from evalstore.boards import values
 from evalstore.boards.board import Board
 from evalstore.boards.evidence import Evidence, Solo
 from evalstore.boards.item_pairs import Texts
 from evalstore.boards.requests import Asked, Request
 from evalstore.boards.slices import Of
-from evalstore.boards.systems import side_by_side, sources, traces
-from evalstore.boards.systems.means import Means
-from evalstore.boards.systems.outputs import Outputs
+from evalstore.boards.systems import side_by_side, sources
+from evalstore.boards.systems.gathering import gathered
 from evalstore.jobs.runner import Runner
-from evalstore.store import catalog, tables
-from evalstore.store.reader import Reader
+from evalstore.store import catalog, tables, versions
 from evalstore.store.results import Key
 from evalstore.store.session import Session
 
@@ -34,6 +30,8 @@ class SystemBoard(Board):
         super().__init__(session)
         self._systems = catalog.systems(session)
         self.size = sum(self._systems.values())
+        self._latest = versions.latest_of(session)
+        self._previous = versions.predecessors(session)
         self._people = sources.people(session)
         self._scorers = dict(session.find(tables.scorers, "scorer", "is_cost", order_by="scorer"))
         """Whether each is a cost."""
@@ -54,7 +52,10 @@ class SystemBoard(Board):
         return "topic"
 
     def gather(self, runner: Runner, tasks: list[list[Key]], folder: Path) -> Iterator[Evidence]:
-        return self._gather(runner, [keys[0].metric for keys in tasks])
+        return gathered(runner, self.dataset, [keys[0].metric for keys in tasks])
+
+    def stand_in(self, name: str) -> str:
+        return self._latest.get(name, name)
 
     def usual(self, session: Session, asked: Asked, keys: list[Key]) -> list[Key]:
         """People's rankings, or with none the headline ones."""
@@ -92,14 +93,16 @@ class SystemBoard(Board):
     def gather_pair(
         self, runner: Runner, tasks: list[list[Key]], folder: Path, asked: Asked
     ) -> Iterator[Evidence]:
-        return self._gather(runner, [keys[0].metric for keys in tasks], is_strict=asked.strict)
+        metrics = [keys[0].metric for keys in tasks]
+        return gathered(runner, self.dataset, metrics, asked.names, is_strict=asked.strict)
 
     def alone(self, runner: Runner, key: Key, asked: Asked) -> Solo:
-        means = next(self._gather(runner, [key.metric], is_strict=True))
+        names = [*asked.names, *filter(None, [self._previous.get(key.entrant)])]
+        means = next(gathered(runner, self.dataset, [key.metric], names, is_strict=True))
         return means.alone(key, asked.names[1] if asked.names[1:] else None)
 
     def items_of(self, session: Session, key: Key, rival: str) -> pa.Table:
-        return side_by_side.items(session, key, rival, is_cost=self.is_cost(key))
+        return side_by_side.items(session, key, rival)
 
     def texts_of(self, session: Session, key: Key, rival: str, items: pa.Array) -> Texts:
         return side_by_side.texts(session, key, rival, items)
@@ -111,17 +114,3 @@ class SystemBoard(Board):
         return (
             f"scores higher on {key.metric}" if higher_is_better else f"costs less in {key.metric}"
         )
-
-    def _gather(
-        self, runner: Runner, metrics: list[str], *, is_strict: bool = False
-    ) -> Iterator[Means]:
-        with runner.reading(self.dataset) as session:
-            reader = Reader(session)
-            outputs = Outputs.read(reader)
-            by_people = {m: sources.of_people(reader, m) for m in metrics if m in self._people}
-            by_ranking = traces.read(reader, outputs, by_people) if is_strict else {}
-        scorers = values.in_turn(runner, self.dataset, [m for m in metrics if m not in by_people])
-        for metric in metrics:
-            source = by_people.get(metric) or sources.of_scorer(next(scorers))
-            means = Means.of(outputs, source)
-            yield replace(means, is_strict=is_strict, traces=by_ranking.get(metric))

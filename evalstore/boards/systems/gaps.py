@@ -24,6 +24,8 @@ class Gaps:
     """For people's rankings."""
     given: Observations
     """The board's values."""
+    unscored: np.ndarray
+    """Systems × topics: the share of samples that have no score, where others have."""
     candidate: int
     baseline: int
 
@@ -42,6 +44,22 @@ class Gaps:
             observations = observations.with_failures(failed, self.source.higher_is_better)
         # What other systems score must not stand in for a gap of the baseline's.
         return observations.among(both) if observations.complete else observations
+
+    @cached_property
+    def at_worst(self) -> Observations:
+        """The same, if the candidate's samples without a score are the worst and, where many of the
+        baseline's have none, if those are the best."""
+        is_higher = self.source.higher_is_better
+        as_worst, as_best = np.zeros((2, *self.unscored.shape))
+        as_worst[self.candidate] = self.unscored[self.candidate]
+        if self.unscored[self.baseline].sum() > MAY_LACK * self._owed.sum():
+            as_best[self.baseline] = self.unscored[self.baseline]
+        if isinstance(self.observations, Preferences):
+            # The baseline's wins are the candidate's losses.
+            as_worst[self.candidate] = np.maximum(as_worst[self.candidate], as_best[self.baseline])
+            return self.observations.with_failed_samples(as_worst, is_higher)
+        observations = self.observations.with_failed_samples(as_worst, is_higher)
+        return observations.with_failed_samples(as_best, not is_higher)
 
     @cached_property
     def share_a_topic(self) -> bool:
@@ -91,15 +109,19 @@ class Gaps:
     def _with_failures(self, pair: Pair) -> Pair:
         """Say that failed outputs were counted as the worst. Many need a scale that has a worst."""
         a, _ = self._values
-        failed = (self._failed | self.outputs.empty[self.candidate]) & ~np.isnan(a)
-        if not failed.any():
+        shares = np.maximum(self._failed, self.outputs.empty_share[self.candidate])
+        failed = shares[~np.isnan(a)].sum()
+        if not failed:
             return pair
         total = (~np.isnan(a)).sum()
+        are_many = failed > MAY_LACK * total
         if self.source.is_cost:
-            note = Note("empty_cost_little", name=self._name, count=failed.sum())
-            return pair.blocked(note) if failed.sum() > MAY_LACK * total else pair
-        note = Note("failed_outputs", name=self._name, some=failed.sum(), all=total)
-        if failed.sum() <= MAY_LACK * total:
+            count = self.outputs.empty_samples[self.candidate, ~np.isnan(a)].sum()
+            note = Note("empty_cost_little", name=self._name, count=count)
+            return pair.blocked(note) if are_many else pair
+        topics = np.count_nonzero(shares[~np.isnan(a)])
+        note = Note("failed_outputs", name=self._name, some=topics, all=total)
+        if not are_many:
             return pair.remarked(note)
         if not self.given.bounds.has_a_worst(pair.higher_is_better):
             return pair.blocked(note)
@@ -111,16 +133,20 @@ class Gaps:
         """A pass must hold if the candidate's missing scores are the worst and, where a scorer
         lacks many, if the baseline's are the best."""
         a, b = (self._owed & np.isnan(values) for values in self._values)
+        # How many topics each side's missing scores add up to.
+        own = a.sum() + self.unscored[self.candidate].sum()
+        rivals = b.sum() + self.unscored[self.baseline].sum()
         total = self._owed.sum()
         few = MAY_LACK * total
-        if max(a.sum(), b.sum()) <= few:
+        if max(own, rivals) <= few:
             pair = self._at_worst(pair, a & ~b)
             remark = Note("few_unscored", name=self._name, some=(a & ~b).sum(), all=total)
             return pair.remarked(remark) if (a & ~b).any() else pair
-        note = Note("many_unscored", scorer=self.source.name, some=(a | b).sum(), all=total)
+        lacking = a | b | self.unscored[[self.candidate, self.baseline]].any(axis=0)
+        note = Note("many_unscored", scorer=self.source.name, some=lacking.sum(), all=total)
         has_a_worst = self.given.bounds.has_a_worst(pair.higher_is_better)
         has_a_best = self.given.bounds.has_a_worst(not pair.higher_is_better)
-        if (a.sum() > few and not has_a_worst) or (b.sum() > few and not has_a_best):
+        if (own > few and not has_a_worst) or (rivals > few and not has_a_best):
             return pair.blocked(note)
         return self._at_worst(pair, a | b).doubted(note)
 

@@ -14,7 +14,7 @@ from evalstore.boards.systems.sources import Source
 from evalstore.boards.systems.traces import Traces
 from evalstore.errors import UsageError
 from evalstore.notes import Note, Notes
-from evalstore.stats.estimate import INAPPLICABLE, Estimate
+from evalstore.stats.estimate import DIGITS, INAPPLICABLE, Estimate
 from evalstore.stats.observations import Observations, Preferences
 from evalstore.stats.significance import Difference, Versus
 from evalstore.stats.systems import Group, groups, rank, versus
@@ -46,13 +46,26 @@ class Means(Evidence):
     def observations(self) -> Observations:
         """The values of the systems that can be ranked. An empty output has the worst."""
         outputs = self.outputs
-        observed = self.source.observed(outputs.grid)
+        observed = self.source.observed(outputs)
+        partly_empty = np.where(outputs.empty, 0, outputs.empty_share)
+        if partly_empty.any() and not self.source.is_cost:
+            observed = observed.with_failed_samples(partly_empty, self.source.higher_is_better)
         if outputs.empty.any() and not self.source.is_cost:
             if isinstance(observed, Preferences):
                 observed = observed.with_unasked(outputs.empty, outputs.has_text)
             observed = observed.with_failures(outputs.empty, self.source.higher_is_better)
         is_present = [name not in self._absent for name in outputs.names]
         return observed.among(np.flatnonzero(outputs.grid.named & is_present))
+
+    @cached_property
+    def unscored(self) -> np.ndarray:
+        """Systems × topics: the share of the sound samples that have no score, where some have."""
+        outputs, scored = self.outputs, self.source.scored
+        if self.source.by_people or scored is None or outputs.samples.max(initial=0) < 2:
+            return np.zeros(outputs.grid.shape)
+        owed = outputs.samples if scored.is_cost else outputs.samples - outputs.empty_samples
+        given = outputs.grid.counts(outputs.by_system(scored.rows, is_cost=scored.is_cost))
+        return np.where((given > 0) & (given < owed), 1 - given / np.maximum(owed, 1), 0)
 
     def in_units(self, observations: Observations, rows: Rows = None) -> Observations:
         """What is tested: a slice's values, with topics that share a source as one."""
@@ -88,6 +101,27 @@ class Means(Evidence):
             k.entrant for k in keys if estimates[k].value is not None and not estimates[k].unranked
         ]
 
+    def has(self, name: str) -> bool:
+        """Whether a system has any value that counts."""
+        return name in self.outputs.places and bool(
+            self._has_values[self.outputs.places[name]].any()
+        )
+
+    def on_its_own(self, name: str) -> Estimate:
+        """A system's value on all the topics that it has, whatever other systems there are."""
+        if absent := self._absent.get(name):
+            return absent
+        if name not in self.outputs.places:
+            return Estimate.undefined(Note("not_written"))
+        place = self.outputs.places[name]
+        alone = rank(self.in_units(self.observations.among([place]))).get(place)
+        return alone or Estimate.undefined(self.source.notes or self.observations.obstacle)
+
+    def between(self, first: str, second: str) -> Versus:
+        """Two systems on their own values, whatever other systems there are."""
+        a, b = self._places((first, second))
+        return self._tested(self.observations.among([a, b]), a, b, None)
+
     def items(self, key: Key) -> Items:
         topics, by_system = self._by_topic
         present = Items.present(by_system[self.outputs.places[key.entrant]])
@@ -116,22 +150,39 @@ class Means(Evidence):
     def alone(self, key: Key, baseline: str | None) -> Solo:
         """One system, for a bar. It owes the baseline's topics or, with none, those of all."""
         (system,) = self._places((key.entrant,))
-        rivals = self._places((baseline,)) if baseline else list(range(len(self.outputs.names)))
+        rivals = self._places((baseline,)) if baseline else self._peers(system)
         own = self.estimates([key], None)[key]
         if own.value is None and self._has_values[system].any() and self.observations.complete:
             (own,) = self.in_units(self.observations.among([system])).contest().estimates
         if self.source.scored and self.source.scored.is_rule and self._has_values[system].any():
             own = self._counted(own, system)
+        unscored = self.unscored[system].sum()
         solo = widened(
-            Solo.of(key, own), self.outputs, self.source, self.observations, self.traces, rivals
+            Solo.of(key, own),
+            self.outputs,
+            self.source,
+            self.observations,
+            self.traces,
+            rivals,
+            unscored,
         )
         is_negated = any(note.code == "negated" for note in self.source.notes)
         return solo.negated() if is_negated else solo
 
+    def _peers(self, system: int) -> list[int]:
+        """The systems on the board; and an earlier version, if this one has only topics of that."""
+        outputs = self.outputs
+        return [
+            place
+            for place, name in enumerate(outputs.names)
+            if name not in outputs.earlier or outputs.written[place, outputs.written[system]].all()
+        ]
+
     def _counted(self, estimate: Estimate, system: int) -> Estimate:
         """The share of a system's summaries that pass a rule. It is a count, so it has no error."""
-        passed = self.observations.among([system]).values
-        share = int(passed.sum()) / len(passed)
+        by_topic = self.observations.judged(system, len(self.ids))
+        passed = by_topic[~np.isnan(by_topic)]
+        share = round(float(passed.sum()), DIGITS) / len(passed)
         return replace(estimate, value=share, low=share, high=share, n=len(passed))
 
     def _places(self, names: tuple[str, ...]) -> list[int]:
@@ -141,13 +192,19 @@ class Means(Evidence):
         return places
 
     def _strictly(self, key: Key, a: int, b: int, rows: Rows) -> Pair:
-        lacking = Gaps(self.outputs, self.source, self.traces, self.observations, a, b)
+        lacking = Gaps(
+            self.outputs, self.source, self.traces, self.observations, self.unscored, a, b
+        )
         tested = self._tested(lacking.observations, a, b, rows)
         if not lacking.share_a_topic:
             return Pair(key, replace(tested, caveat=tested.caveat or Note("unpaired")))
         pair = Pair(key, tested, self.source.higher_is_better)
         pair = replace(pair, at_worst=pair.as_seen)
-        return lacking.counted(pair) if rows is None else pair
+        if rows is not None:
+            return pair
+        if pair.at_worst and self.unscored[[a, b]].any():
+            pair = replace(pair, at_worst=self._tested(lacking.at_worst, a, b, None).gap.test)
+        return lacking.counted(pair)
 
     def _tested(self, observations: Observations, a: int, b: int, rows: Rows) -> Versus:
         members = None if rows is None else rows.tobytes()
@@ -173,10 +230,12 @@ class Means(Evidence):
     def _absent(self) -> dict[str, Estimate]:
         """The systems that `score` owes summaries or scores, which it could not make."""
         scored = self.source.scored
-        untried = scored.untried if scored else ()
-        reasons: dict[str, Notes] = dict.fromkeys(
-            untried, (Note("unranked"), Note("not_scored_in_full"))
-        )
+        reasons: dict[str, Notes] = {}
+        for series in scored.untried if scored else ():
+            name = self.outputs.entrant_of[series]
+            reasons[name] = Note("unranked"), Note("not_scored_in_full")
+            if name in self.outputs.earlier:
+                reasons[name] += (Note("run_score_for", name=name),)
         for name, why in self.outputs.unwritten.items():
             reasons[name] = (Note("not_written_again"), *why)
         return {name: Estimate.undefined(why, unranked="absent") for name, why in reasons.items()}
@@ -193,13 +252,19 @@ class Means(Evidence):
         return estimate.noted(source.notes, self._remark(system))
 
     def _how_counted(self, system: str, rows: Rows) -> list[Note]:
-        """Notes on a system's empty outputs, and on its topics that share a source."""
+        """Notes on a system's samples and empty outputs, and on its topics that share a source."""
         place = self.outputs.places[system]
         topics = np.flatnonzero(self._has_values[place])
         if rows is not None:
             topics = np.intersect1d(topics, rows)
         notes = []
-        empty = self.outputs.empty[place, topics].sum()
+        samples = self.outputs.samples[place, topics]
+        if (samples > 1).any() and self.observations.complete:
+            notes.append(Note("samples", count=samples.sum()))
+        sound = samples - self.outputs.empty_samples[place, topics]
+        if unscored := round(self.unscored[place, topics] @ sound):
+            notes.append(Note("samples_unscored", count=unscored))
+        empty = self.outputs.empty_samples[place, topics].sum()
         if empty and not self.source.is_cost:
             notes.append(Note("empty_as_worst", count=empty))
         units = len(np.unique(self.outputs.units[topics]))

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.boards import values
+from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.values import Scored
 from evalstore.makers.scorers.catalogue import BASELINE
 from evalstore.notes import Note, Notes, joined
@@ -24,8 +25,8 @@ from evalstore.summaries.grid import Grid, of_criterion
 @dataclass(frozen=True, kw_only=True)
 class Source:
     name: str
-    observed: Callable[[Grid], Observations]
-    """Gives its values, by the places of their systems and topics in a grid."""
+    observed: Callable[[Outputs], Observations]
+    """Gives its values, by the places of their systems and topics in the outputs' grid."""
     inputs: set[Input]
     notes: Notes = ()
     higher_is_better: bool = True
@@ -42,9 +43,13 @@ class Source:
 
 
 def of_scorer(scored: Scored) -> Source:
+    """A model that chooses is ranked by its choices, since a share of wins depends on the rival."""
+    observed: Callable[[Outputs], Observations] = partial(_scores, scored)
+    if scored.choices is not None:
+        observed = partial(_choices, scored.choices)
     return Source(
         name=scored.name,
-        observed=partial(_scores, scored),
+        observed=observed,
         inputs=scored.inputs,
         notes=scored.notes,
         higher_is_better=not scored.is_cost,
@@ -73,7 +78,7 @@ def assistants(session: Session) -> dict[str, str]:
     return scorers
 
 
-def of_people(reader: Reader, name: str) -> Source:
+def of_people(reader: Reader, outputs: Outputs, name: str) -> Source:
     """One of the rankings that `people` names."""
     family, _, criterion = name.partition(":")
     reader = reader.into(set())
@@ -81,7 +86,8 @@ def of_people(reader: Reader, name: str) -> Source:
         choices = of_criterion(reader.preferences(), criterion)
         return Source(name=name, observed=partial(_choices, choices), inputs=reader.inputs)
 
-    judgments = of_criterion(reader.judgments(), criterion)
+    judgments = of_criterion(reader.judgments(of_each_version=True), criterion)
+    judgments = outputs.by_system(judgments)
     is_fault = criterion in reader.faults()
     rated = Source(
         name=name,
@@ -92,17 +98,21 @@ def of_people(reader: Reader, name: str) -> Source:
     )
     if family == "human":
         return rated
-    return _with_assistant(reader, rated, judgments, assistants(reader.session)[criterion])
+    scorer = assistants(reader.session)[criterion]
+    return _with_assistant(reader, outputs, rated, judgments, scorer)
 
 
-def _with_assistant(reader: Reader, rated: Source, judgments: pa.Table, scorer: str) -> Source:
+def _with_assistant(
+    reader: Reader, outputs: Outputs, rated: Source, judgments: pa.Table, scorer: str
+) -> Source:
     reader.depend("assisted")
-    by_name = {scored.name: scored for scored in values.read(reader, [scorer, BASELINE])}
+    read = values.read(reader, [scorer, BASELINE], list(outputs.entrant_of))
+    by_name = {scored.name: scored for scored in read}
     scored = by_name[scorer]
     grid = Grid.of(judgments)
-    lengths = grid.matrix(by_name[BASELINE].rows) if BASELINE in by_name else None
+    matrices = {name: grid.matrix(outputs.by_system(by_name[name].rows)) for name in by_name}
     merits = grid.matrix(judgments) if rated.higher_is_better else -grid.matrix(judgments)
-    biases = values.bias_notes(grid.matrix(scored.rows), merits, lengths, grid)
+    biases = values.bias_notes(matrices[scorer], merits, matrices.get(BASELINE), grid)
     of_length = biases.pop("", None)
     its_notes = [note for note in scored.notes if note.code != "negated"]
     return replace(
@@ -115,19 +125,24 @@ def _with_assistant(reader: Reader, rated: Source, judgments: pa.Table, scorer: 
     )
 
 
-def _scores(scored: Scored, grid: Grid) -> Scores:
-    scores = np.asarray(scored.rows["value"], float)
+def _scores(scored: Scored, outputs: Outputs) -> Scores:
+    grid = outputs.grid
+    rows = outputs.by_system(scored.rows, is_cost=scored.is_cost)
+    scores = np.asarray(rows["value"], float)
     bounds = Bounds.seen(scores)
     if scored.is_cost:
         bounds = bounds._replace(floor=0 if bounds.low >= 0 else -np.inf, ceiling=np.inf)
-    return Scores(len(grid.systems), bounds, *grid.places(scored.rows), scores)
+    return Scores(len(grid.systems), bounds, *grid.places(rows), scores)
 
 
-def _choices(rows: pa.Table, grid: Grid) -> Preferences:
-    return grid.choices(rows)
+def _choices(rows: pa.Table, outputs: Outputs) -> Preferences:
+    """Two samples of one system say nothing of it."""
+    rows = outputs.by_system(rows, "a", "b")
+    return outputs.grid.choices(rows.filter(pc.field("a") != pc.field("b")))
 
 
-def _ratings(judgments: pa.Table, scale: tuple[float, float] | None, grid: Grid) -> Ratings:
+def _ratings(judgments: pa.Table, scale: tuple[float, float] | None, outputs: Outputs) -> Ratings:
+    grid = outputs.grid
     ratings = np.asarray(judgments["value"], float)
     bounds = values.rating_bounds(ratings, scale)
     names = judgments["rater"].unique().drop_null()
@@ -136,8 +151,9 @@ def _ratings(judgments: pa.Table, scale: tuple[float, float] | None, grid: Grid)
     return Ratings(len(grid.systems), bounds, systems, topics, ratings, raters, names.to_pylist())
 
 
-def _assisted(rated: Source, judgments: pa.Table, scored: Scored, grid: Grid) -> Assisted:
-    ratings = rated.observed(grid)
+def _assisted(rated: Source, judgments: pa.Table, scored: Scored, outputs: Outputs) -> Assisted:
+    grid = outputs.grid
+    ratings = rated.observed(outputs)
     assert isinstance(ratings, Ratings)
     # The sum of a random number for each distinct rater tells one panel from another.
     systems, topics, raters = np.unique(
@@ -147,7 +163,7 @@ def _assisted(rated: Source, judgments: pa.Table, scored: Scored, grid: Grid) ->
     panels = np.zeros(grid.shape, np.int64)
     np.add.at(panels, (systems, topics), marks[raters])
 
-    scores = grid.matrix(scored.rows)
+    scores = grid.matrix(outputs.by_system(scored.rows))
     if not rated.higher_is_better:
         scores = -scores  # They must run the way of the ratings.
     human = grid.matrix(judgments)

@@ -55,8 +55,12 @@ class ReadOptions:
     """`WORD=NUMBER`: what a word stands for among ratings and scores."""
     system: str | None = None
     """The system of a table that has no such column."""
+    version: str | None = None
+    """The version of its system, for a table that has no such column."""
     rater: str | None = None
     """The rater of the ratings that name none."""
+    judge: str | None = None
+    """The model that made these preferences, which are then a scorer of that name."""
     winner: Named = None
     """`WORD=a`, `b` or `tie`, for a table of preferences that has its own words."""
     columns: Sequence[str] | None = None

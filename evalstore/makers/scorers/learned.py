@@ -11,6 +11,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalstore.errors import EvalstoreError, TooLittleDataError
 from evalstore.jobs.job import Job, Outcome
@@ -180,7 +181,10 @@ def _fit(name: str, examples: _Examples, judgments: pa.Table, seed: int) -> Outc
     grid = Grid.of(examples.summaries)
     systems, topic_places = grid.places(examples.summaries.filter(examples.has_features))
     ratings = grid.matrix(judgments)[systems, topic_places]
-    data = examples.features, ratings, topic_places, systems
+    # The samples of a system are held out together.
+    entrants = examples.summaries["entrant"].filter(examples.has_features)
+    owners = np.asarray(pc.index_in(entrants, examples.summaries["entrant"].unique().sort()))
+    data = examples.features, ratings, topic_places, owners.astype(np.int64)
     learned = fit_learned(*data, seed=seed)
     if len(set(examples.languages)) > 1:
         learned = refit_in_groups(learned, examples.languages, *data, seed=seed)

@@ -13,7 +13,7 @@ from evalstore.makers.by_topic import Chunk, TopicMaker
 from evalstore.makers.maker import Maker, Weight
 from evalstore.makers.scorers.scorer import Loaded, Scorer, due, place_for
 from evalstore.registry import Score
-from evalstore.store import tables
+from evalstore.store import catalog, tables
 from evalstore.store.reader import Reader
 from evalstore.store.states import State
 from evalstore.summaries.topic import Text, Topic
@@ -47,7 +47,7 @@ class Scoring(TopicMaker):
             scorers = due(session, self._scorers)
             # A plugin may be slow, or may kill its process, so it always goes to a worker.
             if all(registry.is_built_in(scorer.method) for scorer in scorers if scorer.method):
-                self.place = place_for(session.count(tables.summaries), len(scorers))
+                self.place = place_for(catalog.waking_summaries(session), len(scorers))
         for scorer in scorers:
             assert scorer.load
             job = scorer.job(self.dataset, scorer.name)

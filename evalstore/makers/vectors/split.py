@@ -62,11 +62,11 @@ def renew_if_due(runner: Runner, dataset: str, split_at: datetime | None = None)
         runner.progress.notify(f"{dataset}: {note}.")
 
 
-def follow_articles(session: Session) -> str | None:
-    """Renew a split that the transaction has outdated, and say how."""
+def follow_articles(session: Session, *, has_moved: bool = False) -> str | None:
+    """Renew a split that the transaction has outdated, or whose date it `has_moved`. Say how."""
     digests.refresh(session)
     last = catalog.last_run(session, "split")
-    if last and State(last.state).due:
+    if last and (has_moved or State(last.state).due):
         return renew(session, None)
     return None
 

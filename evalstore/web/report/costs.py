@@ -7,9 +7,11 @@ from evalstore.store.session import Session
 
 # A mean of a few summaries' costs says little about the rest.
 _OF_SYSTEMS = """
-    select cost, system, mean from system_costs
-    join (select dataset, system, count(*) as written from summaries group by all)
-        using (dataset, system)
+    select cost, concat_ws('@', system, version), mean from system_costs
+    join (
+        select dataset, family as system, count(*) as written from outputs where age = 0
+        group by all
+    ) using (dataset, system)
     where dataset = :dataset and 2 * n >= written order by cost
 """
 

@@ -20,7 +20,8 @@ _QUERIES = {
         where dataset = :dataset and criterion = :criterion
             and level = :level and measure = :metric""",
     "systems": """
-        select rank, system as entrant, value, ci_low, ci_high, tier, n, note
+        select rank, concat_ws('@', system, version) as entrant, value, ci_low, ci_high, tier, n,
+            note
         from system_leaderboard
         where dataset = :dataset and scorer = :metric""",
     "metric_agreement": """
@@ -60,7 +61,8 @@ _QUERIES = {
     # Tied summaries span a range of places, and there is no disagreement where two ranges meet.
     "disagreements": """
         with placed as (
-            select topic, system, human, score, text, explanation,
+            select topic, concat_ws('@', system, version) as system, human, score, text,
+                explanation,
                 case when lower_is_better then -human else human end as merit,
                 percent_rank() over (others order by merit) as human_place,
                 percent_rank() over (others order by score) as scorer_place,
@@ -108,7 +110,8 @@ def signatures(session: Session, key: results.Key) -> dict[str, str]:
             select 'vectors' as board, vector_set as entrant, run_id from vector_sets
             union select 'scorers', scorer, run_id from scorers
             union select 'scorers', scorer, run_id from scores
-            union select 'systems', system, run_id from written_topics
+            union select 'systems', coalesce(entrant, system), run_id
+            from written_topics left join stored_series using (dataset, system)
         ),
         made as (
             select dataset, board, entrant, arg_max(signature, started_at) as signature

@@ -1,0 +1,11 @@
+-- Internal. One row for each stored summary. system is its series, such as prod@v2#3; entrant is prod@v2, and family prod.
+create view outputs as
+select
+    dataset, topic, system, text, text_digest, original_text, stored_summaries.rests,
+    coalesce(entrant, system) as entrant,
+    coalesce(family, system) as family,
+    version, sample,
+    coalesce(age, 0) as age,
+    arrival, arrived_at
+from stored_summaries
+left join series using (dataset, system);
