@@ -15,6 +15,7 @@ BENCHMARKS = (
     "many_scorers",
     "livedoor",
     "weekly",
+    "versions",
     "verdicts",
     "search",
     "grading",

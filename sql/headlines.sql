@@ -28,6 +28,8 @@ candidates as (
             -- Systems are ranked by people if possible, else by the best stand-in for them.
             when 'systems' then case
                 when kind is null then 1
+                -- A model that chooses may have been asked about only some of the systems.
+                when chooses then case when not bool_or(state in ('incomplete', 'apart')) over ranking then 2 end
                 when kind = 'graded' then 2
                 when metric = 'rouge2_f' then 3
                 when kind = 'imported' and not is_cost then 4
@@ -46,6 +48,8 @@ candidates as (
     left join judged using (dataset, criterion)
     left join compared using (dataset, criterion)
     left join (select dataset, scorer as metric, kind, is_cost from scorers) using (dataset, metric)
+    left join (select distinct dataset, scorer as metric, true as chooses from model_preferences)
+        using (dataset, metric)
     where not (board = 'scorers' and entrant != 'learned:' || criterion
         and (dataset, entrant) in (select dataset, scorer from scorers where kind = 'fitted'))
     window ranking as (partition by dataset, board, metric, criterion, level, sliced_by, slice)

@@ -89,7 +89,7 @@ def summarize(
         budget=budget,
         theta=theta,
         optimizer=optimizer,
-        unit=unit and unit.value,
+        unit=None if unit is None else unit.value,
         time_limit=time_limit,
         seed=seed,
         base_url=base_url,

@@ -5,7 +5,7 @@ sentence to know what it says.
 """
 
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
@@ -86,6 +86,12 @@ def as_sentences(notes: Iterable[Note], language: str = "en") -> list[str]:
             sentences.append(begun + _FULL_STOPS[language])
             begun = ""
     return sentences
+
+
+def first_sentence(notes: Sequence[Note]) -> Notes:
+    """The first note that is complete in itself, after those that lead into it."""
+    ends = [place for place, note in enumerate(notes) if not note.leads_in]
+    return tuple(notes[: ends[0] + 1]) if ends else ()
 
 
 def as_stored(notes: Notes) -> list[dict[str, Any]] | None:

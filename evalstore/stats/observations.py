@@ -274,6 +274,10 @@ class Preferences(Observations):
         one_side = cls(count, Bounds.scale(0, 1), a, topics, won, b, orders)
         return one_side.joined(cls(count, one_side.bounds, b, topics, 1 - won, a, -orders))
 
+    @property
+    def obstacle(self) -> Notes:
+        return (Note("met_nobody"),)
+
     def among(self, systems: Sequence[int] | Indices) -> Self:
         return self.where(np.isin(self.systems, systems) & np.isin(self.rivals, systems))
 

@@ -23,7 +23,7 @@ from evalstore.verdicts.finding import NONE, TAKE, Finding
 from evalstore.verdicts.questions import Question
 from evalstore.verdicts.rankings import Ranking
 from evalstore.verdicts.remedies import Remedies
-from evalstore.verdicts.rule import Rule
+from evalstore.verdicts.rule import VerdictRule
 from evalstore.verdicts.savings import Savings
 
 _UNANSWERED = """
@@ -108,7 +108,7 @@ def _row(
 ) -> dict[str, Any]:
     board = question.board
     with runner.reading(board.dataset) as session:
-        rule = Rule(question, rivalry, Savings(session, question, rivalry))
+        rule = VerdictRule(question, rivalry, Savings(session, question, rivalry))
         kept = margins.by_ranking(session, board, margins.kept(session), list(question.everything))
     if question.criterion:
         finding, notes = _of_scorers(question, rule, kept)
@@ -136,7 +136,7 @@ def _row(
     }
 
 
-def _of_scorers(question: Question, rule: Rule, kept: Margins) -> tuple[Finding, Notes]:
+def _of_scorers(question: Question, rule: VerdictRule, kept: Margins) -> tuple[Finding, Notes]:
     """A metric is advised only if it is of use, and in the terms of that use."""
     ranking = question.main[0]
     if not ranking.ranked:

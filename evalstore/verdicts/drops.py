@@ -13,16 +13,16 @@ from evalstore.verdicts.choices import with_dataset
 from evalstore.verdicts.commands import Remedy, listed
 from evalstore.verdicts.figures import in_two_digits
 
-# Of the built-in scorers, which mostly repeat each other, only those count that the team goes by.
+# Built-in scorers mostly repeat each other, and times vary by themselves. So those, and costs,
+# count only where the team goes by them.
 _CHANGES = """
     select system, since, ranking, change, change_low, change_high, p, paired, higher_is_better
     from trend_states
     where dataset = :dataset and age = 0 and lack is null and follows_previous and p is not null
         and (
             ranking not in (
-                select scorer from scorers where dataset = :dataset and kind not in (
-                    'graded', 'imported', 'rule'
-                )
+                select scorer from scorers
+                where dataset = :dataset and (is_cost or kind not in ('graded', 'imported', 'rule'))
             )
             or ranking in (select ranking from margins where dataset = :dataset)
             or ranking in (

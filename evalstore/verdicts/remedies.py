@@ -11,11 +11,13 @@ from evalstore.verdicts.commands import Remedy, listed
 from evalstore.verdicts.duels import Duels
 from evalstore.verdicts.finding import CLOSE, TAKE, Finding
 from evalstore.verdicts.questions import Question
-from evalstore.verdicts.rule import SMALL_RISK, Rule
+from evalstore.verdicts.rule import SMALL_RISK, VerdictRule
 
 
 class Remedies:
-    def __init__(self, session: Session, question: Question, rule: Rule, finding: Finding) -> None:
+    def __init__(
+        self, session: Session, question: Question, rule: VerdictRule, finding: Finding
+    ) -> None:
         self._session = session
         self._question = question
         self._rule = rule

@@ -14,7 +14,7 @@ from statistics import fmean
 
 from evalstore.boards.evidence import Pair
 from evalstore.boards.pairs import Rivalry
-from evalstore.notes import Note, Notes, joined
+from evalstore.notes import Note, Notes, first_sentence, joined
 from evalstore.stats.student import ALPHA
 from evalstore.verdicts.checks import Margins, ranking_of
 from evalstore.verdicts.duels import Duel, Duels
@@ -29,7 +29,7 @@ _MOST_TIMES_MORE = 50
 """A lead that would take so many times the items to show is as good as none."""
 
 
-class Rule:
+class VerdictRule:
     def __init__(self, question: Question, rivalry: Rivalry, savings: Savings) -> None:
         self._question = question
         self._savings = savings
@@ -130,7 +130,9 @@ class Rule:
         notes = ranking.notes(culprit)
         why = [note for before, note in pairwise(notes) if before.code == "unranked"] or notes
         lead_in = Note("has_no_rank", name=culprit, on=ranking.called)
-        finding = Finding(NONE, ranking, why=joined(lead_in, why[:1] or Note("not_for_it")))
+        finding = Finding(
+            NONE, ranking, why=joined(lead_in, first_sentence(why) or Note("not_for_it"))
+        )
         order = self._order([ranking])
         if len(order) < 2:
             return finding
