@@ -38,7 +38,7 @@ _MOST_LISTED = 8
 def series_of(record: Record, reading: Reading) -> Series:
     """A cell goes before an option. A column that --keep names is a label, whatever its name."""
     options = reading.options
-    kept = {name.casefold() for name, _ in options.roles.get("keep", ())}
+    kept = {column.casefold() for _, column in options.roles.get("keep", ())}
     cells = {"system": options.system, "version": options.version}
     for name in ("system", *COLUMNS):
         if name not in kept - {"system"} and not is_blank(record.get(name)):

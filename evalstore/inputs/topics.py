@@ -20,7 +20,8 @@ class TopicColumns:
 
     def __init__(self, table: FileTable, reading: Reading, *, is_dated: bool = False) -> None:
         """`is_dated` says whether the table's form has the column `published_at`."""
-        self._is_dated = is_dated
+        kept = [fold_name(column) for _, column in reading.options.roles.get("keep", ())]
+        self._is_dated = is_dated and "published_at" not in kept
         self._table, self._reading, self._roles = table, reading, reading.options.roles
         self._dates = DateColumn(reading.options.date_format)
         self._seen: dict[tuple[str, str], tuple[str, int]] = {}

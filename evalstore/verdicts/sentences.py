@@ -4,7 +4,7 @@ import math
 
 from evalstore.formats.writing.rendering import amount
 from evalstore.makers.scorers.catalogue import BASELINE
-from evalstore.notes import Note, Notes, joined
+from evalstore.notes import Note, Notes, first_sentence, joined
 from evalstore.store.results import Key
 from evalstore.verdicts import figures
 from evalstore.verdicts.checks import Margins
@@ -58,8 +58,7 @@ def reasons(question: Question, finding: Finding, margins: Margins) -> Notes:
 
 def why(finding: Finding) -> Notes:
     """The first thing that blocks a verdict, with any notes that lead into it."""
-    first = next(place for place, note in enumerate(finding.why) if not note.leads_in)
-    return Note("why"), *finding.why[: first + 1]
+    return Note("why"), *first_sentence(finding.why)
 
 
 def risks(

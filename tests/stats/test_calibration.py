@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT, SYSTEMS = (
+SCRIPT, SYSTEMS, SAMPLES = (
     runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / f"calibrate_{board}.py"))
-    for board in ("scorers", "systems")
+    for board in ("scorers", "systems", "samples")
 )
 
 
@@ -33,3 +33,9 @@ def test_easier_topics_do_not_crown_the_runner_up():
     assert plainly_wrong > 0.6 > 0.2 > wrong
     assert covered >= 0.9
     assert split <= 0.08
+
+
+def test_samples_are_not_taken_for_topics():
+    covered, differ = SAMPLES["rates"]("Grades from 1 to 5", 20, trials=300)
+    assert covered >= 0.92
+    assert differ <= 0.08
