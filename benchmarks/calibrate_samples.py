@@ -50,8 +50,7 @@ if __name__ == "__main__":
     for scale, topics in product(SCALES, (10, 30, 100)):
         covered, differ = rates(scale, topics, TRIALS)
         naive = rates(scale, topics, TRIALS // 4, as_topics=True)
-        print(
-            f"| {scale} | {topics} | {covered:.1%} | {differ:.1%} | {naive[0]:.0%} | {naive[1]:.0%} |"
-        )
+        print(f"{scale}, {topics} topics: {covered:.1%} covered, {differ:.1%} differ", end="; ")
+        print(f"as topics, {naive[0]:.0%} and {naive[1]:.0%}")
         is_calibrated &= covered >= 0.93 and differ <= 0.06
     sys.exit(0 if is_calibrated else 1)

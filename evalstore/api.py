@@ -42,9 +42,9 @@ from evalstore.workflows.leaderboard import BoardRows, leaderboard
 if TYPE_CHECKING:
     import pandas as pd
 
+    from evalstore.verdicts.changes import Change
     from evalstore.verdicts.choices import Choice
     from evalstore.verdicts.decision import Decision
-    from evalstore.verdicts.drops import Drop
 
 Rows = TypeVar("Rows")
 StrPath = str | os.PathLike[str]
@@ -103,6 +103,7 @@ class Verbs(Generic[Rows]):
         name: str | None = None,
         replace: bool = False,
         patch: bool = False,
+        prune: bool = False,
         dry_run: bool = False,
         keep_ratings: bool = False,
         lower_is_better: Names = None,
@@ -122,6 +123,7 @@ class Verbs(Generic[Rows]):
             dataset=self._named(dataset),
             replace=replace or patch,
             patch=patch,
+            prune=prune,
             dry_run=dry_run,
             name=name,
             lower_is_better=as_list(lower_is_better),
@@ -192,9 +194,10 @@ class Verbs(Generic[Rows]):
         return workflows.choices.choices(self._database, self._named(dataset), language, self.name)
 
     @checked()
-    def drops(self, *, dataset: str | None = None, language: str = "en") -> "list[Drop]":
-        """Where a system's latest version is shown to be worse than the one before."""
-        return workflows.choices.drops(self._database, self._named(dataset), language, self.name)
+    def changes(self, *, dataset: str | None = None, language: str = "en") -> "list[Change]":
+        """For each system with versions, whether the latest is shown to be worse than the one
+        before."""
+        return workflows.choices.changes(self._database, self._named(dataset), language, self.name)
 
     def leaderboard(
         self,

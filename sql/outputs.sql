@@ -1,4 +1,4 @@
--- Internal. One row for each stored summary. system is its series, such as prod@v2#3; entrant is prod@v2, and family prod.
+-- Internal. One row for each stored summary. system is its series, such as prod@v2#3; entrant is prod@v2, and family prod. An earlier version's has has_lapsed if its sources were replaced.
 create view outputs as
 select
     dataset, topic, system, text, text_digest, original_text, stored_summaries.rests,
@@ -6,6 +6,6 @@ select
     coalesce(family, system) as family,
     version, sample,
     coalesce(age, 0) as age,
-    arrival, arrived_at
+    coalesce(age > 0 and written_for is not null, false) as has_lapsed
 from stored_summaries
 left join series using (dataset, system);

@@ -1,7 +1,9 @@
 -- Internal. One row for each summary and scorer: the value that stands, higher being better unless it is a cost, or the state that explains why none does.
-create macro score_cells(with_resting) as table
+create macro score_cells(with_resting, of_series := null) as table
 with summarised as not materialized (
-    from stored_summaries where with_resting or rests is not true
+    select dataset, topic, system, text, text_digest, rests
+    from outputs
+    where not has_lapsed and (with_resting or rests is not true) and (of_series is null or list_contains(of_series, system))
 ),
 
 stored as (

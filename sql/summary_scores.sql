@@ -3,6 +3,6 @@ create view summary_scores as
 select
     dataset, topic, coalesce(family, cells.system) as system, scorer, value,
     worded(notes) as note, explanation, version, sample
-from all_score_states as cells
+from score_cells(true) as cells
 left join stored_series using (dataset, system)
 order by dataset, topic, 3, arrival, sample, scorer;

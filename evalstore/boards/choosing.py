@@ -123,6 +123,8 @@ def with_versions(session: Session, asked: Asked) -> Asked:
     names = tuple(versions.resolved(session, name) for name in asked.names)
     others = session.counts("entrants", "name", where="kind != 'system'")
     if asked.board == "systems" or (asked.board is None and not set(asked.names) <= others.keys()):
+        for name in names:
+            versions.check_has_summaries(session, name)
         return replace(asked, names=names)
     return asked
 

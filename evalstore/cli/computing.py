@@ -27,8 +27,8 @@ from evalstore.cli.options import (
 )
 from evalstore.cli.printing import (
     exit_on_failure,
+    print_changes,
     print_choices,
-    print_drops,
     print_rows,
     say,
     tell,
@@ -134,7 +134,7 @@ def score(
         print_choices(store.choices())
     else:
         print_board_as(rows, format)
-    print_drops(store.drops(), say if format == "table" else tell)
+    print_changes(store.changes(), say if format == "table" else tell)
     exit_on_failure(store)
 
 

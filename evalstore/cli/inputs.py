@@ -40,6 +40,9 @@ def ingest(
     patch: Annotated[
         bool, option("Overwrite these summaries, and keep the system's others.", "--patch")
     ] = False,
+    prune: Annotated[
+        bool, option("Remove the stored articles or rules that these files lack.", "--prune")
+    ] = False,
     keep_ratings: Annotated[
         bool, option("Changed texts are corrections: their ratings hold.", "--keep-ratings")
     ] = False,
@@ -129,6 +132,7 @@ def ingest(
         name=name,
         replace=replace,
         patch=patch,
+        prune=prune,
         keep_ratings=keep_ratings,
         dry_run=dry_run,
         where=where,

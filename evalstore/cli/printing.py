@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from evalstore.api import ArrowStore
+    from evalstore.verdicts.changes import Change
     from evalstore.verdicts.choices import Choice
-    from evalstore.verdicts.drops import Drop
 
 _NEIGHBOR_WIDTH = 38
 _LINE_WIDTH = 100
@@ -50,10 +50,10 @@ def print_choices(choices: "list[Choice]") -> None:
         say("\n" + "\n  ".join(choice_lines(choice)))
 
 
-def print_drops(drops: "list[Drop]", write: Callable[[str], None]) -> None:
-    for drop in drops:
-        first, *others = drop.sentences
-        write("\n" + "\n  ".join([f"{drop.dataset} · {first}", *others, drop.next_step]))
+def print_changes(changes: "list[Change]", write: Callable[[str], None]) -> None:
+    for change in changes:
+        first, *others = filter(None, [*change.sentences, change.next_step])
+        write("\n" + "\n  ".join([f"{change.dataset} · {first}", *others]))
 
 
 def choice_lines(choice: "Choice") -> list[str]:

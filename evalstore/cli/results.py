@@ -38,7 +38,7 @@ def leaderboard(
     store: "ArrowStore",
     board: Annotated[
         str | None,
-        typer.Argument(help="vectors, scorers, systems, metrics or raters; else the headlines."),
+        typer.Argument(help="vectors, scorers, systems, trend, metrics or raters; else headlines."),
     ] = None,
     metric: Annotated[Names, option("Only these vector metrics.", metavar="LIST")] = None,
     scorer: Annotated[Names, option("Only these scorers.", metavar="LIST")] = None,

@@ -23,6 +23,8 @@ from evalstore.cli.options import (
 from evalstore.cli.printing import exit_on_failure, print_rows
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from evalstore.api import ArrowStore
 
 
@@ -98,7 +100,7 @@ def summarize(
         dry_run=dry_run,
     )
     print_rows(rows, format)
-    exit_on_failure(store, "Nothing was sent." if dry_run else "evalstore score ranks it.")
+    exit_on_failure(store, _next_step(rows, dry_run, "evalstore score ranks it."))
 
 
 @with_store()
@@ -144,4 +146,10 @@ def grade(
         timeout=timeout,
     )
     print_rows(rows, format)
-    exit_on_failure(store, "Nothing was sent." if dry_run else "evalstore score ranks by it.")
+    exit_on_failure(store, _next_step(rows, dry_run, "evalstore score ranks by it."))
+
+
+def _next_step(rows: "pa.Table", dry_run: bool, when_done: str) -> str:
+    if dry_run:
+        return "Nothing was sent."
+    return "Without --limit, this does the rest." if rows.to_pylist()[0].get("due") else when_done

@@ -12,6 +12,9 @@ from evalstore.endpoints.failures import FilteredError, RefusedError, Unanswered
 Messages = Sequence[Mapping[str, str]]
 FILTERED = "filtered"
 """The `finish` of a request that a content filter refused. Its reply is the cause."""
+CUT_OFF = "length"
+REFUSED = ("refusal", "content_filter", FILTERED)
+"""Each `finish` with which a model or a filter declines."""
 
 # Each option that a server may refuse, and the words by which it does.
 _OPTIONAL = {
@@ -36,7 +39,7 @@ class Reply(NamedTuple):
     @property
     def is_answer(self) -> bool:
         """Whether the same request would end the same way. An empty reply is a server's fault."""
-        if self.finish in ("length", "refusal", "content_filter"):
+        if self.finish in (CUT_OFF, *REFUSED):
             return True
         return bool(self.reply.strip()) and self.finish not in ("error", "abort")
 

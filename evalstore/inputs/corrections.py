@@ -28,6 +28,10 @@ def of_summaries(merge: Merge) -> None:
     """Call this before the new summaries are stored."""
     _fill_in_texts(merge)
     session = merge.session
+    # With --replace, a summary that comes again is of the present sources.
+    again = "written_for is not null and (topic, system) in (select topic, system from incoming)"
+    if merge.options.replace and session.first(tables.summaries, where=again):
+        session.update(tables.summaries, {"written_for": None}, again)
     session.hold(
         "new_summaries",
         f"""
@@ -151,6 +155,7 @@ def of_articles(merge: Merge) -> None:
     session.hold("new_articles", f"select *, {corrects} as corrects from new_articles")
 
     copied = _copy_to_sources(session)
+    _mark_summaries(session)
     merge.tell(copied + _copy_similarities(session), "Ratings and scores kept for the new sources")
     # What was copied lapses too, but its copy counts.
     if (count := sources.follow(session) - copied) > 0:
@@ -189,6 +194,25 @@ def _copy_to_sources(session: Session) -> int:
             rows += " and not superseded"
         copied += _add_unless_rated(session, table, rows)
     return copied
+
+
+def _mark_summaries(session: Session) -> None:
+    """Note which sources each summary was written for, where those are replaced or are back.
+
+    An earlier version must not be judged on an article that it never saw.
+    """
+    session.hold(
+        "replaced",
+        f"""
+        select topic, earlier.sources_digest, present.sources_digest as digest
+        from earlier_sources as earlier join {sources.PRESENT} as present using (topic)
+        anti join corrected using (topic) where earlier.sources_digest != digest
+        """,
+    )
+    if session.value("select count(*) from replaced"):
+        written_for = "nullif(coalesce(old.written_for, new.sources_digest), new.digest)"
+        changes = {"written_for": written_for}
+        session.update_from(tables.summaries, "replaced", changes, "old.topic = new.topic")
 
 
 def _copy_similarities(session: Session) -> int:

@@ -19,6 +19,24 @@ from evalstore.store.statements import Query
 
 _USUAL = (Scale(0, 1), Scale(1, 5))
 _MANY, _ALIKE = 10, 0.95
+_HEIRS = """
+    with family as (
+        select system from stored_series
+        semi join (from stored_series where system = :name) using (dataset, family)
+        where dataset = :dataset
+    )
+    select topic, text_digest, criterion, true, min(system) from stored_summaries
+    join (
+        select distinct dataset, topic, text_digest, criterion from stored_judgments
+        where blind and system = :name
+    ) using (dataset, topic, text_digest)
+    where dataset = :dataset and system != :name group by all
+    union all
+    select topic, text_digest, criterion, false, min(system) from counted_judgments
+    where dataset = :dataset and not blind and rated_system = :name and system != :name
+        and system in (from family)
+    group by all
+"""
 
 
 class Judgments(Rating):
@@ -100,16 +118,13 @@ class Judgments(Rating):
         _name_raters(merge)
 
     def spare(self, session: Session, what: str, name: str) -> None:
-        """Another system that wrote the text takes over its blind ratings."""
-        heirs = """
-            select topic, text_digest, min(system) from stored_summaries
-            semi join (from stored_judgments where blind and system = :name)
-                using (dataset, topic, text_digest)
-            where dataset = :dataset and system != :name group by all
-        """
-        for topic, digest, heir in session.rows(heirs, name=name) if what == "system" else ():
-            picked = {"topic": topic, "text_digest": digest, "system": name, "blind": True}
-            session.update(self.table, {"system": heir}, **picked)
+        """Another system that wrote the text takes over its blind ratings. A rating that names
+        a version goes to another version for which it counts."""
+        if what != "system":
+            return
+        for topic, digest, criterion, is_blind, heir in session.rows(_HEIRS, name=name):
+            picked = {"topic": topic, "text_digest": digest, "criterion": criterion}
+            session.update(self.table, {"system": heir}, system=name, blind=is_blind, **picked)
 
     def exported(self, session: Session, name: str | None) -> Query:
         """`text` is for the record: it shows what a rating of a replaced summary was given to."""

@@ -29,6 +29,7 @@ class StoreOptions:
     dataset: str | None = None
     replace: bool = False
     patch: bool = False
+    prune: bool = False
     dry_run: bool = False
     name: str | None = None
     lower_is_better: Sequence[str] = ()
@@ -58,6 +59,8 @@ class InputKind:
     """The columns in which a changed row differs; by default all others."""
     several: ClassVar[str] = "false"
     """SQL for the rows of which one key may have several. Those are compared as one set."""
+    in_reach: ClassVar[str] = "true"
+    """SQL for the stored rows that a merge needs to see."""
     kept: ClassVar[tuple[str, ...]] = ()
     """Columns that keep their stored values where a file does not have them."""
     prose: ClassVar[tuple[str, ...]] = ()

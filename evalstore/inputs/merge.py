@@ -57,7 +57,8 @@ class Merge:
             {"superseded": False} if self._keeps_superseded else {}
         )
         light = [name for name in self.table.arrow.names if name not in self.table.bulky]
-        self.session.hold("stored", self.session.select(self.table, *light, **stored))
+        in_reach = self.session.select(self.table, *light, where=self.kind.in_reach, **stored)
+        self.session.hold("stored", in_reach)
         if self.kind.kept:
             self._complete()
         self.kind.before(self)

@@ -14,6 +14,7 @@ from evalstore.formats.reading.problems import Reading, Row
 from evalstore.inputs.choices import COLUMNS, TAKES, WINNER, Choices
 from evalstore.inputs.merge import Merge
 from evalstore.store import tables
+from evalstore.store.entrants import imported_scorer
 from evalstore.store.session import Session
 from evalstore.store.statements import Query
 
@@ -81,5 +82,4 @@ def _record_scorer(session: Session, name: str) -> None:
     )
     if is_taken or registry.is_reserved_scorer(name):
         raise InputError(f'"{name}" is the name of another scorer. Give another with --judge.')
-    row = {"scorer": name, "kind": tables.IMPORTED, "needs": []}
-    session.insert(tables.scorers, [row | {"lower_is_better": False, "is_cost": False}])
+    session.insert(tables.scorers, [imported_scorer(name)])

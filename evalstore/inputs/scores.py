@@ -13,6 +13,7 @@ from evalstore.inputs import series
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import AGAINST, TAKES, TEXTS, AboutText, about_summaries
 from evalstore.store import tables
+from evalstore.store.entrants import imported_scorer
 from evalstore.store.session import Session
 from evalstore.store.statements import Query
 
@@ -40,6 +41,7 @@ class Scores(AboutText):
     ) then [system, scorer] end"""
     measure = "scorer"
     takes = TAKES
+    in_reach = series.IN_REACH
     extra = (("lower_is_better", pa.bool_()), ("is_cost", pa.bool_()))
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
@@ -106,6 +108,5 @@ def _record_scorers(merge: Merge) -> None:
         lower_is_better = is_cost or bool(directions.lower_is_better(name, lower_is_better))
         if old and old.lower_is_better != lower_is_better:
             merge.notify(f"{'Lower' if lower_is_better else 'Higher'} is now better for {name}.")
-        row = {"scorer": name, "kind": "imported", "needs": [], "is_cost": is_cost}
-        rows.append(row | {"lower_is_better": lower_is_better})
+        rows.append(imported_scorer(name, lower_is_better=lower_is_better, is_cost=is_cost))
     session.put(tables.scorers, pa.Table.from_pylist(rows, tables.scorers.arrow))

@@ -23,6 +23,8 @@ EXTRA = (
     ("arrived_at", pa.timestamp("us")),
 )
 """What a summary brings along, for `register`."""
+IN_REACH = f"not {versions.RESTING} or system in (select system from incoming)"
+"""SQL that spares a merge the rows of other versions that rest."""
 IN_PARTS = "coalesce(family, system) as system, version, sample"
 """SQL for the columns of an export, from a table that is joined to `NAMES`."""
 NAMES = "(select dataset, system, family, version, sample from stored_series)"
@@ -35,8 +37,8 @@ _ARRIVING = """
 _MOST_LISTED = 8
 
 
-def series_of(record: Record, reading: Reading) -> Series:
-    """A cell goes before an option. A column that --keep names is a label, whatever its name."""
+def of_record(record: Record, reading: Reading) -> Series:
+    """A column that --keep names is a label, whatever its name."""
     options = reading.options
     kept = {column.casefold() for _, column in options.roles.get("keep", ())}
     cells = {"system": options.system, "version": options.version}
@@ -45,6 +47,11 @@ def series_of(record: Record, reading: Reading) -> Series:
             cells[name] = record[name]
     version = take(cells, "version", _to_version)
     reading.check_spelling("version", version)
+    if options.version is not None and version != to_key(options.version):
+        raise AmbiguousError(
+            f"its version is {quote(version)}, and --version is {quote(options.version)}. Give it "
+            "in one way."
+        )
     return Series(take_name(cells, "system", reading), version, take(cells, "sample", _to_sample))
 
 
@@ -83,8 +90,7 @@ def register(merge: "Merge") -> None:
         names = [getattr(series, part) for series in arrivals]
         spelling.refuse_look_alikes("system", names, [getattr(row, part) for row in earlier])
     versions.register(session, arrivals)
-    known_entrants = {row.entrant for row in earlier}
-    _tell_the_order(merge, (s.family for s in arrivals if s.entrant not in known_entrants))
+    _tell_the_order(merge, (s.family for s in arrivals if s.version and s.name not in stored))
 
 
 def _tell_the_order(merge: "Merge", families: Iterable[str]) -> None:

@@ -54,7 +54,7 @@ def _to_margin(cell: object) -> tuple[str, float]:
 
 class _Setting(NamedTuple):
     column: str
-    """Its column in the table `datasets`."""
+    """Its column in the table `datasets`. Margins have a table of their own."""
     read: Callable[[object], Any]
     at_first: Any = None
     """What a new dataset has, which may be replaced without asking."""
@@ -71,7 +71,7 @@ _SETTINGS = {
     "split_seed": _Setting("split_seed", _to_seed),
     "by": _Setting("sliced_by", lambda cell: fold_name(to_required_key(cell)), is_list=True),
     "assist": _Setting("assisted", _to_assistant, is_list=True),
-    _MARGIN: _Setting("", _to_margin, is_list=True),
+    _MARGIN: _Setting(_MARGIN, _to_margin, is_list=True),
 }
 
 
@@ -97,7 +97,7 @@ class Settings(InputKind):
         """Each setting that the file names is replaced as a whole. The others stay."""
         session, changes = merge.session, Changes()
         stored = catalog.settings(session)
-        stored[""] = sorted(map(tuple, session.find(tables.margins, "ranking", "margin")))
+        stored[_MARGIN] = sorted(map(tuple, session.find(tables.margins, "ranking", "margin")))
         for name, new in _given(merge).items():
             setting = _SETTINGS[name]
             old = (

@@ -40,6 +40,7 @@ class Summaries(InputKind):
     )
     label = 'the summary of topic "{topic}" by system "{system}"'
     prose = ("text",)
+    in_reach = series.IN_REACH
     kept = ("text", "original_text")
     takes = (*ROLES, "scale", "system", "version", "values")
     listed = False
@@ -70,7 +71,7 @@ class Summaries(InputKind):
             nonlocal empty
             if "topic" not in table.columns:
                 record["topic"] = topics.derived_topic(record)
-            writer = series.series_of(record, reading)
+            writer = series.of_record(record, reading)
             key = {"topic": take_topic(record, reading), "system": writer.name}
             row = key | about_text(record, "text") | _text(record, table, writer.name)
             row |= writer._asdict() | {"arrived_at": take(record, "arrived_at", dates)}

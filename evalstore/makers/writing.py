@@ -14,14 +14,14 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 
 from evalstore.endpoints import Bill
-from evalstore.endpoints.chat import FILTERED, Chat, Reply
+from evalstore.endpoints.chat import CUT_OFF, REFUSED, Chat, Reply
 from evalstore.formats.reading.cells import to_text
 from evalstore.jobs.job import Job
 from evalstore.jobs.runner import Runner
 from evalstore.makers import topics
 from evalstore.makers.asking import Asker, Replies, Request, bill_of, digest_of
 from evalstore.makers.maker import Stage
-from evalstore.store import sources, spool, tables, versions
+from evalstore.store import entrants, sources, spool, tables, versions
 from evalstore.store.digests import text_digest
 from evalstore.store.reader import Reader
 from evalstore.store.session import Session
@@ -31,12 +31,7 @@ from evalstore.text.markup import strip_reasoning
 
 FIELDS = ("source",)
 """The fields that a prompt may have."""
-_FAULTS = {
-    "length": "the reply was cut off",
-    "refusal": "the model refused",
-    "content_filter": "a content filter refused it",
-    FILTERED: "a content filter refused it",
-}
+_FAULTS = {CUT_OFF: "the reply was cut off"} | dict.fromkeys(REFUSED, "the request was refused")
 
 
 @dataclass(frozen=True)
@@ -262,9 +257,8 @@ class _Rows:
 
 
 def _declare_costs(session: Session, names: Collection[str]) -> None:
-    traits = {"kind": tables.IMPORTED, "needs": [], "lower_is_better": True, "is_cost": True}
-    new = set(names) - session.counts(tables.scorers, "scorer").keys()
-    session.insert(tables.scorers, [{"scorer": name} | traits for name in sorted(new)])
+    new = sorted(set(names) - session.counts(tables.scorers, "scorer").keys())
+    session.insert(tables.scorers, [entrants.imported_scorer(name, is_cost=True) for name in new])
 
 
 def as_row(series: str, writer: Writer) -> dict[str, str]:

@@ -32,7 +32,7 @@ def topics(
     unless no topic has one.
     """
     candidates = f"""(
-        select topic from outputs {_IN_DATASET} and text != ''
+        select topic from outputs {_IN_DATASET} and text != '' and not has_lapsed
             and list_contains(:systems, entrant)
             and (topic in ({_READABLE}) or not exists ({_READABLE}))
         group by topic having count(distinct entrant) >= :fewest

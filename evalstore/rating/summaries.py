@@ -84,7 +84,7 @@ class TopicTask(Task):
         """
         picked = {"topic": topics, "entrant": list(self._systems(session)), "order_by": "sample"}
         summaries = defaultdict[str, list[Any]](list)
-        for row in session.find("outputs", where="text != ''", **picked):
+        for row in session.find("outputs", where="text != '' and not has_lapsed", **picked):
             if all(other.entrant != row.entrant for other in summaries[row.topic]):
                 summaries[row.topic].append(row)
         return summaries

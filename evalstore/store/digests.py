@@ -100,6 +100,12 @@ DIGESTS = [
         "shared_sources",
         *(tables.articles, tables.summaries),
     ),
+    _view(
+        "outdated summaries",
+        "topic system",
+        "(from stored_summaries where written_for is not null)",
+        tables.summaries,
+    ),
     _view("margins", "ranking margin", "margins", tables.margins),
     _view("skips", "task part", "(from rating_steps where action = 'skip')", tables.rating_steps),
     _view(
@@ -148,8 +154,10 @@ DIGESTS = [
     _view(
         "imported",
         "topic system text_digest value lower_is_better is_cost",
-        "(from imported_scores where not lapsed) join scorers using (dataset, scorer)",
-        *(tables.imported_scores, tables.scorers),
+        # The values of a version change only while it does not rest.
+        """(from imported_scores where not lapsed) join scorers using (dataset, scorer)
+        anti join (from stored_series where rests) using (dataset, system)""",
+        *(tables.imported_scores, tables.scorers, tables.series),
         per="scorer",
     ),
     _view(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from evalstore.notes import Note, Notes, from_stored, worded
+from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.store.states import State
 
@@ -94,6 +95,14 @@ def _entrant(row: Any, kind: Kind) -> Entrant:
     return Entrant(
         row.name, kind.name, row.method, recipe, parents, row.version, row.is_earlier, state, notes
     )
+
+
+def imported_scorer(
+    name: str, *, lower_is_better: bool = False, is_cost: bool = False
+) -> dict[str, Any]:
+    """The row of `scorers` for one whose values `score` does not make."""
+    traits = {"lower_is_better": lower_is_better or is_cost, "is_cost": is_cost}
+    return {"scorer": name, "kind": tables.IMPORTED, "needs": [], **traits}
 
 
 def vector_sets(session: Session) -> dict[str, Entrant]:

@@ -42,8 +42,8 @@ _DUE = """
 _ITEMS = {
     "scores": _DUE.format("text_digest", owner="scorer", view="score_states"),
     "summaries": _DUE.format("null::varchar", owner="system", view="writing_states"),
-    "texts": """select distinct topic, text_digest, 0 as due from stored_summaries
-        where dataset = :dataset and text is not null and rests is not true""",
+    "texts": """select distinct topic, text_digest, 0 as due from outputs
+        where dataset = :dataset and text is not null and rests is not true and not has_lapsed""",
     "versions": """select distinct topic, text_digest, 0 as due from outputs
         where dataset = :dataset and text is not null and list_contains(:owners, entrant)""",
 }
@@ -298,11 +298,11 @@ class Reader:
     def summaries(self, entrants: Collection[str] | None = None) -> pa.Table:
         """The summaries of some entrants, or else all that do not rest: topic, system, entrant,
         text_digest, and `is_empty`, which is NULL where no text was given."""
-        self.depend("summaries", "versions")
+        self.depend("summaries", "versions", "outdated summaries")
         picked = "rests is not true" if entrants is None else "list_contains(:entrants, entrant)"
         return self.session.table(
             "select topic, system, entrant, text_digest, text = '' as is_empty from outputs "
-            f"where dataset = :dataset and {picked} order by topic, system",
+            f"where dataset = :dataset and not has_lapsed and {picked} order by topic, system",
             entrants=[*(entrants or ()), ""],
         )
 

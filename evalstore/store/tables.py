@@ -142,6 +142,8 @@ summaries = _table(
     "stored_summaries",
     _of(TEXT, "topic", "system") + _of(TEXT, "text?", bulky=True) + _of(TEXT, "text_digest"),
     _of(TEXT, "original_text?", bulky=True) + _RESTS,
+    # The digest of the sources that it was written for, while they are not the present ones.
+    _of(TEXT, "written_for?", derived=True),
     identity=("topic", "system"),
     history=earlier_summaries,
     digest="summaries",
@@ -315,6 +317,7 @@ summarizers = _table(
     "summarizers",
     _of(TEXT, "system", "theta?", "recipe", "run_id?", "llm?", "answered_by?"),
     identity=("system",),
+    called="recipes of systems",
 )
 series = _table(
     "stored_series",

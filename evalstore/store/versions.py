@@ -11,17 +11,21 @@ scores stay, but only a command that names them reads them.
 
 from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from evalstore.errors import UsageError, unknown
+from evalstore.errors import EvalstoreError, UsageError, unknown
 from evalstore.store import tables
 from evalstore.store.session import Session
 
 PREVIOUS = "previous"
+UNVERSIONED = "unversioned"
+"""What a system had before its first version goes by this, as if it were one."""
 MOST_SAMPLES = 100
+RESTING = "system in (select system from stored_series where dataset = :dataset and rests)"
+"""SQL for whether a row is of a version that rests."""
 # People's work on a summary counts towards the board of scorers, however old its version is.
-_SHOULD_REST = """
-    system in (select system from stored_series where dataset = :dataset and rests)
+_SHOULD_REST = f"""
+    {RESTING}
     and (topic, text_digest) not in (
         select topic, text_digest from stored_judgments where dataset = :dataset and not superseded
     )
@@ -52,6 +56,8 @@ def problem_with(version: str) -> str | None:
     """What follows a version's name in the message that refuses it, if it must be refused."""
     if version.casefold() in (PREVIOUS, "latest"):
         return "would not always be true. Name the version by its commit, date or number."
+    if version.casefold() == UNVERSIONED:
+        return "stands for what a system had before its first version. Choose another name."
     if not version.strip() or set(version) & set("@#,"):
         return "cannot name a version. Write a name without @, # and commas."
     return None
@@ -83,6 +89,19 @@ def known(session: Session, names: Sequence[str]) -> list[str]:
     return entrants
 
 
+def check_has_summaries(session: Session, entrant: str) -> None:
+    """Refuse a version of which nothing stands. Any other name is left to the caller."""
+    if not session.first(tables.series, entrant=entrant):
+        return
+    if not session.first("outputs", entrant=entrant):
+        raise EvalstoreError(f'"{entrant}" has no summaries. Finish its run, or remove it.')
+    if not session.first("outputs", entrant=entrant, has_lapsed=False):
+        raise EvalstoreError(
+            f'All the articles that "{entrant}" summarised have been replaced. Run that version on '
+            "the present ones. If they were only corrected, ingest its summaries with --replace."
+        )
+
+
 def latest_of(session: Session) -> dict[str, str]:
     """For each earlier version, the latest of its family."""
     rows = session.find("series", "entrant", "family", "age")
@@ -107,52 +126,77 @@ def series_of(session: Session, entrants: Collection[str]) -> list[str]:
     return sorted({*plain, *(row.system for row in rows)})
 
 
-def score_view(session: Session, series: Collection[str]) -> str:
-    """The quickest view that has the score states of those series."""
+def score_states(session: Session, series: Collection[str]) -> str:
+    """SQL for the score states of those series, which a query must give as `:series`."""
     rests = session.first(tables.series, system=set(series), rests=True)
-    return "all_score_states" if rests else "score_states"
+    return f"score_cells({bool(rests)}, of_series := cast(:series as varchar[]))"
 
 
 # Writing
 
 
 def register(session: Session, arrivals: Mapping[Series, datetime | None]) -> None:
-    """Record series that are about to get summaries, oldest first. None stands for now."""
+    """Record and wake series that are about to get summaries, oldest first. None stands for now.
+
+    A new version puts those to rest that are no longer among the latest two, once they are scored.
+    """
     stored = session.find(tables.series)
-    plain = set(session.counts(tables.summaries, "system")) - {row.system for row in stored}
-    plain |= set(session.counts(tables.summarizers, "system")) - {row.system for row in stored}
-    present = [Series(row.family, row.version, row.sample) for row in stored]
-    present += map(Series, sorted(plain))
+    written = {
+        *session.counts(tables.summaries, "system"),
+        *session.counts(tables.summarizers, "system"),
+    }
+    plain = sorted(written - {row.system for row in stored})
+    present = [
+        *(Series(row.family, row.version, row.sample) for row in stored),
+        *map(Series, plain),
+    ]
     _refuse_clashes(present, list(arrivals))
 
-    # What a system had before its first version is the oldest of them.
-    times: dict[str, tuple[int, datetime | None]] = dict.fromkeys(plain, (0, None))
-    times |= {row.entrant: (row.arrival, row.arrived_at) for row in stored}
-    last = earlier_last = max((row.arrival for row in stored), default=0)
-    now = datetime.now(UTC).replace(tzinfo=None)
-    for series, moment in arrivals.items():
-        if series.version is None:
-            times.setdefault(series.entrant, (0, moment))
-        elif series.entrant not in times:
-            last += 1
-            times[series.entrant] = last, moment or now
-
-    every = list(dict.fromkeys([*present, *arrivals]))
-    families = {series.family for series in every if series.name != series.family}
-    recorded = {row.system for row in stored}
-    rows = []
-    for series in every:
-        if series.family in families and series.name not in recorded:
-            arrival, arrived_at = times[series.entrant]
-            row = series._asdict() | {"system": series.name, "entrant": series.entrant}
-            row |= {"arrival": arrival, "arrived_at": arrived_at}
-            rows.append(row | {"rests": False, "awaits_score": True})
+    rows = _new_rows(stored, {**dict.fromkeys(present), **arrivals})
     if rows:
         session.insert(tables.series, rows)
-    wake(session, [series.entrant for series in arrivals])
-    if last > earlier_last:
+    _name_the_unversioned(session)
+    names = [series.name for series in arrivals]
+    wake(session, session.counts(tables.series, "entrant", system=names))
+    known_versions = {(row.family, row.version) for row in stored}
+    if any(
+        row["version"] and (row["family"], row["version"]) not in known_versions for row in rows
+    ):
         old = session.counts("series", "system", where="age > 1 and awaits_score is not true")
         session.update(tables.series, {"rests": True}, system=list(old))
+
+
+def _new_rows(stored: list[Any], every: Mapping[Series, datetime | None]) -> list[dict[str, Any]]:
+    """The rows that `stored_series` lacks, for each family that has a version or a sample."""
+    families = {series.family for series in every if series.name != series.family}
+    recorded = {row.system for row in stored}
+    times = {(row.family, row.version): (row.arrival, row.arrived_at) for row in stored}
+    last = max((row.arrival for row in stored), default=0)
+    now = datetime.now(UTC).replace(tzinfo=None)
+    rows = []
+    for series, moment in every.items():
+        if series.family not in families or series.name in recorded:
+            continue
+        version = series.family, series.version
+        if series.version is None:
+            times.setdefault(version, (0, moment))  # It is the oldest.
+        elif version not in times:
+            last += 1
+            times[version] = last, moment or now
+        arrival, arrived_at = times[version]
+        row = series._asdict() | {"system": series.name, "entrant": series.entrant}
+        row |= {"arrival": arrival, "arrived_at": arrived_at}
+        rows.append(row | {"rests": False, "awaits_score": True})
+    return rows
+
+
+def _name_the_unversioned(session: Session) -> None:
+    """While a family has versions, its bare name is the latest's."""
+    versioned = session.counts(tables.series, "family", where="version is not null")
+    for row in session.find(tables.series, "system", "family", "entrant", version=None):
+        name = f"{row.family}@{UNVERSIONED}" if row.family in versioned else row.family
+        if name != row.entrant:
+            session.update(tables.series, {"entrant": name}, system=row.system)
 
 
 def _refuse_clashes(present: list[Series], arriving: list[Series]) -> None:
@@ -200,6 +244,7 @@ def follow(session: Session) -> None:
     has_versions = session.first(tables.series) or session.first(tables.summaries, rests=True)
     if not (has_versions or session.first(tables.scores, rests=True)):
         return
+    _name_the_unversioned(session)
     recent = session.counts("series", "system", where="age <= 1", rests=True)
     if recent:
         session.update(tables.series, {"rests": False}, system=list(recent))

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from evalstore.summaries import prompts
-from evalstore.summaries.replies import Reading
+from evalstore.summaries.replies import LAST_OBJECT, Reading, without_an_end
 from evalstore.text.markup import strip_reasoning
 
 FIELDS = ("source", "summary_a", "summary_b", "reference", "question")
@@ -47,7 +47,6 @@ _CHOICE = r"(?:(?:summary|要約)[ _]?)?(a|b|tie|引き分け)"
 _LABEL = r"(?:final )?(?:winner|answer|choice|verdict)|勝者|結論|判定|回答"
 _WHOLE_LINE = re.compile(rf"(?:(?:{_LABEL}) ?: ?)?[\"'\[(「]*{_CHOICE}[\"'\])」]*[.。]?")
 _MARKED_END = re.compile(rf"\[\[{_CHOICE}\]\][.。]?$")
-_OBJECT = re.compile(r"^\s*(\{.*\})[\s`]*\Z", re.DOTALL | re.MULTILINE)
 
 
 def question(asked: str | None, language: str, *, is_fault: bool) -> str:
@@ -81,10 +80,8 @@ def read(reply: str, finish: str | None, judged: str) -> Reading:
     `judged` is what the judge was shown. A choice that stands there too may be a quotation.
     """
     answer = strip_reasoning(reply)
-    if finish in ("refusal", "content_filter", "filtered"):
-        return Reading(None, answer or None, "the judge refused")
-    if finish == "length":
-        return Reading(None, answer or None, "the reply was cut off")
+    if unfinished := without_an_end(answer, finish):
+        return unfinished
 
     explanation, said = _from_json(answer, judged) or (answer, answer)
     lines = _lines(said)
@@ -102,7 +99,7 @@ def _words(language: str) -> dict[str, str]:
 
 def _from_json(answer: str, judged: str) -> tuple[str, str] | None:
     """The explanation and the winner in a JSON object that ends the answer."""
-    found = _OBJECT.search(answer)
+    found = LAST_OBJECT.search(answer)
     if not found or found[1] in judged:
         return None
     try:

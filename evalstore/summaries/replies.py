@@ -9,12 +9,13 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from evalstore.endpoints.chat import CUT_OFF, REFUSED
 from evalstore.summaries import reply_words as words
 from evalstore.summaries import rubrics
 from evalstore.summaries.rubrics import Rubric
 from evalstore.text.markup import strip_reasoning
 
-_OBJECT = re.compile(r"^\s*(\{.*\})[\s`]*\Z", re.DOTALL | re.MULTILINE)
+LAST_OBJECT = re.compile(r"^\s*(\{.*\})[\s`]*\Z", re.DOTALL | re.MULTILINE)
 _QUOTATION = re.compile(
     r'"[^"\n]*"|“[^”]*”|(?<!\w)[\'‘].*?[\'’](?!\w)|「[^」]*」|『[^』]*』|^>.*', re.MULTILINE
 )
@@ -52,10 +53,8 @@ def read(
     The name of the `criterion` may label the score, and that of another may not.
     """
     answer = strip_reasoning(reply)
-    if finish in ("refusal", "content_filter"):
-        return Reading(None, answer or None, "the judge refused")
-    if finish == "length":
-        return Reading(None, answer or None, "the reply was cut off")
+    if unfinished := without_an_end(answer, finish):
+        return unfinished
 
     explanation, said = _from_json(answer, judged) or (answer, answer)
     judged = words.MARKED.sub(words.as_label, _plain(judged))
@@ -71,9 +70,18 @@ def read(
     return Reading(None, explanation or None, reason, unclear=True)
 
 
+def without_an_end(answer: str, finish: str | None) -> Reading | None:
+    """The reading of a reply that was refused or cut off. None for any other."""
+    if finish in REFUSED:
+        return Reading(None, answer or None, "the judge refused")
+    if finish == CUT_OFF:
+        return Reading(None, answer or None, "the reply was cut off")
+    return None
+
+
 def _from_json(answer: str, judged: str) -> tuple[str, str] | None:
     """The explanation in a JSON object that ends the answer, and its scores as lines of text."""
-    match = _OBJECT.search(answer)
+    match = LAST_OBJECT.search(answer)
     if not match or match[1] in judged:
         return None
     try:

@@ -1,4 +1,4 @@
-"""`Store.choices` and `Store.drops`: the sentences that `score` ends with."""
+"""`Store.choices` and `Store.changes`: the sentences that `score` ends with."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -9,10 +9,10 @@ from evalstore.notes import LANGUAGES
 from evalstore.store import catalog
 from evalstore.store.database import Database
 from evalstore.store.session import Session
+from evalstore.verdicts.changes import Change
+from evalstore.verdicts.changes import changes as changes_of
 from evalstore.verdicts.choices import Choice
 from evalstore.verdicts.choices import choices as choices_of
-from evalstore.verdicts.drops import Drop
-from evalstore.verdicts.drops import drops as drops_of
 
 T = TypeVar("T")
 
@@ -22,8 +22,8 @@ def choices(database: Database, dataset: str | None, language: str, path: str) -
     return _of_each_dataset(choices_of, database, dataset, language, path)
 
 
-def drops(database: Database, dataset: str | None, language: str, path: str) -> list[Drop]:
-    return _of_each_dataset(drops_of, database, dataset, language, path)
+def changes(database: Database, dataset: str | None, language: str, path: str) -> list[Change]:
+    return _of_each_dataset(changes_of, database, dataset, language, path)
 
 
 def _of_each_dataset(

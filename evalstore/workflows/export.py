@@ -50,6 +50,7 @@ def export(
             files = _prepare_folder(session, path, format)
             _write_inputs(database, session, files, force)
             database.notify("In a new store, run `ingest KIND FILE` for each, in this order.")
+            _tell_of_judges(database, session)
             _tell_of_leftovers(database, path, files)
         elif what in KINDS:
             session = session.on(catalog.one_dataset(session, dataset))
@@ -124,6 +125,14 @@ def _tell_of_due_systems(database: Database, session: Session) -> None:
     for system in entrants.generated_systems(session).values():
         if system.state.due:
             database.notify(f'The summaries of "{system.name}" are not up to date: {system.note}.')
+
+
+def _tell_of_judges(database: Database, session: Session) -> None:
+    if judges := session.counts(tables.scorers, "scorer", kind="graded"):
+        database.notify(
+            f"Then run grade as before for {', '.join(judges)}. Their replies are in the export, "
+            "so that sends nothing."
+        )
 
 
 def _tell_of_leftovers(database: Database, folder: Path, files: list[File]) -> None:

@@ -84,7 +84,7 @@ def _bar(board: Board, solo: Solo, value: float, is_floor: bool) -> Bar:
 def _refuse_unusable(pair: Pair, margin: float) -> None:
     a, b = pair.versus.a, pair.versus.b
     if a.unranked == "absent":
-        raise EvalstoreError(f"{pair.key.metric} is not up to date: {a.note}.")
+        raise EvalstoreError(f"The ranking {pair.key.metric} is not up to date: {a.note}.")
     if not pair.key.sliced_by:
         is_rate = all(side.value is not None and 0 <= side.value <= 1 for side in (a, b))
         margins.check_size(pair.key.metric, margin, is_rate=is_rate and pair.higher_is_better)

@@ -6,6 +6,8 @@ from evalstore.store import tables, versions
 from evalstore.store.session import Session
 from evalstore.store.versions import Series
 
+ANOTHER_WAY = "in another way"
+
 
 def named(name: str, version: str | None) -> Series:
     if not name.strip():
@@ -15,20 +17,21 @@ def named(name: str, version: str | None) -> Series:
     return Series(name.strip(), version and version.strip())
 
 
-def make_room(session: Session, series: list[Series], *, is_made_alike: bool) -> None:
-    """Register a system's series. One that has summaries is never made over in another way."""
+def make_room(session: Session, series: list[Series], *, unlike: str | None) -> None:
+    """Register a system's series. `unlike` says how one of that name was made, if in another way:
+    if it has summaries, it is not made over."""
     first = series[0]
     stored = versions.series_of(session, [first.entrant])
     if first.version is None and session.first(
         tables.series, where="version is not null", family=first.family
     ):
         raise UsageError(f'The system "{first.family}" has versions. Name this one with --version.')
-    if not is_made_alike and session.first(tables.summaries, system=stored):
+    if unlike and session.first(tables.summaries, system=stored):
         raise UsageError(
-            f'The system "{first.entrant}" exists, made in another way. Give this one a --version '
+            f'The system "{first.entrant}" exists, made {unlike}. Give this one a --version '
             "or a --name of its own, or remove that first."
         )
-    if not is_made_alike:
+    if unlike:
         forget(session, stored)
     spelling.refuse_look_alikes("system", [first.family], session.counts("outputs", "family"))
     versions.register(session, dict.fromkeys(series))

@@ -71,6 +71,10 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
         bill = loop.bills(runner, [judge.Grading(runner, dataset, grader, options.limit)])[name]
         return pa.Table.from_pylist([{"scorer": name} | asdict(bill)])
     _ = runner.endpoint.client  # A missing key or library is refused before anything is stored.
+    with runner.reading(dataset) as session:
+        earlier = session.table(
+            session.select(tables.graders, *tables.graders.arrow.names, scorer=name)
+        )
     _record(runner, dataset, grader, options)
     # It asks with the rubric as that is stored, so that later runs make the very same requests.
     stored = judge.as_stored(runner, dataset, grader.scorer)
@@ -79,7 +83,8 @@ def grade(runner: Runner, dataset: str, criterion: str, options: GradeOptions) -
     try:
         loop.make(runner, [grading])
     except EvalstoreError:
-        _forget_if_unanswered(runner, dataset, name)
+        if not grading.counts["calls"]:
+            _take_back(runner, dataset, name, earlier)
         raise
 
     with runner.reading(dataset) as session:
@@ -145,12 +150,13 @@ def _record(runner: Runner, dataset: str, grader: Judge, options: GradeOptions) 
             session.put(tables.graders, pa.Table.from_pylist([row]))
 
 
-def _forget_if_unanswered(runner: Runner, dataset: str, name: str) -> None:
-    """A mistyped model should not stay on the boards."""
+def _take_back(runner: Runner, dataset: str, name: str, earlier: pa.Table) -> None:
+    """A mistyped model should neither stay on the boards, nor take the place of a judge."""
     with runner.writing(dataset) as session:
-        if not session.first(
-            tables.scores, scorer=name, where="value not null or explanation not null"
-        ):
+        if len(earlier):
+            session.put(tables.graders, earlier)
+        has_grades = "value not null or explanation not null"
+        if not session.first(tables.scores, scorer=name, where=has_grades):
             for table in (tables.graders, tables.scorers, tables.scores):
                 session.delete(table, scorer=name)
 

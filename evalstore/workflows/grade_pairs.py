@@ -27,6 +27,7 @@ _SHARED_TOPICS = """
     select count(*) from (
         select topic from outputs
         where dataset = :dataset and list_contains(:pair, entrant) and text is not null
+            and not has_lapsed
         group by topic having count(distinct entrant) = 2
     )
 """
@@ -73,7 +74,9 @@ def _check_name(session: Session, name: str) -> None:
         tables.model_preferences, scorer=name
     )
     if registry.is_reserved_scorer(name) or (name in catalogue.read(session) and not is_own):
-        raise UsageError(f'"{name}" is the name of another scorer. Pick another --name.')
+        raise UsageError(
+            f'"{name}" is the name of another scorer. Pick another --name, or remove it.'
+        )
 
 
 def _recipe(session: Session, criterion: str, options: GradeOptions) -> dict[str, Any]:

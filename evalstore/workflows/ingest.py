@@ -8,6 +8,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from evalstore import workflows
 from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.options import ReadOptions, pairs
 from evalstore.formats.reading.problems import Context
@@ -31,6 +32,9 @@ from evalstore.store.arrow_files import read_arrow
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.text.language import language_code
+
+_PRUNED = {"articles": "id", "rules": "scorer"}
+"""The kinds that --prune is for, and the column that names each one's rows."""
 
 
 def ingest(
@@ -101,6 +105,8 @@ def _check(kind: str, how: ReadOptions, options: StoreOptions) -> None:
         raise UsageError("--name names a vector set: `ingest vectors` needs it, and no other kind.")
     if how.split and kind != "beir":
         raise UsageError("--split is for `ingest beir`. To pick rows, use --where split=NAME.")
+    if options.prune and (kind not in _PRUNED or how.skip_bad_rows):
+        raise UsageError("--prune is for `ingest articles` and `rules`, without --skip-bad-rows.")
     if options.dataset is not None and not options.dataset.strip():
         raise UsageError("--dataset needs a name.")
     if how.language:
@@ -189,6 +195,8 @@ def _write(
         if name in staged:
             changes = kind.store(Merge(session, kind, staged[name], options, notices.append))
             rows.append({"dataset": session.dataset, "kind": name} | asdict(changes))
+    if options.prune:
+        notices += _prune(session, staged)
     versions.follow(session)
     if how.markup:
         session.update(tables.datasets, {"markup": how.markup})
@@ -201,6 +209,18 @@ def _write(
     if note := split.follow_articles(session, has_moved=has_moved):
         notices.append(f"{note}.")
     return pa.Table.from_pylist(rows)
+
+
+def _prune(session: Session, staged: dict[str, Path]) -> list[str]:
+    notices = []
+    for kind in _PRUNED.keys() & staged.keys():
+        keys = [batch.select([_PRUNED[kind]]) for batch in read_arrow(staged[kind])]
+        gone = workflows.remove.prune(session, kind, pa.Table.from_batches(keys))
+        if count := gone[KINDS[kind].table.called or ""]:
+            notices.append(
+                f"Removed, as the input lacks them: {count:,} {KINDS[kind].table.called}."
+            )
+    return notices
 
 
 def _criteria_and_scorers(staged: dict[str, Path]) -> set[str]:

@@ -23,6 +23,7 @@ VIEWS = {
     "vectors": "vector_leaderboard",
     "scorers": "scorer_leaderboard",
     "systems": "system_leaderboard",
+    "trend": "system_trend",
     "metrics": "metric_agreement",
     "raters": "rater_agreement",
 }

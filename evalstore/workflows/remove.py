@@ -13,6 +13,7 @@ from evalstore.inputs.ratings import Rating
 from evalstore.jobs.progress import Progress
 from evalstore.makers.vectors import models, split
 from evalstore.rating import journal
+from evalstore.registry import BY_PEOPLE
 from evalstore.store import (
     catalog,
     digests,
@@ -79,6 +80,8 @@ def remove(
         dataset = names[0]
     with database.reading() as session:
         dataset = catalog.one_dataset(session, dataset)
+        if target == "system" and (dry_run or not yes):
+            _name_versions(session.on(dataset), names, progress, may_go=dry_run)
     journal.drain(database)
 
     def write(session: Session) -> Counter[str]:
@@ -101,6 +104,27 @@ def remove(
     return pa.table([list(gone), list(gone.values())], _GONE)
 
 
+def prune(session: Session, kind: str, given: pa.Table) -> Counter[str]:
+    """Delete the articles or rules that are not among the `given` rows, for `ingest --prune`."""
+    before = _row_counts(session)
+    if kind == "articles":
+        with session.viewing("given", given):
+            session.hold(
+                "going",
+                session.select(tables.articles, "id", where="id not in (select id from given)"),
+            )
+        _delete_going_articles(session)
+    else:
+        names = session.counts(tables.rules, "scorer").keys() - set(given["scorer"].to_pylist())
+        _delete_named(session, "scorer", sorted(names))
+    if before != _row_counts(session):
+        _follow_deletion(session, dry_run=False)
+    gone = before - _row_counts(session)
+    if lost := [rows for rows in gone if rows in RATINGS]:
+        raise UsageError(f"--prune would delete {lost[0]}. Use evalstore remove, which asks first.")
+    return gone
+
+
 def _check_request(target: str, names: Sequence[str]) -> None:
     targets = [*_NAMED, *_WHOLE]
     if target not in targets:
@@ -111,6 +135,22 @@ def _check_request(target: str, names: Sequence[str]) -> None:
         raise UsageError(f"remove {target} takes a name.")
     if target == "dataset" and len(names) > 1:
         raise UsageError("remove dataset takes one name.")
+
+
+def _name_versions(
+    session: Session, names: Sequence[str], progress: Progress, *, may_go: bool
+) -> None:
+    """Elsewhere a bare name is the latest version. Here it is all of them, which needs consent."""
+    for name in names:
+        count = len(session.counts(tables.series, "entrant", family=name))
+        version = versions.resolved(session, name)
+        if count > 1 and not may_go:
+            raise UsageError(
+                f'"{name}" has {count:,} versions. Name one, as in {version}, or pass --yes to '
+                "remove them all."
+            )
+        if may_go and count <= 1 and version != name:
+            progress.notify(f"{name} is {version}.")
 
 
 def _row_counts(session: Session) -> Counter[str]:
@@ -146,6 +186,8 @@ def _delete(session: Session, target: str, names: Sequence[str], progress: Progr
         _delete_systems(session, names)
     elif target in KINDS:
         KINDS[target].dependents(session)
+        if target == "preferences":
+            session.delete(tables.trend_points, "ranking ^@ 'preferred:'")
         if not session.delete(KINDS[target].table):
             raise _lacking(session, target)
     else:
@@ -183,10 +225,21 @@ def _delete_named(session: Session, target: str, names: Sequence[str]) -> None:
                 deleted += session.delete(table, "true", **{column: name})
         if target == "scorer":
             session.delete(tables.margins, ranking=name)
+            session.delete(tables.trend_points, ranking=name)
+        if target in ("criterion", "rater"):
+            _forget_peoples_trend(session, name if target == "criterion" else None)
         if target == "metric":
             deleted += session.retire(tables.results, board="vectors", metric=name)
         if not deleted:
             raise _lacking(session, target, name)
+
+
+def _forget_peoples_trend(session: Session, criterion: str | None) -> None:
+    """An earlier version's points would go on counting ratings that are gone."""
+    rankings = session.counts(tables.trend_points, "ranking")
+    by_people = [name for name in rankings if name.startswith(BY_PEOPLE)]
+    going = [name for name in by_people if criterion in (None, name.partition(":")[2])]
+    session.delete(tables.trend_points, ranking=going)
 
 
 def _delete_named_articles(session: Session, ids: Sequence[str]) -> None:

@@ -8,7 +8,7 @@ import pyarrow as pa
 from evalstore.inputs import KINDS
 from evalstore.jobs.progress import Progress
 from evalstore.rating import journal
-from evalstore.store import catalog, entrants, spool, tables
+from evalstore.store import catalog, entrants, spool, tables, versions
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.store.states import State
@@ -67,8 +67,7 @@ def _entrant_lines(session: Session, kind: entrants.Kind) -> Iterator[_Line]:
     sizes = entrants.sizes(session, kind)
     imported = {}
     if kind is entrants.SCORER:
-        resting = "system in (select system from stored_series where dataset = :dataset and rests)"
-        imported = session.counts(tables.imported_scores, "scorer", where=f"not {resting}")
+        imported = session.counts(tables.imported_scores, "scorer", where=f"not {versions.RESTING}")
     for name, entrant in entrants.read(session, kind).items():
         size = sizes.get(name, 0)
         lapsed = imported.get(name, 0) - size

@@ -108,7 +108,7 @@ def _record(runner: Runner, dataset: str, series: Series, recipe: Summarizer) ->
     with runner.writing(dataset) as session:
         taken = extractive.recipes(session).get(name)
         is_alike = taken is not None and replace(taken, model=recipe.model) == recipe
-        generated.make_room(session, [series], is_made_alike=is_alike)
+        generated.make_room(session, [series], unlike=None if is_alike else generated.ANOTHER_WAY)
         if is_alike:
             # A method with no version writes again only here, and not in `score`: new texts would
             # cost the old ones their ratings.

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from evalstore.errors import UsageError
+from evalstore.errors import EvalstoreError, UsageError, nearest
 from evalstore.jobs.runner import Runner
 from evalstore.makers import loop, writing
 from evalstore.makers.asking import USAGE
@@ -19,6 +19,15 @@ from evalstore.store.states import DUE
 from evalstore.store.versions import Series
 from evalstore.workflows import generated
 from evalstore.workflows.prompt_files import read_prompt
+
+_DIFFERENCES = {
+    "model": "by the model {}",
+    "prompt": "with another prompt",
+    "host": "at another address or port",
+    "max_tokens": "with another --max-tokens",
+    "temperature": "at another --temperature",
+}
+"""What a system that has summaries cannot change, and the words for how it was made."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +62,10 @@ def write(runner: Runner, dataset: str, options: WriteOptions) -> pa.Table:
     assert runner.endpoint
     writers = _writers(options, runner.endpoint.fingerprint)
     entrant = next(iter(writers)).entrant
+    with runner.reading(dataset) as session:
+        stored = next(iter(writing.recipes(session, entrant).values()), None)
+    if stored and stored.model == options.model and not options.price:
+        writers = {series: replace(new, price=stored.price) for series, new in writers.items()}
     by_name = {series.name: writer for series, writer in writers.items()}
     maker = Writing(runner, dataset, entrant, by_name, options.limit)
     record_methods(runner, dataset)
@@ -61,11 +74,18 @@ def write(runner: Runner, dataset: str, options: WriteOptions) -> pa.Table:
 
     _ = runner.endpoint.client  # A missing key or library is refused before anything is stored.
     with runner.writing(dataset) as session:
+        _tell_of_a_near_name(runner, session, next(iter(writers)).family)
         _record(session, writers)
         _tell_of_other_articles(runner, session, list(by_name))
     maker.ends_the_command = True
     try:
         loop.make(runner, [maker])
+    except EvalstoreError:
+        if calls := maker.counts["calls"]:
+            runner.progress.notify(
+                f"{calls:,} replies are saved. The same command goes on from there."
+            )
+        raise
     finally:
         if options.version is None:
             _forget_if_unwritten(runner, dataset, list(by_name))
@@ -116,11 +136,7 @@ def _record(session: Session, writers: dict[Series, Writer]) -> None:
     first = next(iter(writers))
     by_name = {series.name: writer for series, writer in writers.items()}
     stored = writing.recipes(session, first.entrant)
-    is_alike = bool(stored) and all(
-        name in by_name and (old.prompt, old.asking) == (by_name[name].prompt, by_name[name].asking)
-        for name, old in stored.items()
-    )
-    generated.make_room(session, list(writers), is_made_alike=is_alike)
+    generated.make_room(session, list(writers), unlike=_unlike(stored, by_name))
 
     answered = {
         "answered_by": session.first(tables.summarizers, "answered_by", system=list(stored))
@@ -130,6 +146,19 @@ def _record(session: Session, writers: dict[Series, Writer]) -> None:
         session.put(tables.summarizers, pa.Table.from_pylist(rows, tables.summarizers.arrow))
 
 
+def _unlike(stored: dict[str, Writer], new: dict[str, Writer]) -> str | None:
+    """How a stored system was made, if that is in another way than the new recipes say."""
+    if not stored:
+        return generated.ANOTHER_WAY
+    if not stored.keys() <= new.keys():
+        return f"with --samples {len(stored)}"
+    name, old = next(iter(stored.items()))
+    for field, words in _DIFFERENCES.items():
+        if getattr(old, field) != getattr(new[name], field):
+            return words.format(getattr(old, field))
+    return None
+
+
 def _tell_of_other_articles(runner: Runner, session: Session, series: list[str]) -> None:
     topics = session.value("select count(distinct topic) from articles where dataset = :dataset")
     if others := topics - session.count("writing_states", system=series[0]):
@@ -137,6 +166,12 @@ def _tell_of_other_articles(runner: Runner, session: Session, series: list[str])
             f"Topics left out, as no imported system has them: {others:,}. --every-article takes "
             "them too."
         )
+
+
+def _tell_of_a_near_name(runner: Runner, session: Session, family: str) -> None:
+    known = session.counts("outputs", "family")
+    if family not in known and (near := nearest(family, known)):
+        runner.progress.notify(f'"{family}" is a new system. {near.strip()}')
 
 
 def _forget_if_unwritten(runner: Runner, dataset: str, series: list[str]) -> None:

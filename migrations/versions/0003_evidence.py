@@ -141,6 +141,7 @@ drop table query_values;
 
 _NEW_COLUMNS = """
 alter table summaries add column rests boolean;
+alter table summaries add column written_for varchar;
 alter table scores add column rests boolean;
 alter table summarizers add column llm varchar;
 alter table summarizers add column answered_by varchar;

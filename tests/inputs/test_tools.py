@@ -134,3 +134,14 @@ def test_what_is_not_a_whole_result_is_refused(store, saved, tmp_path):
     with pytest.raises(UsageError, match='has "whole", "lead"'):
         store.ingest("promptfoo", FILES / "promptfoo.json.gz", system="prod")
     assert not store.path.exists()
+
+
+def test_tests_with_several_variables_are_one_topic_only_while_those_are_the_same(store, saved):
+    for version in "12":
+        result = loaded("promptfoo.json.gz")
+        for row in result["results"]["results"]:
+            row["testCase"]["vars"] |= {"article": version + row["vars"]["article"], "tone": "dry"}
+            row["namedScores"] = {"text": 1}
+        store.ingest("promptfoo", saved(result), version=version)
+    assert store.value("select count(distinct topic) from summaries") == 6
+    assert means(store)["lead", "text_score"] == 1

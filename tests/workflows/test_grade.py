@@ -145,7 +145,7 @@ def test_bad_replies_are_missing_values_and_failures_are_tried_again(table, judg
 
 @pytest.mark.parametrize("bad", [(502, {}), (200, {"choices": []}), reply("", "error")])
 def test_failures_are_not_final_and_hold_up_no_other_summary(table, judge, monkeypatch, bad):
-    monkeypatch.setattr("evalstore.makers.scorers.judge._FAILURES_IN_A_ROW", 3)
+    monkeypatch.setattr("evalstore.makers.asking._FAILURES_IN_A_ROW", 3)
     table.grade("faithfulness", model="m", limit=1)
     answer = judge.answer
     judge.answer = lambda p, r: bad if re.search("Topic (1|10) ", str(r)) else answer(p, r)
@@ -235,3 +235,11 @@ def test_real_replies_are_read(public_data):
     assert replies["ours"].count() >= 9500
     found = replies.dropna(subset=["value", "ours"])
     assert found["ours"].tolist() == found["value"].tolist()
+
+
+def test_a_mistyped_model_does_not_take_the_place_of_a_judge(table, judge):
+    table.grade("faithfulness", model="m", name="judge")
+    judge.answer = lambda path, request: (404, {})
+    with pytest.raises(EvalstoreError, match="has no model"):
+        table.grade("faithfulness", model="typo", name="judge")
+    assert_right(table, 24, "judge")

@@ -22,7 +22,7 @@ def widened(
 ) -> Solo:
     """Widen a system's interval by the outputs that have no value, though they should.
 
-    `unscored` is how many topics its samples without a score add up to.
+    `unscored` is how many topics its samples add up to that are missing or have no score.
     """
     system = outputs.places[solo.key.entrant]
     bounds = given.bounds

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from evalstore.boards.evidence import Pair
+from evalstore.boards.systems import samples
 from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.systems.sources import Source
 from evalstore.boards.systems.traces import Traces
@@ -24,8 +25,6 @@ class Gaps:
     """For people's rankings."""
     given: Observations
     """The board's values."""
-    unscored: np.ndarray
-    """Systems × topics: the share of samples that have no score, where others have."""
     candidate: int
     baseline: int
 
@@ -45,15 +44,22 @@ class Gaps:
         # What other systems score must not stand in for a gap of the baseline's.
         return observations.among(both) if observations.complete else observations
 
+    @property
+    def lacks_samples(self) -> bool:
+        """Whether some samples are missing or have no score, on topics where others have one."""
+        both = [self.candidate, self.baseline]
+        return bool(self._unscored[both].any() or self._missing_samples.any())
+
     @cached_property
     def at_worst(self) -> Observations:
-        """The same, if the candidate's samples without a score are the worst and, where many of the
-        baseline's have none, if those are the best."""
+        """The `observations`, if such samples of the candidate's are the worst and, where many of
+        the baseline's have no score, if those are the best."""
         is_higher = self.source.higher_is_better
-        as_worst, as_best = np.zeros((2, *self.unscored.shape))
-        as_worst[self.candidate] = self.unscored[self.candidate]
-        if self.unscored[self.baseline].sum() > MAY_LACK * self._owed.sum():
-            as_best[self.baseline] = self.unscored[self.baseline]
+        as_worst, as_best = np.zeros((2, *self._unscored.shape))
+        is_known = (1 - self._unscored[self.candidate]) * (1 - self._missing_samples)
+        as_worst[self.candidate] = 1 - is_known
+        if self._unscored[self.baseline].sum() > MAY_LACK * self._owed.sum():
+            as_best[self.baseline] = self._unscored[self.baseline]
         if isinstance(self.observations, Preferences):
             # The baseline's wins are the candidate's losses.
             as_worst[self.candidate] = np.maximum(as_worst[self.candidate], as_best[self.baseline])
@@ -67,7 +73,7 @@ class Gaps:
 
     def counted(self, pair: Pair) -> Pair:
         """The pair of the whole dataset, with its test `at_worst` and what blocks a pass."""
-        pair = self._with_failures(pair)
+        pair = self._with_missing_samples(self._with_failures(pair))
         if self.traces is None:
             return self._with_unscored(pair)
         pair = self._with_unrated_failures(self._with_unrated(pair, self.traces))
@@ -80,6 +86,15 @@ class Gaps:
     @cached_property
     def _owed(self) -> np.ndarray:
         return self.outputs.owed(self.candidate, [self.baseline])
+
+    @cached_property
+    def _unscored(self) -> np.ndarray:
+        return samples.unscored(self.outputs, self.source, (self.candidate, self.baseline))
+
+    @cached_property
+    def _missing_samples(self) -> np.ndarray:
+        """For each topic, the share of its samples that the candidate lacks."""
+        return np.asarray(self.outputs.missing_share[self.candidate] * self._owed)
 
     @cached_property
     def _failed(self) -> np.ndarray:
@@ -129,20 +144,33 @@ class Gaps:
             return pair.doubted(note)
         return pair.remarked(note)
 
+    def _with_missing_samples(self, pair: Pair) -> Pair:
+        """They may have failed, or never have been asked for, so they forbid only a pass."""
+        missing = self._missing_samples
+        if not missing.any():
+            return pair
+        total = self._owed.sum()
+        note = Note("missing_samples", name=self._name, some=np.count_nonzero(missing), all=total)
+        if missing.sum() <= MAY_LACK * total:
+            return pair.remarked(note)
+        if self.given.bounds.has_a_worst(pair.higher_is_better):
+            return pair.doubted(note)
+        return pair.blocked(note)
+
     def _with_unscored(self, pair: Pair) -> Pair:
         """A pass must hold if the candidate's missing scores are the worst and, where a scorer
         lacks many, if the baseline's are the best."""
         a, b = (self._owed & np.isnan(values) for values in self._values)
         # How many topics each side's missing scores add up to.
-        own = a.sum() + self.unscored[self.candidate].sum()
-        rivals = b.sum() + self.unscored[self.baseline].sum()
+        own = a.sum() + self._unscored[self.candidate].sum()
+        rivals = b.sum() + self._unscored[self.baseline].sum()
         total = self._owed.sum()
         few = MAY_LACK * total
         if max(own, rivals) <= few:
             pair = self._at_worst(pair, a & ~b)
             remark = Note("few_unscored", name=self._name, some=(a & ~b).sum(), all=total)
             return pair.remarked(remark) if (a & ~b).any() else pair
-        lacking = a | b | self.unscored[[self.candidate, self.baseline]].any(axis=0)
+        lacking = a | b | self._unscored[[self.candidate, self.baseline]].any(axis=0)
         note = Note("many_unscored", scorer=self.source.name, some=lacking.sum(), all=total)
         has_a_worst = self.given.bounds.has_a_worst(pair.higher_is_better)
         has_a_best = self.given.bounds.has_a_worst(not pair.higher_is_better)

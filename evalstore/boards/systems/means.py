@@ -7,13 +7,14 @@ from typing import Self
 import numpy as np
 
 from evalstore.boards.evidence import Evidence, Items, Pair, Rows, Solo
+from evalstore.boards.systems import samples
 from evalstore.boards.systems.alone import widened
 from evalstore.boards.systems.gaps import Gaps
 from evalstore.boards.systems.outputs import Outputs
 from evalstore.boards.systems.sources import Source
 from evalstore.boards.systems.traces import Traces
 from evalstore.errors import UsageError
-from evalstore.notes import Note, Notes
+from evalstore.notes import Note, Notes, joined
 from evalstore.stats.estimate import DIGITS, INAPPLICABLE, Estimate
 from evalstore.stats.observations import Observations, Preferences
 from evalstore.stats.significance import Difference, Versus
@@ -58,14 +59,8 @@ class Means(Evidence):
         return observed.among(np.flatnonzero(outputs.grid.named & is_present))
 
     @cached_property
-    def unscored(self) -> np.ndarray:
-        """Systems × topics: the share of the sound samples that have no score, where some have."""
-        outputs, scored = self.outputs, self.source.scored
-        if self.source.by_people or scored is None or outputs.samples.max(initial=0) < 2:
-            return np.zeros(outputs.grid.shape)
-        owed = outputs.samples if scored.is_cost else outputs.samples - outputs.empty_samples
-        given = outputs.grid.counts(outputs.by_system(scored.rows, is_cost=scored.is_cost))
-        return np.where((given > 0) & (given < owed), 1 - given / np.maximum(owed, 1), 0)
+    def _unscored(self) -> np.ndarray:
+        return samples.unscored(self.outputs, self.source)
 
     def in_units(self, observations: Observations, rows: Rows = None) -> Observations:
         """What is tested: a slice's values, with topics that share a source as one."""
@@ -156,7 +151,7 @@ class Means(Evidence):
             (own,) = self.in_units(self.observations.among([system])).contest().estimates
         if self.source.scored and self.source.scored.is_rule and self._has_values[system].any():
             own = self._counted(own, system)
-        unscored = self.unscored[system].sum()
+        unknown = (self._unscored + self.outputs.missing_share)[system].clip(max=1).sum()
         solo = widened(
             Solo.of(key, own),
             self.outputs,
@@ -164,7 +159,7 @@ class Means(Evidence):
             self.observations,
             self.traces,
             rivals,
-            unscored,
+            unknown,
         )
         is_negated = any(note.code == "negated" for note in self.source.notes)
         return solo.negated() if is_negated else solo
@@ -192,9 +187,7 @@ class Means(Evidence):
         return places
 
     def _strictly(self, key: Key, a: int, b: int, rows: Rows) -> Pair:
-        lacking = Gaps(
-            self.outputs, self.source, self.traces, self.observations, self.unscored, a, b
-        )
+        lacking = Gaps(self.outputs, self.source, self.traces, self.observations, a, b)
         tested = self._tested(lacking.observations, a, b, rows)
         if not lacking.share_a_topic:
             return Pair(key, replace(tested, caveat=tested.caveat or Note("unpaired")))
@@ -202,7 +195,7 @@ class Means(Evidence):
         pair = replace(pair, at_worst=pair.as_seen)
         if rows is not None:
             return pair
-        if pair.at_worst and self.unscored[[a, b]].any():
+        if pair.at_worst and lacking.lacks_samples:
             pair = replace(pair, at_worst=self._tested(lacking.at_worst, a, b, None).gap.test)
         return lacking.counted(pair)
 
@@ -233,16 +226,18 @@ class Means(Evidence):
         reasons: dict[str, Notes] = {}
         for series in scored.untried if scored else ():
             name = self.outputs.entrant_of[series]
-            reasons[name] = Note("unranked"), Note("not_scored_in_full")
-            if name in self.outputs.earlier:
-                reasons[name] += (Note("run_score_for", name=name),)
+            remedy = Note("run_score_for", name=name) if name in self.outputs.earlier else None
+            unranked = Note("unranked"), Note("not_scored_in_full")
+            reasons[name] = joined(unranked, remedy or self.source.notes)
         for name, why in self.outputs.unwritten.items():
-            reasons[name] = (Note("not_written_again"), *why)
+            reasons[name] = (Note("summaries_due"), *why)
         return {name: Estimate.undefined(why, unranked="absent") for name, why in reasons.items()}
 
     def _entered(self, system: str, estimate: Estimate, rows: Rows) -> Estimate:
         """The estimate as it enters the board, with its notes."""
         source = self.source
+        if system in self._absent:
+            return estimate
         if not self.outputs.has_intervals:
             estimate = replace(estimate, low=None, high=None, tier=None)
         if estimate.unranked == "incomplete" and source.scored and source.scored.is_due:
@@ -258,11 +253,11 @@ class Means(Evidence):
         if rows is not None:
             topics = np.intersect1d(topics, rows)
         notes = []
-        samples = self.outputs.samples[place, topics]
-        if (samples > 1).any() and self.observations.complete:
-            notes.append(Note("samples", count=samples.sum()))
-        sound = samples - self.outputs.empty_samples[place, topics]
-        if unscored := round(self.unscored[place, topics] @ sound):
+        counts = self.outputs.samples[place, topics]
+        if (counts > 1).any() and self.observations.complete:
+            notes.append(Note("samples", count=counts.sum()))
+        sound = counts - self.outputs.empty_samples[place, topics]
+        if unscored := round(self._unscored[place, topics] @ sound):
             notes.append(Note("samples_unscored", count=unscored))
         empty = self.outputs.empty_samples[place, topics].sum()
         if empty and not self.source.is_cost:

@@ -1,5 +1,6 @@
 """What all rankings of systems have in common: which outputs there are, and which have failed."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -43,6 +44,8 @@ class Outputs:
     have_read_references: Sequence[str]
     unwritten: dict[str, Notes]
     """The generated systems whose summaries are out of date, and why."""
+    series_counts: Mapping[str, int]
+    """How many samples of each topic a system should have, if that is several."""
     earlier: Collection[str]
     """The systems whose place on the board a later version has taken."""
     inputs: set[Input]
@@ -74,6 +77,7 @@ class Outputs:
             thetas={entrant_of.get(system, system): theta for system, theta in thetas},
             have_read_references=[entrant_of.get(system, system) for system in readers],
             unwritten=unwritten,
+            series_counts=Counter(entrant_of.values()),
             earlier=set(names) - set(on_board),
             inputs=reader.inputs,
         )
@@ -94,6 +98,12 @@ class Outputs:
     @cached_property
     def empty_share(self) -> np.ndarray:
         return np.asarray(self.empty_samples / np.maximum(self.samples, 1))
+
+    @cached_property
+    def missing_share(self) -> np.ndarray:
+        """The share of a system's samples that a topic lacks, where it has any."""
+        owed = np.array([self.series_counts.get(name, 1) for name in self.names])
+        return np.where(self.written, 1 - self.samples / owed[:, None], 0)
 
     @cached_property
     def empty(self) -> np.ndarray:
@@ -145,6 +155,7 @@ class Outputs:
         """
         series = pa.array(self.entrant_of, pa.string())
         systems = pa.array(self.entrant_of.values(), pa.string())
+        rows = rows.filter(pc.is_in(rows["topic"], self.grid.topics))
         for column in columns or ("system",):
             rows = rows.filter(pc.is_in(rows[column], series))
             if len(self._outvoted) and not is_cost:

@@ -17,8 +17,7 @@ from evalstore.store.session import Session
 _SUMMARIES = """
     with scored as (
         select topic, system, explanation, case when is_cost then -value else value end as score
-        from {scores}
-        where dataset = :dataset and scorer = :scorer and list_contains(:series, system)
+        from {scores} where dataset = :dataset and scorer = :scorer
     ),
     rated as (
         select topic, system, avg(case when lower_is_better then -value else value end) as merit
@@ -64,7 +63,7 @@ def texts(session: Session, key: Key, rival: str, topics: pa.Array) -> Texts:
     scorer = key.metric if is_scorer else _judge(session, criterion)
     for side, system in (("a", key.entrant), ("b", rival)):
         series = versions.series_of(session, [system])
-        query = _SUMMARIES.format(scores=versions.score_view(session, series))
+        query = _SUMMARIES.format(scores=versions.score_states(session, series))
         summaries = item_pairs.looked_up(
             session, topics, query, series=series, scorer=scorer, criterion=criterion
         )

@@ -23,7 +23,7 @@ from evalstore.store.reader import Reader
 _KIND = "trend"
 _WAKING = """
     select distinct system, previous from trend_states
-    where dataset = :dataset and not rests order by all
+    where dataset = :dataset and not is_kept order by all
 """
 
 

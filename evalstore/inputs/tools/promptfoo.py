@@ -15,6 +15,7 @@ Json = dict[str, Any]
 _PROVIDER_ERROR = 2
 """The `failureReason` of a test that got no output."""
 _LONGEST_NAME = 60
+_UNLABELLED = "unlabelled-"
 
 
 def read(path: Path, notify: Callable[[str], None]) -> list[Result]:
@@ -34,6 +35,10 @@ def read(path: Path, notify: Callable[[str], None]) -> list[Result]:
         repeats[cell] += 1
         results.append(_result(row, *cell, repeats[cell] if has_samples else None))
     _tell_of_doubts(rows, notify)
+    if any(_UNLABELLED in name for name in systems.values()):
+        notify(
+            "a prompt has no label, so an edit makes it another system. Label it, or pass --system."
+        )
     return results
 
 
@@ -43,7 +48,6 @@ def _result(row: Json, topic: str, system: str, sample: int | None) -> Result:
     if not isinstance(output, str | None):
         output = json.dumps(output, ensure_ascii=False)
     variables = _variables(row)
-    texts = [value for value in variables.values() if isinstance(value, str)]
     grading = row.get("gradingResult") or {}
     named = row.get("namedScores") or {}
     reason = grading.get("reason") or row.get("error")
@@ -52,7 +56,7 @@ def _result(row: Json, topic: str, system: str, sample: int | None) -> Result:
         system=system,
         sample=sample,
         text=output or "",
-        source=texts[0] if len(variables) == len(texts) == 1 else None,
+        source=_source(row),
         scores={**named, "score": row["score"], "pass": float(row["success"])},
         reasons={name: _reasons(grading, name) for name in named}
         | {"score": reason, "pass": reason},
@@ -65,6 +69,12 @@ def _variables(row: Json) -> Json:
     """A test's own, without those that promptfoo adds to each run."""
     given = row["testCase"].get("vars") or row.get("vars") or {}
     return {name: v for name, v in given.items() if name[:1] != "_" and name != "sessionId"}
+
+
+def _source(row: Json) -> str | None:
+    """The test's only variable, if that is a text."""
+    only, *others = _variables(row).values() or [None]
+    return only if isinstance(only, str) and not others else None
 
 
 def _reasons(grading: Json, metric: str) -> str | None:
@@ -87,7 +97,7 @@ def _systems(rows: list[Json]) -> dict[int, str]:
     for row in rows:
         label = row["prompt"]["label"]
         if len(label) > _LONGEST_NAME or "{{" in label or "\n" in label:
-            label = f"prompt-{row['promptId'][:8]}"  # It has none, and stands for itself.
+            label = _UNLABELLED + row["promptId"][:8]
         columns[row["promptIdx"]] = row["provider"].get("label") or row["provider"]["id"], label
     providers, prompts = ({*side} for side in zip(*columns.values(), strict=True))
     names = {}
@@ -101,13 +111,17 @@ def _systems(rows: list[Json]) -> dict[int, str]:
 
 
 def _topics(rows: list[Json]) -> list[str]:
-    """For each row, its test's description if no other test has that, and else a digest of its
-    variables. Either stays the same when tests are added or moved."""
+    """For each row, a name that stays the same when tests are added or moved.
+
+    A description will do only where the one variable is stored as the source, so that a change to
+    it is seen.
+    """
     tests = []
     for row in rows:
         case = row["testCase"]
         variables = json.dumps(_variables(row), sort_keys=True)
-        tests.append((case.get("description"), variables, json.dumps(case.get("assert"))))
+        description = case.get("description") if _source(row) else None
+        tests.append((description, variables, json.dumps(case.get("assert"))))
     distinct = list(dict.fromkeys(tests))
     descriptions = Counter(description for description, _, _ in distinct)
 

@@ -14,6 +14,7 @@ from evalstore.formats.reading.records import read_records
 from evalstore.formats.reading.sources import Source, path_of
 from evalstore.formats.reading.streams import display_name, explained
 from evalstore.inputs.summaries import Summaries
+from evalstore.store.tables import WRITERS_COSTS
 
 
 @dataclass(kw_only=True)
@@ -45,6 +46,9 @@ def as_rows(tool: Tool, source: Source, reading: Reading) -> Iterator[Row]:
         raise UsageError("Name the file that the tool wrote.")
     file = display_name(path)
     results = _results(tool, path, reading)
+    for result in results:
+        result.scores = _apart(result.scores)
+        result.reasons = _apart(result.reasons)
     options = reading.options
     systems = list(dict.fromkeys(result.system for result in results))
     if options.system and len(systems) > 1:
@@ -76,6 +80,12 @@ def _results(tool: Tool, path: Path, reading: Reading) -> list[Result]:
     if not results:
         raise InputError(f"{file} holds no outputs. Have the tool log its samples.")
     return results
+
+
+def _apart(by_score: dict[str, Any]) -> dict[str, Any]:
+    """A score that has the name of another column gets `_score` after it."""
+    taken = {*Summaries.form.names, *WRITERS_COSTS, "input", "target", "metadata", "vars"}
+    return {f"{n}_score" if fold_name(n) in taken else n: value for n, value in by_score.items()}
 
 
 def _record(result: Result, system: str | None) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.makers import topics
 from evalstore.makers.asking import Asker, Replies, Request, bill_of, digest_of
 from evalstore.makers.maker import Stage
-from evalstore.store import sources, spool, tables
+from evalstore.store import entrants, sources, spool, tables
 from evalstore.store.reader import Reader
 from evalstore.store.session import Session
 from evalstore.summaries import choices
@@ -29,6 +29,7 @@ _FLIPPED = "The choice changed with the order, so it is a tie."
 _OUTPUTS = """
     select topic, entrant, system, text_digest from outputs
     where dataset = :dataset and list_contains(:entrants, entrant) and text is not null
+        and not has_lapsed
     order by topic, sample
 """
 
@@ -99,11 +100,14 @@ class Choosing(Asker):
     def store_results(self, model: str) -> None:
         rows = []
         for meeting in self._meetings():
-            reading = self._choice(meeting)
-            if reading and reading.value is not None:
-                explanation = reading.explanation and storable(reading.explanation)
-                rows.append(meeting.row | {"value": reading.value, "explanation": explanation})
-                self._count_win(meeting, reading.value)
+            outcome, reading = self._choice(meeting)
+            self.outcomes[outcome] += 1
+            if reading.value is None:
+                self.why_missing = self.why_missing or reading.reason
+                continue
+            explanation = reading.explanation and storable(reading.explanation)
+            rows.append(meeting.row | {"value": reading.value, "explanation": explanation})
+            self._count_win(meeting, reading.value)
         if rows:
             with self.runner.writing(self.dataset) as session:
                 self._store(session, rows, model)
@@ -190,26 +194,19 @@ class Choosing(Asker):
         value = choices.read(second.reply, second.finish, question.judged).value
         return Reading(value, reading.explanation, reading.reason)
 
-    def _choice(self, meeting: _Meeting) -> Reading | None:
-        """The share of the win that goes to a. It counts each outcome, too."""
-        readings = [meeting.settled] if meeting.settled else map(self._reading, meeting.questions)
-        known = [reading for reading in readings if reading]
-        if len(known) < len(meeting.questions):
-            self.outcomes["due"] += 1
-            return None
-        shares = [reading.value for reading in known if reading.value is not None]
-        if len(shares) < len(known):
-            self.outcomes["missing"] += 1
-            self.why_missing = next(reading.reason for reading in known if reading.value is None)
-            return None
-        if meeting.questions and shares[0] != 1 - shares[1]:
-            self.outcomes["flipped"] += 1
-            return Reading(_TIE, _FLIPPED)
-        self.outcomes["chosen"] += 1
-        if meeting.settled or not known[0].explanation:
-            return known[0]
-        sides = f"A is {meeting.row['a']}, and B {meeting.row['b']}."
-        return Reading(shares[0], f"{known[0].explanation} ({sides})")
+    def _choice(self, meeting: _Meeting) -> tuple[str, Reading]:
+        """One of the `outcomes`, and the share of the win that goes to a."""
+        if meeting.settled:
+            return "missing" if meeting.settled.value is None else "chosen", meeting.settled
+        first, second = map(self._reading, meeting.questions)
+        if first is None or second is None:
+            return "due", Reading(None, None)
+        if first.value is None or second.value is None:
+            return "missing", first if first.value is None else second
+        if first.value != 1 - second.value:
+            return "flipped", Reading(_TIE, _FLIPPED)
+        sides = f"(A is {meeting.row['a']}, and B {meeting.row['b']}.)"
+        return "chosen", Reading(first.value, first.explanation and f"{first.explanation} {sides}")
 
     def _count_win(self, meeting: _Meeting, share: float) -> None:
         if share != _TIE:
@@ -228,8 +225,7 @@ class Choosing(Asker):
             self.runner.progress.notify(notice)
         known = grader | {"answered_by": model or None}
         session.put(tables.graders, pa.Table.from_pylist([known], tables.graders.arrow))
-        traits = {"kind": tables.IMPORTED, "needs": [], "lower_is_better": False, "is_cost": False}
-        scorer = {"scorer": name} | traits
+        scorer = entrants.imported_scorer(name)
         session.put(tables.scorers, pa.Table.from_pylist([scorer], tables.scorers.arrow))
 
         constant = {"scorer": name, "criterion": criterion, "lapsed": False}

@@ -58,7 +58,7 @@ def test_a_choice_holds_only_in_both_orders(store, worth, judge, score):
     assert (decision.verdict, decision.checks["evidence"][0]) == ("fail", "proxy")
     assert decision.checks["difference"][0] == pytest.approx((6 - 24) / 40, abs=0.03)
     assert "3 against 2" in decision.items["a_explanation"][0]
-    assert store.drops()[0].rankings == [NAME]
+    assert store.changes()[0].drops == [NAME]
     assert store.rows("from preferences") == []
     assert store.check().empty
 
@@ -145,3 +145,21 @@ def test_imported_choices_are_a_scorer_that_is_checked_against_people(
     # A choice was of two texts, and lapses with either.
     store.ingest("summaries", [{"topic": "t000", "system": "x", "text": "New."}], patch=True)
     assert store.value("select count(*) from counted_choices") == 88
+
+
+def test_meetings_with_a_third_hide_no_missing_choice(store, worth, score):
+    for system in ("new", "old", "third"):
+        worth(system, np.ones((60, 3)))
+
+    def ties(a, b, samples):
+        return [
+            {"topic": f"t{n:03}", "a": f"{a}#{s}", "b": f"{b}#{s}", "winner": "tie"}
+            for n in range(60)
+            for s in samples
+        ]
+
+    rows = ties("new", "old", "1") + ties("new", "third", "123") + ties("old", "third", "123")
+    store.ingest("preferences", rows, judge="gpt")
+    score("gpt")
+    assert store.gate("new", "third", scorer="gpt", margin=0.2)
+    assert store.gate("new", "old", scorer="gpt", margin=0.2).verdict == "undecided"

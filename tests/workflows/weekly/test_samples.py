@@ -102,3 +102,20 @@ def test_samples_that_do_not_fit_are_refused(store, add, outputs, noisy):
         add(rows.assign(sample="first"), "2")
     with pytest.raises(UsageError, match="no id of a row"):
         add(outputs(noisy(4, 101), system="other", sample=range(101)))
+
+
+@pytest.mark.parametrize("ranking", ["judge", "human:good"])
+def test_samples_that_a_run_never_wrote_pass_nothing(store, add, score, outputs, ranking):
+    rows = outputs(np.full((60, 3), 5), good=5)
+    for name, some in (("1", rows), ("2", rows), ("3", rows.sort_values("sample")[:64])):
+        add(some, name, judgment="good", scale="1-5")
+    score()
+    options = {"scorer": ranking, "margin": 0.2}
+    assert store.gate("prod@2", "prod@1", **options)
+    assert store.gate("prod@2", "prod@3", **options)
+    decision = store.gate("prod@3", "prod@2", **options)
+    assert (decision.verdict, "lacks samples on 56 of 60" in decision.message) == (
+        "undecided",
+        True,
+    )
+    assert not store.gate("prod", at_least={ranking: 4.5})

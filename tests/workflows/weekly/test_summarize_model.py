@@ -57,7 +57,7 @@ def test_each_sample_is_paid_for_once_and_only_on_request(store, write, endpoint
     store.score(scorer="js1", remote=True)
     assert not store.progress.failures
     assert write(samples=3, price="2,10")["calls"] == 0
-    assert write(samples=4, price="2,10")["calls"] == 10
+    assert write(samples=4)["calls"] == 10
     assert set(endpoint.answered.values()) == {4}
     assert "temperature" not in endpoint.requests[0]
 
@@ -79,7 +79,7 @@ def test_a_new_version_pays_only_for_what_is_new(store, write, endpoint):
     store.score(scorer="js1", remote=True)
     counts = "select version, count(*) from summaries group by all"
     assert dict(store.rows(counts)) == {"1": 10, "2": 12, "3": 12}
-    with pytest.raises(UsageError, match="made in another way"):
+    with pytest.raises(UsageError, match="made with another prompt"):
         write(version="3", temperature=0.5)
     with pytest.raises(UsageError, match="has versions"):
         write()
@@ -127,7 +127,7 @@ def test_a_version_that_wrote_nothing_is_not_passed_for_the_one_before(store, wr
     with pytest.raises(EvalstoreError, match="has no model"):
         write(name="other", model="typo")
     store.score(scorer="js1")
-    with pytest.raises(EvalstoreError):
+    with pytest.raises(EvalstoreError, match="has no summaries"):
         store.gate("prod", "prod@previous", scorer="js1", margin=0.1)
     assert "other" not in store.status()["name"].tolist()
     assert write(version="3")["summaries"] == 10
@@ -206,3 +206,20 @@ def test_wrong_options_are_refused_before_any_call(write, endpoint, prompt, opti
     with pytest.raises(UsageError, match=problem):
         write(prompt, **options)
     assert endpoint.requests == []
+
+
+def test_prune_leaves_only_what_the_files_have(store, write):
+    write(version="1")
+    rules = [{"rule": name, "check": "max_words", "value": "50"} for name in "ab"]
+    store.ingest("rules", rules)
+    store.score(scorer="rule")
+    store.ingest("articles", articles(range(7, 12)), prune=True)
+    store.ingest("rules", rules[:1], prune=True)
+    assert write(version="2")[["summaries", "calls"]].tolist() == [5, 2]
+    assert store.column("select scorer from scorers where kind = 'rule'") == ["rule:a"]
+    assert store.value("select count(*) from summaries where version = '1'") == 3
+    assert store.check().empty
+
+    store.ingest("similarities", [{"a": "a7", "b": "a8", "value": 1}])
+    with pytest.raises(UsageError, match="would delete similarity ratings"):
+        store.ingest("articles", articles([8]), prune=True)

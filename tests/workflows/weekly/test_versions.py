@@ -54,9 +54,9 @@ def test_the_trend_is_scipys_and_names_the_drop(store, weeks, run):
         )
         assert row.paired
 
-    (drop,) = store.drops()
-    assert (drop.system, drop.previous, drop.rankings) == ("prod@a", "prod@v10", ["judge"])
-    assert "悪化" in store.drops(language="ja")[0].sentences[0]
+    (change,) = store.changes()
+    assert (change.system, change.previous, change.drops) == ("prod@a", "prod@v10", ["judge"])
+    assert "悪化" in store.changes(language="ja")[0].sentences[0]
     last = run("score", "--scorer", "judge", "--db", store.path).out.splitlines()[-1]
     assert run(*shlex.split(last.partition("evalstore")[2])).status == 0
 
@@ -69,7 +69,7 @@ def test_versions_on_other_topics_are_compared_unpaired(store, add, score, outpu
     row = store.sql(TREND).iloc[1]
     welch = stats.ttest_ind(new, old, equal_var=False).confidence_interval()
     assert ([row.change_low, row.change_high], row.paired) == (pytest.approx([*welch]), False)
-    assert "topics may be the cause" in store.drops()[0].sentences[-1]
+    assert "topics may be the cause" in store.changes()[0].sentences[-1]
     assert store.gate("prod", "prod@previous", scorer="judge", margin=0.3).verdict == "undecided"
 
 
@@ -80,7 +80,7 @@ def test_versions_that_arrive_before_any_score_all_get_their_points(
         add(outputs(noisy(4), says=name), name)
     score("js1")
     assert store.value("select count(value) from system_trend where scorer = 'js1'") == 4
-    assert store.drops() == []
+    assert store.changes()[0].sentences == ["No drop from prod@3 to prod@4 is shown."]
 
 
 def test_a_crashed_run_borrows_nothing_and_passes_no_bar(store, add, score, outputs):
@@ -155,7 +155,9 @@ def test_removing_a_version_leaves_the_others(store, weeks, score):
     assert store.column("select entrant from leaderboard") == ["prod@v10", "rival"]
     change = store.sql(TREND)["change"].tolist()[1]
     assert change == pytest.approx(weeks["v10"].mean() - weeks["v1"].mean())
-    store.remove("system", "prod")
+    with pytest.raises(UsageError, match="has 2 versions"):
+        store.remove("system", "prod")
+    store.remove("system", "prod", yes=True)
     assert store.column("select distinct system from summaries") == ["rival"]
     assert store.rows("from system_trend") == []
     assert store.check().empty
@@ -169,6 +171,11 @@ def test_what_a_system_had_before_is_its_first_version(store, add, score, output
     score()
     assert store.gate("prod", "prod@previous", scorer="judge", margin=0.3).verdict == "fail"
     assert store.column(f"select version from ({TREND})") == [None, "2"]
+    assert store.changes()[0].previous == "prod@unversioned"
+    assert store.gate("prod@unversioned", "prod", scorer="judge", margin=0.3)
+    store.remove("system", "prod@2")
+    score()
+    assert store.column("select entrant from leaderboard") == ["prod"]
 
 
 def test_a_row_that_does_not_say_its_version_is_refused(store, add, outputs, noisy):
@@ -180,6 +187,8 @@ def test_a_row_that_does_not_say_its_version_is_refused(store, add, outputs, noi
         store.ingest("judgments", rows[["topic", "system"]].assign(good=3), judgment="good")
     with pytest.raises(UsageError, match="pass --version 2"):
         add(rows.assign(system="prod@2"))
+    with pytest.raises(InputError, match='its version is "1", and --version is "2"'):
+        add(rows.assign(version=1), "2", replace=True)
     with pytest.raises(InputError, match="would not always be true"):
         add(rows, "previous")
     with pytest.raises(InputError, match='is stored as "prod"'):
@@ -228,3 +237,63 @@ def test_an_extractive_system_has_versions_too(store, add, score, outputs, noisy
         store.summarize(optimizer="lead", budget=budget, version=name)
     score("length")
     assert store.compare("lead", "lead@previous", scorer="length")["difference"].item() < 0
+
+
+def test_an_earlier_version_is_not_judged_on_an_article_that_it_never_saw(
+    store, add, score, outputs, noisy
+):
+    old = outputs(noisy(4), says="old")
+    add(old, "1")
+    score(["judge", "support"])
+    point = store.sql(TREND)["value"].item()
+    new = outputs(noisy(4), says="new")
+    add(
+        new.assign(
+            article=np.where(new.index < 10, "Quite another story " + new["topic"], new["article"])
+        ),
+        "2",
+        replace=True,
+    )
+    score(["judge", "support"])
+    assert store.compare("prod", "prod@1", scorer="support")["n"].item() == 20
+
+    articles = old.rename(columns={"topic": "id", "article": "body"})[["id", "body"]]
+    store.ingest("articles", articles, replace=True)
+    score(["judge", "support"])
+    assert store.compare("prod", "prod@1", scorer="support")["n"].item() == 30
+    store.ingest("articles", articles.assign(body="New " + articles["id"]), replace=True)
+    score(["judge", "support"])
+    with pytest.raises(EvalstoreError, match="have been replaced"):
+        store.gate("prod", "prod@1", scorer="support", margin=0.1)
+    assert store.sql(TREND)["value"][0] == point
+
+    store.ingest("summaries", old[["topic", "system", "text"]], version="1", replace=True)
+    score("support")
+    assert store.compare("prod", "prod@1", scorer="support")["n"].item() == 30
+
+
+def test_ratings_outlive_the_version_that_they_came_with(store, add, outputs, noisy):
+    rows = outputs(noisy(4), good=4)
+    add(rows, "1", judgment="good")
+    add(rows.assign(text=np.where(rows.index < 20, rows["text"], "Other.")), "2")
+    store.remove("system", "prod@1", yes=True)
+    assert store.rows("select version, count(*) from judgments group by all") == [("2", 20)]
+
+
+def test_the_trend_follows_what_is_removed_or_replaced(store, add, score, outputs, noisy):
+    for name in "1234":
+        rows = outputs(noisy(4), says=name, good=np.arange(30) % 2 + 4, spam=1)
+        add(rows, name, judgment=["good=good", "good=spam"])
+        score()
+    add(outputs(noisy(1), says="1"), "1", replace=True)
+    score()
+    assert store.sql(TREND)["change"][1] == pytest.approx(3, abs=0.3)
+
+    add(outputs(noisy(4), says="5"), "5")
+    store.remove("rater", "spam", yes=True)
+    store.remove("scorer", "judge")
+    add(outputs(noisy(80), says="6"), "6")
+    score(system="prod@4")
+    values = "select distinct round(value, 1) from system_trend where value > 0 and scorer = ?"
+    assert store.column(values, "human:good") == [4.5]
+    assert store.value(values, "judge") > 70

@@ -1,4 +1,4 @@
-"""The rankings on which a system's latest version is shown to be worse than the one before."""
+"""Whether a system's latest version is shown to be worse than the one before, and on what."""
 
 import shlex
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import Any
 
 from evalstore.notes import Note, as_sentences
 from evalstore.stats.significance import holm
+from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.verdicts.choices import with_dataset
 from evalstore.verdicts.commands import Remedy, listed
@@ -34,50 +35,49 @@ _CHANGES = """
 
 
 @dataclass(frozen=True, kw_only=True)
-class Drop:
-    """What a system's latest version has lost."""
+class Change:
+    """From a system's previous version to its latest."""
 
     dataset: str
     system: str
     previous: str
-    rankings: list[str]
-    """The surest first."""
+    drops: list[str]
+    """The rankings on which it is shown to be worse, the surest first."""
     sentences: list[str]
-    next_step: str
-    """It ends with the command that lists the items."""
+    next_step: str | None
+    """After a drop. It ends with the command that lists the items."""
 
 
-def drops(session: Session, language: str, options: Sequence[str] = ()) -> list[Drop]:
-    """A system's rankings are corrected for their number, by Holm's method. `options` end each
-    command."""
-    if not session.first("stored_series"):
+def changes(session: Session, language: str, options: Sequence[str] = ()) -> list[Change]:
+    """`options` end each command."""
+    if not session.first(tables.series):
         return []
     options = with_dataset(session, options)
-    found = []
-    for _, group in groupby(session.rows(_CHANGES), key=lambda row: row.system):
-        rows = list(group)
-        shown = compress(rows, holm([row.p for row in rows]))
-        worse = [row for row in shown if row.change and (row.change < 0) == row.higher_is_better]
-        if worse:
-            found.append(_drop(session.dataset, worse, language, options))
-    return found
+    by_system = groupby(session.rows(_CHANGES), key=lambda row: row.system)
+    return [_change(session.dataset, list(rows), language, options) for _, rows in by_system]
 
 
-def _drop(dataset: str, rows: list[Any], language: str, options: Sequence[str]) -> Drop:
-    first = rows[0]
-    notes = [_sentence(row) for row in rows]
-    if not all(row.paired for row in rows):
+def _change(dataset: str, rows: list[Any], language: str, options: Sequence[str]) -> Change:
+    """A system's rankings are corrected for their number, by Holm's method."""
+    system, previous = rows[0].system, rows[0].since
+    shown = compress(rows, holm([row.p for row in rows]))
+    drops = [row for row in shown if row.change and (row.change < 0) == row.higher_is_better]
+    notes = [_sentence(row) for row in drops] or [Note("no_drop", name=system, rival=previous)]
+    if not all(row.paired for row in drops):
         notes.append(Note("dropped_unpaired"))
-    words = ["compare", "--metric", listed(first.ranking), "--items"]
-    remedy = Remedy.of("see_drop", *words, names=[first.system, first.since])
-    command = " ".join([remedy.command, *map(shlex.quote, options)]) + remedy.operands
-    return Drop(
+    next_step = None
+    if drops:
+        words = ["compare", "--metric", listed(drops[0].ranking), "--items"]
+        remedy = Remedy.of("see_drop", *words, names=[system, previous])
+        command = " ".join([remedy.command, *map(shlex.quote, options)]) + remedy.operands
+        next_step = remedy.lead_in.worded(language) + command
+    return Change(
         dataset=dataset,
-        system=first.system,
-        previous=first.since,
-        rankings=[row.ranking for row in rows],
+        system=system,
+        previous=previous,
+        drops=[row.ranking for row in drops],
         sentences=as_sentences(notes, language),
-        next_step=Note("see_drop").worded(language) + command,
+        next_step=next_step,
     )
 
 
