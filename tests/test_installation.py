@@ -82,7 +82,7 @@ def test_a_wheel_runs_the_demo_and_old_and_new_duckdb_read_its_views(source, tmp
     )
     assert (old_version[:3], new_version[0]) == ("1.4", "2")
     assert len(new["vector_results"]) == 8
-    assert sum(not rows for rows in new.values()) <= 6
+    assert sum(not rows for rows in new.values()) <= len(new) / 4
     assert old == new
 
 

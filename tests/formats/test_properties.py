@@ -125,7 +125,7 @@ COLUMNS = {
     sorted(
         KINDS.keys()
         - {"criteria", "labels", "preferences", "relevance", "related", "query_vectors"}
-        - {"rules", "replies"}
+        - {"rules", "replies", "model-preferences", "settings"}
     ),
 )
 @settings(max_examples=15)

@@ -3,6 +3,7 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
@@ -56,6 +57,7 @@ def test_export_then_ingest_is_the_identity(open_store, data):
         store.ingest("summaries", [{"topic": ids[0], "usd": 1}], system="textless", cost="usd")
         choice = {"topic": ids[0], "a": "textless", "b": cells[0]["system"], "winner": "right"}
         store.ingest("preferences", [choice])
+        store.ingest("preferences", [choice], judge="chooser")
         store.ingest("similarities", [{"a": ids[1], "b": ids[0], "value": draw(numbers)}])
         vectors = np.array([[draw(numbers), draw(numbers)] for _ in ids])
         store.ingest("vectors", vectors, ids=ids, name="given")
@@ -68,7 +70,8 @@ def test_export_then_ingest_is_the_identity(open_store, data):
         store.ingest("rules", [{"rule": "mine", "check": "lacks", "value": draw(prose)}])
         asked = {"request": "007", "asked": draw(awkward), "server": "#1e5"}
         store.ingest("replies", [asked | {"reply": draw(prose), "prompt_tokens": 3}])
-        assert len(digests(store)) == len(KINDS) + 1
+        # Settings have no digest, and articles have two.
+        assert len(digests(store)) == len(KINDS)
         for format in ("parquet", "jsonl"):
             copy = copied(store, open_store, Path(folder), format)
             assert digests(copy) == digests(store)
@@ -78,8 +81,6 @@ def test_export_then_ingest_is_the_identity(open_store, data):
 
 @pytest.mark.parametrize(("fixture", "seed"), [("news", 0), ("briefs", 1)])
 def test_row_order_changes_no_result(request, fixture, seed, store, tmp_path):
-    import pyarrow.parquet as pq
-
     original, random = request.getfixturevalue(fixture), np.random.default_rng(seed)
     for path, kind, _ in original.export("inputs", tmp_path / "out").to_numpy():
         rows = pq.read_table(path)
@@ -91,12 +92,13 @@ def test_row_order_changes_no_result(request, fixture, seed, store, tmp_path):
     assert store.boards() == original.boards()
 
 
-def test_an_export_tells_of_the_cut_and_of_leftovers(news, tmp_path, capsys):
+def test_an_export_carries_the_cut_and_tells_of_leftovers(news, tmp_path, capsys):
     (tmp_path / "judgments.parquet").touch()
     news.export("inputs", tmp_path)
-    notices = capsys.readouterr().err
-    assert "--seed 0 --resamples 100 --split-at 2024-03-25T00:00:00." in notices
-    assert "judgments.parquet was there before" in notices
+    rows = pq.read_table(tmp_path / "settings.parquet").to_pylist()
+    kept = {row["setting"]: row["value"] for row in rows}
+    assert (kept["resamples"], kept["split_at"][:10]) == ("100", "2024-03-25")
+    assert "judgments.parquet was there before" in capsys.readouterr().err
 
 
 def test_an_outdated_set_is_not_exported_and_gaps_are_told_of(news, tmp_path, capsys):
