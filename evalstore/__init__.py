@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from evalstore.api import ArrowStore, Store
+    from evalstore.api import ArrowStore, Store, load_model
     from evalstore.errors import EvalstoreError
     from evalstore.registry import Embedder, Metric, Optimizer, Score, Scorer, register
     from evalstore.summaries.optimizers import Selection
@@ -20,12 +20,14 @@ __all__ = [
     "Scorer",
     "Selection",
     "Store",
+    "load_model",
     "register",
 ]
 
 _HOMES = {
     "ArrowStore": "api",
     "Store": "api",
+    "load_model": "api",
     "EvalstoreError": "errors",
     "Selection": "summaries.optimizers",
 }

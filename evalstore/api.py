@@ -42,6 +42,7 @@ from evalstore.workflows.leaderboard import BoardRows, leaderboard
 if TYPE_CHECKING:
     import pandas as pd
 
+    from evalstore.makers.vectors.text_model import Model
     from evalstore.verdicts.changes import Change
     from evalstore.verdicts.choices import Choice
     from evalstore.verdicts.decision import Decision
@@ -150,6 +151,7 @@ class Verbs(Generic[Rows]):
         resamples: int | None = None,
         exact: bool | None = None,
         global_intervals: bool | None = None,
+        click_window: float | None = None,
         device: str | None = None,
         remote: bool = False,
         dry_run: bool = False,
@@ -171,6 +173,7 @@ class Verbs(Generic[Rows]):
             resamples=resamples,
             exact=exact,
             global_intervals=global_intervals,
+            click_window=click_window,
         )
         request = workflows.score.ScoreOptions(
             [registry.name_of(registry.Metric, given) for given in as_list(metric)],
@@ -250,7 +253,12 @@ class Verbs(Generic[Rows]):
     ) -> Rows:
         """Build vector sets. `options` are `text`, `pos`, `drop`, `drop_pattern`, `dictionary`,
         `user_dictionary` and the method's settings; lists make a grid. `openai` also takes
-        `base_url`, `concurrency`, `timeout` and `dry_run`, and `shrink` takes `from_`."""
+        `base_url`, `concurrency`, `timeout` and `dry_run`, and `shrink` and `fuse` take `from_`."""
+        if method == "fuse":
+            parents = as_list(options.pop("from_", None)) + as_list(options.pop("from", None))
+            refuse_any({name: v for name, v in options.items() if v}, "is not for embed fuse.")
+            with self._running() as runner:
+                return self._rows(workflows.fuse.fuse(runner, self._one(dataset), name, parents))
         method = registry.name_of(registry.Embedder, method)
         remote = registry.find(registry.Embedder, method).remote
         connection = {name: options.pop(name, None) for name in CONNECTION if remote}
@@ -273,11 +281,9 @@ class Verbs(Generic[Rows]):
     ) -> np.ndarray:
         """A row for each text, in the space of a built set's stored vectors. With `queries`, the
         texts get the model's prefix for those. Nothing is stored."""
-        given = [texts] if isinstance(texts, str) else list(texts)
         with self._running(endpoint_of(remote, connection), device) as runner, runner.computing():
-            return workflows.encode.encode(
-                runner, self._one(dataset), vector_set, given, queries=queries
-            )
+            model = workflows.encode.model_of(runner, self._one(dataset), vector_set)
+            return model.encode(texts, queries=queries)
 
     @checked(*CONNECTION)
     def summarize(
@@ -443,17 +449,23 @@ class Verbs(Generic[Rows]):
     @checked(*CONNECTION)
     def neighbors(
         self,
-        id: str,
+        id: str | None = None,
         *,
+        text: str | None = None,
         k: int = 5,
         vector_set: Names = None,
         dataset: str | None = None,
         remote: bool = False,
         **connection: Any,
     ) -> Rows:
-        """An article's nearest articles under each vector set."""
+        """An article's nearest articles under each vector set, or what each entrant finds for the
+        new query `text`."""
+        workflows.neighbors.check_request(id, text, k)
         named, sets = self._one(dataset), as_list(vector_set)
-        workflows.neighbors.check(self._database, named, str(id), k, sets)
+        if text is not None:
+            with self._running(endpoint_of(remote, connection)) as runner:
+                return self._rows(workflows.neighbors.of_text(runner, named, text, k, sets))
+        workflows.neighbors.check(self._database, named, str(id), sets)
         self._complete(named, sets, endpoint_of(remote, connection))
         return self._rows(
             workflows.neighbors.neighbors(self._database, self.progress, named, str(id), k, sets)
@@ -497,8 +509,8 @@ class Verbs(Generic[Rows]):
         **options: Any,
     ) -> None:
         """Serve the blind rating page until interrupted, or with `export=PATH` write its tasks as
-        a sheet. `task` is `similarity`, `summaries` or `preferences`; `options` are those of
-        `evalstore judge`."""
+        a sheet. `task` is `similarity`, `relevance`, `summaries` or `preferences`; `options` are
+        those of `evalstore judge`."""
         options |= {
             "vector_sets": as_list(vector_set),
             "systems": as_list(system),
@@ -555,15 +567,32 @@ class Verbs(Generic[Rows]):
         remote: bool = False,
         **connection: Any,
     ) -> Rows:
-        """Write a view or one kind of input to a file, or all `inputs` to a folder in `format`."""
-        database, named = self._database, self._named(dataset)
+        """Write a view or one kind of input to a file, or all `inputs` to a folder in `format`.
+
+        For the entrant `name`: `run` is its results, `vectors` in the format `npy` are an array in
+        the set's own precision, and `model` is a folder that `load_model` reads.
+        """
+        path = Path(path)
+        workflows.export.check_path(self._database, path)
+        endpoint = endpoint_of(remote, connection)
         if what == "vectors" and name:
-            self._complete(self._one(dataset), [name], endpoint_of(remote, connection))
-        return self._rows(
-            workflows.export.export(
-                database, named, what, Path(path), name=name, format=format, force=force
+            self._complete(self._one(dataset), [name], endpoint)
+        is_an_array = what == "vectors" and (format == "npy" or path.suffix.lower() == ".npy")
+        if what in ("run", "model") or is_an_array:
+            with self._running(endpoint) as runner:
+                ship = getattr(workflows.shipping, what)
+                files = ship(runner, self._one(dataset), name, path, force)
+        else:
+            files = workflows.export.export(
+                self._database,
+                self._named(dataset),
+                what,
+                path,
+                name=name,
+                format=format,
+                force=force,
             )
-        )
+        return self._rows(workflows.export.listed(files))
 
     @checked()
     def check(self, *, dataset: str | None = None, repair: bool = False) -> Rows:
@@ -625,6 +654,14 @@ class Verbs(Generic[Rows]):
             runner.endpoint = endpoint
             runner.device = device
             yield runner
+
+
+@checked("folder", *CONNECTION)
+def load_model(
+    folder: StrPath, *, device: str | None = None, remote: bool = False, **connection: Any
+) -> "Model":
+    """What `export model` wrote. Its `encode` gives the set's vectors, with no store."""
+    return workflows.shipping.load_model(Path(folder), device, endpoint_of(remote, connection))
 
 
 class Store(Verbs["pd.DataFrame"]):

@@ -4,9 +4,10 @@ import functools
 import inspect
 import math
 import os
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Mapping
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -154,12 +155,16 @@ def _number(text: object) -> float:
         return math.nan
 
 
-def split_moment(given: str | date | None) -> datetime | None:
+def split_moment(given: str | date | None) -> datetime | timedelta | None:
+    """`30d` is that many days before the newest article."""
     if given is None:
         return None
+    if days := re.fullmatch(r"([1-9]\d{0,3}) ?d(ays?)?", str(given).strip()):
+        return timedelta(days=int(days[1]))
     try:
         return to_moment(given)
     except BadValueError:
         raise UsageError(
-            f'--split-at "{given}" is not a clear date. Write it as 2024-01-31.'
+            f'--split-at "{given}" is not a clear date. Write it as 2024-01-31, or as 30d for the '
+            "latest 30 days."
         ) from None

@@ -66,7 +66,9 @@ _EMBEDDERS = [
         pin=sentence_transformers.pin,
         takes_device=True,
     ),
-    Embedder("shrink", shrinking.Shrinker, version="1", settings=shrinking.Settings, reads="text"),
+    Embedder(
+        "shrink", shrinking.Shrinker.fit, version="1", settings=shrinking.Settings, reads="text"
+    ),
     _ready_made("openai", openai, remote=True, libraries=("openai",)),
 ]
 _METRICS = [
@@ -79,6 +81,9 @@ _METRICS = [
     Metric("search_ndcg", retrieval.ndcg, version="1", needs="queries"),
     Metric("search_recall", retrieval.recall, version="1", needs="queries"),
     Metric("search_mrr", retrieval.reciprocal_rank, version="1", needs="queries"),
+    Metric("search_judged", retrieval.judged_share, version="1", needs="queries"),
+    Metric("search_ndcg_judged", retrieval.condensed_ndcg, version="1", needs="queries"),
+    Metric("click_ndcg", retrieval.ndcg, version="1", needs="clicks"),
     Metric("related_ndcg", retrieval.ndcg, version="1", needs="related"),
     Metric("title_match", retrieval.ndcg, version="1", needs="titles"),
     Metric("neighbor_overlap", retrieval.overlap, version="1", needs="parent"),

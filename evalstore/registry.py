@@ -103,12 +103,13 @@ class Metric(Method):
         "rated pairs",
         "rated queries",
         "queries",
+        "clicks",
         "related",
         "titles",
         "parent",
     ] = "categories"
     """What it judges vectors by. For ratings, the function gets those for labels.
-    The last four are searches: it gets a `retrieval.Found`, and gives each query's value."""
+    The last five are searches: it gets a `retrieval.Found`, and gives each query's value."""
     higher_is_better: bool = True
     default: bool = True
     """Whether `score` runs it without being asked."""

@@ -4,6 +4,16 @@ with written as (
     select distinct dataset, system, 'systems' as board from stored_summaries
 ),
 
+-- A dataset has a baseline where it has what that needs. A set or run of the same name takes its place.
+baselines as (
+    select distinct dataset, 'bm25' as name from articles
+    union all select distinct dataset, 'popular' from clicks
+    union all select distinct dataset, 'recent' from articles
+        where published_at is not null and dataset in (select distinct dataset from clicks)
+    union all select distinct dataset, 'dates' from articles
+        where published_at is not null and dataset in (select distinct dataset from related)
+),
+
 -- The samples of a version are made alike.
 systems as (
     select
@@ -25,9 +35,13 @@ select
     false as is_earlier
 from vector_sets
 union all
-select dataset, 'vectors', 'baseline', 'bm25', 'bm25', null, [], null, true, null, false
-from datasets
-anti join (from vector_sets where vector_set = 'bm25') using (dataset)
+select dataset, 'vectors', 'baseline', name, name, null, [], null, true, null, false
+from baselines
+anti join (select dataset, vector_set as name from vector_sets) using (dataset, name)
+anti join (select dataset, searcher as name from searchers) using (dataset, name)
+union all
+select dataset, 'vectors', 'searcher', searcher, method, null, parents, null, false, null, false
+from searchers
 union all
 select
     dataset, board, 'system', name, coalesce(theta, llm, ''), recipe,

@@ -22,7 +22,7 @@ candidates as (
             when 'vectors' then case
                 when metric in (
                     'neighbor_precision', 'human_spearman', 'human_ndcg',
-                    'search_ndcg', 'related_ndcg', 'title_match'
+                    'search_ndcg', 'click_ndcg', 'related_ndcg', 'title_match'
                 ) then 1
             end
             -- Systems are ranked by people if possible, else by the best stand-in for them.

@@ -7,6 +7,7 @@ with every_setting as (
     union all select dataset, 'global_intervals', global_intervals::varchar from datasets
     union all select dataset, 'split_at', split_at::varchar from datasets
     union all select dataset, 'split_seed', split_seed::varchar from datasets
+    union all select dataset, 'click_window', click_window::varchar from datasets
     union all select dataset, 'by', unnest(sliced_by) from datasets
     union all select dataset, 'assist', unnest(assisted) from datasets
     union all select dataset, 'margin', ranking || '=' || margin from margins

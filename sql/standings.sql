@@ -1,8 +1,8 @@
 -- Internal. One row for each entrant of each ranking: its state, its value if that stands, and its rank and tier unless the ranking awaits score.
 create view standings as
--- A baseline is expected only where it was measured. A vector set that could not be built says why.
+-- A baseline is expected only where it was measured, and a run or fusion only in searches. A vector set that could not be built says why.
 with expected as (
-    select dataset, board, name as entrant, state as unbuilt, notes as why
+    select dataset, board, name as entrant, kind, state as unbuilt, notes as why
     from entrants
     left join (from run_states where state in ('failed', 'skipped')) as run
         on run.run_id = entrants.run_id and kind = 'vector set'
@@ -18,6 +18,7 @@ measured as (
 places as (
     from (select distinct dataset, board, metric, criterion, level, sliced_by, slice from measured)
     join expected using (dataset, board)
+    where kind != 'searcher' or metric ^@ 'search_'
 ),
 
 stated as (

@@ -1,4 +1,4 @@
--- One row for each vector set and metric. Rank 1 is best, whatever the metric's direction.
+-- One row for each metric and vector set, run, fusion or baseline. Rank 1 is best, whatever the metric's direction.
 create view vector_leaderboard as
 select
     dataset, metric, rank, entrant as vector_set,

@@ -19,6 +19,9 @@ with by_metric as (
         max(value) filter (metric = 'related_ndcg') as related_ndcg,
         max(value) filter (metric = 'title_match') as title_match,
         max(value) filter (metric = 'neighbor_overlap') as neighbor_overlap,
+        max(value) filter (metric = 'search_judged') as search_judged,
+        max(value) filter (metric = 'search_ndcg_judged') as search_ndcg_judged,
+        max(value) filter (metric = 'click_ndcg') as click_ndcg,
         min(note) filter (value is null) as note
     from vector_leaderboard
     group by dataset, vector_set
@@ -29,7 +32,7 @@ select
     pseudo_f, davies_bouldin, silhouette, separation, silhouette_cosine, neighbor_precision,
     v_measure, human_spearman, human_ndcg, note,
     search_ndcg, search_recall, search_mrr, related_ndcg, title_match, neighbor_overlap,
-    bytes, seconds, tokens
+    bytes, seconds, tokens, search_judged, search_ndcg_judged, click_ndcg
 from vector_sets
 join vector_costs using (dataset, vector_set)
 left join by_metric using (dataset, vector_set)

@@ -126,6 +126,10 @@ class Board(ABC):
         """The places at which a result at chance suggests that ids are out of order."""
         return set()
 
+    def doubts(self, session: Session, asked: Asked) -> Callable[[Pair, str], Pair]:
+        """Gives a pair, against the named rival, what the board's other results say of it."""
+        return lambda pair, rival: pair
+
     def needs_evidence(self, key: Key, a: Estimate | None, b: Estimate | None) -> bool:
         """Whether two stored results are not enough for a test. None is one that is not stored."""
         return a is None or b is None or a.draws is None or b.draws is None
@@ -148,6 +152,10 @@ class Board(ABC):
 
     def texts_of(self, session: Session, key: Key, rival: str, items: pa.Array) -> Texts:
         """What a person should read beside those items, by the columns of `compare --items`."""
+        return {}
+
+    def outputs_of(self, runner: Runner, key: Key, rival: str, items: pa.Array) -> Texts:
+        """More such columns, which are not stored and have to be made."""
         return {}
 
     def wants_only_asides(self, asked: Asked) -> bool:

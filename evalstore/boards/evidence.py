@@ -46,6 +46,8 @@ class Pair:
     at_worst: Student | None = None
     """The test of the gap if all that is unknown goes against the first entrant. None if
     something forbids a pass, whatever the gap."""
+    at_best: Student | None = None
+    """The test if all that is unknown goes for it, where that could undo a failure."""
     blocks: Notes = ()
     """What is wrong with the evidence, where more of the same would not mend it."""
     remarks: Notes = ()
@@ -63,7 +65,7 @@ class Pair:
     @property
     def as_seen(self) -> Student | None:
         """The test of the gap. One that something else could explain decides nothing."""
-        return None if self.versus.caveat else self.versus.gap.test
+        return None if self.versus.caveat else self.at_best or self.versus.gap.test
 
     def upward(self, test: Student | None) -> Student | None:
         """A test of the gap, turned so that higher is better."""

@@ -5,6 +5,7 @@ import pyarrow.compute as pc
 
 from evalstore.boards.board import Board
 from evalstore.boards.evidence import Solo
+from evalstore.jobs.runner import Runner
 from evalstore.stats.significance import rounded
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key
@@ -44,6 +45,15 @@ def beyond_bar(
     rows = _with_texts(session, board, key, key.entrant, items)
     for name in ("b_text", "b_explanation"):
         rows = rows.set_column(SCHEMA.get_field_index(name), name, pa.nulls(len(rows), pa.string()))
+    return rows
+
+
+def with_outputs(runner: Runner, board: Board, key: Key, rival: str, rows: pa.Table) -> pa.Table:
+    """Rows of one ranking, with the texts that the board has to make for them."""
+    if not len(rows):
+        return rows
+    for name, texts in board.outputs_of(runner, key, rival, rows["item"].combine_chunks()).items():
+        rows = rows.set_column(SCHEMA.get_field_index(name), name, texts)
     return rows
 
 

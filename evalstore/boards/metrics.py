@@ -24,7 +24,7 @@ from evalstore.store.session import Session
 
 _CHEAP = ("categories", "titles")
 # These would only repeat what nDCG says.
-_LEFT_OUT = ("search_recall", "search_mrr")
+_LEFT_OUT = ("search_recall", "search_mrr", "search_judged", "search_ndcg_judged")
 _VECTORS = VectorBoard.name
 _ITS_RUNS = """
     select run_id from results where dataset = :dataset and board = :board and sliced_by = ''

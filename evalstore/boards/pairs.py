@@ -42,6 +42,7 @@ class Rivalry:
             self._directions = results.directions(session, board.name)
             self._caveats = dict(session.find("caveats", "ranking", "caveat", board=board.name))
             self._maybe_shuffled = board.maybe_shuffled(session) if asked.strict else set()
+            self._doubted = board.doubts(session, asked)
             self._stored = results.current(
                 session,
                 board=board.name,
@@ -119,6 +120,7 @@ class Rivalry:
         """The pair with its ranking's caveats and, for a gate, the blocks that any board has."""
         key = pair.key
         pair = replace(pair, caveats=from_stored(self._caveats.get(key.criterion or key.metric)))
+        pair = self._doubted(pair, rival)
         if not self._asked.strict or key.sliced_by or not pair.versus.gap.test:
             return pair
         for name, estimate in ((rival, pair.versus.b), (key.entrant, pair.versus.a)):

@@ -78,12 +78,16 @@ def score(
         Names, option("Score these earlier versions too.", metavar="NAME@VERSION,…")
     ] = None,
     split_at: Annotated[
-        str | None, option("Evaluate articles from this date on.", metavar="DATE")
+        str | None, option("Evaluate from this date on, or the latest days: 30d.", metavar="DATE")
     ] = None,
     seed: Annotated[int | None, option("The seed of all resampling; at first 0.")] = None,
     resamples: Annotated[int | None, option("Bootstrap draws; at first 1000. 0 for none.")] = None,
     exact: Annotated[bool | None, option("Never sample, even past 50,000 articles.")] = None,
     global_intervals: Annotated[bool | None, option("Intervals at the global level too.")] = None,
+    click_window: Annotated[
+        float | None,
+        option("How long a clicked article is a candidate; at first 1.", metavar="DAYS"),
+    ] = None,
     device: Device = None,
     remote: Remote = False,
     base_url: BaseUrl = None,
@@ -95,8 +99,8 @@ def score(
     """Bring the leaderboards up to date.
 
     Only what is missing or outdated is computed. A dataset keeps its --by, --assist, --margin,
-    --split-at, --seed, --resamples, --exact and --global-intervals, so that later entrants are
-    measured alike.
+    --split-at, --seed, --resamples, --exact, --global-intervals and --click-window, so that later
+    entrants are measured alike.
     """
     rows = store.score(
         metric=split(metric),
@@ -112,6 +116,7 @@ def score(
         resamples=resamples,
         exact=exact,
         global_intervals=global_intervals,
+        click_window=click_window,
         device=device,
         remote=remote,
         dry_run=dry_run,
@@ -144,8 +149,8 @@ def embed(
     method: Annotated[
         str,
         typer.Argument(
-            help="word2vec, fasttext, tfidf, pretrained, sentence-transformers, openai, shrink "
-            "or a plugin."
+            help="word2vec, fasttext, tfidf, pretrained, sentence-transformers, openai, shrink, "
+            "fuse or a plugin."
         ),
     ],
     text: Annotated[str | None, option("title, body or full (the default).")] = None,
@@ -165,7 +170,7 @@ def embed(
     query_prefix: Annotated[str | None, option('And before each query: "query: ".')] = None,
     max_tokens: Annotated[str | None, option("How many a neural model reads of a text.")] = None,
     long_texts: Annotated[str | None, option("cut (the default), or the mean of chunks.")] = None,
-    from_: Annotated[Names, option("The sets to shrink.", "--from", metavar="LIST")] = None,
+    from_: Annotated[Names, option("What to shrink or fuse.", "--from", metavar="LIST")] = None,
     reduce: Annotated[str | None, option("truncate (the default) or pca.")] = None,
     precision: Annotated[str | None, option("float32, float16, int8 or binary.")] = None,
     batch_size: Annotated[str | None, option("Articles per batch of a neural model.")] = None,

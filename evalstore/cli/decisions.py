@@ -40,7 +40,10 @@ def item_lines(row: Row, names: Sequence[str]) -> Iterator[str]:
             labelled.append((f"from {name}", row[f"{side}_text"]))
         labelled.append((f"reason for {name}", row[f"{side}_explanation"]))
     for label, text in labelled:
-        if text is not None:
+        if text and row["metric"].startswith("search_") and label != "about":
+            yield f"  {_one_line(label)}:"
+            yield from (f"    {_one_line(result)}" for result in text.split("\n"))
+        elif text is not None:
             yield f"  {_one_line(label)}: {_one_line(text) or '(empty)'}"
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _KINDS = (
     "articles, summaries, references, judgments, preferences, criteria, scores, rules, labels, "
-    "similarities, queries, relevance, related, vectors, replies, settings; "
+    "similarities, queries, relevance, run, related, clicks, vectors, replies, settings; "
     "another tool's results: inspect, promptfoo; or a public layout: beir, livedoor, summeval, tac."
 )
 
@@ -51,7 +51,7 @@ def ingest(
     skip_bad_rows: Annotated[
         bool, option("Store the good rows, and count the rest.", "--skip-bad-rows")
     ] = False,
-    name: Annotated[str | None, option("The vector set that these vectors form.")] = None,
+    name: Annotated[str | None, option("The name of the vector set or the run.")] = None,
     ids: Annotated[Path | None, option("The article id of each row of a .npy, one a line.")] = None,
     of: Annotated[str | None, option("For vectors: articles (the default) or queries.")] = None,
     precision: Annotated[

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def judge(
     store: "ArrowStore",
     task: Annotated[
-        str | None, typer.Argument(help="similarity, summaries or preferences.")
+        str | None, typer.Argument(help="similarity, relevance, summaries or preferences.")
     ] = None,
     criteria: Annotated[
         Names,
@@ -26,9 +26,13 @@ def judge(
     ] = None,
     lower_is_better: LowerIsBetter = None,
     higher_is_better: HigherIsBetter = None,
-    vector_set: Annotated[Names, option("Only these sets' neighbours.", metavar="LIST")] = None,
+    vector_set: Annotated[
+        Names, option("Only what these sets or runs find.", metavar="LIST")
+    ] = None,
     system: Annotated[Names, option("Only these systems' summaries.", metavar="LIST")] = None,
-    limit: Annotated[int, option("How many queries or topics to have rated in all.")] = 50,
+    limit: Annotated[
+        int | None, option("How many queries or topics in all (50); for relevance, pairs (all).")
+    ] = None,
     overlap: Annotated[int, option("How many raters should rate each item.")] = 1,
     rater: Annotated[str | None, option("Who rates; else the page asks.", metavar="NAME")] = None,
     export: Annotated[

@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 _TARGETS = (
-    "dataset, article, vector-set, metric, system, scorer, criterion, rater, label; or, with no "
-    "name, duplicates, references, preferences, similarities, queries, relevance or related."
+    "dataset, article, vector-set, run, metric, system, scorer, criterion, rater, label; or, with "
+    "no name, duplicates, references, preferences, similarities, queries, relevance, related or "
+    "clicks."
 )
 
 
@@ -30,18 +31,19 @@ def status(store: "ArrowStore", format: Output = Format.table) -> None:
 def export(
     store: "ArrowStore",
     what: Annotated[
-        str, typer.Argument(help="inputs (all, to a folder), a kind of input, or a view.")
+        str, typer.Argument(help="inputs (all, to a folder), a kind of input, a view, or model.")
     ],
     path: Annotated[
-        Path, typer.Argument(help="Ends in .parquet, .jsonl, .csv, .xlsx, .md or .tex.")
+        Path,
+        typer.Argument(help="Ends in .parquet, .jsonl, .csv, .xlsx, .md, .tex, .npy or .trec."),
     ],
-    name: Annotated[str | None, option("The vector set, for vectors.")] = None,
-    format: Annotated[str, option("For inputs: parquet or jsonl.")] = "parquet",
+    name: Annotated[str | None, option("Whose vectors, run or model.")] = None,
+    format: Annotated[str, option("For inputs: parquet or jsonl. For vectors: npy.")] = "parquet",
     force: Annotated[bool, option("Overwrite files that exist.", "--force")] = False,
     remote: Remote = False,
     base_url: BaseUrl = None,
 ) -> None:
-    """Write inputs or a board to files."""
+    """Write inputs or a board to files, or a winner's results, vectors or model."""
     files = store.export(
         what, path, name=name, format=format, force=force, remote=remote, base_url=base_url
     )

@@ -85,7 +85,8 @@ def print_side_by_side(neighbors: "pa.Table") -> None:
     columns: dict[str, list[str]] = {}
     for row in neighbors.to_pylist():
         category = f"[{row['category']}] " if row["category"] else ""
-        cell = printable(" ".join(f"{row['cosine']:.2f} {category}{row['title']}".split()))
+        score = f"{row['cosine']:.2f}" if "cosine" in row else f"{row['score']:.3g}"
+        cell = printable(" ".join(f"{score} {category}{row['title']}".split()))
         columns.setdefault(row["vector_set"], []).append(cell)
     room = shutil.get_terminal_size((130, 24)).columns - 6
     across = max(1, min(len(columns), room // (_NEIGHBOR_WIDTH + 2)))

@@ -157,15 +157,18 @@ def _print_items(rows: list[dict[str, Any]], names: tuple[str, str]) -> None:
 @with_store()
 def neighbors(
     store: "ArrowStore",
-    id: Annotated[str, typer.Argument(help="An article's id.")],
+    id: Annotated[str | None, typer.Argument(help="An article's id.")] = None,
+    text: Annotated[str | None, option("A new query, in place of an id.", metavar="QUERY")] = None,
     k: Annotated[int, option("How many neighbours.", "-k", "--k", min=1)] = 5,
     vector_set: Annotated[Names, option("Only these vector sets.", metavar="LIST")] = None,
     remote: Remote = False,
     base_url: BaseUrl = None,
     format: Output = Format.table,
 ) -> None:
-    """Show an article's nearest articles, set by set."""
-    rows = store.neighbors(id, k=k, vector_set=split(vector_set), remote=remote, base_url=base_url)
+    """Show an article's nearest articles, or what each entrant finds for a query."""
+    rows = store.neighbors(
+        id, text=text, k=k, vector_set=split(vector_set), remote=remote, base_url=base_url
+    )
     if format == "table":
         print_side_by_side(rows)
     else:

@@ -5,6 +5,7 @@ kind is such a file, its table in `store/tables.py` and the migration, and its e
 """
 
 from evalstore.inputs.articles import Articles
+from evalstore.inputs.clicks import Clicks
 from evalstore.inputs.criteria import Criteria
 from evalstore.inputs.judgments import Judgments
 from evalstore.inputs.labels import Labels
@@ -13,6 +14,7 @@ from evalstore.inputs.preferences import Preferences
 from evalstore.inputs.references import References
 from evalstore.inputs.replies import Replies
 from evalstore.inputs.rules import Rules
+from evalstore.inputs.runs import Runs
 from evalstore.inputs.scores import Scores
 from evalstore.inputs.search import Queries, Related, Relevance
 from evalstore.inputs.settings import Settings
@@ -35,7 +37,9 @@ _IN_ORDER = (
     Replies,
     Queries,
     Relevance,
+    Runs,
     Related,
+    Clicks,
     Labels,
     Similarities,
     Vectors,

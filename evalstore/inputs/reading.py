@@ -91,7 +91,8 @@ def _batched(rows: Iterable[Row | pa.RecordBatch], usual: str, reading: Reading)
 
     for row in rows:
         if isinstance(row, pa.RecordBatch):
-            yield from [] if reading.problem_count else [(usual, row)]
+            if len(row) and not reading.problem_count:
+                yield usual, row
             continue
         for each in texts.prepare(KINDS[name := row.get("kind", usual)], row):
             pending[each.get("kind", usual)].append(each)

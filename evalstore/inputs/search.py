@@ -1,33 +1,30 @@
 """What search is judged by: queries, the articles relevant to each, and articles read together."""
 
 import re
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
 
-from evalstore.errors import InputError
-from evalstore.formats.reading.cells import Record, take, to_prose, to_required_key
+from evalstore.formats.reading import trec
+from evalstore.formats.reading.cells import Record, take, to_flag, to_key, to_prose, to_required_key
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, Row, quote
-from evalstore.formats.reading.sources import Source, format_of, path_of
-from evalstore.formats.reading.streams import STDIN, display_name, explained, lines_of, open_text
+from evalstore.formats.reading.sources import Source, path_of
 from evalstore.formats.reading.table import FileTable
 from evalstore.formats.reading.values import ValueReader, to_verdict
-from evalstore.inputs import spelling
-from evalstore.inputs.kind import InputKind
+from evalstore.inputs import raters, sheets, spelling
+from evalstore.inputs.kind import InputKind, StatusLine
 from evalstore.inputs.labels import kept_labels
 from evalstore.inputs.merge import Merge
 from evalstore.store import tables
 from evalstore.store.digests import text_digest
 from evalstore.store.session import Session
 
-_QUERY, _ARTICLE = ("query", "query_id", "qid"), ("article", "article_id", "corpus_id", "doc_id")
+QUERY = ("query", "query_id", "qid")
+ARTICLE = ("article", "article_id", "corpus_id", "doc_id")
 _VALUE = ("value", "score", "relevance")
 # Public test sets label a few articles that they do not hold. More than this is a mistake.
 _MAY_BE_UNKNOWN = 0.01
-_TREC_LINE = re.compile(r"\S+ Q?[\d.]+ \S+ -?[\d.]+")
 _GRADE = re.compile(
     r"(-1|[0-5])(\.0)?|(ir|no[nt][ _-]?)?relevant|unrelated|exact|bad|関連なし|不?適合|[×✕○〇◎△]",
     re.IGNORECASE,
@@ -82,48 +79,74 @@ class Queries(InputKind):
 
 
 class Relevance(InputKind):
+    """A pair may have a label from each rater, and any number that name none."""
+
     name = "relevance"
     table = tables.relevance
-    form = Form(name, required=(_QUERY, _ARTICLE), optional=_VALUE)
+    form = Form(
+        name,
+        required=(QUERY, ARTICLE),
+        optional=(*_VALUE, "rater", "superseded", "scale"),
+        unused=("query_text", "article_text", *sheets.COLUMNS),
+    )
     label = 'the relevance of article "{article}" to query "{query}"'
+    key = ("query", "article", "rater")
+    content = ("value",)
+    several = "rater is null or superseded"
+    remedy = "If another person gave it, name them with --rater; to overwrite it, pass --replace."
     takes = ("values",)
     removable = True
 
     def read(self, sources: Sequence[Source], reading: Reading) -> Iterator[Row | pa.RecordBatch]:
         for source in sources:
             path = path_of(source)
-            if path and _is_trec(path, reading):
-                yield from self.rows(_trec(path, reading), reading)
+            if path and trec.is_in(trec.QRELS, path, reading):
+                yield from self.rows(trec.table(trec.QRELS, path, reading), reading)
             else:
                 yield from super().read([source], reading)
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
-        # Beside `query_id`, `query` is usually its text.
-        for_each = {
-            names[0]: next(
-                name
-                for name in (*reading.options.column, *names[::-1])
-                if name in names and name in table.columns
-            )
-            for names in (_QUERY, _ARTICLE)
-        }
-        return _valued(self.form, table, reading, for_each, positive=False)
+        ids = id_columns(table, reading)
+
+        def about(record: Record) -> Row:
+            sheets.check_row(record)
+            row: Row = {ours: take(record, theirs, to_required_key) for ours, theirs in ids.items()}
+            row["rater"] = take(record, "rater", to_key) or to_key(reading.options.rater)
+            row["superseded"] = bool(take(record, "superseded", to_flag))
+            reading.check_spelling("rater", row["rater"])
+            if row["rater"] is None and "row_check" in record:
+                raise AmbiguousError("this sheet names no rater. Pass --rater NAME.")
+            return row
+
+        return _valued(self.form, table, reading, about, positive=False)
 
     def before(self, merge: Merge) -> None:
+        """Labels need no texts. Where the dataset has texts, they must be of those."""
+        session = merge.session
+        raters.take_stored_spellings(merge)
         spelling.refuse_decimal_ids(merge, "query", spelling.QUERIES)
         spelling.refuse_decimal_ids(merge, "article", spelling.ARTICLES)
-        merge.refuse_rows(
-            'no query has the id "{query}". Ingest the queries first.',
-            "incoming where query not in (select id from queries where dataset = :dataset)",
-        )
-        unknown = "incoming where article not in (select id from articles where dataset = :dataset)"
-        count = merge.session.value(f"select count(*) from {unknown}")
-        if count > _MAY_BE_UNKNOWN * merge.session.value("select count(*) from incoming"):
+        if session.first(tables.queries):
+            merge.refuse_rows(
+                'no query has the id "{query}". Ingest the queries first.',
+                f"incoming where query not in ({spelling.QUERIES})",
+            )
+        if not session.first(tables.articles):
+            return
+        unknown = f"incoming where article not in ({spelling.ARTICLES})"
+        count = session.value(f"select count(*) from {unknown}")
+        if count > _MAY_BE_UNKNOWN * session.value("select count(*) from incoming"):
             merge.refuse_rows(
                 'no article has the id "{article}". Ingest the articles first.', unknown
             )
         else:
             merge.tell(count, "Labels of articles that are not stored, which no search can find")
+
+    def status(self, session: Session) -> Iterator[StatusLine]:
+        counts = session.counts(self.table, "superseded")
+        if counts:
+            note = f"{counts[True]:,} superseded" if True in counts else None
+            yield None, counts.get(False, 0), note
 
 
 class Related(InputKind):
@@ -134,21 +157,38 @@ class Related(InputKind):
     removable = True
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
-        return _valued(self.form, table, reading, {"a": "a", "b": "b"}, positive=True)
+        def about(record: Record) -> Row:
+            return {name: take(record, name, to_required_key) for name in "ab"}
+
+        return _valued(self.form, table, reading, about, positive=True)
 
     def before(self, merge: Merge) -> None:
         merge.refuse_unknown_articles()
         merge.tell(merge.discard("a = b"), "Pairs of an article with itself, which are left out")
 
 
+def id_columns(table: FileTable, reading: Reading) -> dict[str, str]:
+    """The table's columns for `query` and `article`. Beside `query_id`, `query` is its text."""
+    columns = {}
+    for names in (QUERY, ARTICLE):
+        likeliest_first = (*reading.options.column, *names[::-1])
+        columns[names[0]] = next(n for n in likeliest_first if n in names and n in table.columns)
+    return columns
+
+
 def _valued(
-    form: Form, table: FileTable, reading: Reading, keys: dict[str, str], *, positive: bool
+    form: Form,
+    table: FileTable,
+    reading: Reading,
+    about: Callable[[Record], Row],
+    *,
+    positive: bool,
 ) -> Iterator[Row]:
     """Rows of two ids and a value, which is 1 where the table has none."""
     values = ValueReader(table, reading)
 
     def convert(record: Record, line: int) -> Iterator[Row]:
-        row: Row = {ours: take(record, theirs, to_required_key) for ours, theirs in keys.items()}
+        row = about(record)
         named = [name for name in _VALUE if name in table.columns and name in form.names]
         if named == ["score", "relevance"]:
             raise AmbiguousError(
@@ -160,7 +200,10 @@ def _valued(
         for value in values.read(record, column, "value") if column else ():
             if value is not None and positive and value <= 0:
                 raise BadValueError(f"value {value:g} is not above 0. Give only related pairs.")
-            yield from [] if value is None else [row | {"value": value}]
+            if value is not None:
+                if scale := sheets.scale(record, "value"):
+                    scale.check("value", value)
+                yield row | {"value": value}
 
     yield from table.rows(reading, convert)
     values.check_settled()
@@ -178,41 +221,3 @@ def _refuse_unread_grades(form: Form, table: FileTable, record: Record) -> None:
                 f"{quote(name)} may hold grades. Pass --column value={name}, with numbers, "
                 "or delete it."
             )
-
-
-def _is_trec(path: Path, reading: Reading) -> bool:
-    """Qrels go by many names, so a `.tsv` or `.csv` is known by its first line: four fields,
-    of which the second is the round and the last a number."""
-    options = reading.options
-    if path == STDIN or path.is_dir() or options.format or options.columns:
-        return False
-    if format_of(path) not in ("tsv", "csv"):
-        return format_of(path) is None
-    with closing(_trec_lines(path, reading)) as lines:
-        _, cells = next(lines, (0, []))
-    return bool(_TREC_LINE.fullmatch(" ".join(cells)))
-
-
-def _trec_lines(path: Path, reading: Reading) -> Generator[tuple[int, list[str]], None, None]:
-    """The number and the fields of each line that is neither empty nor a comment."""
-    file, encoding = display_name(path), reading.options.encoding
-    with explained(file, encoding), open_text(path, encoding) as text:
-        for number, line in enumerate(lines_of(text, file), 1):
-            if line.strip() and not line.lstrip().startswith("#"):
-                yield number, line.split()
-
-
-def _trec(path: Path, reading: Reading) -> FileTable:
-    """Lines of a query, a round that nobody reads, an article and its relevance."""
-    file, columns = display_name(path), ["query", "article", "value"]
-
-    def records() -> Iterator[tuple[int, Record]]:
-        for number, cells in _trec_lines(path, reading):
-            if len(cells) != 4:
-                raise InputError(
-                    f"{file}, line {number}: TREC's qrels have four fields, and this has "
-                    f"{len(cells)}. If the file is a table, say which kind with --format."
-                )
-            yield number, dict(zip(columns, [cells[0], *cells[2:]], strict=True))
-
-    return FileTable(file, columns, records(), "line")

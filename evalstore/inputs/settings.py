@@ -17,6 +17,7 @@ from evalstore.store import catalog, tables
 
 MOST = {"seed": 2**31 - 1, "resamples": 100_000}
 FEWEST_RESAMPLES = 100
+CLICK_WINDOW = "a number of days, from an hour's 0.042 to 3650"
 
 
 def _to_seed(cell: object) -> int:
@@ -35,6 +36,17 @@ def _whole(cell: object, most: int) -> int:
     if not digits.isdecimal() or int(digits[:20]) > most:
         raise BadValueError(f"is not a whole number from 0 to {most:,}.")
     return int(digits)
+
+
+def is_click_window(days: float) -> bool:
+    return 1 / 24 <= days <= 3650
+
+
+def _to_click_window(cell: object) -> float:
+    days = NumberReader(".")(cell)
+    if days is None or not is_click_window(days):
+        raise BadValueError(f"is not {CLICK_WINDOW}.")
+    return days
 
 
 def _to_assistant(cell: object) -> str:
@@ -69,6 +81,7 @@ _SETTINGS = {
     "global_intervals": _Setting("global_intervals", lambda cell: bool(to_flag(cell)), False),
     "split_at": _Setting("split_at", to_moment),
     "split_seed": _Setting("split_seed", _to_seed),
+    "click_window": _Setting("click_window", _to_click_window),
     "by": _Setting("sliced_by", lambda cell: fold_name(to_required_key(cell)), is_list=True),
     "assist": _Setting("assisted", _to_assistant, is_list=True),
     _MARGIN: _Setting(_MARGIN, _to_margin, is_list=True),

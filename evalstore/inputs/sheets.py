@@ -12,10 +12,10 @@ from evalstore.summaries.rubrics import Rubric
 
 COLUMNS = ("rubric", "row_check")
 _TIED = (
-    ("source", "a_text"),
-    ("summary", "b_text"),
-    ("topic", "a"),
-    ("b",),
+    ("source", "a_text", "query_text"),
+    ("summary", "b_text", "article_text"),
+    ("topic", "a", "query"),
+    ("b", "article"),
     ("text_digest",),
     ("pool",),
 )

@@ -172,6 +172,8 @@ def _refuse_built(merge: Merge) -> None:
     name = merge.options.name
     if merge.session.first(tables.vector_sets, "recipe", vector_set=name):
         raise InputError(f'The vector set "{name}" is built from a recipe. Pick another --name.')
+    if merge.session.first(tables.searchers, searcher=name):
+        raise InputError(f'"{name}" is a run or a fusion. Pick another --name.')
 
 
 def _refuse_those_of_queries(merge: Merge) -> None:

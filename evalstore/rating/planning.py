@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from evalstore.boards.vectors import listing
 from evalstore.errors import UsageError
 from evalstore.formats.reading.header import fold_name
 from evalstore.inputs.choices import DEFAULT_CRITERION
@@ -14,15 +15,15 @@ from evalstore.makers.loop import make
 from evalstore.makers.methods import record_methods
 from evalstore.makers.vectors import building, texts_due
 from evalstore.makers.vectors.grids import default_grid
-from evalstore.rating import stored_questions
+from evalstore.rating import relevance, stored_questions
 from evalstore.rating.pairs import PairTask
-from evalstore.rating.questions import SIMILARITY
+from evalstore.rating.questions import RELEVANCE, SEARCH_RELEVANCE, SIMILARITY
 from evalstore.rating.summaries import PreferenceTask, SummaryTask
 from evalstore.rating.task import Task
 from evalstore.store import catalog, entrants, tables, versions
 from evalstore.store.session import Session
 
-TASKS = (SIMILARITY, "summaries", "preferences")
+TASKS = (SIMILARITY, RELEVANCE, "summaries", "preferences")
 _DEFAULT_CRITERIA = ("relevance", "coherence")
 
 
@@ -52,10 +53,14 @@ def plan(
         elif not task:
             task = _usual_task(session, has)
         _check_task(session, has, task)
-        has_other_options = is_about_summaries if task == SIMILARITY else bool(vector_sets)
+        is_of_vectors = task in (SIMILARITY, RELEVANCE)
+        has_other_options = is_about_summaries if is_of_vectors else bool(vector_sets)
         if has_other_options:
-            raise UsageError("--vector-set is for similarity, and --criteria and --system are not.")
-        _check_among(vector_sets, sets)
+            raise UsageError(
+                "--vector-set is for similarity and relevance, and --criteria and --system are not."
+            )
+        answering = listing.answering(entrants.of_vector_board(session))
+        _check_among(vector_sets, answering if task == RELEVANCE else sets)
         systems = versions.known(session, systems)
         criteria = list(dict.fromkeys(map(_criterion, criteria))) or _usual_criteria(session, task)
     _record(runner, dataset, task, criteria, scale, directions)
@@ -63,6 +68,8 @@ def plan(
         building.record(runner, dataset, default_grid(has))
     record_methods(runner, dataset)
     notify = runner.progress.notify
+    if task == RELEVANCE:
+        return relevance.planned(runner, dataset, vector_sets)
     if task == SIMILARITY:
         make(runner, building.makers(runner, dataset, [texts_due.EVALUATED], vector_sets or None))
         return PairTask(dataset, criteria, vector_sets, notify, workspace=runner.database.workspace)
@@ -104,6 +111,8 @@ def _usual_task(session: Session, has: catalog.Contents) -> str:
         return str(asked[0])
     if asked or (has.summaries and entrants.vector_sets(session)):
         raise UsageError(f"Say what to rate: evalstore judge {'|'.join(TASKS)}.")
+    if has.searchers and not has.summaries:
+        return RELEVANCE
     return "summaries" if has.summaries else SIMILARITY
 
 
@@ -112,6 +121,8 @@ def _check_task(session: Session, has: catalog.Contents, task: str) -> None:
         raise UsageError(f'There is no task "{task}". Choose from {", ".join(TASKS)}.')
     if task == SIMILARITY:
         what, count = "articles", has.articles
+    elif task == RELEVANCE:
+        what, count = "queries", has.queries or has.relevant
     else:
         what, count = "summaries with texts", has.texts
     if not count:
@@ -130,6 +141,8 @@ def _usual_criteria(session: Session, task: str) -> Sequence[str]:
     """The criteria that were last asked; or else those that the store has, or the default."""
     if task == SIMILARITY:
         return [SIMILARITY]
+    if task == RELEVANCE:
+        return [SEARCH_RELEVANCE]
     if asked := stored_questions.last_asked(session, task):
         return asked
     if task == "preferences":

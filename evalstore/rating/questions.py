@@ -8,6 +8,9 @@ from evalstore.summaries.rubrics import Rubric
 
 LANGUAGES = ("en", "ja")
 SIMILARITY = "similarity"
+RELEVANCE = "relevance"
+SEARCH_RELEVANCE = "search relevance"
+"""The one criterion of the task `relevance`. No criterion of summaries has a space."""
 # By language and form of question: the question, and then its labels.
 _WORDS = {
     "en": {
@@ -19,6 +22,7 @@ _WORDS = {
             "Follow-up or other angle",
             "The same story",
         ),
+        RELEVANCE: ("How well does the article answer the query?", "Not relevant", "Relevant"),
         "graded": ("How good is the summary on this: {}", "Poor", "Excellent"),
         "passed": ("Does the summary pass on this: {}", "Fail", "Pass"),
         "amount": ("How much of this does the summary have: {}", "None", "A lot"),
@@ -35,6 +39,7 @@ _WORDS = {
             "続報や別の切り口",
             "同じ出来事の記事",
         ),
+        RELEVANCE: ("この記事は、クエリにどのくらい適合していますか。", "不適合", "適合"),
         "graded": ("次の観点で、この要約はどのくらい良いですか：{}", "悪い", "とても良い"),
         "passed": ("次の観点で、この要約は合格ですか：{}", "不合格", "合格"),
         "amount": ("この要約には、次の問題がどのくらいありますか：{}", "ない", "とても多い"),
@@ -83,8 +88,8 @@ class Question:
 
     def _form(self) -> str:
         """The key in `_WORDS` of the question that suits any criterion on this scale."""
-        if self.task == SIMILARITY:
-            return SIMILARITY
+        if self.task in (SIMILARITY, RELEVANCE):
+            return self.task
         if self.scale == (0, 1):
             return "present" if self.lower_is_better else "passed"
         return "amount" if self.lower_is_better else "graded"

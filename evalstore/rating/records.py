@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, ClassVar
 
 Cell = tuple[str, ...]
-"""What is rated, on which criterion. It holds the digests of the texts.
+"""What is rated, on which criterion. It holds the digests of any texts that it lapses with.
 
 Each kind of rating gives it as `cell`, and for its stored rows as `CELL_SQL`.
 """
@@ -28,6 +28,23 @@ class Similarity:
     @property
     def cell(self) -> Cell:
         return min(self.a, self.b), max(self.a, self.b), self.text_digest
+
+
+@dataclass(frozen=True)
+class Label:
+    """A rating of how relevant an article is to a query."""
+
+    dataset: str
+    query: str
+    article: str
+    rater: str = ""
+    value: float | None = None
+
+    CELL_SQL: ClassVar[str] = "query, article"
+
+    @property
+    def cell(self) -> Cell:
+        return self.query, self.article
 
 
 @dataclass(frozen=True)
@@ -89,7 +106,7 @@ class Step:
     """As JSON, the ratings that would take it back."""
 
 
-Rating = Similarity | Judgment | Preference
+Rating = Similarity | Label | Judgment | Preference
 Record = Rating | Step
 
 
@@ -103,6 +120,8 @@ def of_row(row: dict[str, Any]) -> Record:
         return Step(**row)
     if "pool" in row:
         return Similarity(**row)
+    if "query" in row:
+        return Label(**row)
     if "a" in row:
         return Preference(**row)
     return Judgment(**row)

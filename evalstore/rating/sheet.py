@@ -12,7 +12,7 @@ from evalstore.formats.writing.files import write
 from evalstore.inputs import sheets
 from evalstore.rating.dispatcher import Dispatcher
 from evalstore.rating.questions import LANGUAGES
-from evalstore.rating.records import Cell, Similarity
+from evalstore.rating.records import Cell, Label, Similarity
 from evalstore.rating.task import Item, Passage, Task, shuffled
 
 # Excel's cells hold 32,767 UTF-16 units, whichever kind of file it opens.
@@ -72,10 +72,16 @@ def _row(task: Task, item: Item, asked: list[str], rater: str) -> Row:
         row = {"a_text": context, "b_text": subject}
         columns = dict.fromkeys(item.blanks, "value")
         keys = {"a": blank.a, "b": blank.b, "chosen": "pooled", "pool": blank.pool}
+        keys["text_digest"] = blank.text_digest
+    elif isinstance(blank, Label):
+        row = {"query_text": context, "article_text": subject}
+        columns = dict.fromkeys(item.blanks, "value")
+        keys = {"query": blank.query, "article": blank.article}
     else:
         row = {"source": context, "summary": subject}
         columns = {name: name for name in item.blanks}
         keys = {"topic": item.part, "sources_digest": item.sources_digest}
+        keys["text_digest"] = blank.text_digest
     language = task.language if task.language in LANGUAGES else LANGUAGES[0]
     rubrics = {
         columns[name]: question.worded(language) for name, question in task.questions.items()
@@ -87,7 +93,6 @@ def _row(task: Task, item: Item, asked: list[str], rater: str) -> Row:
     row["scale"] = sheets.scales_cell(rubrics)
     row["rater"] = rater or None
     row |= keys
-    row["text_digest"] = blank.text_digest
     row["row_check"] = sheets.row_check(row)
     return row
 

@@ -12,6 +12,8 @@ def described(standings: Mapping[str, Standing], called: str) -> str:
 
 def _line(standing: Standing, called: str) -> str:
     rated = f"{standing.items + standing.uncounted:,} {called} rated"
+    if standing.left is not None:
+        return f"{rated}, and {standing.left:,} left. evalstore score says if that is enough."
     if standing.uncounted:
         rated += f" ({standing.uncounted:,} with nothing related)"
     if standing.items and standing.unranked:

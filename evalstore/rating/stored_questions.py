@@ -1,12 +1,13 @@
 """Which criteria a task asks about, and on which scales. A restart changes none of it."""
 
+import math
 from collections.abc import Sequence
 
 import pyarrow as pa
 
 from evalstore.errors import UsageError
 from evalstore.inputs.criteria import Scale, stored_rubric, trait
-from evalstore.rating.questions import SIMILARITY, Question
+from evalstore.rating.questions import RELEVANCE, SIMILARITY, Question
 from evalstore.store import tables
 from evalstore.store.session import Session
 
@@ -56,6 +57,8 @@ def _scale(session: Session, task: str, name: str, given: Scale | None) -> Scale
     """The scale that is fixed already; or else the given, the last asked, or the usual one."""
     if task == "preferences":
         return _CHOICE
+    if task == RELEVANCE:
+        return _scale_of_labels(session, given)
     if declared := session.find(tables.criteria, "low", "high", criterion=name):
         return Scale(*declared[0])
     asked = session.find(tables.rating_tasks, "low", "high", task=task, criterion=name)
@@ -68,6 +71,20 @@ def _scale(session: Session, task: str, name: str, given: Scale | None) -> Scale
         return Scale(0, 4)
     is_pass_fail = session.first("criteria", criterion=name, low=0, high=1)
     return Scale(0, 1) if is_pass_fail else Scale(1, 5)
+
+
+def _scale_of_labels(session: Session, given: Scale | None) -> Scale:
+    """New labels on another scale than the old would favour whoever finds the new articles."""
+    asked = session.find(tables.rating_tasks, "low", "high", task=RELEVANCE)
+    top = max(session.counts(tables.relevance, "value"), default=0)
+    is_begun = session.first(tables.relevance, where="rater is not null")
+    if asked and (is_begun or not (given or top > 0)):
+        return Scale(*asked[0])
+    if top > 0:
+        return Scale(0, math.ceil(top))
+    if given and given.low:
+        raise UsageError("Labels start at 0, which is not relevant. Pass a --scale such as 0-3.")
+    return given or Scale(0, 1)
 
 
 def _check_points(name: str, scale: Scale) -> None:

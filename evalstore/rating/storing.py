@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from evalstore.rating.records import Judgment, Preference, Record, Similarity, Step
+from evalstore.rating.records import Judgment, Label, Preference, Record, Similarity, Step
 from evalstore.store import sources, tables, versions
 from evalstore.store.catalog import HOLDERS
 from evalstore.store.session import Session
@@ -36,6 +36,11 @@ _DESTINATIONS: dict[type, _Destination] = {
         with known as (select id from articles where dataset = :dataset)
         select *, 'pooled' as chosen from given where a in (from known) and b in (from known)
         """,
+    ),
+    Label: _Destination(
+        tables.relevance,
+        key=f"[{Label.CELL_SQL}, rater]",
+        rows="from given where :dataset in (select dataset from datasets)",
     ),
     Judgment: _Destination(
         tables.judgments,

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, NamedTuple
 
 from evalstore.rating import stored_questions
 from evalstore.rating.questions import Question
-from evalstore.rating.records import Preference, Rating, Similarity
+from evalstore.rating.records import Judgment, Preference, Rating
 from evalstore.stats.sequential import Standing
 from evalstore.store import catalog, digests, tables
 from evalstore.store.session import Session
@@ -51,7 +51,7 @@ class Item:
         """An id that outlasts a restart or a change of criteria, but not a change of text."""
         blank = self.first_blank
         subject = blank.cell
-        if not isinstance(blank, Similarity):
+        if isinstance(blank, Judgment | Preference):
             subject = subject[:-1]  # Without the criterion.
         return lot(self.part, subject, self.context)
 
@@ -115,6 +115,8 @@ class Task(ABC):
     """What a message calls its parts."""
     together: ClassVar[bool] = False
     """Whether a part counts only as a whole, and so is shown and skipped as one."""
+    usual_limit: ClassVar[int] = 50
+    """How many parts are asked, unless `--limit` says."""
     reads: ClassVar[tuple[str, ...]]
     """Its items depend on the digests whose names start with one of these."""
 

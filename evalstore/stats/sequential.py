@@ -43,6 +43,8 @@ class Standing:
     """Items that were rated, but tell no entrant from another."""
     blocks: Notes = ()
     """What would keep `score` from taking the leader. While there is any, nothing is settled."""
+    left: int | None = None
+    """Where what is to be rated is a fixed list, how much of it is left."""
 
     @property
     def settled(self) -> bool:

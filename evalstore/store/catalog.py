@@ -67,6 +67,10 @@ class Contents:
     references: int
     relevant: int
     related: int
+    queries: int
+    clicks: int
+    searchers: int
+    """Runs and fusions."""
 
 
 def contents(session: Session) -> Contents:
@@ -80,8 +84,11 @@ def contents(session: Session) -> Contents:
         f"count(*), count(text) from stored_summaries {mine}",
         f"count(*) from articles semi join stored_summaries using (dataset, topic) {mine}",
         f"count(*) from reference_summaries {mine}",
-        f"count(*) from relevance {mine} and value > 0",
+        f"count(*) from stored_relevance {mine} and value > 0 and not superseded",
         f"count(*) from related {mine}",
+        f"count(*) from queries {mine}",
+        f"count(*) from clicks {mine}",
+        f"count(*) from searchers {mine}",
     )
     # Each gives one row. A cross join would spend most of its time choosing their order.
     (row,) = session.rows("from " + " positional join ".join(f"(select {p})" for p in parts))

@@ -75,6 +75,8 @@ DIGESTS = [
         _view(setting, setting, "datasets", tables.datasets)
         for setting in ("seed", "resamples", "exact", "global_intervals", "assisted", "sliced_by")
     ),
+    _view("click_window", "click_window", "datasets", tables.datasets),
+    _view("searcher", "method parents", "searchers", tables.searchers, per="searcher"),
     _view(
         "language",
         "id topic language",

@@ -2,6 +2,7 @@
 alike, each with its recipe and its state."""
 
 import json
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -46,7 +47,10 @@ VECTOR_SET = Kind("vector set", "vector_set", "vectors")
 SYSTEM = Kind("system", "entrant", "outputs", "writing_states")
 SCORER = Kind("scorer", "scorer", "(from score_states where value is not null)", "score_states")
 KINDS = (VECTOR_SET, SYSTEM, SCORER)
-"""The kinds of entrant that a dataset stores. Keyword search is an entrant, but is not stored."""
+"""The kinds of entrant that are made of stored items. For the others, see `without_vectors`."""
+
+RUN, FUSE, BM25 = "run", "fuse", "bm25"
+"""The methods of the entrants that answer queries, and have no vectors."""
 
 _MADE_WHOLE = """
     select name, state, notes, 1 as count, 1 as total
@@ -124,15 +128,38 @@ def on_board(session: Session, board: str) -> list[str]:
     return list(session.counts("entrants", "name", board=board))
 
 
-def baselines(session: Session) -> dict[str, list[str]]:
-    """By board, those that the others should beat. Of several, the first that is ranked counts."""
-    rows = session.find("entrants", "board", "name", is_baseline=True, order_by="kind, name")
-    names: dict[str, list[str]] = {}
-    for board, name in rows:
-        names.setdefault(board, []).append(name)
-    return names
+def baselines(session: Session) -> dict[str, list[list[str]]]:
+    """By board, groups of those that the others should beat. In a ranking, the best of the first
+    group that has a rank counts."""
+    query = """
+        select board, list(name order by name) from entrants
+        where dataset = :dataset and is_baseline group by board, kind order by kind
+    """
+    groups: dict[str, list[list[str]]] = {}
+    for board, names in session.rows(query):
+        groups.setdefault(board, []).append(names)
+    return groups
 
 
-def without_vectors(session: Session) -> list[str]:
-    """The entrants of the vector board that are no vector sets, such as keyword search."""
-    return list(session.counts("entrants", "name", board="vectors", where="kind != 'vector set'"))
+def without_vectors(session: Session) -> dict[str, Entrant]:
+    """The entrants of the vector board that are no vector sets: runs, fusions and baselines."""
+    rows = session.find("entrants", board="vectors", where="kind != 'vector set'", order_by="name")
+    return {
+        row.name: Entrant(
+            row.name, row.kind, row.method, {}, tuple(row.parents), None, False, State.DONE, ()
+        )
+        for row in rows
+    }
+
+
+def of_vector_board(session: Session) -> dict[str, Entrant]:
+    return vector_sets(session) | without_vectors(session)
+
+
+def lineage(known: Mapping[str, Entrant], names: Iterable[str]) -> list[str]:
+    """Those names, and all that they are made from. A baseline may be gone, with its articles."""
+    every = []
+    for name in names:
+        if name in known:
+            every += [name, *lineage(known, known[name].parents)]
+    return list(dict.fromkeys(every))

@@ -2,7 +2,7 @@
 forgotten input is how an outdated result would get ranked."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from evalstore.store import catalog, digests, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH, in_order, write_parquet
 from evalstore.store.session import Session
+from evalstore.vectors.hits import Hits
 from evalstore.vectors.matrix import FileMatrix
 
 T = TypeVar("T")
@@ -22,7 +23,15 @@ Input = tuple[str, str, str | None]
 
 SAMPLE = 2000
 """How many articles serve as queries, where any could."""
+ASKED_QUERIES = f"""
+    with labelled as (select distinct query as id from relevance where dataset = :dataset)
+    from labelled union all (
+        select id from queries anti join labelled using (id) where dataset = :dataset
+        order by md5(id) limit {SAMPLE}
+    )
+"""
 _VALUES_PER_BATCH = 4_000_000
+_LISTS_PER_BATCH = 256
 _THIS_SET = "dataset = :dataset and vector_set = :name"
 _BARE = r"regexp_replace(lower({}), '[^\pL\pN]', '', 'g')"
 _SIDED = """(
@@ -214,16 +223,62 @@ class Reader:
         self.depend("texts")
         return self.session.table(self.session.select(tables.articles, "id", "copy_key"))
 
+    def days(self, ids: pa.Array) -> np.ndarray:
+        """Those articles' dates, as days from 1 up. One that has none gets 0."""
+        self.depend("articles")
+        dated = self.session.table(
+            "select id, 1 + epoch(published_at - min(published_at) over ()) / 86400 as day "
+            "from articles where dataset = :dataset"
+        )
+        return np.asarray(dated["day"].take(pc.index_in(ids, dated["id"])).fill_null(0))
+
     def relevant(self) -> pa.Table:
-        """query, article, value, and the query's made_from, in order of query."""
+        """query, article, value, and whether the label `is_imported` and so no rater's. In order
+        of query, for the queries that have a relevant article."""
         self.depend("queries", "relevance")
         return self.session.table(
             """
-            select query, article, value, text_digest as made_from
-            from relevance join (select *, id as query from queries) using (dataset, query)
-            where dataset = :dataset and value > 0 order by query, article
+            with imported as (
+                select distinct dataset, query, article, true as is_imported from stored_relevance
+                where rater is null
+            )
+            select query, article, greatest(value, 0) as value, is_imported is true as is_imported
+            from relevance left join imported using (dataset, query, article)
+            where dataset = :dataset
+            qualify max(relevance.value) over (partition by query) > 0
+            order by query, article
             """
         )
+
+    def queries(self, ids: pa.Array | None = None) -> pa.Table:
+        """id, text and made_from of those queries; or of all that have a label, and a sample of
+        the rest. A label may be of a query that has no text."""
+        self.depend("queries", "relevance")
+        if ids is None:
+            ids = self.session.table(f"from ({ASKED_QUERIES}) order by id")["id"]
+        query = """
+            select id, text, text_digest as made_from
+            from wanted left join (from queries where dataset = :dataset) using (id)
+            order by position
+        """
+        with self.session.viewing("wanted", pa.table({"id": ids, "position": np.arange(len(ids))})):
+            return self.session.table(query)
+
+    def hits(self, run: str, queries: pa.Array) -> Iterator[tuple[int, Hits]]:
+        """What a run found for any of those queries, with each query's place among them."""
+        self.depend(f"found:{run}")
+        query = """
+            select position, articles, scores from found_articles join wanted using (query)
+            where dataset = :dataset and searcher = :run
+        """
+        wanted = pa.table({"query": queries, "position": pa.arange(0, len(queries))})
+        with (
+            self.session.viewing("wanted", wanted),
+            self.session.batches(query, _LISTS_PER_BATCH, run=run) as batches,
+        ):
+            for batch in batches:
+                for position, articles, scores in zip(*batch.columns, strict=True):
+                    yield position.as_py(), Hits(articles.values, np.asarray(scores.values))
 
     def queries_that_are_articles(self) -> pa.Array:
         """The ids of the queries that are an article too, by both id and text."""

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 TEXT, FLAG, INTEGER, BIGINT = "varchar", "boolean", "integer", "bigint"
 NUMBER, TIME, _BYTES = "double", "timestamp", "blob"
-_TEXTS, _VECTOR = "varchar[]", "float[]"
+_TEXTS, _VECTOR, _NUMBERS = "varchar[]", "float[]", "double[]"
 _INPUTS = "struct(dataset varchar, name varchar, digest varchar)[]"
 _WEIGHTS = "struct(feature varchar, weight double)[]"
 _NOTES = "struct(code varchar, blanks map(varchar, varchar), english varchar)[]"
@@ -69,6 +69,7 @@ class Table:
             _BYTES: pa.binary(),
             _TEXTS: pa.list_(text),
             _VECTOR: pa.list_(pa.float32()),
+            _NUMBERS: pa.list_(pa.float64()),
             _INPUTS: pa.list_(pa.struct({"dataset": text, "name": text, "digest": text})),
             _WEIGHTS: pa.list_(pa.struct({"feature": text, "weight": pa.float64()})),
             _NOTES: pa.list_(
@@ -107,6 +108,7 @@ datasets = _table(
     _of(INTEGER, "split_seed?", "seed", "resamples"),
     _of(FLAG, "language_given", "exact", "global_intervals")
     + _of(_TEXTS, "sliced_by?", "assisted?"),
+    _of(NUMBER, "click_window?"),
 )
 settings = Table("settings", {column.name: column for column in _of(TEXT, "setting", "value")})
 """A view of what `datasets` and `margins` keep, in the form in which it is exported."""
@@ -248,16 +250,26 @@ queries = _table(
     called="queries",
 )
 relevance = _table(
-    "relevance",
-    _of(TEXT, "query", "article", names=None) + _of(NUMBER, "value"),
-    identity=("query", "article"),
+    "stored_relevance",
+    _of(TEXT, "query", "article", names=None) + _of(TEXT, "rater?") + _of(NUMBER, "value"),
+    _of(FLAG, "superseded"),
     digest="relevance",
     called="relevance labels",
 )
 found_articles = _table(
     "found_articles",
-    _of(TEXT, "vector_set") + _of(TEXT, "query", "article", names=None) + _of(NUMBER, "score"),
-    identity=("vector_set", "query", "article"),
+    _of(TEXT, "searcher") + _of(TEXT, "query", names=None) + _of(BIGINT, "checksum"),
+    _of(_TEXTS, "articles", bulky=True) + _of(_NUMBERS, "scores", bulky=True),
+    identity=("searcher", "query"),
+    digest="found",
+    member="searcher",
+    called="lists of results",
+)
+clicks = _table(
+    "clicks",
+    _of(TEXT, "user", "article", names=None) + _of(TIME, "time"),
+    digest="clicks",
+    called="clicks",
 )
 related = _table(
     "related",
@@ -312,6 +324,13 @@ vector_sets = _table(
     _of(TEXT, "answered_by?", "similarity?"),
     identity=("vector_set",),
     called="vector sets",
+)
+searchers = _table(
+    "searchers",
+    _of(TEXT, "searcher", "method") + _of(_TEXTS, "parents"),
+    identity=("searcher",),
+    digest="searchers",
+    called="runs and fusions",
 )
 summarizers = _table(
     "summarizers",

@@ -64,11 +64,12 @@ def renew(session: Session) -> None:
 
 
 def _rows(
-    ranking: Any, estimates: dict[Key, Estimate], baselines: list[str]
+    ranking: Any, estimates: dict[Key, Estimate], baselines: list[list[str]]
 ) -> list[dict[str, Any]]:
     """`estimates` are best first."""
     rivals = {key.entrant: estimate for key, estimate in estimates.items()}
-    baseline = next((rivals.pop(name) for name in baselines if name in rivals), Estimate(None))
+    ranked = (name for group in baselines for name in rivals if name in group)
+    baseline = rivals.pop(next(ranked, ""), Estimate(None))
     # Against ratings of a criterion, the baseline may as well run backwards: shorter may be better.
     test = beating_either_way if ranking.criterion else beating
     beats = dict(zip(rivals, test(baseline, list(rivals.values())), strict=True))

@@ -35,7 +35,7 @@ _UNANSWERED = """
 """
 _ITS_RUNS = "select run_id from results where dataset = :dataset and board = :board"
 _DIGESTS = {
-    "vectors": ("queries", "relevance", "related", "similarities"),
+    "vectors": ("queries", "relevance", "related", "similarities", "clicks", "searchers"),
     "systems": (*traces.DIGESTS, "results:scorers", "summarised sources", "rules"),
     "scorers": ("tiers",),
 }

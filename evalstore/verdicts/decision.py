@@ -151,7 +151,8 @@ def _of_check(check: Check) -> tuple[Key, Row, Notes]:
     pair = check.pair
     row = pair.as_row()
     row |= {"candidate": row["a"], "baseline": row["b"], "margin": check.margin, "more": check.more}
-    if test := pair.as_seen:
+    test = pair.versus.gap.test
+    if test and pair.as_seen:
         reach = pair.versus.gap.reach
         row["low"], row["high"] = rounded(np.clip(test.interval(2 * ALPHA), -reach, reach)).tolist()
     return pair.key, row, check.notes

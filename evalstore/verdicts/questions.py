@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from evalstore.boards.board import Board
-from evalstore.boards.vectors.board import PROXY_HEADLINES
+from evalstore.boards.vectors.board import PROXY_HEADLINES, RELATED
 from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.verdicts.rankings import Ranking
@@ -50,9 +50,12 @@ def _which_vectors(
     direct = [by_key[key] for key in board.deciding(session, list(by_key))]
     proxies = [r for name in PROXY_HEADLINES for r in by_key.values() if r.key.metric == name]
     # Titles cannot be searched by an imported set, which must not be blamed for that.
-    proxies.sort(key=lambda ranking: -len(ranking.rows))
-    rankings = direct or proxies
+    proxies.sort(key=lambda ranking: (ranking.key.metric == RELATED, -len(ranking.rows)))
+    # Related pairs that dates predict as well stand in only where nothing else does.
+    rankings = direct or [r for r in proxies if r.key.metric != RELATED] or proxies
     rows = [row for ranking in rankings for row in ranking.rows if row["state"] not in _UNBUILT]
+    # A baseline of another ranking, such as `popular`, is no rival in the one that weighs most.
+    rows = [row for row in rows if row["has_vectors"] or row["metric"] == rankings[0].key.metric]
     yield Question(
         board=board,
         is_direct=bool(direct),

@@ -24,11 +24,14 @@ _ROWS = """
     select
         board, metric, criterion, level, sliced_by, slice, entrant, rank, value,
         ci_low, ci_high, tier, chance, n, notes, state, beats_baseline, awaited,
-        is_headline, choice, low, high, is_binary, lower_is_better, searches_by_words,
+        is_headline, choice, low, high, is_binary, lower_is_better, searches_by_words, has_vectors,
         metric in (select scorer from rules where dataset = :dataset) as is_rule
     from headlines left join scales using (dataset, metric)
     left join (
-        select dataset, board, name as entrant, kind = 'baseline' as searches_by_words from entrants
+        select
+            dataset, board, name as entrant, kind = 'vector set' as has_vectors,
+            kind = 'baseline' and method = 'bm25' as searches_by_words
+        from entrants
     ) using (dataset, board, entrant)
     where dataset = :dataset and ({condition})
     order by metric, criterion, sliced_by, slice, rank nulls last, entrant
@@ -58,6 +61,12 @@ class Ranking:
     def by_keywords(self) -> list[str]:
         """The entrants that search by words, and have no vectors."""
         return [row["entrant"] for row in self.rows if row["searches_by_words"]]
+
+    @property
+    def without_vectors(self) -> list[str]:
+        """On the vector board: the runs, fusions and baselines."""
+        is_of_vectors = self.key.board == "vectors"
+        return [row["entrant"] for row in self.rows if is_of_vectors and not row["has_vectors"]]
 
     def shortfall(self, entrant: str) -> float:
         """How far behind the leader its value is: 0 for the leader, and 1 for the last."""

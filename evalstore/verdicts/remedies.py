@@ -47,6 +47,8 @@ class Remedies:
             return Remedy.of("settle", "score", "--resamples", 1000)
         if "maybe_shuffled" in self._codes:
             return Remedy.of("ingest_or_remove", "remove", names=["vector-set", str(name)])
+        if "finds_no_label" in self._codes:
+            return Remedy.of("ingest_or_remove", "remove", names=["run", str(name)])
         state = finding.ranking.by_entrant.get(name or "", {}).get("state")
         if state in ("absent", "pending", "outdated"):
             return Remedy.of("settle", "score", "--remote")

@@ -6,7 +6,7 @@ from evalstore.formats.writing.rendering import amount
 from evalstore.makers.scorers.catalogue import BASELINE
 from evalstore.notes import Note, Notes, first_sentence, joined
 from evalstore.store.results import Key
-from evalstore.verdicts import figures
+from evalstore.verdicts import figures, searches
 from evalstore.verdicts.checks import Margins
 from evalstore.verdicts.duels import Duel
 from evalstore.verdicts.finding import CLOSE, LEADS, NONE, TAKE, Finding
@@ -15,6 +15,7 @@ from evalstore.verdicts.rankings import Ranking
 
 _FIGURES = {
     "search_ndcg": "figures_search",
+    "click_ndcg": "figures_clicks",
     "related_ndcg": "figures_related",
     "human_ndcg": "figures_neighbors",
     "human_spearman": "figures_pairs",
@@ -95,6 +96,8 @@ def cautions(question: Question, finding: Finding) -> Notes:
     for name in (finding.entrant, finding.duel.rival) if finding.duel else ():
         empty = [note for note in finding.ranking.notes(name) if note.code == "empty_as_worst"]
         notes += [Note("has_empty", name=name, **dict(note.values)) for note in empty]
+    if question.board.name == "vectors":
+        return joined(notes, searches.cautions(question, finding))
     return joined(notes, None if question.is_direct else _longer(question, finding))
 
 

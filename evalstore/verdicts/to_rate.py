@@ -33,10 +33,14 @@ _MOST_RATERS = """
 
 
 def neighbors(session: Session, finding: Finding) -> Remedy | None:
-    """For vector sets. Search labels and related pairs cannot be collected here."""
+    """For vector sets. More queries, clicks and related pairs cannot be collected here."""
     has = catalog.contents(session)
     kind = finding.ranking.kind
-    if not (has.titles or has.bodies) or kind in ("search_ndcg", "related_ndcg"):
+    if any(note.code == "holes" for note in finding.why):
+        if has.queries and has.articles:
+            return Remedy.of("label_holes", "judge", "relevance")
+        return Remedy.of("label_by_id", "judge", "relevance", "--export", "to-label.csv")
+    if not (has.titles or has.bodies) or kind in ("search_ndcg", "click_ndcg", "related_ndcg"):
         return None
     if kind != "human_ndcg":
         return Remedy.of("settle", "judge", "similarity")

@@ -62,7 +62,10 @@ def items(runner: Runner, asked: Asked) -> pa.Table:
         raise UsageError(
             f"These have no items under {names}. The view item_values has the metrics that do."
         )
-    return pa.concat_tables(parts)
+    return pa.concat_tables(
+        losses.with_outputs(runner, places.board, key, asked.names[1], rows)
+        for key, rows in zip(keys, parts, strict=True)
+    )
 
 
 def _rankings(places: Places, asked: Asked) -> list[Key]:
@@ -81,6 +84,7 @@ def _verdict(board: Board, pair: Pair, names: tuple[str, ...], differs: bool) ->
     leader = names[0] if first_leads else names[1]
     if gap.p is None:
         return f"{leader} is ahead, untested" if gap.value else "equal, untested"
-    if differs:
+    # A gap that holes in the labels could explain shows nothing.
+    if differs and not (pair.at_best and pair.blocks):
         return f"{leader} {board.lead(pair.key, pair.higher_is_better)}"
     return "cannot be told apart"

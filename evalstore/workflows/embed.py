@@ -67,7 +67,7 @@ def _named_recipes(
     if len(named) < len({to_json(recipe.to_json()) for recipe in recipes}):
         raise UsageError("Two of these recipes would share a name. Embed them one at a time.")
     for taken in named.keys() & set(baselines):
-        raise UsageError(f'"{taken}" is the name of the baseline of search. Pick another --name.')
+        raise UsageError(f'"{taken}" is a run, a fusion or a baseline. Pick another --name.')
     return named
 
 

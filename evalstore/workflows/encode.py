@@ -1,8 +1,7 @@
 """`Store.encode`: new text in a built set's space. And the rest of a costly set's articles."""
 
 from collections.abc import Sequence
-
-import numpy as np
+from dataclasses import replace
 
 from evalstore.boards.vectors import yardsticks
 from evalstore.errors import EvalstoreError, UsageError
@@ -10,28 +9,17 @@ from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import one_core
 from evalstore.makers.loop import make
 from evalstore.makers.methods import record_methods
-from evalstore.makers.vectors import (
-    building,
-    corpora,
-    encoding,
-    models,
-    same_model,
-    shrunken,
-    texts_due,
-)
+from evalstore.makers.vectors import building, models, same_model, shrunken, texts_due
 from evalstore.makers.vectors.recipes import Recipe
+from evalstore.makers.vectors.text_model import Model
 from evalstore.store import catalog, entrants, tables
 from evalstore.store.database import Database
 from evalstore.store.reader import Reader
 from evalstore.vectors.embedders import Encoder
-from evalstore.vectors.shrinking import Settings
-
-_LOCAL_BATCH = 1000
+from evalstore.vectors.shrinking import Settings, Shrinker
 
 
-def encode(
-    runner: Runner, dataset: str, name: str, texts: Sequence[str], *, queries: bool
-) -> np.ndarray:
+def model_of(runner: Runner, dataset: str, name: str) -> Model:
     with runner.reading(dataset) as session:
         sets = entrants.vector_sets(session)
         languages = catalog.languages(session)
@@ -42,31 +30,19 @@ def encode(
     recipe = Recipe.from_json(sets[name].method, sets[name].recipe)
     record_methods(runner, dataset)
     if recipe.parent:
-        whole = encode(runner, dataset, recipe.parent, texts, queries=queries)
+        whole = model_of(runner, dataset, recipe.parent)
         _bring_up_to_date(runner, dataset, name)
-        with runner.temporary() as folder, runner.reading(dataset) as session, one_core():
-            shrink, _ = shrunken.shrinker(Reader(session), Settings(**recipe.settings), folder)
-            return shrink(whole)
-
+        return replace(whole, shrinker=shrinker_of(runner, dataset, recipe))
     encoder = _encoder(runner, dataset, name, recipe)
-    read = corpora.reading(recipe.wording, languages)
-    inputs = [read(text) for text in texts]
-    rows = [row for row, text in enumerate(inputs) if text.strip()]
-    size = recipe.settings.get("batch_size", _LOCAL_BATCH)
-    parts = []
-    for start in range(0, len(rows), size):
-        batch = [inputs[row] for row in rows[start : start + size]]
-        parts.append(
-            encoding.as_matrix(encoding.encoded(encoder, batch, queries=queries)["vector"])
-        )
-    if not parts:
-        with runner.reading(dataset) as session:
-            dim = session.first(tables.vector_sets, "dim", vector_set=name)
-        return np.zeros((len(inputs), dim or 0), np.float32)
-    # An empty text keeps a zero vector.
-    vectors = np.zeros((len(inputs), parts[0].shape[1]), np.float32)
-    vectors[rows] = np.concatenate(parts)
-    return vectors
+    with runner.reading(dataset) as session:
+        dim = session.first(tables.vector_sets, "dim", vector_set=name)
+    return Model(recipe, languages, dim or 0, encoder)
+
+
+def shrinker_of(runner: Runner, dataset: str, recipe: Recipe) -> Shrinker:
+    with runner.temporary() as folder, runner.reading(dataset) as session, one_core():
+        shrinker, _ = shrunken.shrinker(Reader(session), Settings(**recipe.settings), folder)
+    return shrinker
 
 
 def _encoder(runner: Runner, dataset: str, name: str, recipe: Recipe) -> Encoder:
@@ -117,6 +93,8 @@ def partial_sets(database: Database, dataset: str, names: Sequence[str]) -> list
     return [name for name in lazy if name in (names or lazy) and sizes.get(name, 0) < articles]
 
 
-def complete(runner: Runner, dataset: str, names: Sequence[str]) -> None:
+def complete(
+    runner: Runner, dataset: str, names: Sequence[str], need: str = texts_due.EVERY_ARTICLE
+) -> None:
     record_methods(runner, dataset)
-    make(runner, building.makers(runner, dataset, [texts_due.EVERY_ARTICLE], only=names))
+    make(runner, building.makers(runner, dataset, [need], only=names))

@@ -26,7 +26,7 @@ class File(NamedTuple):
     holds: str
     """A kind of input, or a view."""
     name: str | None
-    """The vector set, if it holds vectors."""
+    """The entrant, if it holds one's vectors, results or model."""
 
 
 def export(
@@ -38,10 +38,8 @@ def export(
     name: str | None,
     format: str,
     force: bool,
-) -> pa.Table:
-    """Returns a row for each file that was written. With `what="inputs"`, `path` is a folder."""
-    if path.resolve() == database.path:
-        raise UsageError(f"{path} is the store itself. Name another file.")
+) -> list[File]:
+    """Returns the files that were written. With `what="inputs"`, `path` is a folder."""
     journal.drain(database)
     files = [File(path, what, name)]
     with database.reading() as session:
@@ -57,16 +55,25 @@ def export(
             _write_inputs(database, session, files, force)
         else:
             rows = _view(session, what, catalog.datasets(session, dataset))
-            _check_free(files, force)
+            check_free(files, force)
             write(rows, path)
-    listing = [file._asdict() | {"path": str(file.path)} for file in files]
-    return pa.Table.from_pylist(listing, _LISTING)
+    return files
+
+
+def check_path(database: Database, path: Path) -> None:
+    if path.resolve() == database.path:
+        raise UsageError(f"{path} is the store itself. Name another file.")
+
+
+def listed(files: list[File]) -> pa.Table:
+    rows = [file._asdict() | {"path": str(file.path)} for file in files]
+    return pa.Table.from_pylist(rows, _LISTING)
 
 
 def _view(session: Session, name: str, datasets: list[str]) -> pa.Table:
     views = sorted(d.name for d in schema.definitions() if d.kind == "view" and not d.internal)
     if name not in views:
-        choices = ", ".join(dict.fromkeys(["inputs", *KINDS, *views]))
+        choices = ", ".join(dict.fromkeys(["inputs", *KINDS, "model", *views]))
         raise UsageError(f'Cannot export "{name}". Choose from {choices}.')
     return session.table(session.select(name, dataset=datasets))
 
@@ -92,7 +99,7 @@ def _stem(kind: str, name: str | None) -> str:
     return f"{kind}-{file_name(name)}"
 
 
-def _check_free(files: list[File], force: bool) -> None:
+def check_free(files: list[File], force: bool) -> None:
     for file in files:
         if file.path.exists() and not force:
             raise UsageError(
@@ -102,7 +109,7 @@ def _check_free(files: list[File], force: bool) -> None:
 
 def _write_inputs(database: Database, session: Session, files: list[File], force: bool) -> None:
     """Write inputs even if they have gaps, since this may be their only other copy."""
-    _check_free(files, force)
+    check_free(files, force)
     for file in files:
         query = KINDS[file.holds].exported(session, file.name)
         with session.batches(query, ROWS_PER_BATCH) as batches:

@@ -93,17 +93,16 @@ def _refuse_unusable(pair: Pair, margin: float) -> None:
 def _examples(runner: Runner, board: Board, asked: Asked, tests: list[Check | Bar]) -> pa.Table:
     """The items that lost most, on the first of the deciding checks that has any."""
     verdict, telling = decision.deciding(tests)
-    items = losses.SCHEMA.empty_table()
-    if verdict == GateVerdict.PASS:
-        return items
-    with runner.reading(asked.dataset) as session:
-        for test in telling:
+    for test in telling if verdict != GateVerdict.PASS else ():
+        with runner.reading(asked.dataset) as session:
             if isinstance(test, Bar):
+                key, rival = test.solo.key, asked.names[0]
                 items = losses.beyond_bar(
                     session, board, test.solo, test.value, is_floor=test.is_floor, count=_EXAMPLES
                 )
             else:
-                items = losses.worst(session, board, test.pair.key, asked.names[1], _EXAMPLES)
-            if len(items):
-                break
-    return items
+                key, rival = test.pair.key, asked.names[1]
+                items = losses.worst(session, board, key, rival, _EXAMPLES)
+        if len(items):
+            return losses.with_outputs(runner, board, key, rival, items)
+    return losses.SCHEMA.empty_table()

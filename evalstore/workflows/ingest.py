@@ -23,6 +23,7 @@ from evalstore.inputs.merge import Merge
 from evalstore.inputs.model_preferences import ModelPreferences
 from evalstore.inputs.preferences import Preferences
 from evalstore.inputs.reading import Batches, read, stage
+from evalstore.inputs.runs import Runs
 from evalstore.inputs.vectors import QueryVectors, Vectors
 from evalstore.jobs.progress import Progress
 from evalstore.makers.vectors import split
@@ -101,8 +102,11 @@ def ingest_together(database: Database, files: Mapping[str, Path], options: Stor
 
 
 def _check(kind: str, how: ReadOptions, options: StoreOptions) -> None:
-    if (kind in (Vectors.name, QueryVectors.name)) != bool(options.name):
-        raise UsageError("--name names a vector set: `ingest vectors` needs it, and no other kind.")
+    if (kind in (Vectors.name, QueryVectors.name, Runs.name)) != bool(options.name):
+        raise UsageError(
+            "--name names a vector set or a run: `ingest vectors` and `ingest run` need it, and "
+            "no other kind."
+        )
     if how.split and kind != "beir":
         raise UsageError("--split is for `ingest beir`. To pick rows, use --where split=NAME.")
     if options.prune and (kind not in _PRUNED or how.skip_bad_rows):

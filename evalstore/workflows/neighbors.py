@@ -1,29 +1,40 @@
-"""`neighbors`: an article's nearest articles under each vector set."""
+"""`neighbors`: an article's nearest articles under each vector set, or a new query's results."""
 
 import heapq
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
 
-from evalstore.errors import UsageError
+from evalstore.boards.vectors import listing
+from evalstore.boards.vectors.listing import CannotListError, Lister
+from evalstore.errors import EvalstoreError, UsageError, unknown
 from evalstore.jobs.progress import Progress
+from evalstore.jobs.runner import Runner
+from evalstore.notes import joined
 from evalstore.store import catalog, entrants, tables
 from evalstore.store.database import Database
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import is_zero, unit_length
-from evalstore.workflows.encode import partial_sets
+from evalstore.workflows import encode
 
 _VALUES_PER_BATCH = 2_000_000
 _SCHEMA = pa.schema(
     {"vector_set": pa.string(), "rank": pa.int64(), "id": pa.string(), "cosine": pa.float64()}
     | dict.fromkeys(("category", "title"), pa.string())
 )
+_OF_TEXT = _SCHEMA.set(_SCHEMA.get_field_index("cosine"), pa.field("score", pa.float64()))
 
 
-def check(database: Database, dataset: str, article: str, k: int, names: Sequence[str]) -> None:
+def check_request(article: str | None, text: str | None, k: int) -> None:
     if k < 1:
         raise UsageError("-k is a number of neighbours, 1 or more.")
+    if (article is None) == (text is None) or not (text is None or text.strip()):
+        raise UsageError("Give either an article's id, or a query with --text.")
+
+
+def check(database: Database, dataset: str, article: str, names: Sequence[str]) -> None:
     with database.reading(dataset) as session:
         known = entrants.vector_sets(session)
         if not session.first(tables.articles, id=article):
@@ -50,7 +61,7 @@ def neighbors(
             progress.notify(f"{name} has no neighbours for it: it has no vector, or a zero one.")
         elif not known[name].state.usable:
             progress.notify(f"{name} is {known[name].note or 'yet to be built again'}.")
-    for name in partial_sets(database, dataset, list(found)):
+    for name in encode.partial_sets(database, dataset, list(found)):
         progress.notify(
             f"{name} has not encoded every article, so its true neighbours may be others."
         )
@@ -60,6 +71,47 @@ def neighbors(
         for rank, (negated, other) in enumerate(some, 1)
     ]
     return pa.Table.from_pylist(rows, _SCHEMA)
+
+
+def of_text(runner: Runner, dataset: str, text: str, k: int, names: Sequence[str]) -> pa.Table:
+    """With no `names`, an entrant that cannot take a new query is passed over."""
+    with runner.reading(dataset) as session:
+        known = entrants.of_vector_board(session)
+    answering = listing.answering(known)
+    for name in set(names) - set(answering):
+        raise unknown("vector set", name, answering)
+    sets = [name for name in entrants.lineage(known, names or answering) if known[name].recipe]
+    if sets:
+        encode.complete(runner, dataset, sets)
+
+    @cache
+    def vectors(name: str) -> np.ndarray:
+        try:
+            return encode.model_of(runner, dataset, name).encode(text, queries=True)
+        except EvalstoreError as error:
+            raise CannotListError(name, joined(str(error).removesuffix("."))) from None
+
+    query = pa.table({"id": [""], "text": [text]})
+    rows = []
+    with runner.temporary() as folder, runner.progress.bar("Searching"):
+        lister = Lister(runner, dataset, folder, query, encode=vectors)
+        for name in names or answering:
+            try:
+                (hits,) = lister.lists(name, k)
+            except CannotListError as error:
+                if names:
+                    raise
+                runner.progress.notify(f"Left out: {error}")
+                continue
+            if not len(hits.scores):
+                runner.progress.notify(f"{name} finds nothing for it.")
+            ids = hits.articles.to_pylist()
+            with runner.reading(dataset) as session:
+                headings = catalog.headings(session, [*ids, ""], 80)
+            for rank, (id_, score) in enumerate(zip(ids, hits.scores.tolist(), strict=True), 1):
+                title, category = headings[id_]
+                rows.append((name, rank, id_, score, category, title))
+    return pa.Table.from_pylist([dict(zip(_OF_TEXT.names, r, strict=True)) for r in rows], _OF_TEXT)
 
 
 def _nearest(session: Session, name: str, article: str, k: int) -> list[tuple[float, str]]:

@@ -30,12 +30,15 @@ from evalstore.store.session import Session
 from evalstore.store.tables import TABLES
 from evalstore.workflows import orphans
 
+_RATERS_LABELS = "labels by raters"
 RATINGS = {kind.table.called for kind in KINDS.values() if isinstance(kind, Rating)}
+RATINGS.add(_RATERS_LABELS)
 """What the rows are called that go only with consent."""
 _NAMED = (
     "dataset",
     "article",
     "vector-set",
+    "run",
     "metric",
     "system",
     "scorer",
@@ -56,6 +59,7 @@ _LOOSE_COPIES = """
         and topic not in (select topic from stored_summaries where dataset = :dataset)
         and id not in (
             select article from relevance where dataset = :dataset
+            union all select article from clicks where dataset = :dataset
             union all select unnest([a, b]) from related where dataset = :dataset
             union all select unnest([a, b]) from stored_similarities where dataset = :dataset
         )
@@ -159,6 +163,8 @@ def _row_counts(session: Session) -> Counter[str]:
     for table in TABLES.values():
         if table.called:
             counts[table.called] += session.count(table)
+    counts[_RATERS_LABELS] = session.count(tables.relevance, "rater is not null")
+    counts[str(tables.relevance.called)] -= counts[_RATERS_LABELS]
     return counts
 
 
@@ -180,6 +186,10 @@ def _delete(session: Session, target: str, names: Sequence[str], progress: Progr
         _delete_named_articles(session, names)
     elif target == "duplicates":
         _delete_duplicates(session, progress)
+    elif target == "run":
+        for name in set(names) - session.counts(tables.searchers, "searcher").keys():
+            raise _lacking(session, target, name)
+        _delete_vector_sets(session, names)
     elif target == "vector-set":
         _delete_vector_sets(session, names)
     elif target == "system":
@@ -195,12 +205,12 @@ def _delete(session: Session, target: str, names: Sequence[str], progress: Progr
 
 
 def _delete_vector_sets(session: Session, names: Sequence[str]) -> None:
-    """Delete the named sets, and then any others that are made from them."""
-    _delete_named(session, "vector-set", names)
-    remaining = entrants.vector_sets(session).values()
-    children = [child.name for child in remaining if set(child.parents) & set(names)]
-    if children:
-        _delete_vector_sets(session, children)
+    """Delete the named sets, runs or fusions, and any others that are made from them."""
+    known = entrants.of_vector_board(session)
+    children = [name for name in known if set(names) & set(entrants.lineage(known, [name]))]
+    for name in dict.fromkeys([*names, *children]):
+        is_searcher = name in known and known[name].kind == "searcher"
+        _delete_named(session, "searcher" if is_searcher else "vector-set", [name])
 
 
 def _delete_systems(session: Session, names: Sequence[str]) -> None:

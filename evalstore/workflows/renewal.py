@@ -25,6 +25,7 @@ from evalstore.workflows.score import ScoreOptions
 _BASELINE_ARTICLES = 100_000
 _NEEDS = {
     "queries": "relevance labels",
+    "clicks": "clicks",
     "related": "related pairs",
     "titles": "titles, bodies and a set from embed",
     "parent": "a set from embed shrink",
@@ -101,6 +102,7 @@ def _make_vectors(runner: Runner, dataset: str, asked: Sequence[str]) -> list[st
     with runner.reading(dataset) as session:
         metrics = yardsticks.wanted_metrics(session, asked)
         measured = results.directions(session, "vectors")
+        has_sets = session.first(tables.vector_sets)
     known = registry.available(Metric)
     names = [metric.name for metric in metrics]
     for name in sorted(measured.keys() - known.keys()):
@@ -108,13 +110,14 @@ def _make_vectors(runner: Runner, dataset: str, asked: Sequence[str]) -> list[st
     for name in sorted(set(asked) - set(names)):
         needs = _NEEDS.get(known[name].needs, known[name].needs)
         runner.progress.remind(f"{dataset}: skipped {name}, which needs {needs}.")
-    make(runner, building.makers(runner, dataset, {metric.needs for metric in metrics}))
-    leaks.record(runner, dataset)
+    if has_sets:
+        make(runner, building.makers(runner, dataset, {metric.needs for metric in metrics}))
+        leaks.record(runner, dataset)
     return names
 
 
 def _record_usual_sets(runner: Runner, dataset: str, *, is_narrowed: bool) -> bool:
-    """Give a dataset the default grid, or a baseline. Returns whether it has any set."""
+    """Give a dataset the default grid, or a baseline. Returns whether there is any entrant."""
     with runner.reading(dataset) as session:
         has = catalog.contents(session)
         has_sets = bool(session.first(tables.vector_sets))
@@ -122,9 +125,18 @@ def _record_usual_sets(runner: Runner, dataset: str, *, is_narrowed: bool) -> bo
         had_baseline = any(
             session.first(t, method="tfidf") for t in (tables.vector_sets, tables.runs)
         )
+    if has.searchers and not has.relevant:
+        runner.progress.remind(
+            f"{dataset}: to rank runs it needs labels (ingest relevance, or judge relevance)."
+        )
+    # A team that compares its runs has not asked for vectors.
+    if has.searchers and not has_sets:
+        return True
     if not has.articles:
         return False
-    has_labels = any((has.categories > 1, has.tagged, has.similarities, has.relevant, has.related))
+    has_labels = any(
+        (has.categories > 1, has.tagged, has.similarities, has.relevant, has.related, has.clicks)
+    )
     # The titles of sources are no reason to train vectors for a dataset of summaries.
     is_for_vectors = has_sets or not has.summaries
     if not (has_labels or (has.titled > 1 and is_for_vectors)):

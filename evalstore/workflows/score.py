@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
 
 from evalstore import registry, workflows
 from evalstore.errors import UsageError, unknown
-from evalstore.inputs.settings import FEWEST_RESAMPLES, MOST
+from evalstore.inputs.settings import CLICK_WINDOW, FEWEST_RESAMPLES, MOST, is_click_window
 from evalstore.jobs.runner import Runner
 from evalstore.makers import waking
 from evalstore.makers.methods import record_methods
@@ -25,7 +25,8 @@ class ScoreOptions:
     scorers: Sequence[str] = ()
     levels: Sequence[str] = ()
     measures: Sequence[str] = ()
-    split_at: datetime | None = None
+    split_at: datetime | timedelta | None = None
+    """A date, or how long before the newest article."""
     settings: dict[str, Any] = field(default_factory=dict)
     """Changes to the dataset's settings. They stay, so that all its entrants share them."""
     margins: dict[str, float] | None = None
@@ -48,6 +49,8 @@ class ScoreOptions:
                 raise UsageError(f"--{name} is a number from 0 to {limit:,}.")
         if 0 < self.settings.get("resamples", 0) < FEWEST_RESAMPLES:
             raise UsageError(f"--resamples is 0 for no intervals, or {FEWEST_RESAMPLES} or more.")
+        if not is_click_window(self.settings.get("click_window", 1)):
+            raise UsageError(f"--click-window is {CLICK_WINDOW}.")
 
     @property
     def of_vectors(self) -> bool:

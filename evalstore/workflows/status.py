@@ -51,6 +51,8 @@ def _lines(session: Session) -> Iterator[_Line]:
     for kind in KINDS.values():
         for name, count, note in kind.status(session):
             yield _Line(kind.name, name, count, State.IMPORTED, note)
+    for fusion in session.find(tables.searchers, method=entrants.FUSE, order_by="searcher"):
+        yield _Line("fusion", fusion.searcher, None, "set", f"of {', '.join(fusion.parents)}")
     if last_split := catalog.last_run(session, "split"):
         yield _Line("split", None, None, last_split.state, last_split.note)
     for entrant_kind in entrants.KINDS:

@@ -1,6 +1,7 @@
 """Format 3: ratings know their source, criteria their direction, and paid answers their model.
 Results keep their items, and notes their codes. Datasets keep their margins, rules and verdicts.
 Systems have versions and samples, and models can write and choose between summaries.
+Search has runs, fusions, clicks, and several labels for a pair.
 
 Results that format 2 got wrong are marked as outdated, so that `score` computes them again.
 """
@@ -95,15 +96,46 @@ create table model_preferences (
 comment on table model_preferences is
     'Every choice of a model between two summaries. value is the share of the win that went to a.';
 
+create table searchers (
+    dataset varchar not null,
+    searcher varchar not null,
+    method varchar not null check (method in ('run', 'fuse')),
+    parents varchar[] not null
+);
+comment on table searchers is
+    'The entrants that are lists of results: imported runs, and fusions of their parents.';
+
 create table found_articles (
     dataset varchar not null,
-    vector_set varchar not null,
+    searcher varchar not null,
     query varchar not null,
-    article varchar not null,
-    score double not null check (isfinite(score))
+    checksum bigint not null,
+    articles varchar[] not null,
+    scores double[] not null
 );
 comment on table found_articles is
-    'What an entrant that is a list of results, and has no vectors, found for each query.';
+    'What a run found for each query, best first. See search_results.';
+
+create table clicks (
+    dataset varchar not null,
+    "user" varchar not null,
+    article varchar not null,
+    time timestamp not null
+);
+comment on table clicks is 'Who opened which article, and when, in UTC.';
+
+create table stored_relevance (
+    dataset varchar not null,
+    query varchar not null,
+    article varchar not null,
+    rater varchar,
+    value double not null check (isfinite(value)),
+    superseded boolean not null default false
+);
+comment on table stored_relevance is
+    'Every label of a query and an article, also those that were replaced. See relevance.';
+insert into stored_relevance by name from relevance;
+drop table relevance;
 
 create table items (
     dataset varchar not null,
@@ -140,6 +172,7 @@ drop table query_values;
 """
 
 _NEW_COLUMNS = """
+alter table datasets add column click_window double;
 alter table summaries add column rests boolean;
 alter table summaries add column written_for varchar;
 alter table scores add column rests boolean;

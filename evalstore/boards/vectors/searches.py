@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 
 from evalstore.boards.vectors import yardsticks
 from evalstore.notes import Notes
+from evalstore.store import tables
 from evalstore.store.reader import SAMPLE, Reader
+from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
 from evalstore.vectors.metrics.retrieval import TOP, Judgments
 from evalstore.vectors.neighbors import nearest
+from evalstore.vectors.similarity import COSINE
 
-BY_WORDS = ("queries", "related")
-"""The searches that can also be made by keywords."""
 _LACKS = {
     "article": "lacks_articles",
     "query": "lacks_queries",
@@ -32,6 +33,8 @@ class Search:
     queries: pa.Table
     candidates: pa.Table
     judged: Judgments
+    labels: pa.Table | None = None
+    """Where the queries are typed ones, the article of each judgment and whether it is_imported."""
 
     @property
     def names(self) -> pa.Array:
@@ -43,8 +46,10 @@ class Search:
         return np.asarray(pc.index_in(self.names, self.candidates["id"]), np.int64)
 
 
-def _as(role: str, rows: pa.Table) -> pa.Table:
-    rows = rows.select(["id"] if role == "article" else ["id", "made_from"])
+def in_role(role: str, rows: pa.Table) -> pa.Table:
+    """Rows as a search's queries or candidates. Typed queries keep their text."""
+    columns = {"article": ["id"], "query": ["id", "made_from", "text"]}
+    rows = rows.select(columns.get(role, ["id", "made_from"]))
     return rows.append_column("role", pa.repeat(role, len(rows)))
 
 
@@ -59,21 +64,23 @@ def _judged(pairs: pa.Table, articles: pa.Table) -> tuple[np.ndarray, Judgments]
 def by_queries(reader: Reader) -> Search:
     pairs, articles = reader.relevant(), reader.all_articles()
     firsts, judged = _judged(pairs, articles)
-    queries = pairs.take(firsts).rename_columns({"query": "id"})
-    both = reader.queries_that_are_articles()
-    if len(both):
-        judged = _without_themselves(judged, queries["id"], both, articles["id"])
-    return Search(_as("query", queries), _as("article", articles), judged)
+    queries = reader.queries(pairs["query"].take(firsts))
+    if lonely := not_themselves(reader):
+        own = pc.if_else(pc.is_in(queries["id"], pa.array(lonely)), queries["id"], None)
+        own_rows = np.asarray(pc.index_in(own, articles["id"]).fill_null(-1), np.int64)
+        rows = np.where(judged.rows == own_rows[judged.queries], -1, judged.rows)
+        judged = replace(judged, rows=rows, copies=(own_rows, np.arange(len(articles))))
+    labels = pairs.select(["article", "is_imported"])
+    return Search(in_role("query", queries), in_role("article", articles), judged, labels)
 
 
-def _without_themselves(
-    judged: Judgments, queries: pa.Array, both: pa.Array, articles: pa.Array
-) -> Judgments:
+def not_themselves(reader: Reader) -> set[str]:
     """A query that is an article too does not find itself, unless a label says that it should."""
-    own_rows = np.asarray(pc.index_in(queries, articles).fill_null(-1), np.int64)
-    own_rows = np.where(np.asarray(pc.is_in(queries, both)), own_rows, -1)
-    own_rows[judged.queries[judged.rows == own_rows[judged.queries]]] = -1
-    return replace(judged, copies=(own_rows, np.arange(len(articles))))
+    reader.depend("relevance")
+    both = set(reader.queries_that_are_articles().to_pylist())
+    if both:
+        both -= reader.session.counts("relevance", "query", "query = article and value > 0").keys()
+    return both
 
 
 def by_related(reader: Reader) -> Search:
@@ -82,15 +89,15 @@ def by_related(reader: Reader) -> Search:
     queries = articles.take(pc.index_in(pairs["query"].take(firsts), articles["id"]))
     copies = np.asarray(queries["copy_key"]), np.asarray(articles["copy_key"])
     judged = Judgments(judged.queries, judged.rows, judged.gains, len(articles), copies)
-    return Search(_as("article", queries), _as("article", articles), judged)
+    return Search(in_role("article", queries), in_role("article", articles), judged)
 
 
 def by_titles(reader: Reader) -> Search:
     articles = reader.titled()
     rows = np.arange(len(articles))
     return Search(
-        _as("title", articles),
-        _as("body", articles),
+        in_role("title", articles),
+        in_role("body", articles),
         Judgments(rows, rows, np.ones(len(rows)), len(rows)),
     )
 
@@ -102,7 +109,7 @@ def among_evaluated(reader: Reader) -> Search:
     copies = np.asarray(articles["copy_key"])
     none = np.zeros(0, np.int64)
     judged = Judgments(none, none, np.zeros(0), len(articles), (copies[rows], copies))
-    return Search(_as("article", articles.take(rows)), _as("article", articles), judged)
+    return Search(in_role("article", articles.take(rows)), in_role("article", articles), judged)
 
 
 READERS: dict[str, Callable[[Reader], Search]] = {
@@ -135,5 +142,10 @@ def read_vectors(reader: Reader, name: str, rows: pa.Table, path: Path) -> tuple
     if role == "article":
         matrix, has_vector = reader.vectors(name, rows["id"].combine_chunks(), path)
     else:
-        matrix, has_vector = reader.probes(name, rows, path)
+        matrix, has_vector = reader.probes(name, rows.select(["role", "id", "made_from"]), path)
     return matrix, yardsticks.lacking(_LACKS[role], has_vector)
+
+
+def similarity(session: Session, name: str) -> str:
+    """What a set's vectors are searched by."""
+    return session.first(tables.vector_sets, "similarity", vector_set=name) or COSINE

@@ -1,41 +1,37 @@
 """The evidence for searches: by queries, by articles, by titles, and against a set's parent."""
 
 import uuid
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalstore.boards.evidence import Evidence, Items, NoEvidence, Rows
-from evalstore.boards.vectors import searches
+from evalstore.boards.vectors import holes, keywords, searches
+from evalstore.boards.vectors.listing import CannotListError, Lister
 from evalstore.boards.vectors.measures import common_fields
 from evalstore.boards.vectors.searches import Search
 from evalstore.jobs.runner import Runner
-from evalstore.makers.vectors import corpora, texts_due
-from evalstore.makers.vectors.recipes import Wording
 from evalstore.notes import Note, Notes
 from evalstore.registry import Metric
 from evalstore.stats.estimate import INAPPLICABLE, Estimate
 from evalstore.stats.intervals import mean_of_items
-from evalstore.store import tables
-from evalstore.store.arrow_files import read_parquet
+from evalstore.store import entrants
 from evalstore.store.entrants import Entrant
 from evalstore.store.reader import Input, Reader
 from evalstore.store.results import Key
+from evalstore.vectors.hits import by_lists
 from evalstore.vectors.matrix import FileMatrix
 from evalstore.vectors.metrics.bm25 import by_bm25
 from evalstore.vectors.metrics.labelled import BlockMap
 from evalstore.vectors.metrics.retrieval import Found, by_vectors
 from evalstore.vectors.similarity import COSINE
 
-_KEYWORDS = Wording(pos="content")
 Finder = Callable[..., Found]
-"""Given a search and the evidence's files, says where an entrant ranks the relevant articles."""
+"""Given a search and the evidence's files, says where an entrant ranks the labelled articles."""
 
 
 @dataclass(kw_only=True)
@@ -50,83 +46,106 @@ class Findings(Evidence):
     ids_are_queries: bool = True
 
     def estimates(self, keys: list[Key], rows: Rows) -> dict[Key, Estimate]:
-        if rows is not None and not len(rows):
-            return dict.fromkeys(keys, INAPPLICABLE)
-        queries = slice(None) if rows is None else rows
-        estimates = {}
-        for key in keys:
-            values, by_chance, at_best = self._values[key.metric][:, queries]
-            mean = mean_of_items(values, **self.resampling).noted(self.notes)
-            estimates[key] = replace(mean, chance=by_chance.mean(), best=at_best.mean())
-        return estimates
+        return {key: self._estimate(key, rows) for key in keys}
 
     def items(self, key: Key) -> Items:
         return Items(np.arange(len(self.ids)), self._values[key.metric][0])
+
+    def _estimate(self, key: Key, rows: Rows) -> Estimate:
+        judged = self.search.judged
+        # Where every label says "relevant", any order of the labelled articles is perfect.
+        if (rows is not None and not len(rows)) or (
+            key.metric == holes.CONDENSED and judged.gains.all()
+        ):
+            return INAPPLICABLE
+        values, by_chance, at_best = self._values[key.metric][
+            :, slice(None) if rows is None else rows
+        ]
+        mean = mean_of_items(values, **self.resampling).noted(self.notes)
+        if key.metric == holes.JUDGED:
+            assert self.search.labels
+            is_imported = np.asarray(self.search.labels["is_imported"])
+            return mean.noted(holes.signs(self._found, is_imported) if rows is None else ())
+        # Without the articles, nothing says how many a search had to choose from.
+        if not judged.candidates:
+            return mean
+        return replace(mean, chance=by_chance.mean(), best=max(at_best.mean(), values.mean()))
+
+    @cached_property
+    def _found(self) -> Found:
+        return self.find(self.search, *self.files)
 
     @cached_property
     def _values(self) -> dict[str, np.ndarray]:
         """For each metric, three rows of a value for each query: its own, by chance and at best."""
         judged = self.search.judged
-        findings = (
-            self.find(self.search, *self.files),
-            Found.by_chance(judged),
-            Found.at_best(judged),
-        )
+        findings = self._found, Found.by_chance(judged), Found.at_best(judged)
         return {
             name: np.array([metric.bound(found) for found in findings], float)
             for name, metric in self.metrics.items()
         }
 
 
+class _Way(NamedTuple):
+    """How an entrant searches."""
+
+    find: Finder | None = None
+    files: tuple[Path, ...] = ()
+    lacking: Notes = ()
+    """The notes that unrank it, if it cannot."""
+    notes: Notes = ()
+
+
 class Gatherer:
     """Reads each search once, for all entrants."""
 
     def __init__(
-        self, runner: Runner, dataset: str, sets: dict[str, Entrant], folder: Path
+        self, runner: Runner, dataset: str, known: Mapping[str, Entrant], folder: Path
     ) -> None:
         self._runner = runner
         self._dataset = dataset
-        self._sets = sets
+        self._entrants = known
         self._folder = folder
         self._search = cache(self._read_search)
 
     def evidence(self, metrics: list[Metric], name: str) -> Evidence:
         needs = metrics[0].needs
-        vector_set = self._sets.get(name)
-        parent = vector_set.parents[0] if vector_set and vector_set.parents else None
-        has_model = vector_set is None or bool(self._sets[parent or name].recipe)
+        entrant = self._entrants[name]
+        parent = entrant.parents[0] if entrant.parents else None
         search, parent_lacks, inputs = self._search(needs, parent if needs == "parent" else None)
         with self._runner.reading(self._dataset) as session:
             reader = Reader(session, set(inputs))
             resampling = reader.resampling()
+            # A run may take the name of a baseline.
+            reader.depend(f"searcher:{name}")
             for metric in metrics:
                 reader.depend(*metric.digests)
         common = common_fields(reader, metrics, resampling)
-        if (needs == "parent" and not parent) or (needs == "titles" and not has_model):
+        if (needs == "parent" and not parent) or (needs == "titles" and not self._has_model(name)):
             return NoEvidence(why=INAPPLICABLE, **common)
         if parent_lacks:
             return NoEvidence(why=Estimate.undefined(parent_lacks, unranked="incomplete"), **common)
         if not len(search.queries):
             return NoEvidence(why=Estimate.undefined(Note("no_query")), **common)
 
-        if vector_set:
-            find, files, lacking = self._vectors(name, search, needs, reader.inputs)
-        else:
-            find, files, lacking = _by_keywords, (self._words(name, needs, reader.inputs),), ()
-        common["files"] = files
-        if lacking:
-            if not has_model and lacking[-1].code == "lacks_queries":
-                lacking += (Note("ingest_queries"),)
-            return NoEvidence(why=Estimate.undefined(lacking, unranked="incomplete"), **common)
+        way = self._way(entrant, search, needs, reader.inputs)
+        common["files"] = way.files
+        if way.lacking or way.find is None:
+            return NoEvidence(why=Estimate.undefined(way.lacking, unranked="incomplete"), **common)
         return Findings(
             ids=search.names,
             metrics={metric.name: metric for metric in metrics},
             search=search,
-            find=find,
+            find=way.find,
             resampling=resampling,
-            notes=vector_set.notes if vector_set else (),
+            notes=entrant.notes + way.notes,
             **common,
         )
+
+    def _has_model(self, name: str) -> bool:
+        """Whether a set, or the one that it is shrunk from, can encode any text."""
+        origin = entrants.lineage(self._entrants, [name])[-1]
+        return bool(self._entrants[origin].recipe)
 
     def _read_search(self, needs: str, parent: str | None) -> tuple[Search, Notes, set[Input]]:
         """A search, what its `parent` lacks to say what is relevant in it, and what was read."""
@@ -141,10 +160,18 @@ class Gatherer:
             search = searches.with_neighbors(search, vectors)
         return search, lacking, reader.inputs
 
-    def _vectors(
-        self, name: str, search: Search, needs: str, inputs: set[Input]
-    ) -> tuple[Finder, tuple[Path, ...], Notes]:
-        """How a set searches, the files of its vectors, and what it lacks."""
+    def _way(self, entrant: Entrant, search: Search, needs: str, inputs: set[Input]) -> _Way:
+        if entrant.kind == "searcher":
+            return self._by_lists(entrant.name, search, inputs)
+        if entrant.kind != "baseline":
+            return self._by_vectors(entrant.name, search, needs, inputs)
+        if entrant.method == entrants.BM25:
+            return self._by_keywords(search, inputs)
+        with self._runner.reading(self._dataset) as session:
+            days = Reader(session, inputs).days(search.candidates["id"].combine_chunks())
+        return _Way(partial(_by_dates, days[:, None]))
+
+    def _by_vectors(self, name: str, search: Search, needs: str, inputs: set[Input]) -> _Way:
         files = tuple(self._folder / uuid.uuid4().hex for _ in range(2))
         with self._runner.reading(self._dataset) as session:
             reader = Reader(session, inputs)
@@ -152,21 +179,39 @@ class Gatherer:
             vectors, lacks_articles = searches.read_vectors(
                 reader, name, search.candidates, files[1]
             )
-            similarity = session.first(tables.vector_sets, "similarity", vector_set=name)
-        # A parent's neighbours are those by cosine, as the category metrics have them.
-        if needs == "parent" or not similarity:
-            similarity = COSINE
+            # A parent's neighbours are those by cosine, as the category metrics have them.
+            similarity = COSINE if needs == "parent" else searches.similarity(session, name)
+        if needs == "queries" and (textless := keywords.lacking(search.queries["text"])):
+            lacks_queries = textless
+        elif needs == "queries" and lacks_queries and not self._has_model(name):
+            lacks_queries += (Note("ingest_queries"),)
         find = partial(_by_vectors, vectors.shape[1], similarity, self._runner.workers.starmap)
-        return find, files, lacks_articles or lacks_queries
+        return _Way(find, files, lacks_articles or lacks_queries)
 
-    def _words(self, name: str, needs: str, inputs: set[Input]) -> Path:
-        with self._runner.reading(self._dataset) as session:
-            reader = Reader(session, inputs)
-            reader.depend(name)
-            reader.languages()
-            texts = texts_due.texts(reader, [needs], None)
-        path = self._folder / uuid.uuid4().hex
-        return corpora.write_texts(self._runner, self._dataset, _KEYWORDS, texts, path)
+    def _by_keywords(self, search: Search, inputs: set[Input]) -> _Way:
+        queries = None
+        if "text" in search.queries.column_names:
+            if lacking := keywords.lacking(search.queries["text"]):
+                return _Way(lacking=lacking)
+            queries = keywords.of_queries(self._runner, self._dataset, search.queries["text"])
+        words = keywords.write_words(self._runner, self._dataset, inputs, self._folder)
+        return _Way(partial(_by_keywords, queries), (words,))
+
+    def _by_lists(self, name: str, search: Search, inputs: set[Input]) -> _Way:
+        assert search.labels
+        lister = Lister(self._runner, self._dataset, self._folder, search.queries, inputs=inputs)
+        articles = search.labels["article"].combine_chunks()
+        try:
+            found = by_lists(search.judged, articles, lister.stream(name))
+        except CannotListError as error:
+            return _Way(lacking=(Note("unranked"), *error.why))
+        way = _Way(lambda _: found)
+        if not np.isfinite(found.scores).any():
+            return way._replace(lacking=(Note("unranked"), Note("finds_no_label")))
+        if unanswered := int((found.listed == 0).sum()):
+            note = Note("unanswered", name=name, some=unanswered, all=len(found.listed))
+            return way._replace(notes=(note,))
+        return way
 
 
 def _by_vectors(
@@ -177,20 +222,16 @@ def _by_vectors(
     return by_vectors(search.judged, query_vectors, vectors, blocks, similarity)
 
 
-def _by_keywords(search: Search, words: Path) -> Found:
-    queries = np.full(len(search.queries), "", object)
-    for rows, texts in _texts(words, search.queries):
-        queries[rows] = texts
-    return by_bm25(search.judged, queries.tolist(), partial(_texts, words, search.candidates))
+def _by_dates(days: np.ndarray, search: Search) -> Found:
+    """The articles that were published nearest in time come first."""
+    return by_vectors(search.judged, days[search.query_rows], days, similarity="manhattan")
 
 
-def _texts(words: Path, wanted: pa.Table) -> Iterator[tuple[np.ndarray, list[str]]]:
-    """Some of the `wanted` texts at a time: their places there, and their words."""
-    role = wanted["role"][0].as_py()
-    places = {id_: place for place, id_ in enumerate(wanted["id"].to_pylist())}
-    for batch in read_parquet(words):
-        batch = batch.filter(pc.field("role") == role)
-        rows = np.array([places.get(id_, -1) for id_ in batch["id"].to_pylist()], np.int64)
-        is_wanted = rows >= 0
-        if is_wanted.any():
-            yield rows[is_wanted], batch["text"].filter(is_wanted).to_pylist()
+def _by_keywords(queries: list[str] | None, search: Search, words: Path) -> Found:
+    """With no `queries`, articles are the queries."""
+    if queries is None:
+        of_articles = np.full(len(search.queries), "", object)
+        for rows, texts in keywords.batches(words, search.queries):
+            of_articles[rows] = texts
+        queries = of_articles.tolist()
+    return by_bm25(search.judged, queries, partial(keywords.batches, words, search.candidates))

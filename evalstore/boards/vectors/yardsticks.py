@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore import registry
+from evalstore.boards.vectors import holes
 from evalstore.notes import Note, Notes
 from evalstore.registry import Metric
 from evalstore.store import catalog, results, tables
@@ -25,7 +26,7 @@ from evalstore.vectors.metrics.estimators import (
     by_tags,
 )
 
-LABELLED = ("rated pairs", "rated queries", "queries", "related")
+LABELLED = ("rated pairs", "rated queries", "queries", "clicks", "related")
 """The needs of the metrics that rest on people's labels or real use. Any other is a proxy."""
 
 
@@ -96,6 +97,7 @@ def _met_needs(session: Session) -> set[str]:
         "categories": has.categories,
         "tags": has.tagged,
         "queries": has.relevant,
+        "clicks": has.clicks,
         "related": has.related,
         "titles": has.titled > 1 and has_a_model,
         "parent": session.first(tables.vector_sets, where="parent is not null"),
@@ -120,6 +122,9 @@ def wanted_metrics(session: Session, asked: Sequence[str] = ()) -> list[Metric]:
     """The possible metrics that were asked for; else the default ones and any measured before."""
     possible = possible_metrics(session).values()
     if asked:
+        # No search is judged without a look at the holes in its labels.
+        if any(metric.needs == "queries" and metric.name in asked for metric in possible):
+            asked = [*asked, holes.JUDGED, holes.CONDENSED]
         return [metric for metric in possible if metric.name in asked]
     measured = results.directions(session, "vectors")
     return [metric for metric in possible if metric.default or metric.name in measured]

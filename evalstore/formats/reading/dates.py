@@ -71,7 +71,9 @@ class DateColumn:
 
     def __call__(self, cell: object) -> datetime | None:
         moment = to_moment(cell, self._format)
-        lead = re.match(r"(\d\d?)([-/.])(\d\d?)\2\d{4}", to_plain(cell) or "") if moment else None
+        if moment is None or not isinstance(cell, str) or cell[:4].isdecimal():
+            return moment
+        lead = re.match(r"(\d\d?)([-/.])(\d\d?)\2\d{4}", to_plain(cell) or "")
         if lead and not self._format and int(lead[1]) != int(lead[3]):
             day_first = int(lead[1]) > 12
             self._firsts.setdefault(day_first, lead[0])

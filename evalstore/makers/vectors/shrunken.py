@@ -115,4 +115,4 @@ def shrinker(reader: Reader, settings: Settings, folder: Path) -> tuple[Shrinker
     fitted_to = f"{training.shape}{hashlib.sha256(training.tobytes()).hexdigest()}"
     if keeps_length:
         fitted_to += parent.similarity
-    return Shrinker(settings, training, keeps_length), file_name(fitted_to)
+    return Shrinker.fit(settings, training, keeps_length), file_name(fitted_to)

@@ -1,6 +1,6 @@
 """Which articles are trained on, and which are evaluated."""
 
-from datetime import datetime
+from datetime import datetime, time, timedelta
 from typing import Any, NamedTuple
 
 from evalstore.errors import UsageError
@@ -51,15 +51,27 @@ class _Split(NamedTuple):
     """The same in words, for the run's note."""
 
 
-def renew_if_due(runner: Runner, dataset: str, split_at: datetime | None = None) -> None:
+def renew_if_due(
+    runner: Runner, dataset: str, split_at: datetime | timedelta | None = None
+) -> None:
     """Renew a split that is missing or outdated, or is not cut at `split_at`."""
     with runner.reading(dataset) as session:
+        if isinstance(split_at, timedelta):
+            split_at = _start_of_latest(session, split_at)
         is_due = catalog.is_due(session, "split")
         stored_cut = catalog.settings(session)["split_at"]
     if is_due or split_at not in (None, stored_cut):
         with runner.writing(dataset) as session:
             note = renew(session, split_at)
         runner.progress.notify(f"{dataset}: {note}.")
+
+
+def _start_of_latest(session: Session, days: timedelta) -> datetime:
+    """The midnight from which so many days, that of the newest article too, are evaluated."""
+    census = _Census(*session.rows(_CENSUS)[0])
+    if not census.dated:
+        raise UsageError(f'--split-at cannot apply: the dataset "{session.dataset}" has no dates.')
+    return datetime.combine(census.last, time()) + timedelta(days=1) - days
 
 
 def follow_articles(session: Session, *, has_moved: bool = False) -> str | None:

@@ -5,13 +5,14 @@ from collections.abc import Collection
 import pyarrow as pa
 
 from evalstore.store import earlier_vectors, tables
-from evalstore.store.reader import TOKENS_KEY, Reader
+from evalstore.store.reader import ASKED_QUERIES, TOKENS_KEY, Reader
 from evalstore.store.session import Session
 
 # Needs besides those that metrics declare.
 EVERY_ARTICLE = "every article"
 EVALUATED = "evaluated"
 CALIBRATION = "calibration"
+ASKED = "asked queries"
 TRAINING_SAMPLE = """
     select article_id as id from splits where dataset = :dataset and side = 'train'
     order by md5(article_id) limit 5000
@@ -24,7 +25,9 @@ _IS_EVALUATED = f"id in (select article_id from splits {_IN_DATASET} and side = 
 _ARTICLES = {
     EVERY_ARTICLE: "true",
     "queries": "true",
+    ASKED: "true",
     "related": "true",
+    "clicks": f"id in (select distinct article from clicks {_IN_DATASET})",
     EVALUATED: _IS_EVALUATED,
     "categories": _IS_EVALUATED,
     "tags": _IS_EVALUATED,
@@ -33,10 +36,8 @@ _ARTICLES = {
     CALIBRATION: f"id in ({TRAINING_SAMPLE})",
 }
 _PRESENT = f"select 'article' as role, id, {TOKENS_KEY} as made_from from articles {_IN_DATASET}"
-_LABELLED_QUERIES = f"""
-    select 'query', id, text_digest, false from queries {_IN_DATASET}
-    and id in (select query from relevance {_IN_DATASET} and value > 0)
-"""
+_QUERIES = f"select 'query', id, text_digest, false from queries {_IN_DATASET}"
+_ANSWERED = f"select query from relevance {_IN_DATASET} and value > 0"
 _TITLES_AND_BODIES = "select unnest(['title', 'body']), id, made_from, opens from titled"
 _NONE_TITLED = pa.schema({"id": pa.string(), "made_from": pa.string(), "opens": pa.bool_()})
 _ENCODED = f"""
@@ -58,8 +59,10 @@ def texts(
     conditions = {_ARTICLES[need] for need in needs if articles and need in _ARTICLES}
     is_needed = " or ".join(sorted(conditions)) or "false"
     parts = [f"select *, false as opens from ({_PRESENT}) where {is_needed}", _TITLES_AND_BODIES]
-    if "queries" in needs:
-        parts.append(_LABELLED_QUERIES)
+    if ASKED in needs:
+        parts.append(f"{_QUERIES} and id in ({ASKED_QUERIES})")
+    elif "queries" in needs:
+        parts.append(f"{_QUERIES} and id in ({_ANSWERED})")
     titled = reader.into(set()).titled() if "titles" in needs else _NONE_TITLED.empty_table()
     query = f"""
         from ({" union all ".join(parts)}) anti join ({_ENCODED}) using (role, id, made_from)

@@ -3,7 +3,7 @@
 The articles are read twice, a batch at a time, so that millions need no index in memory.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,8 @@ from scipy.sparse import csr_array, vstack
 
 from evalstore.vectors.embedders.counts import bags
 from evalstore.vectors.matrix import Integers, blocks
-from evalstore.vectors.metrics.retrieval import DEPTH, Found, Judgments, tally
+from evalstore.vectors.metrics.retrieval import DEPTH, TOP, Found, Judgments, tally
+from evalstore.vectors.shortlists import QUERIES_AT_ONCE, Shortlists
 
 K1, B = 1.5, 0.75
 _TIE = 1e-9
@@ -19,51 +20,93 @@ Batches = Callable[[], Iterable[tuple[Integers, list[str]]]]
 """Gives the candidates' rows and their texts, which are tokens joined by spaces."""
 
 
-def by_bm25(judged: Judgments, queries: list[str], batches: Batches) -> Found:
-    """An article that shares no word with a query is never found."""
-    words, asked = bags(queries)
-    columns = {word: column for column, word in enumerate(words)}
+class _Weights:
+    """The weight of each of the queries' words in each article. Making it is the first reading."""
 
-    def counted(texts: list[str]) -> tuple[Any, Any]:
+    def __init__(
+        self, queries: list[str], candidates: int, batches: Batches, kept_rows: Integers
+    ) -> None:
+        words, self.queries = bags(queries)
+        self._columns = {word: column for column, word in enumerate(words)}
+        self._batches = batches
+        holders = np.zeros(len(words))
+        lengths = np.zeros(candidates)
+        is_kept = np.isin(np.arange(candidates), kept_rows)
+        self._kept = []
+        for rows, texts in batches():
+            counts, lengths[rows] = self._counted(texts)
+            holders += np.bincount(counts.indices, minlength=len(words))
+            self._kept.append((rows[is_kept[rows]], counts[np.flatnonzero(is_kept[rows])]))
+        self._idf = np.log(1 + (candidates - holders + 0.5) / (holders + 0.5))
+        self._damping = K1 * (1 - B + B * lengths / (lengths.mean() or 1))
+
+    def of_kept(self) -> tuple[Integers, Any]:
+        """The kept rows, and their weights as articles × words."""
+        rows = np.concatenate([rows for rows, _ in self._kept])
+        counts = vstack([counts for _, counts in self._kept], format="csr")
+        return rows, self._weighted(counts, rows)
+
+    def of_all(self) -> Iterator[tuple[Integers, Any]]:
+        """The second reading: some rows at a time, and their weights as words × articles."""
+        for rows, texts in self._batches():
+            counts, _ = self._counted(texts)
+            yield rows, self._weighted(counts, rows).T.tocsr()
+
+    def _counted(self, texts: list[str]) -> tuple[Any, Any]:
         """How often each text holds each of the queries' words, and its length."""
         own, counts = bags(texts)
-        places = np.array([columns.get(word, -1) for word in own], np.int64)
+        places = np.array([self._columns.get(word, -1) for word in own], np.int64)
         known = np.flatnonzero(places >= 0)
-        to_ours = csr_array((np.ones(len(known)), (known, places[known])), (len(own), len(words)))
+        shape = len(own), len(self._columns)
+        to_ours = csr_array((np.ones(len(known)), (known, places[known])), shape)
         return counts @ to_ours, counts.sum(axis=1, dtype=np.float64)
 
-    holders, lengths, held, held_rows = np.zeros(len(words)), np.zeros(judged.candidates), [], []
-    is_relevant = np.isin(np.arange(judged.candidates), judged.rows)
-    for rows, texts in batches():
-        counts, lengths[rows] = counted(texts)
-        holders += np.bincount(counts.indices, minlength=len(words))
-        held.append(counts[np.flatnonzero(is_relevant[rows])])
-        held_rows.append(rows[is_relevant[rows]])
-    idf = np.log(1 + (judged.candidates - holders + 0.5) / (holders + 0.5))
-    damping = K1 * (1 - B + B * lengths / (lengths.mean() or 1))
-
-    def weighted(counts: Any, rows: Integers) -> Any:
-        each = np.repeat(damping[rows], np.diff(counts.indptr))
-        counts.data = idf[counts.indices] * counts.data / (counts.data + each)
+    def _weighted(self, counts: Any, rows: Integers) -> Any:
+        damping = np.repeat(self._damping[rows], np.diff(counts.indptr))
+        counts.data = self._idf[counts.indices] * counts.data / (counts.data + damping)
         return counts
 
-    rows, found = np.concatenate(held_rows), Found.nothing(judged)
-    relevant, place = weighted(vstack(held, format="csr"), rows), np.zeros(judged.candidates, int)
-    place[rows], targets = np.arange(len(rows)), np.zeros(len(judged.rows))
-    for some in (
-        entries[part] for _, entries in judged.parts() for part in blocks(len(entries), 4096)
-    ):
-        targets[some] = (asked[judged.queries[some]] * relevant[place[judged.rows[some]]]).sum(
-            axis=1
-        )
+
+def by_bm25(judged: Judgments, queries: list[str], batches: Batches) -> Found:
+    """An article that shares no word with a query is never found."""
+    weights = _Weights(queries, judged.candidates, batches, judged.rows)
+    targets = _scores_of_labelled(judged, weights)
+    found = Found.nothing(judged)
     found.above[targets > 0] = 0
-    for rows, texts in batches():
-        weights = weighted(counted(texts)[0], rows).T.tocsr()
+    found.scores[targets > 0] = targets[targets > 0]
+    for rows, by_word in weights.of_all():
         for part, entries in judged.parts():
-            live, scores = entries[found.above[entries] < DEPTH], (asked[part] @ weights).toarray()
+            products = weights.queries[part] @ by_word
+            found.listed[part] = np.minimum(found.listed[part] + np.diff(products.indptr), TOP)
+            scores = products.toarray()
             if judged.copies:
                 scores[judged.copies[0][part, None] == judged.copies[1][rows]] = -np.inf
+            live = entries[found.above[entries] < DEPTH]
             above, tied = tally(scores, judged.queries[live] - part.start, targets[live], _TIE)
             found.above[live] += above
             found.tied[live] += tied
     return found
+
+
+def _scores_of_labelled(judged: Judgments, weights: _Weights) -> Any:
+    rows, by_article = weights.of_kept()
+    places = np.zeros(judged.candidates, np.int64)
+    places[rows] = np.arange(len(rows))
+    scores = np.zeros(len(judged.rows))
+    entries = np.flatnonzero(judged.rows >= 0)
+    for block in blocks(len(entries), 4096):
+        some = entries[block]
+        products = weights.queries[judged.queries[some]] * by_article[places[judged.rows[some]]]
+        scores[some] = products.sum(axis=1)
+    return scores
+
+
+def shortlists(queries: list[str], candidates: int, batches: Batches, depth: int) -> Shortlists:
+    """Each query's best articles."""
+    weights = _Weights(queries, candidates, batches, np.zeros(0, np.int64))
+    best = Shortlists(len(queries), depth)
+    for rows, by_word in weights.of_all():
+        for part in blocks(len(queries), QUERIES_AT_ONCE):
+            scores = (weights.queries[part] @ by_word).toarray()
+            best.add(part, rows, np.where(scores > 0, scores, -np.inf))
+    return best

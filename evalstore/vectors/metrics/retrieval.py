@@ -1,6 +1,6 @@
 """Where a search puts each query's relevant articles, and trec_eval's measures of that.
 
-No ranking is ever built. For each relevant article it is enough to count those that score above
+No ranking is ever built. For each labelled article it is enough to count those that score above
 it and those that tie with it, which takes one pass and lets a tie be averaged exactly.
 """
 
@@ -18,6 +18,7 @@ from evalstore.vectors.similarity import COSINE, of_all, of_pairs
 
 DEPTH = 100
 TOP = 10
+DISCOUNTS = 1 / np.log2(np.arange(TOP) + 2)
 _QUERIES, _ARTICLES = 1024, 4096
 # Cosines in float32 that are this close are taken again in float64, where _TIE decides.
 _UNSURE, _TIE = 4e-6, 1e-12
@@ -25,7 +26,10 @@ _UNSURE, _TIE = 4e-6, 1e-12
 
 @dataclass(frozen=True)
 class Judgments:
-    """An entry for each query and article that is relevant to it, in order of query."""
+    """An entry for each label of a query and an article, in order of query.
+
+    A gain of 0 says that the article is not relevant. Each query has one that is.
+    """
 
     queries: Integers
     """From 0, without gaps."""
@@ -56,21 +60,57 @@ class Found:
     gains: Floats
     above: Integers
     tied: Integers
+    scores: Floats
+    """The search's score of each entry's article, or −∞ if it is not found at any depth."""
+    listed: Integers
+    """For each query, how many of the first `TOP` places hold an article."""
 
     @classmethod
     def nothing(cls, judged: Judgments) -> "Found":
         above = np.full(len(judged.rows), DEPTH)
-        return cls(judged.queries, judged.gains, above, np.zeros_like(above))
+        scores = np.full(len(judged.rows), -np.inf)
+        listed = np.zeros(judged.count, np.int64)
+        return cls(judged.queries, judged.gains, above, np.zeros_like(above), scores, listed)
 
     @classmethod
     def by_chance(cls, judged: Judgments) -> "Found":
-        above = np.where(judged.rows < 0, DEPTH, 0)
-        return cls(judged.queries, judged.gains, above, np.full_like(above, judged.candidates))
+        lost = judged.rows < 0
+        return replace(
+            cls.nothing(judged),
+            above=np.where(lost, DEPTH, 0),
+            tied=np.full(len(lost), judged.candidates),
+            scores=np.where(lost, -np.inf, 0),
+        )
 
     @classmethod
     def at_best(cls, judged: Judgments) -> "Found":
         lost = judged.rows < 0
-        return cls.nothing(judged)._in_order(np.where(lost, -np.inf, judged.gains), lost)
+        scores = np.where(lost, -np.inf, judged.gains)
+        return replace(cls.nothing(judged), scores=scores)._in_order(scores, lost)
+
+    def relevant(self) -> "Found":
+        """The entries whose articles are relevant."""
+        kept = self.gains > 0
+        return Found(
+            self.queries[kept],
+            self.gains[kept],
+            self.above[kept],
+            self.tied[kept],
+            self.scores[kept],
+            self.listed,
+        )
+
+    def condensed(self) -> "Found":
+        """The places that the entries have once every article without a label is taken out."""
+        order = np.lexsort((-self.scores, self.queries))
+        scores = self.scores[order]
+        starts_a_tie = np.diff(self.queries, prepend=-1) > 0
+        starts_a_tie[1:] |= ~np.isclose(scores[1:], scores[:-1], rtol=_TIE, atol=_TIE)
+        ties = np.cumsum(starts_a_tie) - 1
+        above = np.flatnonzero(starts_a_tie)[ties] - np.searchsorted(self.queries, self.queries)
+        above = np.where(np.isfinite(scores), above, DEPTH)
+        back = np.argsort(order)
+        return replace(self, above=above[back], tied=np.bincount(ties)[ties][back])
 
     def _in_order(self, keys: Floats, lost: Any = False) -> "Found":
         order = np.lexsort((-keys, self.queries))
@@ -79,23 +119,41 @@ class Found:
 
     def expected(self, by_rank: Floats) -> Floats:
         """For each entry, the mean of `by_rank` over the ranks of its tie. Later ranks count 0."""
-        reached = np.append(0, np.cumsum(by_rank))
-        first, last = (np.minimum(r, len(by_rank)) for r in (self.above, self.above + self.tied))
-        return np.asarray((reached[last] - reached[first]) / np.maximum(self.tied, 1))
+        return mean_over_ties(self.above, self.tied, by_rank)
 
     def total(self, values: Floats) -> Floats:
         """For each query."""
         return np.bincount(self.queries, values).astype(np.float64)
 
 
+def mean_over_ties(above: Integers, tied: Integers, by_rank: Floats) -> Floats:
+    reached = np.append(0, np.cumsum(by_rank))
+    first = np.minimum(above, len(by_rank))
+    last = np.minimum(above + tied, len(by_rank))
+    return np.asarray((reached[last] - reached[first]) / np.maximum(tied, 1))
+
+
 def ndcg(found: Found) -> Floats:
     """At 10, with the relevance as the gain."""
-    discounts, ideal = 1 / np.log2(np.arange(TOP) + 2), found._in_order(found.gains)
-    ours, best = (found.total(found.gains * each.expected(discounts)) for each in (found, ideal))
+    ideal = found._in_order(found.gains)
+    ours = found.total(found.gains * found.expected(DISCOUNTS))
+    best = found.total(found.gains * ideal.expected(DISCOUNTS))
     return np.minimum(ours / best, 1)
 
 
+def condensed_ndcg(found: Found) -> Floats:
+    """nDCG of the results that have a label (Sakai 2007). It is trec_eval's with `-J`."""
+    return ndcg(found.condensed())
+
+
+def judged_share(found: Found) -> Floats:
+    """The share of the first 10 results that have a label. It is 0 where there is no result."""
+    labelled = found.total(found.expected(np.ones(TOP)))
+    return np.minimum(labelled / np.maximum(found.listed, 1), 1)
+
+
 def recall(found: Found, depth: int = DEPTH) -> Floats:
+    found = found.relevant()
     return found.total(found.expected(np.ones(depth))) / found.total(np.ones(len(found.gains)))
 
 
@@ -105,6 +163,7 @@ def overlap(found: Found) -> Floats:
 
 def reciprocal_rank(found: Found) -> Floats:
     """Of the first relevant article, if that is within 10."""
+    found = found.relevant()
     starts = np.flatnonzero(np.diff(found.queries, prepend=-1))
     first = np.lexsort((found.above, found.queries))[starts]
     above, tied = found.above[first], found.tied[first]
@@ -142,6 +201,7 @@ def by_vectors(
     found = Found.nothing(judged)
     for part, entries in judged.parts():
         asked = queries[part].astype(np.float64)
+        found.listed[part] = np.where(is_zero(asked), 0, min(TOP, judged.candidates))
         _search(judged, found, asked, part, entries, vectors, run, similarity)
     return found
 
@@ -160,13 +220,17 @@ def _search(
     for some in blocks(len(entries), _ARTICLES):
         own = vectors[judged.rows[entries[some]]].astype(np.float64)
         targets[some] = of_pairs(similarity, asked[asking[some]], own)
-        found.above[entries[some]] = DEPTH * (is_zero(own) | is_zero(asked)[asking[some]])
+        is_lost = is_zero(own) | is_zero(asked)[asking[some]]
+        found.above[entries[some]] = np.where(is_lost, DEPTH, 0)
+        found.scores[entries[some]] = np.where(is_lost, -np.inf, targets[some])
     count = partial(_count, similarity, _TIE * np.abs(targets).max(initial=1))
 
     def tasks() -> Iterator[tuple[Any, ...]]:
         for block in blocks(vectors.shape[0], _ARTICLES):
             # This lags by however far `run` looks ahead. It only prunes, so that changes nothing.
             live = np.flatnonzero(found.above[entries] < DEPTH)
+            if not len(live):
+                return
             rows = judged.rows[entries[live]]
             here = (block.start <= rows) & (rows < block.stop)
             copies = judged.copies and (judged.copies[0][part], judged.copies[1][block])

@@ -28,6 +28,14 @@ _SECONDS_BETWEEN_STANDINGS = 30
 _SECONDS_BETWEEN_WRITES = 2
 _LARGEST_REQUEST = 64 << 10
 _MOST_ITEMS = 10_000
+_WHY_NOTHING = {
+    "similarity": "none of the queries has a neighbour under a vector set",
+    "relevance": "each of their first ten results has a label",
+    "summaries": "none of the topics has enough summaries",
+    "preferences": "none of the topics has enough summaries",
+}
+_SHEETS = {"similarity": "similarities", "relevance": "relevance", "summaries": "judgments"}
+"""The kind of input that each task's sheet is."""
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class JudgeOptions:
     task: str | None = None
     criteria: Sequence[str] = ()
     scale: str | None = None
-    limit: int = 50
+    limit: int | None = None
     overlap: int = 1
     rater: str | None = None
     export: str | Path | None = None
@@ -54,7 +62,8 @@ class JudgeOptions:
         return Directions.of(self.lower_is_better, self.higher_is_better)
 
     def __post_init__(self) -> None:
-        if not 0 <= self.limit <= _MOST_ITEMS or self.overlap < 1 or not 0 <= self.port < 2**16:
+        limit = self.limit or 0
+        if not 0 <= limit <= _MOST_ITEMS or self.overlap < 1 or not 0 <= self.port < 2**16:
             raise UsageError(
                 f"--limit is 0 to {_MOST_ITEMS:,}, --overlap 1 or more, and --port below 65536."
             )
@@ -79,16 +88,16 @@ def prepare(runner: Runner, dataset: str, options: JudgeOptions) -> Dispatcher:
         systems=options.systems,
         directions=options.directions,
     )
-    dispatcher = Dispatcher(runner.database, task, options.limit, options.overlap)
+    limit = task.usual_limit if options.limit is None else options.limit
+    dispatcher = Dispatcher(runner.database, task, limit, options.overlap)
     if not any(task.parts.values()):
-        lacks = "a neighbour under a vector set" if task.together else "enough summaries"
-        raise UsageError(f"There is nothing to rate: none of the {task.called} has {lacks}.")
+        raise UsageError(f"There is nothing to rate: {_WHY_NOTHING[task.name]}.")
     return dispatcher
 
 
 def export(dispatcher: Dispatcher, options: JudgeOptions, progress: Progress) -> None:
     task = dispatcher.task
-    if (kind := {"summaries": "judgments", "similarity": "similarities"}.get(task.name)) is None:
+    if (kind := _SHEETS.get(task.name)) is None:
         raise UsageError("Preferences are collected on the page. Leave --export out.")
     raters = [name and dispatcher.name(name) for name in options.deal or [options.rater or ""]]
     dealt, paths = (

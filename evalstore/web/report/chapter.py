@@ -114,5 +114,5 @@ class Chapter:
             key=lambda row: row["rank"],
         )
         names = dict.fromkeys([*self.vectors.named, *(row["entrant"] for row in ranked)])
-        keywords = {name for ranking in self.vectors.rankings for name in ranking.by_keywords}
-        return [name for name in names if name not in keywords][:_SETS_SEEN]
+        others = {name for ranking in self.vectors.rankings for name in ranking.without_vectors}
+        return [name for name in names if name not in others][:_SETS_SEEN]

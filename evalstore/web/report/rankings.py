@@ -11,11 +11,14 @@ from evalstore.wording import Words
 
 MEANINGS = {
     "search_ndcg": "How near the top a search puts the relevant articles, from 0 to 1.",
+    "click_ndcg": "How near the top it puts the article that a reader opened next, from 0 to 1.",
     "related_ndcg": "How near the top an article's neighbours hold related ones, from 0 to 1.",
     "human_ndcg": "How closely related raters find the 5 nearest neighbours, from 0 to 1.",
     "title_match": "How near the top a search for a title puts its own article, from 0 to 1.",
     "neighbor_precision": "The share of an article's 10 nearest neighbours in its own category.",
     "human_spearman": "How well cosines follow the ratings of article pairs, from −1 to 1.",
+    "search_ndcg_judged": "The search's nDCG once the results that have no label are taken out.",
+    "search_judged": "The share of the first 10 results that have a label. It is no merit.",
     "search_recall": "The share of the relevant articles that are among the first 100 found.",
     "search_mrr": "1 if the first article found is relevant, ½ if only the second is, and so on.",
     "neighbor_overlap": "The share of its parent's 10 nearest neighbours that a smaller set keeps.",
@@ -49,6 +52,7 @@ class Titled(Ranking):
         criterion = self.criterion
         labels = {
             "search_ndcg": say("Search"),
+            "click_ndcg": say("Next click"),
             "related_ndcg": say("Related articles"),
             "human_ndcg": say("Rated neighbours"),
             "title_match": say("Search by title"),

@@ -14,6 +14,7 @@ const en = {
   fresh: "New text",
   empty: "(no text)",
   article: "Article",
+  query: "Query",
   source: "Source",
   references: "Reference summaries",
   finished: "Nothing is left to rate.",
@@ -35,6 +36,11 @@ const en = {
     heading: "Related articles",
     instructions: "Read the article, then rate how closely each candidate is related to it. Press a number key, or click. O opens a candidate.",
     subject: "Candidate",
+  },
+  relevance: {
+    heading: "Search results",
+    instructions: "Read the query, then say how well the article answers it. Press a number key, or click.",
+    subject: "Article",
   },
   summaries: {
     heading: "Rating summaries",
@@ -63,6 +69,7 @@ const ja = {
   fresh: "新しい文章",
   empty: "（本文なし）",
   article: "記事",
+  query: "クエリ",
   source: "原文",
   references: "参照要約",
   finished: "評価はすべて終わりました。",
@@ -84,6 +91,11 @@ const ja = {
     heading: "関連記事の評価",
     instructions: "記事を読み、各候補がどのくらい関連しているかを、数字キーかクリックで評価してください。O キーで候補の全文を開けます。",
     subject: "候補",
+  },
+  relevance: {
+    heading: "検索結果の評価",
+    instructions: "クエリを読み、記事がどのくらい適合しているかを、数字キーかクリックで答えてください。",
+    subject: "記事",
   },
   summaries: {
     heading: "要約の評価",

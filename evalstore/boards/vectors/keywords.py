@@ -1,0 +1,51 @@
+"""The words of articles and queries, for keyword search."""
+
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from evalstore.jobs.runner import Runner
+from evalstore.makers.vectors import corpora, texts_due
+from evalstore.makers.vectors.recipes import Wording
+from evalstore.notes import Note, Notes
+from evalstore.store import catalog, entrants
+from evalstore.store.arrow_files import read_parquet
+from evalstore.store.reader import Input, Reader
+
+_WORDING = Wording(pos="content")
+
+
+def write_words(runner: Runner, dataset: str, inputs: set[Input], folder: Path) -> Path:
+    """A new file of every article's words."""
+    with runner.reading(dataset) as session:
+        reader = Reader(session, inputs)
+        reader.depend(entrants.BM25, "texts")
+        reader.languages()
+        texts = texts_due.texts(reader, [texts_due.EVERY_ARTICLE], None)
+    return corpora.write_texts(runner, dataset, _WORDING, texts, folder / uuid.uuid4().hex)
+
+
+def of_queries(runner: Runner, dataset: str, texts: pa.ChunkedArray) -> list[str]:
+    with runner.reading(dataset) as session:
+        read = corpora.reading(_WORDING, catalog.languages(session))
+    return [read(text) for text in texts.to_pylist()]
+
+
+def batches(words: Path, wanted: pa.Table) -> Iterator[tuple[np.ndarray, list[str]]]:
+    """Some of the `wanted` articles at a time: their places there, and their words."""
+    places = {id_: place for place, id_ in enumerate(wanted["id"].to_pylist())}
+    for batch in read_parquet(words):
+        rows = np.array([places.get(id_, -1) for id_ in batch["id"].to_pylist()], np.int64)
+        is_wanted = rows >= 0
+        if is_wanted.any():
+            yield rows[is_wanted], batch["text"].filter(is_wanted).to_pylist()
+
+
+def lacking(texts: pa.ChunkedArray) -> Notes:
+    """The notes that unrank keyword search, if some queries have no text."""
+    if not texts.null_count:
+        return ()
+    return Note("unranked"), Note("textless_queries", some=texts.null_count, all=len(texts))

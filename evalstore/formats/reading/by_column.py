@@ -1,0 +1,104 @@
+"""Reading a table of millions of short rows a column at a time, which is several times faster.
+
+A cell is read by the same function as ever. Only rows near a bad one are read one by one.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from evalstore.formats.reading.cells import CellTooLargeError, Record, take
+from evalstore.formats.reading.columnar import decoded, python_values
+from evalstore.formats.reading.problems import BadValueError, Reading, Row
+from evalstore.formats.reading.table import FileTable, no_rows
+
+_ROWS = 1 << 13
+_PLAIN_KEY = r"^[!-~]{1,1000}$"
+
+
+class Column(NamedTuple):
+    source: str
+    """Its name in the table."""
+    read: Callable[[Any], Any]
+    type: pa.DataType
+
+
+def batches(
+    table: FileTable, reading: Reading, columns: Mapping[str, Column]
+) -> Iterator[pa.RecordBatch]:
+    """The columns under their names here, and each row's `line`. No cell may be empty."""
+    schema = pa.schema({name: c.type for name, c in columns.items()} | {"line": pa.int64()})
+
+    def convert(record: Record, line: int) -> Iterator[Row]:
+        yield {name: take(record, c.source, c.read) for name, c in columns.items()}
+
+    has_rows = False
+    for lines, cells in _chunks(table, [column.source for column in columns.values()]):
+        has_rows = True
+        try:
+            values = [_read(column, cells[column.source]) for column in columns.values()]
+        except (BadValueError, CellTooLargeError):
+            rows = replace(table, records=_records(lines, cells)).rows(reading, convert)
+            yield pa.RecordBatch.from_pylist(list(rows), schema)
+        else:
+            yield pa.record_batch([*values, lines], schema=schema)
+    if not (has_rows or reading.problem_count):
+        raise no_rows(table.file)
+
+
+_Cells = dict[str, list[Any] | pa.Array]
+
+
+def _chunks(table: FileTable, names: list[str]) -> Iterator[tuple[np.ndarray, _Cells]]:
+    """Some rows at a time: their lines, and their cells by column."""
+    if table.batches is None:
+        while chunk := list(islice(table.records, _ROWS)):
+            cells: _Cells = {name: [record.get(name) for _, record in chunk] for name in names}
+            yield np.array([line for line, _ in chunk]), cells
+        return
+    count = 0
+    for batch in filter(len, table.batches):
+        lines = np.arange(len(batch)) + count + 1
+        if table.unit == "line":
+            lines = np.asarray(batch["line"])
+        count += len(batch)
+        yield lines, {name: decoded(batch[name]) for name in names}
+
+
+def _records(lines: np.ndarray, cells: _Cells) -> Iterator[tuple[int, Record]]:
+    columns = [c if isinstance(c, list) else python_values(c) for c in cells.values()]
+    for line, *row in zip(lines.tolist(), *columns, strict=True):
+        yield line, dict(zip(cells, row, strict=True))
+
+
+def _read(column: Column, cells: list[Any] | pa.Array) -> pa.Array:
+    if not isinstance(cells, list):
+        if (clean := _as_they_stand(cells, column.type)) is not None:
+            return clean
+        cells = python_values(cells)
+    return pa.array(list(map(column.read, cells)), column.type)
+
+
+def _as_they_stand(cells: pa.Array, wanted: pa.DataType) -> pa.Array | None:
+    """Arrow's cells as the wanted type, if there is nothing in them to tidy or to refuse."""
+    is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
+    is_whole = pa.types.is_integer(cells.type)
+    if cells.null_count:
+        return None
+    if wanted == pa.string():
+        is_plain = is_text and pc.all(pc.match_substring_regex(cells, _PLAIN_KEY)).as_py()
+        return cells.cast(wanted) if is_whole or is_plain else None
+    if pa.types.is_timestamp(wanted):
+        return cells.cast(wanted, safe=False) if pa.types.is_timestamp(cells.type) else None
+    if not (is_text or is_whole or pa.types.is_floating(cells.type)):
+        return None
+    try:
+        numbers = cells.cast(wanted)
+    except pa.ArrowInvalid:
+        return None
+    return numbers if pc.all(pc.is_finite(numbers)).as_py() else None
