@@ -18,6 +18,7 @@ BENCHMARKS = (
     "versions",
     "verdicts",
     "search",
+    "runs",
     "grading",
     "growth",
     "millions",

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.vectors.matrix import Floats, Integers
-from evalstore.vectors.metrics.retrieval import DEPTH, TOP, Found, Judgments, mean_over_ties
+from evalstore.vectors.metrics.retrieval import DEPTH, Found, Judgments, mean_over_ties
 
 # The k of Cormack, Clarke and Büttcher (2009).
 _FUSION_WEIGHTS = 1 / (60 + np.arange(1, DEPTH + 1))
@@ -66,7 +66,6 @@ def by_lists(judged: Judgments, labelled: pa.Array, lists: Iterable[tuple[int, H
         matches = pc.index_in(hits.articles, labelled[start:stop])
         entries = start + np.asarray(matches.drop_null())
         scores = hits.scores[np.asarray(matches.is_valid())]
-        found.scores[entries] = scores
         found.above[entries], found.tied[entries] = hits.places(scores)
-        found.listed[query] = min(len(hits.scores), TOP)
+        found.listed[query] = min(len(hits.scores), DEPTH)
     return found

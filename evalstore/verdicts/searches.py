@@ -4,12 +4,14 @@ from evalstore.boards.vectors import holes
 from evalstore.boards.vectors.board import RELATED
 from evalstore.notes import Note, Notes, joined
 from evalstore.store.results import Key
-from evalstore.verdicts.finding import Finding
+from evalstore.verdicts.finding import NONE, Finding
 from evalstore.verdicts.questions import Question
 from evalstore.verdicts.rankings import Ranking
 
 
 def cautions(question: Question, finding: Finding) -> Notes:
+    if question.board.name != "vectors":
+        return ()
     return joined(_of_labels(question, finding), _of_clicks(question), _of_dates(question))
 
 
@@ -20,7 +22,8 @@ def _ranking(question: Question, metric: str) -> Ranking | None:
 def _of_labels(question: Question, finding: Finding) -> Notes:
     """The queries that the two did not answer, and how much of what they found has a label."""
     judged = _ranking(question, holes.JUDGED)
-    if judged is None or finding.duel is None or finding.ranking.kind != holes.PLAIN:
+    is_of_labels = finding.ranking.kind == holes.PLAIN and finding.verdict != NONE
+    if judged is None or finding.duel is None or not is_of_labels:
         return ()
     name, rival = finding.duel.pair.key.entrant, finding.duel.rival
     notes = [note for side in (name, rival) for note in judged.notes(side)]

@@ -87,8 +87,9 @@ def risks(
 
 
 def cautions(question: Question, finding: Finding) -> Notes:
+    of_searches = searches.cautions(question, finding)
     if finding.entrant is None or finding.verdict == NONE:
-        return ()
+        return of_searches
     own = finding.ranking.notes(finding.entrant)
     notes = [note for note in own if note.code in _CAUTIONS]
     if any(note.code in _ESTIMATES for note in own):
@@ -96,9 +97,7 @@ def cautions(question: Question, finding: Finding) -> Notes:
     for name in (finding.entrant, finding.duel.rival) if finding.duel else ():
         empty = [note for note in finding.ranking.notes(name) if note.code == "empty_as_worst"]
         notes += [Note("has_empty", name=name, **dict(note.values)) for note in empty]
-    if question.board.name == "vectors":
-        return joined(notes, searches.cautions(question, finding))
-    return joined(notes, None if question.is_direct else _longer(question, finding))
+    return joined(notes, of_searches, None if question.is_direct else _longer(question, finding))
 
 
 def _lead(question: Question, finding: Finding) -> Notes:

@@ -125,7 +125,7 @@ COLUMNS = {
     sorted(
         KINDS.keys()
         - {"criteria", "labels", "preferences", "relevance", "related", "query_vectors"}
-        - {"rules", "replies", "model-preferences", "settings"}
+        - {"rules", "replies", "model-preferences", "settings", "run", "clicks"}
     ),
 )
 @settings(max_examples=15)

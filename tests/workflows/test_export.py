@@ -26,8 +26,8 @@ def digests(store):
 
 def copied(store, open_store, folder, format):
     copy = open_store(folder / f"{format}.duckdb")
-    for path, kind, _ in store.export("inputs", folder / "out", format=format).to_numpy():
-        copy.ingest(kind, path, name="given" if kind.endswith("vectors") else None)
+    for path, kind, name in store.export("inputs", folder / "out", format=format).to_numpy():
+        copy.ingest(kind, path, name=name if isinstance(name, str) else None)
     return copy
 
 
@@ -63,6 +63,11 @@ def test_export_then_ingest_is_the_identity(open_store, data):
         store.ingest("vectors", vectors, ids=ids, name="given")
         store.ingest("queries", [{"id": ids[0], "text": draw(prose), "intent": "a"}], keep="intent")
         store.ingest("relevance", [{"query": ids[0], "article": ids[1], "value": draw(numbers)}])
+        store.ingest("relevance", [{"query": ids[0], "article": ids[1]}], rater=draw(awkward))
+        found = [{"query": ids[0], "article": id_, "score": draw(numbers)} for id_ in ids]
+        store.ingest("run", [*found[1:], found[0] | {"score": 2e9}], name="engine")
+        click = {"user": draw(awkward), "article": ids[0], "time": datetime(2024, 1, 1, 9, 0, 0, 7)}
+        store.ingest("clicks", [click])
         store.ingest("related", [{"a": ids[1], "b": ids[0]}])
         store.ingest("vectors", vectors[:1], ids=ids[:1], name="given", of="queries")
         store.ingest("judgments", [cells[0] | {"tone": 2e9}], replace=True, judgment="tone")

@@ -37,7 +37,18 @@ class History:
         store.ingest("vectors", [self.vector(id_) for id_ in self.ids], name="given")
         store.ingest("queries", [{"id": n, "text": self.text(1)} for n in range(4)])
         store.ingest("relevance", [{"query": n, "article": self.ids[n]} for n in range(4)])
+        store.ingest("run", self.run(), name="engine")
+        store.ingest("clicks", self.clicks())
         embed(store)
+
+    def run(self):
+        found = [(n, id_) for n in range(4) for id_ in self.random.sample(self.ids, 5)]
+        return [{"query": n, "article": id_, "score": self.random.random()} for n, id_ in found]
+
+    def clicks(self):
+        moments = [datetime(2024, 2, 1) + timedelta(minutes=n) for n in range(0, 200, 5)]
+        pick = self.random.choice
+        return [{"user": pick("uvw"), "article": pick(self.ids), "time": at} for at in moments]
 
     def text(self, sentences):
         return " ".join(
@@ -94,6 +105,8 @@ class History:
             ]
 
         changes = [
+            lambda: store.ingest("run", self.run(), name="engine", replace=True),
+            lambda: store.ingest("clicks", self.clicks()),
             ingest("articles", lambda: [self.article(topic)]),
             ingest("articles", lambda: [self.article(f"t{self.random.randint(8, 11)}")]),
             ingest(
@@ -190,6 +203,7 @@ def score(store):
         "neighbor_precision",
         "human_spearman",
         "search_ndcg",
+        "click_ndcg",
         "related_ndcg",
         "title_match",
         "neighbor_overlap",

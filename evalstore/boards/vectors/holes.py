@@ -18,47 +18,46 @@ from evalstore.store import results
 from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import Flags
-from evalstore.vectors.metrics.retrieval import TOP, Found, ndcg
+from evalstore.vectors.metrics.retrieval import DEPTH, TOP, Found, ndcg
 
 PLAIN, JUDGED, CONDENSED = "search_ndcg", "search_judged", "search_ndcg_judged"
 _FEW_HOLES = 0.05
 _POOLED_ZEROS = 0.25
 _NEARLY_ALL = 0.99
-_MOST = 0.9
+_MOST = 0.75
 _ENOUGH_LABELS = 30
-_RELEVANT_PER_QUERY = 1.5
-_NEARLY_PERFECT = 0.95
+_NEARLY_PERFECT = 0.9
 
 
 def signs(found: Found, is_imported: Flags) -> Notes:
     """What one entrant's first ten results say of the labels."""
     in_top = found.expected(np.ones(TOP))
     is_relevant = found.gains > 0
-    listed = found.listed.sum()
+    listed = found.listed.clip(max=TOP).sum()
     notes = []
     if listed - in_top.sum() > _FEW_HOLES * listed:
         notes.append(Note("unlabelled"))
     zeros = in_top[~is_relevant].sum()
     if zeros and zeros >= _POOLED_ZEROS * (listed - in_top[is_relevant].sum()):
         notes.append(Note("pooled"))
-    if _are_its_hits(found, in_top, is_imported):
+    if _are_its_hits(found, is_imported):
         notes.append(Note("pooled_hits"))
-    if np.isfinite(found.scores[is_relevant]).mean() < _MOST:
+    # A list that was cut short may miss an article that it would have put next.
+    enough = _MOST if found.listed.max() == DEPTH else _NEARLY_ALL
+    if (found.above[is_relevant] < DEPTH).mean() < enough:
         notes.append(Note("short_lists"))
     return tuple(notes)
 
 
-def _are_its_hits(found: Found, in_top: np.ndarray, is_imported: Flags) -> bool:
+def _are_its_hits(found: Found, is_imported: Flags) -> bool:
     """Whether the imported labels seem to be just the relevant ones among its first ten results.
 
-    A search that is truly this good has them at the very top, or has one answer to each query.
+    A search that truly misses nothing has its answers at the very top, not all down the page.
     """
-    count = is_imported.sum()
-    if count < _ENOUGH_LABELS or not found.gains[is_imported].all():
+    if is_imported.sum() < _ENOUGH_LABELS or not found.gains[is_imported].all():
         return False
-    has_several = count >= _RELEVANT_PER_QUERY * len(np.unique(found.queries[is_imported]))
-    has_all = in_top[is_imported].mean() >= _NEARLY_ALL
-    return bool(has_several and has_all and ndcg(found).mean() < _NEARLY_PERFECT)
+    has_all = (found.above[is_imported] < TOP).mean() >= _NEARLY_ALL
+    return bool(has_all and ndcg(found).mean() < _NEARLY_PERFECT)
 
 
 class Holes:

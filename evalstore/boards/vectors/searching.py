@@ -67,7 +67,7 @@ class Findings(Evidence):
             is_imported = np.asarray(self.search.labels["is_imported"])
             return mean.noted(holes.signs(self._found, is_imported) if rows is None else ())
         # Without the articles, nothing says how many a search had to choose from.
-        if not judged.candidates:
+        if not judged.candidates or key.metric == holes.CONDENSED:
             return mean
         return replace(mean, chance=by_chance.mean(), best=max(at_best.mean(), values.mean()))
 
@@ -206,7 +206,7 @@ class Gatherer:
         except CannotListError as error:
             return _Way(lacking=(Note("unranked"), *error.why))
         way = _Way(lambda _: found)
-        if not np.isfinite(found.scores).any():
+        if not found.tied.any():
             return way._replace(lacking=(Note("unranked"), Note("finds_no_label")))
         if unanswered := int((found.listed == 0).sum()):
             note = Note("unanswered", name=name, some=unanswered, all=len(found.listed))

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array, vstack
 
 from evalstore.vectors.embedders.counts import bags
 from evalstore.vectors.matrix import Integers, blocks
-from evalstore.vectors.metrics.retrieval import DEPTH, TOP, Found, Judgments, tally
+from evalstore.vectors.metrics.retrieval import DEPTH, Found, Judgments, tally
 from evalstore.vectors.shortlists import QUERIES_AT_ONCE, Shortlists
 
 K1, B = 1.5, 0.75
@@ -73,11 +73,10 @@ def by_bm25(judged: Judgments, queries: list[str], batches: Batches) -> Found:
     targets = _scores_of_labelled(judged, weights)
     found = Found.nothing(judged)
     found.above[targets > 0] = 0
-    found.scores[targets > 0] = targets[targets > 0]
     for rows, by_word in weights.of_all():
         for part, entries in judged.parts():
             products = weights.queries[part] @ by_word
-            found.listed[part] = np.minimum(found.listed[part] + np.diff(products.indptr), TOP)
+            found.listed[part] = np.minimum(found.listed[part] + np.diff(products.indptr), DEPTH)
             scores = products.toarray()
             if judged.copies:
                 scores[judged.copies[0][part, None] == judged.copies[1][rows]] = -np.inf

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evalstore.vectors.matrix import Floats, Integers, Matrix
-from evalstore.vectors.metrics.retrieval import TOP, Found, Judgments, by_vectors
+from evalstore.vectors.metrics.retrieval import DEPTH, Found, Judgments, by_vectors
 
 
 class Steps(NamedTuple):
@@ -77,10 +77,8 @@ class Log:
         parts = [(moment.steps, *place(moment)) for moment in self.moments()]
         steps, above, tied = np.hstack(parts) if parts else np.zeros((3, 0), np.int64)
         ones = np.ones(len(steps))
-        listed = np.full(len(steps), TOP)
-        return self.steps.users[steps], Found(
-            np.arange(len(steps)), ones, above, tied, ones, listed
-        )
+        listed = np.full(len(steps), DEPTH)
+        return self.steps.users[steps], Found(np.arange(len(steps)), ones, above, tied, listed)
 
 
 def by_value(values: Floats | Integers, moment: Moment) -> tuple[Integers, Integers]:

@@ -60,57 +60,43 @@ class Found:
     gains: Floats
     above: Integers
     tied: Integers
-    scores: Floats
-    """The search's score of each entry's article, or −∞ if it is not found at any depth."""
     listed: Integers
-    """For each query, how many of the first `TOP` places hold an article."""
+    """For each query, how many of the first `DEPTH` places hold an article."""
 
     @classmethod
     def nothing(cls, judged: Judgments) -> "Found":
         above = np.full(len(judged.rows), DEPTH)
-        scores = np.full(len(judged.rows), -np.inf)
         listed = np.zeros(judged.count, np.int64)
-        return cls(judged.queries, judged.gains, above, np.zeros_like(above), scores, listed)
+        return cls(judged.queries, judged.gains, above, np.zeros_like(above), listed)
 
     @classmethod
     def by_chance(cls, judged: Judgments) -> "Found":
-        lost = judged.rows < 0
+        above = np.where(judged.rows < 0, DEPTH, 0)
         return replace(
-            cls.nothing(judged),
-            above=np.where(lost, DEPTH, 0),
-            tied=np.full(len(lost), judged.candidates),
-            scores=np.where(lost, -np.inf, 0),
+            cls.nothing(judged), above=above, tied=np.full_like(above, judged.candidates)
         )
 
     @classmethod
     def at_best(cls, judged: Judgments) -> "Found":
         lost = judged.rows < 0
-        scores = np.where(lost, -np.inf, judged.gains)
-        return replace(cls.nothing(judged), scores=scores)._in_order(scores, lost)
+        return cls.nothing(judged)._in_order(np.where(lost, -np.inf, judged.gains), lost)
 
     def relevant(self) -> "Found":
         """The entries whose articles are relevant."""
         kept = self.gains > 0
         return Found(
-            self.queries[kept],
-            self.gains[kept],
-            self.above[kept],
-            self.tied[kept],
-            self.scores[kept],
-            self.listed,
+            self.queries[kept], self.gains[kept], self.above[kept], self.tied[kept], self.listed
         )
 
     def condensed(self) -> "Found":
-        """The places that the entries have once every article without a label is taken out."""
-        order = np.lexsort((-self.scores, self.queries))
-        scores = self.scores[order]
-        starts_a_tie = np.diff(self.queries, prepend=-1) > 0
-        starts_a_tie[1:] |= ~np.isclose(scores[1:], scores[:-1], rtol=_TIE, atol=_TIE)
-        ties = np.cumsum(starts_a_tie) - 1
-        above = np.flatnonzero(starts_a_tie)[ties] - np.searchsorted(self.queries, self.queries)
-        above = np.where(np.isfinite(scores), above, DEPTH)
-        back = np.argsort(order)
-        return replace(self, above=above[back], tied=np.bincount(ties)[ties][back])
+        """The places within the first `DEPTH`, once the articles with no label are taken out."""
+        starts = self.queries.astype(np.int64) * (DEPTH + 1)
+        places = starts + np.minimum(self.above, DEPTH)
+        in_order = np.sort(places)
+        before = np.searchsorted(in_order, places)
+        tied = np.searchsorted(in_order, places, "right") - before
+        above = before - np.searchsorted(in_order, starts)
+        return replace(self, above=np.where(self.above < DEPTH, above, DEPTH), tied=tied)
 
     def _in_order(self, keys: Floats, lost: Any = False) -> "Found":
         order = np.lexsort((-keys, self.queries))
@@ -142,14 +128,14 @@ def ndcg(found: Found) -> Floats:
 
 
 def condensed_ndcg(found: Found) -> Floats:
-    """nDCG of the results that have a label (Sakai 2007). It is trec_eval's with `-J`."""
+    """nDCG of those of the first 100 that have a label (Sakai 2007), as by trec_eval -J -M100."""
     return ndcg(found.condensed())
 
 
 def judged_share(found: Found) -> Floats:
     """The share of the first 10 results that have a label. It is 0 where there is no result."""
     labelled = found.total(found.expected(np.ones(TOP)))
-    return np.minimum(labelled / np.maximum(found.listed, 1), 1)
+    return np.asarray(np.minimum(labelled / found.listed.clip(1, TOP), 1))
 
 
 def recall(found: Found, depth: int = DEPTH) -> Floats:
@@ -201,7 +187,7 @@ def by_vectors(
     found = Found.nothing(judged)
     for part, entries in judged.parts():
         asked = queries[part].astype(np.float64)
-        found.listed[part] = np.where(is_zero(asked), 0, min(TOP, judged.candidates))
+        found.listed[part] = np.where(is_zero(asked), 0, min(DEPTH, judged.candidates))
         _search(judged, found, asked, part, entries, vectors, run, similarity)
     return found
 
@@ -222,7 +208,6 @@ def _search(
         targets[some] = of_pairs(similarity, asked[asking[some]], own)
         is_lost = is_zero(own) | is_zero(asked)[asking[some]]
         found.above[entries[some]] = np.where(is_lost, DEPTH, 0)
-        found.scores[entries[some]] = np.where(is_lost, -np.inf, targets[some])
     count = partial(_count, similarity, _TIE * np.abs(targets).max(initial=1))
 
     def tasks() -> Iterator[tuple[Any, ...]]:
