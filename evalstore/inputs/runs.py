@@ -175,19 +175,20 @@ class _Results:
         """Rows of `found_articles`."""
         if not self._count:
             return
-        rows = pa.concat_batches(self._batches)
+        rows = pa.Table.from_batches(self._batches)
         self._batches.clear()
         # Some engines give no scores, and fill the column with one number.
-        if not np.ptp(rows["score"].to_numpy()):
+        if pc.min(rows["score"]) == pc.max(rows["score"]):
             ranks = rows["rank"].cast(pa.float64())
             rows = rows.set_column(rows.column_names.index("score"), "score", pc.negate(ranks))
         queries = rows["query"].to_numpy()
-        order = np.argsort(queries, kind="stable")
+        if (np.diff(queries) < 0).any():
+            rows = rows.sort_by("query")
         starts = np.append(0, np.cumsum(np.bincount(queries)))
         cuts = starts[np.searchsorted(starts, np.arange(0, len(rows), _RESULTS_PER_BATCH))]
         ids = pa.array(self._queries, pa.string())
         for start, stop in pairwise(np.union1d(cuts, len(rows))):
-            yield self._lists(rows.take(order[start:stop]), ids)
+            yield self._lists(pa.concat_batches(rows[start:stop].to_batches()), ids)
 
     def _lists(self, rows: pa.RecordBatch, ids: pa.Array) -> pa.RecordBatch:
         """`rows` are all the results of some queries."""

@@ -110,8 +110,8 @@ create table found_articles (
     searcher varchar not null,
     query varchar not null,
     checksum bigint not null,
-    articles varchar[] not null,
-    scores double[] not null
+    articles varchar[] using compression uncompressed not null,
+    scores double[] using compression uncompressed not null
 );
 comment on table found_articles is
     'What a run found for each query, best first. See search_results.';

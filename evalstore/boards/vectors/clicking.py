@@ -38,7 +38,7 @@ _CLICKED = """
 """
 _HOUR = "epoch_us(date_trunc('hour', time)) // 3600000000"
 _TRAFFIC = f"""
-    select ({_HOUR})::integer as hours, row::integer as articles, count(*)::integer as counts
+    select {_HOUR} as hours, row as articles, count(*) as counts
     from clicks join ({_CLICKED}) on id = article
     where dataset = :dataset group by all order by hours
 """

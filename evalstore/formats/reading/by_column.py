@@ -18,7 +18,7 @@ from evalstore.formats.reading.problems import BadValueError, Reading, Row
 from evalstore.formats.reading.table import FileTable, no_rows
 
 _ROWS = 1 << 13
-_PLAIN_KEY = r"^[!-~]{1,1000}$"
+_LONGEST_PLAIN_KEY = 1000
 
 
 class Column(NamedTuple):
@@ -91,8 +91,7 @@ def _as_they_stand(cells: pa.Array, wanted: pa.DataType) -> pa.Array | None:
     if cells.null_count:
         return None
     if wanted == pa.string():
-        is_plain = is_text and pc.all(pc.match_substring_regex(cells, _PLAIN_KEY)).as_py()
-        return cells.cast(wanted) if is_whole or is_plain else None
+        return cells.cast(wanted) if is_whole or (is_text and _are_plain_keys(cells)) else None
     if pa.types.is_timestamp(wanted):
         return cells.cast(wanted, safe=False) if pa.types.is_timestamp(cells.type) else None
     if not (is_text or is_whole or pa.types.is_floating(cells.type)):
@@ -102,3 +101,12 @@ def _as_they_stand(cells: pa.Array, wanted: pa.DataType) -> pa.Array | None:
     except pa.ArrowInvalid:
         return None
     return numbers if pc.all(pc.is_finite(numbers)).as_py() else None
+
+
+def _are_plain_keys(cells: pa.Array) -> bool:
+    """Whether all are printable ASCII, with no space at either end."""
+    lengths = np.asarray(pc.binary_length(cells))
+    if not 0 < lengths.min() <= lengths.max() <= _LONGEST_PLAIN_KEY:
+        return False
+    is_trimmed = pc.ascii_trim_whitespace(cells).equals(cells)
+    return bool(is_trimmed and pc.all(pc.ascii_is_printable(cells)).as_py())

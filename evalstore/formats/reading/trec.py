@@ -18,7 +18,7 @@ from evalstore.formats.reading.sources import format_of
 from evalstore.formats.reading.streams import STDIN, display_name, explained, open_text
 from evalstore.formats.reading.table import FileTable
 
-_BLOCK_CHARACTERS = 1 << 22
+_BLOCK_CHARACTERS = 1 << 20
 
 
 class Layout(NamedTuple):
@@ -85,8 +85,8 @@ def _split_lines(path: Path, reading: Reading) -> Generator[tuple[np.ndarray, pa
             if len(rest) > MAX_RECORD:
                 raise InputError(f"{file} has a line of over {MAX_RECORD:,} characters. Mend it.")
             block = (block + rest).replace("\ufeff", "").removesuffix("\n")
-            lines = pc.utf8_trim_whitespace(pc.split_pattern(pa.array([block]), "\n").flatten())
+            lines = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([block]), "\n").flatten())
             is_row = pc.and_not(pc.not_equal(lines, ""), pc.starts_with(lines, "#"))
             numbers = first_number + np.flatnonzero(is_row)
-            yield numbers, pc.utf8_split_whitespace(lines.filter(is_row))
+            yield numbers, pc.ascii_split_whitespace(lines.filter(is_row))
             first_number += len(lines)
