@@ -18,7 +18,7 @@ import pyarrow as pa
 
 from evalstore import Store
 from evalstore.boards.evidence import Pair
-from evalstore.boards.vectors import holes
+from evalstore.boards.vectors import holes, label_signs
 from evalstore.boards.vectors.listing import Lister
 from evalstore.rating.relevance import in_turn, stakes_of
 from evalstore.stats.intervals import mean_of_items
@@ -49,15 +49,15 @@ def entrants(data):
     return queries["id"].to_pylist(), full, lists
 
 
-def board(queries, labels, lists, imported):
+def board(queries, labels, lists, pool):
     """The three metrics of each entrant, as `score` would store them."""
     answered = {query for (query, _), value in labels.items() if value > 0}
-    places = {query: place for place, query in enumerate(sorted(answered))}
-    pairs = sorted(pair for pair in labels if pair[0] in answered)
+    pairs = sorted(labels, key=lambda pair: (pair[0] not in answered, pair))
+    places = {query: place for place, query in enumerate(dict.fromkeys(q for q, _ in pairs))}
     gains = np.array([labels[pair] for pair in pairs], float)
     judged = Judgments(np.array([places[q] for q, _ in pairs]), np.zeros(len(pairs), int), gains, 1)
     articles = pa.array([article for _, article in pairs])
-    is_imported = np.array([pair in imported for pair in pairs])
+    are_hits = np.array([pair in pool for pair in pairs]) & all(pool.values())
     metrics = {holes.PLAIN: retrieval.ndcg, holes.JUDGED: retrieval.judged_share}
     if not gains.all():
         metrics[holes.CONDENSED] = retrieval.condensed_ndcg
@@ -66,9 +66,10 @@ def board(queries, labels, lists, imported):
         asked = [(places[q], hits) for q, hits in zip(queries, own, strict=True) if q in places]
         found = by_lists(judged, articles, asked)
         for metric, function in metrics.items():
-            estimate = mean_of_items(function(found), resamples=2, seed=0)
-            signs = holes.signs(found, is_imported) if metric == holes.JUDGED else ()
-            stored[Key("vectors", metric, name)] = estimate.noted(signs)
+            estimate = mean_of_items(function(found.of_first(len(answered))), resamples=2, seed=0)
+            if metric == holes.JUDGED:
+                estimate = label_signs.of_whole(estimate, found, are_hits)
+            stored[Key("vectors", metric, name)] = estimate
     return stored
 
 

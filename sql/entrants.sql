@@ -4,9 +4,14 @@ with written as (
     select distinct dataset, system, 'systems' as board from stored_summaries
 ),
 
--- A dataset has a baseline where it has what that needs. A set or run of the same name takes its place.
+-- A dataset has a baseline where it has what that needs. A set or run named bm25 takes its place. The others give way to another name.
+taken as (
+    select dataset, vector_set as method, true as is_taken from vector_sets
+    union all select dataset, searcher, true from searchers
+),
+
 baselines as (
-    select distinct dataset, 'bm25' as name from articles
+    select distinct dataset, 'bm25' as method from articles
     union all select distinct dataset, 'popular' from clicks
     union all select distinct dataset, 'recent' from articles
         where published_at is not null and dataset in (select distinct dataset from clicks)
@@ -35,10 +40,12 @@ select
     false as is_earlier
 from vector_sets
 union all
-select dataset, 'vectors', 'baseline', name, name, null, [], null, true, null, false
+select
+    dataset, 'vectors', 'baseline', case when is_taken then method || '-baseline' else method end,
+    method, null, [], null, true, null, false
 from baselines
-anti join (select dataset, vector_set as name from vector_sets) using (dataset, name)
-anti join (select dataset, searcher as name from searchers) using (dataset, name)
+left join taken using (dataset, method)
+where is_taken is null or method != 'bm25'
 union all
 select dataset, 'vectors', 'searcher', searcher, method, null, parents, null, false, null, false
 from searchers

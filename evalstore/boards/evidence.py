@@ -67,6 +67,11 @@ class Pair:
         """The test of the gap. One that something else could explain decides nothing."""
         return None if self.versus.caveat else self.at_best or self.versus.gap.test
 
+    @property
+    def may_be_explained_away(self) -> bool:
+        """Whether what is unknown could undo the gap, whichever way that points."""
+        return self.at_best is not None and bool(self.blocks)
+
     def upward(self, test: Student | None) -> Student | None:
         """A test of the gap, turned so that higher is better."""
         return test if test is None or self.higher_is_better else -test
@@ -111,6 +116,8 @@ class Solo(NamedTuple):
     notes: Notes = ()
     sign: int = 1
     """−1 if the stored items are the negatives of these values."""
+    at_best: tuple[float, float] | None = None
+    """The interval that a failure must hold for, where what is unknown could undo one."""
 
     @classmethod
     def of(cls, key: Key, estimate: Estimate) -> "Solo":

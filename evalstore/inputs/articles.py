@@ -89,6 +89,12 @@ class Articles(InputKind):
         )
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        unread = set(table.columns) - table.used
+        if "text" in unread and "body" not in table.columns and not _may_lack_text(reading):
+            raise InputError(
+                f'{table.file} has no body column, and "text" may be that. Pass --column '
+                "body=text or, to store the titles alone, delete it."
+            )
         cells: dict[str, Callable[[Any], Any]] = {
             **dict.fromkeys(self.prose, lambda cell: to_prose(cell) or None),
             "published_at": DateColumn(reading.options.date_format),

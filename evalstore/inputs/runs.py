@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.errors import InputError, UsageError
-from evalstore.formats.reading import by_column, trec
+from evalstore.formats.reading import by_column, by_query, trec
 from evalstore.formats.reading.by_column import Column
 from evalstore.formats.reading.cells import to_required_key
 from evalstore.formats.reading.header import Form
@@ -33,6 +33,7 @@ MOST_RESULTS = 20_000_000
 """A run is put in order in memory."""
 _RESULTS_PER_BATCH = 200_000
 _NEARLY_ALL = 0.9
+_ENOUGH_ROWS = 20
 _KNOWN_QUERIES = f"{spelling.QUERIES} union select query from relevance where dataset = :dataset"
 
 
@@ -52,6 +53,8 @@ class Runs(InputKind):
             path = path_of(source)
             if path and trec.is_in(trec.RUN, path, reading):
                 opened: Any = nullcontext(trec.table(trec.RUN, path, reading))
+            elif path and by_query.is_in(path, reading, self.form.names):
+                opened = nullcontext(by_query.table(path, reading, "score"))
             else:
                 opened = open_table(source, self.form, reading)
             with opened as table:
@@ -212,7 +215,9 @@ class _Results:
         articles = rows["article"].dictionary_encode().indices.to_numpy()
         pairs = rows["query"].to_numpy().astype(np.int64) * len(rows) + articles
         order = np.argsort(pairs, kind="stable")
-        for place in np.flatnonzero(np.diff(pairs[order]) == 0):
+        repeats = np.flatnonzero(np.diff(pairs[order]) == 0)
+        if len(repeats):
+            place = repeats[0]
             first, again = rows.take(order[place : place + 2]).to_pylist()
             raise InputError(
                 f"{self._files[again['file']]}, line {again['line']}: article "
@@ -226,11 +231,14 @@ class _Results:
         is_lower = (np.diff(rows["query"].to_numpy()) == 0) & (
             np.diff(rows["score"].to_numpy()) < 0
         )
-        steps = np.diff(rows["rank"].to_numpy())[is_lower]
+        by_rank = np.diff(rows["rank"].to_numpy())[is_lower]
+        by_line = np.diff(rows["line"].to_numpy())[is_lower]
+        # Without ranks, the order of the file tells, if there are too many rows for luck.
+        steps = by_rank if by_rank.any() or len(by_line) < _ENOUGH_ROWS else by_line
         if len(steps) and (steps < 0).mean() > _NEARLY_ALL:
             raise InputError(
-                f"{self._files[0]}: the better the rank, the lower the score. If the scores are "
-                "distances, negate them, since the highest score comes first."
+                f"{self._files[0]}: the scores rise down each list. The highest comes first, so "
+                "negate them if they are distances. If they are not, put the best result first."
             )
 
 

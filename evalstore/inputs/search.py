@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import pyarrow as pa
 
-from evalstore.formats.reading import trec
+from evalstore.formats.reading import by_query, trec
 from evalstore.formats.reading.cells import Record, take, to_flag, to_key, to_prose, to_required_key
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import AmbiguousError, BadValueError, Reading, Row, quote
@@ -21,7 +21,7 @@ from evalstore.store.digests import text_digest
 from evalstore.store.session import Session
 
 QUERY = ("query", "query_id", "qid")
-ARTICLE = ("article", "article_id", "corpus_id", "doc_id")
+ARTICLE = ("article", "article_id", "corpus_id", "doc_id", "docno")
 _VALUE = ("value", "score", "relevance")
 # Public test sets label a few articles that they do not hold. More than this is a mistake.
 _MAY_BE_UNKNOWN = 0.01
@@ -102,6 +102,8 @@ class Relevance(InputKind):
             path = path_of(source)
             if path and trec.is_in(trec.QRELS, path, reading):
                 yield from self.rows(trec.table(trec.QRELS, path, reading), reading)
+            elif path and by_query.is_in(path, reading, self.form.names):
+                yield from self.rows(by_query.table(path, reading, "value"), reading)
             else:
                 yield from super().read([source], reading)
 

@@ -110,7 +110,7 @@ def planned(runner: Runner, dataset: str, named: Sequence[str]) -> RelevanceTask
         make(runner, building.makers(runner, dataset, [texts_due.ASKED], sets))
     lists = {}
     with runner.temporary() as folder, runner.progress.bar(f"{dataset}: searching"):
-        lister = Lister(runner, dataset, folder, queries, partly=True)
+        lister = Lister(runner, dataset, folder, queries, needed=0)
         for name in names:
             try:
                 lists[name] = lister.lists(name)

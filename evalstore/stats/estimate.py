@@ -34,7 +34,7 @@ class Estimate:
     tier: int | None = None
     """Set where all entrants are measured at once, and so need keep no draws."""
     coverage: float | None = None
-    """The share of the board's topics on which a system has a value."""
+    """The share of the board's topics, or queries, on which an entrant has a value."""
     best: float | None = None
     """The value that a perfect entrant would get, where that can be below 1."""
     items: NDArray[np.float64] | None = field(default=None, repr=False, compare=False)

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from evalstore.store import catalog, digests, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH, in_order, write_parquet
+from evalstore.store.entrants import Entrant
 from evalstore.store.session import Session
 from evalstore.vectors.hits import Hits
 from evalstore.vectors.matrix import FileMatrix
@@ -182,6 +183,13 @@ class Reader:
             self.depend(f"probes:{name}")
         return matrix, found
 
+    def identify(self, entrant: Entrant) -> None:
+        """Depend on what a name on the vector board stands for. Any entrant may take a
+        baseline's."""
+        self.depend(f"searcher:{entrant.name}")
+        if entrant.kind == "baseline":
+            self.depend(f"vectors:{entrant.name}", f"recipe:{entrant.name}")
+
     def follow_set(self, name: str) -> None:
         """Depend on all that decides any vector of the set."""
         self._follow_build(name)
@@ -232,21 +240,23 @@ class Reader:
         )
         return np.asarray(dated["day"].take(pc.index_in(ids, dated["id"])).fill_null(0))
 
-    def relevant(self) -> pa.Table:
-        """query, article, value, and whether the label `is_imported` and so no rater's. In order
-        of query, for the queries that have a relevant article."""
+    def labels(self) -> pa.Table:
+        """query, article, value, whether the label `is_a_hit` of a rater who never gave a 0, and
+        whether the query `is_answered` by any article. In order of query, the answered first."""
         self.depend("queries", "relevance")
         return self.session.table(
             """
-            with imported as (
-                select distinct dataset, query, article, true as is_imported from stored_relevance
-                where rater is null
+            with hits as (
+                select distinct query, article, true as is_a_hit from stored_relevance
+                where dataset = :dataset and not superseded
+                qualify min(value) over (partition by rater) > 0
             )
-            select query, article, greatest(value, 0) as value, is_imported is true as is_imported
-            from relevance left join imported using (dataset, query, article)
+            select
+                query, article, greatest(value, 0) as value, is_a_hit is true as is_a_hit,
+                max(relevance.value) over (partition by query) > 0 as is_answered
+            from relevance left join hits using (query, article)
             where dataset = :dataset
-            qualify max(relevance.value) over (partition by query) > 0
-            order by query, article
+            order by not is_answered, query, article
             """
         )
 

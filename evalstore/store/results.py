@@ -117,6 +117,7 @@ def _estimate(row: Any) -> Estimate:
         from_stored(row.notes),
         draws=_unpacked(row.draws, row.draw_step) if row.draws else None,
         unranked=None if row.state == State.DONE else row.state,
+        coverage=row.coverage,
         items=_unpacked(row.items) if row.items else None,
         reversed=_unpacked_reverse(row.reversed, row.n) if row.reversed else None,
     )

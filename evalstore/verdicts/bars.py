@@ -19,7 +19,8 @@ class Bar:
         estimate = self.solo.estimate
         if estimate.low is None or estimate.high is None:
             return GateVerdict.UNDECIDED
-        if not self._is_cleared_by(estimate.high if self.is_floor else estimate.low):
+        low, high = self.solo.at_best or (estimate.low, estimate.high)
+        if not self._is_cleared_by(high if self.is_floor else low):
             return GateVerdict.FAIL
         if self.solo.at_worst and all(map(self._is_cleared_by, self.solo.at_worst)):
             return GateVerdict.PASS

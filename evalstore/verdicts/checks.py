@@ -33,8 +33,13 @@ class Check:
     @property
     def fails_alone(self) -> bool:
         """Whether it is shown to be worse before any correction."""
-        seen = self.pair.upward(self.pair.as_seen)
-        return seen is not None and bool((-seen).p_above(self.margin) < ALPHA)
+        pair = self.pair
+        tests = [pair.as_seen]
+        # No slice need be shown to pass, so what is unknown must not excuse one.
+        if pair.key.sliced_by and pair.at_best:
+            tests = [pair.versus.gap.test, pair.at_worst]
+        upward = filter(None, map(pair.upward, tests))
+        return any((-test).p_above(self.margin) < ALPHA for test in upward)
 
     @property
     def is_in_the_way(self) -> bool:
@@ -60,7 +65,11 @@ class Check:
         notes: Notes = ()
         if not pair.versus.gap.test:
             notes = pair.versus.a.notes or pair.versus.b.notes or (Note("no_test"),)
-        elif self.verdict == GateVerdict.UNDECIDED and self.fails_alone:
+        elif (
+            self.verdict == GateVerdict.UNDECIDED
+            and self.fails_alone
+            and not pair.may_be_explained_away
+        ):
             notes = (Note("bad_luck", count=self.among),)
         return joined(notes, pair.versus.caveat, pair.blocks, pair.remarks, pair.caveats)
 

@@ -48,7 +48,11 @@ class Remedies:
         if "maybe_shuffled" in self._codes:
             return Remedy.of("ingest_or_remove", "remove", names=["vector-set", str(name)])
         if "finds_no_label" in self._codes:
-            return Remedy.of("ingest_or_remove", "remove", names=["run", str(name)])
+            return Remedy.of("other_ids", "remove", names=["run", str(name)])
+        if "unanswered" in self._codes:
+            return self._compared("run_again", "--items")
+        if "holes" in self._codes:
+            return to_rate.results(self._session)
         state = finding.ranking.by_entrant.get(name or "", {}).get("state")
         if state in ("absent", "pending", "outdated"):
             return Remedy.of("settle", "score", "--remote")

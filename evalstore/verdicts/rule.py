@@ -202,7 +202,8 @@ def why_blocked(duel: Duel) -> Notes:
     pair = duel.pair
     if pair.key.sliced_by:
         place = f"{pair.key.sliced_by}={pair.key.slice}"
-        return (Note("worse_in_slice", name=pair.key.entrant, rival=duel.rival, slice=place),)
+        worse = Note("worse_in_slice", name=pair.key.entrant, rival=duel.rival, slice=place)
+        return joined(worse, pair.blocks if pair.may_be_explained_away else None)
     untested = [note for note in pair.remarks if note.code == "no_resamples"]
     lacking = [estimate for estimate in (pair.versus.a, pair.versus.b) if estimate.value is None]
     reasons = pair.blocks or joined(pair.versus.caveat, untested, *(e.notes for e in lacking[:1]))

@@ -6,7 +6,7 @@ from evalstore.formats.writing.rendering import amount
 from evalstore.makers.scorers.catalogue import BASELINE
 from evalstore.notes import Note, Notes, first_sentence, joined
 from evalstore.store.results import Key
-from evalstore.verdicts import figures, searches
+from evalstore.verdicts import figures, search_cautions
 from evalstore.verdicts.checks import Margins
 from evalstore.verdicts.duels import Duel
 from evalstore.verdicts.finding import CLOSE, LEADS, NONE, TAKE, Finding
@@ -87,7 +87,7 @@ def risks(
 
 
 def cautions(question: Question, finding: Finding) -> Notes:
-    of_searches = searches.cautions(question, finding)
+    of_searches = search_cautions.cautions(question, finding)
     if finding.entrant is None or finding.verdict == NONE:
         return of_searches
     own = finding.ranking.notes(finding.entrant)

@@ -32,14 +32,19 @@ _MOST_RATERS = """
 """
 
 
+def results(session: Session) -> Remedy:
+    """For holes in a search's labels. Without texts, people need a sheet to look the ids up."""
+    has = catalog.contents(session)
+    if has.queries and has.articles:
+        return Remedy.of("label_holes", "judge", "relevance")
+    sheet = f"to-label-after-{session.count(tables.relevance)}.csv"
+    return Remedy.of("label_by_id", "judge", "relevance", "--export", sheet)
+
+
 def neighbors(session: Session, finding: Finding) -> Remedy | None:
     """For vector sets. More queries, clicks and related pairs cannot be collected here."""
     has = catalog.contents(session)
     kind = finding.ranking.kind
-    if any(note.code == "holes" for note in finding.why):
-        if has.queries and has.articles:
-            return Remedy.of("label_holes", "judge", "relevance")
-        return Remedy.of("label_by_id", "judge", "relevance", "--export", "to-label.csv")
     if not (has.titles or has.bodies) or kind in ("search_ndcg", "click_ndcg", "related_ndcg"):
         return None
     if kind != "human_ndcg":

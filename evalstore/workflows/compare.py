@@ -84,7 +84,6 @@ def _verdict(board: Board, pair: Pair, names: tuple[str, ...], differs: bool) ->
     leader = names[0] if first_leads else names[1]
     if gap.p is None:
         return f"{leader} is ahead, untested" if gap.value else "equal, untested"
-    # A gap that holes in the labels could explain shows nothing.
-    if differs and not (pair.at_best and pair.blocks):
+    if differs and not pair.may_be_explained_away:
         return f"{leader} {board.lead(pair.key, pair.higher_is_better)}"
     return "cannot be told apart"

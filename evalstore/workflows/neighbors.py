@@ -78,8 +78,8 @@ def of_text(runner: Runner, dataset: str, text: str, k: int, names: Sequence[str
     with runner.reading(dataset) as session:
         known = entrants.of_vector_board(session)
     answering = listing.answering(known)
-    for name in set(names) - set(answering):
-        raise unknown("vector set", name, answering)
+    if others := sorted(set(names) - set(answering)):
+        raise unknown("vector set", others[0], answering)
     sets = [name for name in entrants.lineage(known, names or answering) if known[name].recipe]
     if sets:
         encode.complete(runner, dataset, sets)
@@ -99,9 +99,10 @@ def of_text(runner: Runner, dataset: str, text: str, k: int, names: Sequence[str
             try:
                 (hits,) = lister.lists(name, k)
             except CannotListError as error:
+                why = str(error) if error.name == name else f"{name} is made of {error}"
                 if names:
-                    raise
-                runner.progress.notify(f"Left out: {error}")
+                    raise UsageError(why) from None
+                runner.progress.notify(f"Left out: {why}")
                 continue
             if not len(hits.scores):
                 runner.progress.notify(f"{name} finds nothing for it.")

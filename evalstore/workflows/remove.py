@@ -186,12 +186,8 @@ def _delete(session: Session, target: str, names: Sequence[str], progress: Progr
         _delete_named_articles(session, names)
     elif target == "duplicates":
         _delete_duplicates(session, progress)
-    elif target == "run":
-        for name in set(names) - session.counts(tables.searchers, "searcher").keys():
-            raise _lacking(session, target, name)
-        _delete_vector_sets(session, names)
-    elif target == "vector-set":
-        _delete_vector_sets(session, names)
+    elif target in ("run", "vector-set"):
+        _delete_vector_sets(session, target, names)
     elif target == "system":
         _delete_systems(session, names)
     elif target in KINDS:
@@ -204,9 +200,13 @@ def _delete(session: Session, target: str, names: Sequence[str], progress: Progr
         _delete_named(session, target, names)
 
 
-def _delete_vector_sets(session: Session, names: Sequence[str]) -> None:
+def _delete_vector_sets(session: Session, target: str, names: Sequence[str]) -> None:
     """Delete the named sets, runs or fusions, and any others that are made from them."""
     known = entrants.of_vector_board(session)
+    for name in names:
+        method = known[name].method if name in known and known[name].kind == "searcher" else None
+        if method != entrants.FUSE and (method == entrants.RUN) != (target == "run"):
+            raise _lacking(session, target, name)
     children = [name for name in known if set(names) & set(entrants.lineage(known, [name]))]
     for name in dict.fromkeys([*names, *children]):
         is_searcher = name in known and known[name].kind == "searcher"

@@ -53,7 +53,7 @@ def run(runner: Runner, dataset: str, name: str | None, path: Path, force: bool)
     if sets := [n for n in entrants.lineage(known, [name]) if known[n].recipe]:
         encode.complete(runner, dataset, sets, texts_due.ASKED)
     with runner.temporary() as folder, runner.progress.bar(f"{dataset}: searching"):
-        lists = Lister(runner, dataset, folder, queries, partly=True).lists(name)
+        lists = Lister(runner, dataset, folder, queries, needed=0).lists(name)
     if empty := sum(not len(hits.scores) for hits in lists):
         runner.progress.notify(f"Queries for which it finds nothing, or has no vector: {empty:,}.")
     if left_out > 0:
@@ -148,7 +148,12 @@ def _packer(bits: int, shrinker: Shrinker | None) -> Callable[[np.ndarray], np.n
 
 def model(runner: Runner, dataset: str, name: str | None, folder: Path, force: bool) -> list[File]:
     with runner.reading(dataset) as session:
-        built = [name for name, known in entrants.vector_sets(session).items() if known.recipe]
+        known = entrants.of_vector_board(session)
+    built = [other for other, entrant in known.items() if entrant.recipe]
+    if name in known and name not in built:
+        parts = [part for part in entrants.lineage(known, [name]) if part in built]
+        remedy = f"Export those of its parts: {', '.join(parts)}." if parts else "embed makes one."
+        raise UsageError(f'"{name}" has no model. {remedy}')
     if name is None:
         raise UsageError(f"Name a built set with --name: {', '.join(built) or 'there are none'}.")
     if name not in built:

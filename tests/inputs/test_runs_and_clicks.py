@@ -24,6 +24,8 @@ def saved(tmp_path, name, text):
             "r.tsv",
             "\ufeff# ours\r\n1\tQ0\t記事\t1\t-1\tx\r\n\r\n2  Q0 a 0 .001 x \r\n1 Q0 b 0 +2.5 x\r\n",
         ),
+        ("r.json", '{"2": {"a": 0.001}, "1": {"記事": -1, "b": 2.5}, "3": {}}'),
+        ("r.csv", "qid,docid,docno,score\n2,7,a,0.001\n1,8,b,2.5\n1,9,記事,-1\n"),
         ("r.csv", "qid;doc_id;score;engine\n2;a;0,001;x\n1; b ;2,5;x\n1;記事;-1;x\n"),
     ],
 )
@@ -60,6 +62,16 @@ def test_a_bad_run_is_refused_with_its_cause(store, tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         store.ingest("run", saved(tmp_path, "r.trec", text), name="ours")
     assert not store.rows("from searchers")
+
+
+def test_distances_with_no_ranks_are_refused(store):
+    with pytest.raises(InputError, match="distances"):
+        store.ingest("run", [{"query": 1, "article": n, "score": n} for n in range(30)], name="d")
+
+
+def test_a_corpus_is_not_stored_without_its_texts(store):
+    with pytest.raises(InputError, match="--column body=text"):
+        store.ingest("articles", [{"_id": "1", "title": "A title", "text": "Its body"}])
 
 
 def test_a_replaced_run_keeps_nothing_of_the_old(store):

@@ -190,6 +190,23 @@ def test_vectors_that_hold_only_the_date_do_not_win_by_related_pairs(news, news_
     assert "dates alone" in " ".join(choice.cautions)
     assert news.gate("date", "given", margin=0.02).verdict == "undecided"
 
+    news.ingest("vectors", news_inputs.vectors, ids=ids, name="dates")
+    news.score()
+    renamed = values(news, "related_ndcg")
+    assert (renamed["dates"], renamed["dates-baseline"]) == (ndcg["given"], ndcg["dates"])
+    assert news.gate("date", "given", margin=0.02).verdict == "undecided"
+
+
+def test_clicks_at_the_same_time_make_no_step(store):
+    store.ingest("articles", [{"id": n, "body": "x"} for n in range(4)])
+    seen = [("w", n, "09:00") for n in range(4)]
+    visit = [("u", 0, "10:00"), ("u", 1, "10:01"), ("u", 2, "10:02"), ("u", 3, "10:02")]
+    log = [{"user": u, "article": a, "time": f"2024-01-31 {at}"} for u, a, at in seen + visit]
+    store.ingest("clicks", log)
+    store.ingest("vectors", np.eye(4), ids=range(4), name="given")
+    store.score(metric="click_ndcg")
+    assert "on 1 of 6 steps" in store.leaderboard(metric="click_ndcg")["note"][0]
+
 
 @pytest.mark.parametrize(
     ("precision", "dtype"),

@@ -9,7 +9,7 @@ import pyarrow as pa
 from evalstore import registry
 from evalstore.boards import item_pairs
 from evalstore.boards.board import Board
-from evalstore.boards.evidence import Evidence, Pair
+from evalstore.boards.evidence import Evidence, Pair, Solo
 from evalstore.boards.item_pairs import Texts
 from evalstore.boards.requests import Asked, Request
 from evalstore.boards.slices import Of
@@ -72,7 +72,8 @@ class VectorBoard(Board):
         self._others = entrants.without_vectors(session)
         self._entrants = self._sets | self._others
         self._has_queries = bool(session.first(tables.queries))
-        self._beat_dates = _ahead_of_dates(session) if _DATES in self._others else None
+        dates = next((name for name, e in self._others.items() if e.method == _DATES), None)
+        self._beat_dates = _ahead_of(session, dates) if dates else None
         self._installed = registry.available(Metric)
         self._metrics = yardsticks.possible_metrics(session)
         self._stored_in_slices = session.counts(
@@ -170,10 +171,16 @@ class VectorBoard(Board):
         rule = holes.Holes.read(session, asked.by)
 
         def checked(pair: Pair, rival: str) -> Pair:
-            is_of_labels = self._needs(pair.key) == "queries" and pair.key.metric != holes.JUDGED
-            return rule.checked(pair, rival) if is_of_labels else pair
+            return rule.checked(pair, rival) if self._rests_on_labels(pair.key) else pair
 
         return checked
+
+    def alone(self, runner: Runner, key: Key, asked: Asked) -> Solo:
+        solo = super().alone(runner, key, asked)
+        if not self._rests_on_labels(key):
+            return solo
+        with runner.reading(self.dataset) as session:
+            return holes.Holes.read(session).alone(solo)
 
     def maybe_shuffled(self, session: Session) -> set[Key]:
         """An imported set's articles' ids are in order if it beats chance on anything. Only a
@@ -231,6 +238,9 @@ class VectorBoard(Board):
         metric = self._installed.get(key.metric)
         return metric.needs if metric else None
 
+    def _rests_on_labels(self, key: Key) -> bool:
+        return self._needs(key) == "queries" and key.metric != holes.JUDGED
+
     def _takes_part(self, key: Key) -> bool:
         """Whether the entrant is there, and is of a kind that the metric can rank."""
         other = self._others.get(key.entrant)
@@ -252,9 +262,9 @@ class VectorBoard(Board):
         return [self._metrics[name] for name in dict.fromkeys(key.metric for key in keys)]
 
 
-def _ahead_of_dates(session: Session) -> set[str]:
+def _ahead_of(session: Session, baseline: str) -> set[str]:
     """The entrants that are shown to find related articles better than the dates alone do."""
     stored = results.read(session, board=VectorBoard.name, metric=RELATED, sliced_by="")
     by_name = {key.entrant: estimate for key, estimate in stored.items()}
-    dates = by_name.pop(_DATES, Estimate(None))
+    dates = by_name.pop(baseline, Estimate(None))
     return {name for name, own in by_name.items() if (difference(own, dates).low or 0) > 0}

@@ -53,13 +53,17 @@ _USERS = f"""
         :exact or sum(clicks) over in_turn <= {MOST_CLICKS} as is_drawn
     from counted window in_turn as (order by md5("user")) qualify is_drawn
 """
+# Of two clicks at the same time, nobody knows which came first. Such a step has no `firsts`.
 _STEPS = f"""
-    with paired as (
-        select
-            number, time, article, lag(article) over in_turn as earlier,
-            time - lag(time) over in_turn as pause
+    with timed as (
+        select number, time, article, count(*) over (partition by number, time) > 1 as is_tied
         from clicks join users using ("user") where dataset = :dataset
-        window in_turn as (partition by number order by time, article)
+    ),
+    paired as (
+        select
+            *, lag(article) over in_turn as earlier, time - lag(time) over in_turn as pause,
+            is_tied or lag(is_tied) over in_turn as is_unclear
+        from timed window in_turn as (partition by number order by time, article)
     ),
     steps as (
         from paired where pause <= interval 30 minutes and earlier != article
@@ -69,7 +73,7 @@ _STEPS = f"""
     ),
     clicked as ({_CLICKED})
     select number as users, {_HOUR} as hours, one.row as firsts, other.row as seconds
-    from steps left join clicked as one on one.id = earlier
+    from steps left join clicked as one on one.id = earlier and not is_unclear
     left join clicked as other on other.id = article
     order by hours, users, time, article
 """
@@ -154,6 +158,7 @@ class Gatherer:
         read = self._clicks
         with self._runner.reading(self._dataset) as session:
             reader = Reader(session, set(read.inputs))
+            reader.identify(entrant)
             resampling = reader.resampling()
             for metric in metrics:
                 reader.depend(*metric.digests)

@@ -31,7 +31,7 @@ def write_words(runner: Runner, dataset: str, inputs: set[Input], folder: Path) 
 def of_queries(runner: Runner, dataset: str, texts: pa.ChunkedArray) -> list[str]:
     with runner.reading(dataset) as session:
         read = corpora.reading(_WORDING, catalog.languages(session))
-    return [read(text) for text in texts.to_pylist()]
+    return [read(text or "") for text in texts.to_pylist()]
 
 
 def batches(words: Path, wanted: pa.Table) -> Iterator[tuple[np.ndarray, list[str]]]:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from evalstore.boards.vectors import keywords, searches
 from evalstore.errors import EvalstoreError
@@ -28,15 +27,16 @@ from evalstore.vectors.shortlists import Shortlists
 
 class CannotListError(EvalstoreError):
     def __init__(self, name: str, why: Notes) -> None:
-        self.why = (Note("of_entrant", name=name), *(n for n in why if n.code != "unranked"))
-        super().__init__(f"{worded(self.why)}.")
+        self.name = name
+        self.why = tuple(note for note in why if note.code != "unranked")
+        super().__init__(f"{name}: {worded(self.why)}.")
 
 
 class Lister:
     """`queries` have id, text and made_from. What it reads is added to `inputs`.
 
-    For queries that are not stored, `encode` gives a set's vectors of them. With `partly`, a query
-    that a set has no vector for finds nothing, and is no error.
+    For queries that are not stored, `encode` gives a set's vectors of them. Only the first `needed`
+    must have a text or a vector. Any other that has none finds nothing.
     """
 
     def __init__(
@@ -48,7 +48,7 @@ class Lister:
         *,
         inputs: set[Input] | None = None,
         encode: Callable[[str], np.ndarray] | None = None,
-        partly: bool = False,
+        needed: int | None = None,
     ) -> None:
         self._runner = runner
         self._dataset = dataset
@@ -57,7 +57,7 @@ class Lister:
         self._ids = queries["id"].combine_chunks()
         self._inputs = set[Input]() if inputs is None else inputs
         self._encode = encode
-        self._partly = partly
+        self._needed = needed
         with runner.reading(dataset) as session:
             self._entrants = entrants.of_vector_board(session)
             self._not_themselves = searches.not_themselves(Reader(session, self._inputs))
@@ -81,9 +81,10 @@ class Lister:
         entrant = self._entrants.get(name)
         with self._runner.reading(self._dataset) as session:
             reader = Reader(session, self._inputs)
-            reader.depend(f"searcher:{name}")
             if entrant is None:
+                reader.depend("texts")
                 raise CannotListError(name, (Note("no_articles"),))
+            reader.identify(entrant)
             if entrant.kind == "searcher" and entrant.method == entrants.RUN:
                 if self._encode:
                     raise CannotListError(name, (Note("has_only_its_queries"),))
@@ -120,8 +121,8 @@ class Lister:
             reader = Reader(session, self._inputs)
             if queries is None:
                 rows = searches.in_role("query", self._queries)
-                queries, lacking = searches.read_vectors(reader, name, rows, files[0])
-                if lacking and not self._partly:
+                queries, lacking = searches.read_vectors(reader, name, rows, files[0], self._needed)
+                if lacking:
                     raise CannotListError(name, lacking)
             vectors, lacking = searches.read_vectors(reader, name, self._articles, files[1])
             similarity = searches.similarity(session, name)
@@ -133,10 +134,10 @@ class Lister:
 
     def _by_keywords(self, name: str, depth: int) -> Shortlists:
         texts = self._queries["text"]
-        if texts.null_count and not self._partly:
-            raise CannotListError(name, keywords.lacking(texts))
+        if lacking := keywords.lacking(texts[: self._needed]):
+            raise CannotListError(name, lacking)
         path = keywords.write_words(self._runner, self._dataset, self._inputs, self._folder)
-        asked = keywords.of_queries(self._runner, self._dataset, pc.fill_null(texts, ""))
+        asked = keywords.of_queries(self._runner, self._dataset, texts)
         batches = partial(keywords.batches, path, self._articles)
         return bm25.shortlists(asked, len(self._articles), batches, depth)
 

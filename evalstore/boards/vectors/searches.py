@@ -34,11 +34,17 @@ class Search:
     candidates: pa.Table
     judged: Judgments
     labels: pa.Table | None = None
-    """Where the queries are typed ones, the article of each judgment and whether it is_imported."""
+    """Where the queries are typed ones, the article of each judgment and whether it is_a_hit."""
+    unanswered: int = 0
+    """So many queries at the end have no relevant article. They are searched only for holes."""
+
+    @property
+    def measured(self) -> int:
+        return len(self.queries) - self.unanswered
 
     @property
     def names(self) -> pa.Array:
-        return self.queries["id"].combine_chunks()
+        return self.queries["id"][: self.measured].combine_chunks()
 
     @property
     def query_rows(self) -> np.ndarray:
@@ -62,7 +68,7 @@ def _judged(pairs: pa.Table, articles: pa.Table) -> tuple[np.ndarray, Judgments]
 
 
 def by_queries(reader: Reader) -> Search:
-    pairs, articles = reader.relevant(), reader.all_articles()
+    pairs, articles = reader.labels(), reader.all_articles()
     firsts, judged = _judged(pairs, articles)
     queries = reader.queries(pairs["query"].take(firsts))
     if lonely := not_themselves(reader):
@@ -70,8 +76,11 @@ def by_queries(reader: Reader) -> Search:
         own_rows = np.asarray(pc.index_in(own, articles["id"]).fill_null(-1), np.int64)
         rows = np.where(judged.rows == own_rows[judged.queries], -1, judged.rows)
         judged = replace(judged, rows=rows, copies=(own_rows, np.arange(len(articles))))
-    labels = pairs.select(["article", "is_imported"])
-    return Search(in_role("query", queries), in_role("article", articles), judged, labels)
+    labels = pairs.select(["article", "is_a_hit"])
+    unanswered = int((~np.asarray(pairs["is_answered"])[firsts]).sum())
+    return Search(
+        in_role("query", queries), in_role("article", articles), judged, labels, unanswered
+    )
 
 
 def not_themselves(reader: Reader) -> set[str]:
@@ -136,14 +145,17 @@ def with_neighbors(search: Search, vectors: FileMatrix) -> Search:
     return Search(search.queries.filter(has_any), search.candidates, judged)
 
 
-def read_vectors(reader: Reader, name: str, rows: pa.Table, path: Path) -> tuple[FileMatrix, Notes]:
-    """A set's vectors of queries or candidates and, if it lacks some, the notes that unrank it."""
+def read_vectors(
+    reader: Reader, name: str, rows: pa.Table, path: Path, needed: int | None = None
+) -> tuple[FileMatrix, Notes]:
+    """A set's vectors of queries or candidates, and the notes that unrank it if it lacks any of
+    the first `needed`."""
     role = rows["role"][0].as_py() if len(rows) else "article"
     if role == "article":
         matrix, has_vector = reader.vectors(name, rows["id"].combine_chunks(), path)
     else:
         matrix, has_vector = reader.probes(name, rows.select(["role", "id", "made_from"]), path)
-    return matrix, yardsticks.lacking(_LACKS[role], has_vector)
+    return matrix, yardsticks.lacking(_LACKS[role], has_vector[:needed])
 
 
 def similarity(session: Session, name: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from evalstore.boards.evidence import Evidence, Items, NoEvidence, Rows
-from evalstore.boards.vectors import holes, keywords, searches
+from evalstore.boards.vectors import holes, keywords, label_signs, searches
 from evalstore.boards.vectors.listing import CannotListError, Lister
 from evalstore.boards.vectors.measures import common_fields
 from evalstore.boards.vectors.searches import Search
@@ -30,6 +30,7 @@ from evalstore.vectors.metrics.labelled import BlockMap
 from evalstore.vectors.metrics.retrieval import Found, by_vectors
 from evalstore.vectors.similarity import COSINE
 
+_FEW_UNANSWERED = 0.05
 Finder = Callable[..., Found]
 """Given a search and the evidence's files, says where an entrant ranks the labelled articles."""
 
@@ -62,10 +63,12 @@ class Findings(Evidence):
             :, slice(None) if rows is None else rows
         ]
         mean = mean_of_items(values, **self.resampling).noted(self.notes)
+        if key.metric == holes.JUDGED and rows is not None:
+            return label_signs.of_slice(mean, self._found, rows)
         if key.metric == holes.JUDGED:
             assert self.search.labels
-            is_imported = np.asarray(self.search.labels["is_imported"])
-            return mean.noted(holes.signs(self._found, is_imported) if rows is None else ())
+            are_hits = np.asarray(self.search.labels["is_a_hit"])
+            return label_signs.of_whole(mean, self._found, are_hits)
         # Without the articles, nothing says how many a search had to choose from.
         if not judged.candidates or key.metric == holes.CONDENSED:
             return mean
@@ -80,8 +83,9 @@ class Findings(Evidence):
         """For each metric, three rows of a value for each query: its own, by chance and at best."""
         judged = self.search.judged
         findings = self._found, Found.by_chance(judged), Found.at_best(judged)
+        measured = [found.of_first(self.search.measured) for found in findings]
         return {
-            name: np.array([metric.bound(found) for found in findings], float)
+            name: np.array([metric.bound(found) for found in measured], float)
             for name, metric in self.metrics.items()
         }
 
@@ -116,8 +120,7 @@ class Gatherer:
         with self._runner.reading(self._dataset) as session:
             reader = Reader(session, set(inputs))
             resampling = reader.resampling()
-            # A run may take the name of a baseline.
-            reader.depend(f"searcher:{name}")
+            reader.identify(entrant)
             for metric in metrics:
                 reader.depend(*metric.digests)
         common = common_fields(reader, metrics, resampling)
@@ -125,7 +128,7 @@ class Gatherer:
             return NoEvidence(why=INAPPLICABLE, **common)
         if parent_lacks:
             return NoEvidence(why=Estimate.undefined(parent_lacks, unranked="incomplete"), **common)
-        if not len(search.queries):
+        if not search.measured:
             return NoEvidence(why=Estimate.undefined(Note("no_query")), **common)
 
         way = self._way(entrant, search, needs, reader.inputs)
@@ -175,13 +178,17 @@ class Gatherer:
         files = tuple(self._folder / uuid.uuid4().hex for _ in range(2))
         with self._runner.reading(self._dataset) as session:
             reader = Reader(session, inputs)
-            _, lacks_queries = searches.read_vectors(reader, name, search.queries, files[0])
+            _, lacks_queries = searches.read_vectors(
+                reader, name, search.queries, files[0], search.measured
+            )
             vectors, lacks_articles = searches.read_vectors(
                 reader, name, search.candidates, files[1]
             )
             # A parent's neighbours are those by cosine, as the category metrics have them.
             similarity = COSINE if needs == "parent" else searches.similarity(session, name)
-        if needs == "queries" and (textless := keywords.lacking(search.queries["text"])):
+        if needs == "queries" and (
+            textless := keywords.lacking(search.queries["text"][: search.measured])
+        ):
             lacks_queries = textless
         elif needs == "queries" and lacks_queries and not self._has_model(name):
             lacks_queries += (Note("ingest_queries"),)
@@ -191,7 +198,7 @@ class Gatherer:
     def _by_keywords(self, search: Search, inputs: set[Input]) -> _Way:
         queries = None
         if "text" in search.queries.column_names:
-            if lacking := keywords.lacking(search.queries["text"]):
+            if lacking := keywords.lacking(search.queries["text"][: search.measured]):
                 return _Way(lacking=lacking)
             queries = keywords.of_queries(self._runner, self._dataset, search.queries["text"])
         words = keywords.write_words(self._runner, self._dataset, inputs, self._folder)
@@ -199,19 +206,29 @@ class Gatherer:
 
     def _by_lists(self, name: str, search: Search, inputs: set[Input]) -> _Way:
         assert search.labels
-        lister = Lister(self._runner, self._dataset, self._folder, search.queries, inputs=inputs)
+        lister = Lister(
+            self._runner,
+            self._dataset,
+            self._folder,
+            search.queries,
+            inputs=inputs,
+            needed=search.measured,
+        )
         articles = search.labels["article"].combine_chunks()
         try:
             found = by_lists(search.judged, articles, lister.stream(name))
         except CannotListError as error:
-            return _Way(lacking=(Note("unranked"), *error.why))
+            return _Way(lacking=(Note("unranked"), *error.why, Note("as_a_part", name=error.name)))
         way = _Way(lambda _: found)
         if not found.tied.any():
             return way._replace(lacking=(Note("unranked"), Note("finds_no_label")))
-        if unanswered := int((found.listed == 0).sum()):
-            note = Note("unanswered", name=name, some=unanswered, all=len(found.listed))
-            return way._replace(notes=(note,))
-        return way
+        unanswered = int((found.listed[: search.measured] == 0).sum())
+        if not unanswered:
+            return way
+        notes = [Note("unanswered", name=name, some=unanswered, all=search.measured)]
+        if unanswered > _FEW_UNANSWERED * search.measured:
+            notes.append(Note("maybe_crashed"))
+        return way._replace(notes=tuple(notes))
 
 
 def _by_vectors(

@@ -60,7 +60,8 @@ def table(layout: Layout, path: Path, reading: Reading) -> FileTable:
     def batches() -> Iterator[pa.RecordBatch]:
         for lines, fields in _split_lines(path, reading):
             counts = np.asarray(fields.value_lengths())
-            for wrong in np.flatnonzero(counts != len(layout.fields)):
+            if (counts != len(layout.fields)).any():
+                wrong = np.argmax(counts != len(layout.fields))
                 raise InputError(
                     f"{file}, line {lines[wrong]}: {layout.rule}, and this has {counts[wrong]}. "
                     "If the file is a table, say which kind with --format."

@@ -20,9 +20,10 @@ def write_run(batches: Iterable[pa.RecordBatch], name: str, path: Path) -> None:
     with replacing(path) as stream:
         for batch in batches:
             for column, pattern in _UNFIT.items():
-                for id_ in batch[column].filter(pc.match_substring_regex(batch[column], pattern)):
+                unfit = batch[column].filter(pc.match_substring_regex(batch[column], pattern))
+                if len(unfit):
                     raise UsageError(
-                        f'A TREC run cannot hold the {column} "{id_}". Write .csv or .parquet.'
+                        f'A TREC run cannot hold the {column} "{unfit[0]}". Write .csv or .parquet.'
                     )
             rank, score = (batch[column].cast(pa.string()) for column in ("rank", "score"))
             fields = batch["query"], "Q0", batch["article"], rank, score, f"{tag}\n"

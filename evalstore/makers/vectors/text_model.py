@@ -3,7 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,8 +29,8 @@ class Model:
     languages: Sequence[str]
     dim: int
     """Of the encoder's vectors."""
-    encoder: Encoder
-    shrinker: Shrinker | None = None
+    encoder: Encoder = field(repr=False)
+    shrinker: Shrinker | None = field(default=None, repr=False)
 
     def encode(self, texts: str | Iterable[str], *, queries: bool = False) -> np.ndarray:
         """A row for each text. With `queries`, the texts get the model's prefix for those."""

@@ -37,7 +37,7 @@ _ARTICLES = {
 }
 _PRESENT = f"select 'article' as role, id, {TOKENS_KEY} as made_from from articles {_IN_DATASET}"
 _QUERIES = f"select 'query', id, text_digest, false from queries {_IN_DATASET}"
-_ANSWERED = f"select query from relevance {_IN_DATASET} and value > 0"
+_LABELLED = f"select query from relevance {_IN_DATASET}"
 _TITLES_AND_BODIES = "select unnest(['title', 'body']), id, made_from, opens from titled"
 _NONE_TITLED = pa.schema({"id": pa.string(), "made_from": pa.string(), "opens": pa.bool_()})
 _ENCODED = f"""
@@ -62,7 +62,7 @@ def texts(
     if ASKED in needs:
         parts.append(f"{_QUERIES} and id in ({ASKED_QUERIES})")
     elif "queries" in needs:
-        parts.append(f"{_QUERIES} and id in ({_ANSWERED})")
+        parts.append(f"{_QUERIES} and id in ({_LABELLED})")
     titled = reader.into(set()).titled() if "titles" in needs else _NONE_TITLED.empty_table()
     query = f"""
         from ({" union all ".join(parts)}) anti join ({_ENCODED}) using (role, id, made_from)

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, is_zero
+from evalstore.vectors.matrix import Flags, Floats, Integers, Matrix, blocks, is_zero
 from evalstore.vectors.metrics.labelled import BlockMap
 from evalstore.vectors.similarity import COSINE, of_all, of_pairs
 
@@ -28,7 +28,7 @@ _UNSURE, _TIE = 4e-6, 1e-12
 class Judgments:
     """An entry for each label of a query and an article, in order of query.
 
-    A gain of 0 says that the article is not relevant. Each query has one that is.
+    A gain of 0 says that the article is not relevant.
     """
 
     queries: Integers
@@ -83,7 +83,12 @@ class Found:
 
     def relevant(self) -> "Found":
         """The entries whose articles are relevant."""
-        kept = self.gains > 0
+        return self._only(self.gains > 0)
+
+    def of_first(self, queries: int) -> "Found":
+        return replace(self._only(self.queries < queries), listed=self.listed[:queries])
+
+    def _only(self, kept: Flags) -> "Found":
         return Found(
             self.queries[kept], self.gains[kept], self.above[kept], self.tied[kept], self.listed
         )

@@ -54,6 +54,7 @@ def test_the_old_engine_is_not_crowned_by_its_own_labels(store, judge, how):
     assert "of new's top 10 has no label" in choice.reasons[0]
     assert choice.command.startswith("evalstore judge relevance")
     assert gates(store) == ["undecided", "undecided"]
+    assert store.gate("new", at_least={"search_ndcg": 0.8}).verdict == "undecided"
     assert "is better" not in store.compare("bm25", "new", metric="search_ndcg")["verdict"].item()
 
     for limit in (40, 200, None):
@@ -94,3 +95,63 @@ def test_a_sheet_needs_no_texts(store, tmp_path):
     sheet.loc[0, "value"] = "2"
     store.ingest("relevance", sheet)
     assert store.column("select value from relevance") == [2, 2]
+
+
+def scored(store, labels, **runs):
+    """`labels` and each run map a query to its articles. Those of a run are best first."""
+    store.ingest(
+        "relevance",
+        [{"query": q, "article": a, "value": v} for q in labels for a, v in labels[q].items()],
+        rater="team",
+    )
+    for name, lists in runs.items():
+        found = [(q, a, rank) for q in lists for rank, a in enumerate(lists[q], 1)]
+        store.ingest("run", pd.DataFrame(found, columns=["query", "article", "rank"]), name=name)
+    store.score(resamples=100)
+    return store.choices()[0]
+
+
+OLD = list(range(100))
+HITS = {2: 1, 5: 1, 8: 1}
+POOL = dict.fromkeys(range(10), 0) | HITS
+UNSEEN = list(range(100, 200))
+
+
+@pytest.mark.parametrize("new", [UNSEEN[:90] + OLD[:10], UNSEEN[:7] + list(HITS) + UNSEEN[7:]])
+def test_a_raters_list_of_hits_crowns_nobody(store, new):
+    every = range(40)
+    runs = {"old": dict.fromkeys(every, OLD), "new": dict.fromkeys(every, new)}
+    assert scored(store, dict.fromkeys(every, HITS), **runs).verdict == "none"
+    assert store.gate("new", "old", margin=0.02).verdict == "undecided"
+
+
+def test_queries_on_which_the_old_engine_failed_count_as_holes(store):
+    labels = {q: POOL if q < 30 else dict.fromkeys(POOL, 0) for q in range(90)}
+    new = {q: [0, 1, 3, 4, 6, 7, 9, *HITS, *OLD[10:]] if q < 30 else UNSEEN for q in labels}
+    choice = scored(store, labels, old=dict.fromkeys(labels, OLD), new=new)
+    assert choice.verdict == "none"
+    assert "67% of new's top 10 has no label" in choice.reasons[0]
+
+
+def test_holes_do_not_excuse_a_slice(store):
+    every = range(300)
+    intents = [{"id": q, "text": "q", "intent": "tail" if q < 30 else "head"} for q in every]
+    store.ingest("queries", intents, keep="intent")
+    best = [*HITS, *(article for article in OLD if article not in HITS)]
+    new = {q: UNSEEN[:50] + best if q < 30 else best for q in every}
+    scored(store, dict.fromkeys(every, POOL), old=dict.fromkeys(every, OLD), new=new)
+    assert store.gate("new", "old", margin=0.02).verdict == "pass"
+    store.score(by="intent")
+    assert store.gate("new", "old", margin=0.02).verdict == "undecided"
+    assert store.choices()[0].verdict == "none"
+    assert "judge relevance" in store.choices()[0].command
+
+
+def test_a_baseline_that_crashed_lets_no_worse_run_pass(store):
+    labels = {q: {0: 1} for q in range(60)}
+    worse = {q: [1, 0] for q in labels}
+    choice = scored(store, labels, crashed={q: [0, 1] for q in range(20)}, worse=worse)
+    assert choice.verdict == "none"
+    decision = store.gate("worse", "crashed", margin=0.01)
+    assert decision.verdict == "undecided"
+    assert "no result for 40 of the 60 queries" in decision.message

@@ -20,7 +20,7 @@ def _ranking(question: Question, metric: str) -> Ranking | None:
 
 
 def _of_labels(question: Question, finding: Finding) -> Notes:
-    """The queries that the two did not answer, and how much of what they found has a label."""
+    """The queries that the two did not answer, or else how much of what they found has a label."""
     judged = _ranking(question, holes.JUDGED)
     is_of_labels = finding.ranking.kind == holes.PLAIN and finding.verdict != NONE
     if judged is None or finding.duel is None or not is_of_labels:
@@ -29,7 +29,7 @@ def _of_labels(question: Question, finding: Finding) -> Notes:
     notes = [note for side in (name, rival) for note in judged.notes(side)]
     unanswered = [note for note in notes if note.code == "unanswered"]
     a, b = (f"{judged.by_entrant[side]['value']:.0%}" for side in (name, rival))
-    return joined(unanswered, Note("labels_cover", name=name, rival=rival, a=a, b=b))
+    return joined(unanswered or Note("labels_cover", name=name, rival=rival, a=a, b=b))
 
 
 def _of_clicks(question: Question) -> Note | None:
