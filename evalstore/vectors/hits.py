@@ -41,7 +41,7 @@ class Hits(NamedTuple):
         return dict(zip(self.articles[:count].to_pylist(), values.tolist(), strict=True))
 
 
-NO_HITS = Hits(pa.array([], pa.string()), np.zeros(0))
+NO_HITS = Hits(pa.nulls(0, pa.string()), np.zeros(0))
 
 
 def fused(lists: Iterable[Hits]) -> Hits:

@@ -7,6 +7,8 @@ from sklearn.preprocessing import normalize
 
 from evalstore import Metric, registry
 
+pytestmark = pytest.mark.slow
+
 
 def test_an_articles_item_is_scikit_learns_silhouette(news):
     rows = news.sql(

@@ -75,8 +75,8 @@ def test_a_query_that_is_an_article_does_not_find_itself(store):
     store.ingest("vectors", vectors[::2], ids=[0, 2], name="mine", of="queries")
     store.score(metric="search_ndcg")
     for entrant in ("mine", "bm25"):
-        query = "select value from query_results where vector_set = ? order by query"
-        assert store.column(query, entrant) == pytest.approx([1, 1 / np.log2(3)])
+        query = "select value from query_results where (vector_set, metric) = (?, ?) order by query"
+        assert store.column(query, entrant, "search_ndcg") == pytest.approx([1, 1 / np.log2(3)])
 
 
 def test_a_folder_of_parquet_shards_is_one_table(store, tmp_path):

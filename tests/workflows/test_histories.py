@@ -239,7 +239,7 @@ def fresh_copy(history, open_store, folder):
             given = "select topic, system, text from summaries where not list_contains(?, system)"
             new.ingest(kind, old.sql(given, ["", *generated]))
         else:
-            new.ingest(kind, path, name=name if kind.endswith("vectors") else None)
+            new.ingest(kind, path, name=name if isinstance(name, str) else None)
     embed(new)
     for name in generated:
         if name != "bound" or new.value("select count(*) from reference_summaries"):

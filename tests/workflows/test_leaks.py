@@ -9,6 +9,8 @@ import pytest
 
 from evalstore.verdicts.leaks import Giveaway, Leaks
 
+pytestmark = pytest.mark.slow
+
 PHRASE = "Reporting by Daily Services"
 LEAK = f"“{PHRASE}” give a category away"
 UNFAIR = "which flatters leaky; if that is a label, prefer clean"

@@ -354,6 +354,7 @@ def test_texts_that_a_server_cuts_in_silence_are_counted(news, api, window, cut)
     assert max(api.sent.values()) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("similarity", ["cosine", "dot", "euclidean", "manhattan"])
 def test_search_follows_the_similarity_that_a_model_declares(store, similarity):
     rng = np.random.default_rng(0)
@@ -381,7 +382,7 @@ def test_search_follows_the_similarity_that_a_model_declares(store, similarity):
         if similarity == "dot"
         else -pairwise_distances(queries, articles, similarity)
     )
-    found = store.column("select value from vector_leaderboard where vector_set != 'bm25'")
+    found = store.column("select value from leaderboard where entrant != 'bm25'")
     assert found == pytest.approx([ndcg_score(gains, scores, k=10)] * 2)
 
 

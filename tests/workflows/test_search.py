@@ -60,7 +60,7 @@ def test_search_ranks_built_sets_bm25_and_sets_with_query_vectors(searched, news
     searched.score(metric="search_ndcg")
     assert value(searched, "search_ndcg", "given") == 1
     assert searched.gate("tfidf", "given", margin=0.05, metric="search_ndcg").verdict == "fail"
-    sliced = searched.compare("bm25", "tfidf", by="intent")
+    sliced = searched.compare("bm25", "tfidf", metric="search_ndcg", by="intent")
     assert sliced[["metric", "n"]].to_numpy().tolist() == [["search_ndcg", n] for n in (12, 6, 6)]
 
     searched.ingest("queries", [{"id": 0, "text": "w1x"}], replace=True)
@@ -304,7 +304,7 @@ def test_beir_and_trec_files(store, tmp_path):
     assert store.ingest("relevance", tmp_path / "qrels.txt")["unchanged"].tolist() == [2]
     store.embed("tfidf", dim=4)
     store.score(metric="search_recall")
-    assert set(store.leaderboard("vectors")["best"]) == {0.75}
+    assert set(store.leaderboard("vectors", metric="search_recall")["best"]) == {0.75}
     for row, message in (
         ({"article": "x"}, "no article has"),
         ({"query": "x"}, "no query has"),

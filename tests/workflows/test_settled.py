@@ -5,6 +5,8 @@ import pytest
 from evalstore import Metric, Scorer, register
 from evalstore.workflows import renewal
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def renewed(monkeypatch):

@@ -4,6 +4,8 @@ from scipy.stats import spearmanr
 
 from evalstore.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 HEADLINE = "criterion = 'relevance' and level = 'summary' and measure = 'spearman'"
 
 
