@@ -43,11 +43,12 @@ class Clicks(InputKind):
                     next(name for name in names if name in table.columns)
                     for names in _COLUMNS.values()
                 )
-                to_time = partial(_to_time, DateColumn(reading.options.date_format))
+                date_format = reading.options.date_format
+                to_time = partial(_to_time, DateColumn(date_format))
                 columns = {
                     "user": Column(user, to_required_key, pa.string()),
                     "article": Column(article, to_required_key, pa.string()),
-                    "time": Column(time, to_time, pa.timestamp("us")),
+                    "time": Column(time, to_time, pa.timestamp("us"), not date_format),
                 }
                 for batch in by_column.batches(table, reading, columns):
                     yield batch.append_column("file", pa.repeat(table.file, len(batch)))

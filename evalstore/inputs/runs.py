@@ -148,8 +148,9 @@ class _Results:
             ours: Column(theirs, to_required_key, pa.string())
             for ours, theirs in id_columns(table, reading).items()
         }
+        is_standard = numbers.mark == "."
         for name in {"score", "rank"} & set(table.columns):
-            columns[name] = Column(name, partial(_to_number, numbers), pa.float64())
+            columns[name] = Column(name, partial(_to_number, numbers), pa.float64(), is_standard)
         self._files.append(table.file)
         for batch in by_column.batches(table, reading, columns):
             self._count += len(batch)

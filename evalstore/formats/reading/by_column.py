@@ -1,6 +1,6 @@
 """Reading a table of millions of short rows a column at a time, which is several times faster.
 
-A cell is read by the same function as ever. Only rows near a bad one are read one by one.
+Arrow takes a column whose cells are all plain. Any other is read by the same function as ever.
 """
 
 from collections.abc import Callable, Iterator, Mapping
@@ -26,6 +26,8 @@ class Column(NamedTuple):
     """Its name in the table."""
     read: Callable[[Any], Any]
     type: pa.DataType
+    is_standard: bool = True
+    """False where an option gives its texts another meaning than they have in ISO's forms."""
 
 
 def batches(
@@ -77,30 +79,34 @@ def _records(lines: np.ndarray, cells: _Cells) -> Iterator[tuple[int, Record]]:
 
 
 def _read(column: Column, cells: list[Any] | pa.Array) -> pa.Array:
-    if not isinstance(cells, list):
-        if (clean := _as_they_stand(cells, column.type)) is not None:
-            return clean
-        cells = python_values(cells)
-    return pa.array(list(map(column.read, cells)), column.type)
+    if column.is_standard and (plain := _as_they_stand(cells, column.type)) is not None:
+        return plain
+    values = cells if isinstance(cells, list) else python_values(cells)
+    return pa.array(list(map(column.read, values)), column.type)
 
 
-def _as_they_stand(cells: pa.Array, wanted: pa.DataType) -> pa.Array | None:
-    """Arrow's cells as the wanted type, if there is nothing in them to tidy or to refuse."""
+def _as_they_stand(cells: list[Any] | pa.Array, wanted: pa.DataType) -> pa.Array | None:
+    """The cells as the wanted type, if there is nothing in them to tidy or to refuse."""
+    try:
+        given = pa.array(cells, pa.string()) if isinstance(cells, list) else cells
+        if given.null_count or not _may_stand_for(given, wanted):
+            return None
+        values = given.cast(wanted)
+    except (pa.ArrowException, UnicodeError):
+        return None
+    if pa.types.is_floating(wanted) and not pc.all(pc.is_finite(values)).as_py():
+        return None
+    return values
+
+
+def _may_stand_for(cells: pa.Array, wanted: pa.DataType) -> bool:
     is_text = pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)
     is_whole = pa.types.is_integer(cells.type)
-    if cells.null_count:
-        return None
-    if wanted == pa.string():
-        return cells.cast(wanted) if is_whole or (is_text and _are_plain_keys(cells)) else None
     if pa.types.is_timestamp(wanted):
-        return cells.cast(wanted, safe=False) if pa.types.is_timestamp(cells.type) else None
-    if not (is_text or is_whole or pa.types.is_floating(cells.type)):
-        return None
-    try:
-        numbers = cells.cast(wanted)
-    except pa.ArrowInvalid:
-        return None
-    return numbers if pc.all(pc.is_finite(numbers)).as_py() else None
+        return is_text or bool(pa.types.is_timestamp(cells.type))
+    if pa.types.is_floating(wanted):
+        return is_text or is_whole or bool(pa.types.is_floating(cells.type))
+    return is_whole or (is_text and _are_plain_keys(cells))
 
 
 def _are_plain_keys(cells: pa.Array) -> bool:

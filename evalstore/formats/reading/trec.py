@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +21,7 @@ from evalstore.formats.reading.streams import STDIN, display_name, explained, op
 from evalstore.formats.reading.table import FileTable
 
 _BLOCK_CHARACTERS = 1 << 20
+_BLOCKS_AHEAD = 16
 
 
 class Layout(NamedTuple):
@@ -80,14 +83,28 @@ def _split_lines(path: Path, reading: Reading) -> Generator[tuple[np.ndarray, pa
     """The numbers and the fields of the lines that are neither empty nor comments, in blocks."""
     file, encoding = display_name(path), reading.options.encoding
     first_number = 1
-    with explained(file, encoding), open_text(path, encoding) as text:
-        while block := text.read(_BLOCK_CHARACTERS):
-            rest = text.readline(MAX_RECORD + 1)
-            if len(rest) > MAX_RECORD:
-                raise InputError(f"{file} has a line of over {MAX_RECORD:,} characters. Mend it.")
-            block = (block + rest).replace("\ufeff", "").removesuffix("\n")
-            lines = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([block]), "\n").flatten())
-            is_row = pc.and_not(pc.not_equal(lines, ""), pc.starts_with(lines, "#"))
-            numbers = first_number + np.flatnonzero(is_row)
-            yield numbers, pc.ascii_split_whitespace(lines.filter(is_row))
-            first_number += len(lines)
+    with (
+        explained(file, encoding),
+        open_text(path, encoding) as text,
+        ThreadPoolExecutor(2) as pool,
+    ):
+        while blocks := list(islice(_blocks(text, file), _BLOCKS_AHEAD)):
+            for is_row, fields in pool.map(_split, blocks):
+                yield first_number + np.flatnonzero(is_row), fields
+                first_number += len(is_row)
+
+
+def _blocks(text: IO[str], file: str) -> Iterator[str]:
+    """Each ends with a line."""
+    while block := text.read(_BLOCK_CHARACTERS):
+        rest = text.readline(MAX_RECORD + 1)
+        if len(rest) > MAX_RECORD:
+            raise InputError(f"{file} has a line of over {MAX_RECORD:,} characters. Mend it.")
+        yield (block + rest).replace("\ufeff", "").removesuffix("\n")
+
+
+def _split(block: str) -> tuple[np.ndarray, pa.Array]:
+    """Which of its lines are rows, and the fields of those."""
+    lines = pc.ascii_trim_whitespace(pc.split_pattern(pa.array([block]), "\n").flatten())
+    is_row = pc.and_not(pc.not_equal(lines, ""), pc.starts_with(lines, "#"))
+    return np.asarray(is_row), pc.ascii_split_whitespace(lines.filter(is_row))
