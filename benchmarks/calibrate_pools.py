@@ -22,6 +22,7 @@ from evalstore.boards.vectors import holes, label_signs
 from evalstore.boards.vectors.listing import Lister
 from evalstore.rating.relevance import in_turn, stakes_of
 from evalstore.stats.intervals import mean_of_items
+from evalstore.store import search_inputs
 from evalstore.store.reader import Reader
 from evalstore.store.results import Key
 from evalstore.vectors.hits import by_lists
@@ -43,7 +44,7 @@ def entrants(data):
         full = {(q, a): max(v, 0) for _, q, a, v in store.sql("from relevance").to_numpy()}
         with store._running() as runner:
             with runner.reading("cranfield") as session:
-                queries = Reader(session).queries()
+                queries = search_inputs.queries(Reader(session))
             lister = Lister(runner, "cranfield", Path(folder), queries)
             lists = {name: lister.lists(name) for name in names}
     return queries["id"].to_pylist(), full, lists

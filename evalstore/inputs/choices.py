@@ -51,11 +51,13 @@ class Choices(AboutText):
     def form_for(self, reading: Reading) -> Form:
         roles, form = reading.options.roles, self.form
         form = replace(form, required=(("topic",), ("a", "b"), ("winner",)))
-        return form.without(
-            *["a"] * bool(reading.options.system),
-            *["winner"] * ("judgment" in roles),
-            *["topic"] * ("source" in roles),
-        )
+        if "source" in roles:
+            form = form.without("topic")
+        if reading.options.system:
+            form = form.without("a")
+        if "judgment" in roles:
+            form = form.without("winner")
+        return form
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
         options, topics, written = reading.options, TopicColumns(table, reading), set[int]()
@@ -165,8 +167,11 @@ def _shown_first(record: Record, a: str, b: str) -> str | None:
 
 def _fixed_sides(table: FileTable, reading: Reading) -> dict[str, str]:
     """--system names the system of each side that has no column."""
-    lacking, given = [s for s in "ab" if s not in table.columns], reading.options.system or ""
-    names = given.split(",") if len(lacking) == 2 else [given] * bool(given)
+    lacking = [side for side in "ab" if side not in table.columns]
+    given = reading.options.system or ""
+    names = [given] if given else []
+    if len(lacking) == 2:
+        names = given.split(",")
     if len(names) != len(lacking):
         raise UsageError(
             f"{table.file} needs the columns a and b, which name the systems. Map them with "

@@ -1,7 +1,6 @@
 """Clicks: who opened which article, and when."""
 
 from collections.abc import Iterator, Sequence
-from datetime import datetime
 from functools import partial
 
 import pyarrow as pa
@@ -9,10 +8,10 @@ import pyarrow as pa
 from evalstore.errors import InputError
 from evalstore.formats.reading import by_column
 from evalstore.formats.reading.by_column import Column
-from evalstore.formats.reading.cells import to_required_key
+from evalstore.formats.reading.cells import required, to_required_key
 from evalstore.formats.reading.dates import DateColumn
 from evalstore.formats.reading.header import Form
-from evalstore.formats.reading.problems import BadValueError, Reading, quote
+from evalstore.formats.reading.problems import Reading, quote
 from evalstore.formats.reading.sources import Source, open_table
 from evalstore.inputs import spelling
 from evalstore.inputs.kind import InputKind
@@ -44,7 +43,7 @@ class Clicks(InputKind):
                     for names in _COLUMNS.values()
                 )
                 date_format = reading.options.date_format
-                to_time = partial(_to_time, DateColumn(date_format))
+                to_time = partial(required, DateColumn(date_format))
                 columns = {
                     "user": Column(user, to_required_key, pa.string()),
                     "article": Column(article, to_required_key, pa.string()),
@@ -80,10 +79,3 @@ class Clicks(InputKind):
         """
         added = session.insert(self.table, new)
         return Changes(added=added, unchanged=total - added)
-
-
-def _to_time(dates: DateColumn, cell: object) -> datetime:
-    moment = dates(cell)
-    if moment is None:
-        raise BadValueError("is empty. Fill it in, or delete the row.")
-    return moment

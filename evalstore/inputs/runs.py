@@ -13,10 +13,10 @@ import pyarrow.compute as pc
 from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading import by_column, by_query, trec
 from evalstore.formats.reading.by_column import Column
-from evalstore.formats.reading.cells import to_required_key
+from evalstore.formats.reading.cells import required, to_required_key
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.numbers import NumberReader
-from evalstore.formats.reading.problems import BadValueError, Reading, quote
+from evalstore.formats.reading.problems import Reading, quote
 from evalstore.formats.reading.sources import Source, open_table, path_of
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs import spelling
@@ -150,7 +150,7 @@ class _Results:
         }
         is_standard = numbers.mark == "."
         for name in {"score", "rank"} & set(table.columns):
-            columns[name] = Column(name, partial(_to_number, numbers), pa.float64(), is_standard)
+            columns[name] = Column(name, partial(required, numbers), pa.float64(), is_standard)
         self._files.append(table.file)
         for batch in by_column.batches(table, reading, columns):
             self._count += len(batch)
@@ -241,10 +241,3 @@ class _Results:
                 f"{self._files[0]}: the scores rise down each list. The highest comes first, so "
                 "negate them if they are distances. If they are not, put the best result first."
             )
-
-
-def _to_number(numbers: NumberReader, cell: object) -> float:
-    value = numbers(cell)
-    if value is None:
-        raise BadValueError("is empty. Fill it in, or delete the row.")
-    return value

@@ -16,11 +16,12 @@ from evalstore.rating.records import Label
 from evalstore.rating.task import Item, Passage, Task, lot
 from evalstore.stats.sequential import Standing
 from evalstore.stats.student import ALPHA
-from evalstore.store import entrants, results, tables
+from evalstore.store import entrants, results, search_inputs, tables
 from evalstore.store.reader import Reader
 from evalstore.store.session import Session
 from evalstore.vectors.hits import Hits
 from evalstore.vectors.metrics.retrieval import DISCOUNTS
+from evalstore.verdicts.duels import Duel
 
 Result = tuple[str, str]
 """A query and an article."""
@@ -105,7 +106,7 @@ def planned(runner: Runner, dataset: str, named: Sequence[str]) -> RelevanceTask
     with runner.reading(dataset) as session:
         known = entrants.of_vector_board(session)
         names = list(named) or _contenders(session) or listing.answering(known)
-        queries = Reader(session).queries()
+        queries = search_inputs.queries(Reader(session))
     if sets := [n for n in entrants.lineage(known, names) if known[n].kind == "vector set"]:
         make(runner, building.makers(runner, dataset, [texts_due.ASKED], sets))
     lists = {}
@@ -138,6 +139,6 @@ def _contenders(session: Session) -> list[str]:
     unbeaten = []
     for rival in rivals:
         pair = rule.checked(Pair.of_draws(leader, stored[leader], stored[rival]), rival.entrant)
-        if pair.at_worst is None or pair.at_worst.p_above(0) >= ALPHA / 2:
+        if not Duel(rival.entrant, pair).passes(0, ALPHA / 2):
             unbeaten.append(rival)
     return sorted(key.entrant for key in (leader, *(unbeaten or rivals[:1])))

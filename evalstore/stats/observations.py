@@ -119,7 +119,8 @@ class Observations:
         `shares` is systems × topics. The values must be those of the other samples.
         """
         worst = self.bounds.worst(higher_is_better)
-        values = self.values + shares[self.systems, self.topics] * (worst - self.values)
+        failed_share = shares[self.systems, self.topics]
+        values = self.values + failed_share * (worst - self.values)
         low, high = min(self.bounds.low, worst), max(self.bounds.high, worst)
         return replace(self, values=values, bounds=self.bounds._replace(low=low, high=high))
 

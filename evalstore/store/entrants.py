@@ -157,7 +157,8 @@ def of_vector_board(session: Session) -> dict[str, Entrant]:
 
 
 def lineage(known: Mapping[str, Entrant], names: Iterable[str]) -> list[str]:
-    """Those names, and all that they are made from. A baseline may be gone, with its articles."""
+    """The named entrants, and all that they are made from. Unknown names are passed over, since a
+    baseline goes with its articles."""
     every = []
     for name in names:
         if name in known:

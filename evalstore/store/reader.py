@@ -2,7 +2,7 @@
 forgotten input is how an outdated result would get ranked."""
 
 import json
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,9 +13,7 @@ import pyarrow.compute as pc
 
 from evalstore.store import catalog, digests, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH, in_order, write_parquet
-from evalstore.store.entrants import Entrant
 from evalstore.store.session import Session
-from evalstore.vectors.hits import Hits
 from evalstore.vectors.matrix import FileMatrix
 
 T = TypeVar("T")
@@ -24,17 +22,10 @@ Input = tuple[str, str, str | None]
 
 SAMPLE = 2000
 """How many articles serve as queries, where any could."""
-ASKED_QUERIES = f"""
-    with labelled as (select distinct query as id from relevance where dataset = :dataset)
-    from labelled union all (
-        select id from queries anti join labelled using (id) where dataset = :dataset
-        order by md5(id) limit {SAMPLE}
-    )
-"""
 _VALUES_PER_BATCH = 4_000_000
-_LISTS_PER_BATCH = 256
 _THIS_SET = "dataset = :dataset and vector_set = :name"
-_BARE = r"regexp_replace(lower({}), '[^\pL\pN]', '', 'g')"
+BARE = r"regexp_replace(lower({}), '[^\pL\pN]', '', 'g')"
+"""SQL for only the letters and digits of a text, in lower case."""
 _SIDED = """(
     select articles.*, side = 'train' as train from articles
     join splits on splits.dataset = articles.dataset and splits.article_id = articles.id
@@ -183,13 +174,6 @@ class Reader:
             self.depend(f"probes:{name}")
         return matrix, found
 
-    def identify(self, entrant: Entrant) -> None:
-        """Depend on what a name on the vector board stands for. Any entrant may take a
-        baseline's."""
-        self.depend(f"searcher:{entrant.name}")
-        if entrant.kind == "baseline":
-            self.depend(f"vectors:{entrant.name}", f"recipe:{entrant.name}")
-
     def follow_set(self, name: str) -> None:
         """Depend on all that decides any vector of the set."""
         self._follow_build(name)
@@ -231,94 +215,6 @@ class Reader:
         self.depend("texts")
         return self.session.table(self.session.select(tables.articles, "id", "copy_key"))
 
-    def days(self, ids: pa.Array) -> np.ndarray:
-        """Those articles' dates, as days from 1 up. One that has none gets 0."""
-        self.depend("articles")
-        dated = self.session.table(
-            "select id, 1 + epoch(published_at - min(published_at) over ()) / 86400 as day "
-            "from articles where dataset = :dataset"
-        )
-        return np.asarray(dated["day"].take(pc.index_in(ids, dated["id"])).fill_null(0))
-
-    def labels(self) -> pa.Table:
-        """query, article, value, whether the label `is_a_hit` of a rater who never gave a 0, and
-        whether the query `is_answered` by any article. In order of query, the answered first."""
-        self.depend("queries", "relevance")
-        return self.session.table(
-            """
-            with hits as (
-                select distinct query, article, true as is_a_hit from stored_relevance
-                where dataset = :dataset and not superseded
-                qualify min(value) over (partition by rater) > 0
-            )
-            select
-                query, article, greatest(value, 0) as value, is_a_hit is true as is_a_hit,
-                max(relevance.value) over (partition by query) > 0 as is_answered
-            from relevance left join hits using (query, article)
-            where dataset = :dataset
-            order by not is_answered, query, article
-            """
-        )
-
-    def queries(self, ids: pa.Array | None = None) -> pa.Table:
-        """id, text and made_from of those queries; or of all that have a label, and a sample of
-        the rest. A label may be of a query that has no text."""
-        self.depend("queries", "relevance")
-        if ids is None:
-            ids = self.session.table(f"from ({ASKED_QUERIES}) order by id")["id"]
-        query = """
-            select id, text, text_digest as made_from
-            from wanted left join (from queries where dataset = :dataset) using (id)
-            order by position
-        """
-        with self.session.viewing("wanted", pa.table({"id": ids, "position": np.arange(len(ids))})):
-            return self.session.table(query)
-
-    def hits(self, run: str, queries: pa.Array) -> Iterator[tuple[int, Hits]]:
-        """What a run found for any of those queries, with each query's place among them."""
-        self.depend(f"found:{run}")
-        query = """
-            select position, articles, scores from found_articles join wanted using (query)
-            where dataset = :dataset and searcher = :run
-        """
-        wanted = pa.table({"query": queries, "position": pa.arange(0, len(queries))})
-        with (
-            self.session.viewing("wanted", wanted),
-            self.session.batches(query, _LISTS_PER_BATCH, run=run) as batches,
-        ):
-            for batch in batches:
-                for position, articles, scores in zip(*batch.columns, strict=True):
-                    yield position.as_py(), Hits(articles.values, np.asarray(scores.values))
-
-    def queries_that_are_articles(self) -> pa.Array:
-        """The ids of the queries that are an article too, by both id and text."""
-        self.depend("queries", "texts")
-        text, body, whole = map(_BARE.format, ("text", "body", "concat(title, body)"))
-        rows = self.session.table(
-            "select id from queries join articles using (dataset, id) "
-            f"where dataset = :dataset and {text} in ({body}, {whole})"
-        )
-        return rows["id"].combine_chunks()
-
-    def related(self) -> pa.Table:
-        """query, article, value: both directions of each pair, for a sample of the queries."""
-        self.depend("related", "texts")
-        return self.session.table(
-            f"""
-            with copies as (select id, copy_key from articles where dataset = :dataset),
-            pairs as (
-                select unnest([a, b]) as query, unnest([b, a]) as article, value from related
-                join copies as one on one.id = a join copies as other on other.id = b
-                where dataset = :dataset and one.copy_key != other.copy_key
-            )
-            select query, article, list_sum(list_sort(list(value))) as value from pairs
-            where query in (
-                from (select distinct query from pairs) order by md5(query) limit {SAMPLE}
-            )
-            group by all order by all
-            """
-        )
-
     def titled(self) -> pa.Table:
         """id, made_from, and whether the body `opens` with the title, of a sample of the evaluation
         articles that have both. An article stays in the sample, by and large, as others arrive."""
@@ -330,9 +226,9 @@ class Reader:
             )
             select
                 id, {TOKENS_KEY} as made_from,
-                {_BARE.format("body")} ^@ {_BARE.format("title")} as opens
+                {BARE.format("body")} ^@ {BARE.format("title")} as opens
             from articles semi join chosen using (id)
-            where dataset = :dataset and {_BARE.format("body")} != {_BARE.format("title")}
+            where dataset = :dataset and {BARE.format("body")} != {BARE.format("title")}
             order by id
         """
         return self._once("titled", partial(self.session.table, query))

@@ -64,7 +64,7 @@ class Ranking:
 
     @property
     def without_vectors(self) -> list[str]:
-        """On the vector board: the runs, fusions and baselines."""
+        """The runs, fusions and baselines in a ranking of the vector board."""
         is_of_vectors = self.key.board == "vectors"
         return [row["entrant"] for row in self.rows if is_of_vectors and not row["has_vectors"]]
 

@@ -203,14 +203,16 @@ def _delete(session: Session, target: str, names: Sequence[str], progress: Progr
 def _delete_vector_sets(session: Session, target: str, names: Sequence[str]) -> None:
     """Delete the named sets, runs or fusions, and any others that are made from them."""
     known = entrants.of_vector_board(session)
+    methods = dict(session.find(tables.searchers, "searcher", "method"))
     for name in names:
-        method = known[name].method if name in known and known[name].kind == "searcher" else None
-        if method != entrants.FUSE and (method == entrants.RUN) != (target == "run"):
+        if methods.get(name) == entrants.FUSE:
+            continue  # A fusion goes by either word.
+        its_target = "run" if name in methods else "vector-set"
+        if its_target != target:
             raise _lacking(session, target, name)
     children = [name for name in known if set(names) & set(entrants.lineage(known, [name]))]
     for name in dict.fromkeys([*names, *children]):
-        is_searcher = name in known and known[name].kind == "searcher"
-        _delete_named(session, "searcher" if is_searcher else "vector-set", [name])
+        _delete_named(session, "searcher" if name in methods else "vector-set", [name])
 
 
 def _delete_systems(session: Session, names: Sequence[str]) -> None:

@@ -19,7 +19,7 @@ from evalstore.jobs.runner import Runner
 from evalstore.makers.vectors import text_model, texts_due
 from evalstore.makers.vectors.recipes import Recipe
 from evalstore.makers.vectors.text_model import Model
-from evalstore.store import entrants, tables
+from evalstore.store import entrants, search_inputs, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH
 from evalstore.store.reader import Reader
 from evalstore.vectors.hits import Hits
@@ -46,7 +46,7 @@ def run(runner: Runner, dataset: str, name: str | None, path: Path, force: bool)
             with session.batches(KINDS["run"].exported(session, name), ROWS_PER_BATCH) as batches:
                 _write_run(batches, name, path)
             return files
-        queries = Reader(session).queries()
+        queries = search_inputs.queries(Reader(session))
         left_out = session.count(tables.queries) - len(queries)
     if not len(queries):
         raise UsageError(f'The dataset "{dataset}" has no queries. Ingest them first.')

@@ -52,7 +52,7 @@ class Outputs:
 
     @classmethod
     def read(cls, reader: Reader, names: Collection[str] = ()) -> "Outputs":
-        """Of the systems on the board, and of any earlier versions among the `names`."""
+        """The outputs of the systems on the board, and of any earlier versions in `names`."""
         session = reader.session
         reader.depend("written topics", "statistics")
         reader.follow(reader.read_by(_WRITERS_RUNS))

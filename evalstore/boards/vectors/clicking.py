@@ -18,6 +18,7 @@ from evalstore.notes import Note, Notes, joined
 from evalstore.registry import Metric
 from evalstore.stats.estimate import Estimate
 from evalstore.stats.intervals import mean_of_items
+from evalstore.store import search_inputs
 from evalstore.store.entrants import Entrant
 from evalstore.store.reader import Input, Reader
 from evalstore.store.results import Key
@@ -82,7 +83,7 @@ _STEPS = f"""
 class _Clicks(NamedTuple):
     log: Log
     ids: pa.Array
-    """Of the articles that the log's rows stand for."""
+    """The id of the article that each of the log's row numbers stands for."""
     users: np.ndarray
     """The user of each step that has an answer, from 0 and without gaps."""
     by_chance: Found
@@ -158,10 +159,8 @@ class Gatherer:
         read = self._clicks
         with self._runner.reading(self._dataset) as session:
             reader = Reader(session, set(read.inputs))
-            reader.identify(entrant)
+            search_inputs.identify(reader, entrant)
             resampling = reader.resampling()
-            for metric in metrics:
-                reader.depend(*metric.digests)
             common = common_fields(reader, metrics, resampling)
             if not len(read.users):
                 return NoEvidence(why=Estimate.undefined(Note("no_steps")), **common)
@@ -187,7 +186,7 @@ class Gatherer:
         if entrant.kind == "baseline" and entrant.method == "popular":
             return clicks.by_popularity, ()
         if entrant.kind == "baseline":
-            return partial(clicks.by_date, reader.days(ids)), ()
+            return partial(clicks.by_date, search_inputs.days(reader, ids)), ()
         on_disk, has_vector = reader.vectors(entrant.name, ids, path)
         vectors: Matrix = on_disk[:] if np.prod(on_disk.shape) <= _IN_MEMORY else on_disk
         similarity = searches.similarity(reader.session, entrant.name)

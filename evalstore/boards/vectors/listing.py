@@ -15,7 +15,7 @@ from evalstore.boards.vectors import keywords, searches
 from evalstore.errors import EvalstoreError
 from evalstore.jobs.runner import Runner
 from evalstore.notes import Note, Notes, worded
-from evalstore.store import entrants
+from evalstore.store import entrants, search_inputs
 from evalstore.store.reader import Input, Reader
 from evalstore.vectors import hits, shortlists
 from evalstore.vectors.hits import NO_HITS, Hits
@@ -84,11 +84,11 @@ class Lister:
             if entrant is None:
                 reader.depend("texts")
                 raise CannotListError(name, (Note("no_articles"),))
-            reader.identify(entrant)
+            search_inputs.identify(reader, entrant)
             if entrant.kind == "searcher" and entrant.method == entrants.RUN:
                 if self._encode:
                     raise CannotListError(name, (Note("has_only_its_queries"),))
-                yield from reader.hits(name, self._ids)
+                yield from search_inputs.hits(reader, name, self._ids)
                 return
         if entrant.kind == "searcher":
             of_parents = [self.lists(parent) for parent in entrant.parents]

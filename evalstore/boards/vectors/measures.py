@@ -158,15 +158,15 @@ def _read(reader: Reader, metrics: list[Metric]) -> tuple[Yardstick, dict[str, A
     resampling = reader.resampling()
     if first.needs in ("categories", "tags") and first.estimator:
         resampling["exact"] = reader.setting("exact")
-    for metric in metrics:
-        reader.depend(*metric.digests)
     return yardsticks.READERS[first.needs](reader), resampling
 
 
 def common_fields(
     reader: Reader, metrics: list[Metric], resampling: dict[str, Any]
 ) -> dict[str, Any]:
-    """The fields that any evidence for these vector metrics has."""
+    """The fields that any evidence for these vector metrics has. Its inputs gain the metrics."""
+    for metric in metrics:
+        reader.depend(*metric.digests)
     return {
         "inputs": reader.inputs,
         "settings": metrics[0].described | resampling,

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from evalstore.boards.vectors import yardsticks
 from evalstore.notes import Notes
-from evalstore.store import tables
+from evalstore.store import search_inputs, tables
 from evalstore.store.reader import SAMPLE, Reader
 from evalstore.store.session import Session
 from evalstore.vectors.matrix import FileMatrix
@@ -68,9 +68,9 @@ def _judged(pairs: pa.Table, articles: pa.Table) -> tuple[np.ndarray, Judgments]
 
 
 def by_queries(reader: Reader) -> Search:
-    pairs, articles = reader.labels(), reader.all_articles()
+    pairs, articles = search_inputs.labels(reader), reader.all_articles()
     firsts, judged = _judged(pairs, articles)
-    queries = reader.queries(pairs["query"].take(firsts))
+    queries = search_inputs.queries(reader, pairs["query"].take(firsts))
     if lonely := not_themselves(reader):
         own = pc.if_else(pc.is_in(queries["id"], pa.array(lonely)), queries["id"], None)
         own_rows = np.asarray(pc.index_in(own, articles["id"]).fill_null(-1), np.int64)
@@ -86,14 +86,14 @@ def by_queries(reader: Reader) -> Search:
 def not_themselves(reader: Reader) -> set[str]:
     """A query that is an article too does not find itself, unless a label says that it should."""
     reader.depend("relevance")
-    both = set(reader.queries_that_are_articles().to_pylist())
+    both = set(search_inputs.queries_that_are_articles(reader).to_pylist())
     if both:
         both -= reader.session.counts("relevance", "query", "query = article and value > 0").keys()
     return both
 
 
 def by_related(reader: Reader) -> Search:
-    pairs, articles = reader.related(), reader.all_articles()
+    pairs, articles = search_inputs.related(reader), reader.all_articles()
     firsts, judged = _judged(pairs, articles)
     queries = articles.take(pc.index_in(pairs["query"].take(firsts), articles["id"]))
     copies = np.asarray(queries["copy_key"]), np.asarray(articles["copy_key"])

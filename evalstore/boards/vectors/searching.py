@@ -19,7 +19,7 @@ from evalstore.notes import Note, Notes
 from evalstore.registry import Metric
 from evalstore.stats.estimate import INAPPLICABLE, Estimate
 from evalstore.stats.intervals import mean_of_items
-from evalstore.store import entrants
+from evalstore.store import entrants, search_inputs
 from evalstore.store.entrants import Entrant
 from evalstore.store.reader import Input, Reader
 from evalstore.store.results import Key
@@ -54,14 +54,13 @@ class Findings(Evidence):
 
     def _estimate(self, key: Key, rows: Rows) -> Estimate:
         judged = self.search.judged
-        # Where every label says "relevant", any order of the labelled articles is perfect.
-        if (rows is not None and not len(rows)) or (
-            key.metric == holes.CONDENSED and judged.gains.all()
-        ):
+        if rows is not None and not len(rows):
             return INAPPLICABLE
-        values, by_chance, at_best = self._values[key.metric][
-            :, slice(None) if rows is None else rows
-        ]
+        # Where every label says "relevant", any order of the labelled articles is perfect.
+        if key.metric == holes.CONDENSED and judged.gains.all():
+            return INAPPLICABLE
+        queries = slice(None) if rows is None else rows
+        values, by_chance, at_best = self._values[key.metric][:, queries]
         mean = mean_of_items(values, **self.resampling).noted(self.notes)
         if key.metric == holes.JUDGED and rows is not None:
             return label_signs.of_slice(mean, self._found, rows)
@@ -120,10 +119,8 @@ class Gatherer:
         with self._runner.reading(self._dataset) as session:
             reader = Reader(session, set(inputs))
             resampling = reader.resampling()
-            reader.identify(entrant)
-            for metric in metrics:
-                reader.depend(*metric.digests)
-        common = common_fields(reader, metrics, resampling)
+            search_inputs.identify(reader, entrant)
+            common = common_fields(reader, metrics, resampling)
         if (needs == "parent" and not parent) or (needs == "titles" and not self._has_model(name)):
             return NoEvidence(why=INAPPLICABLE, **common)
         if parent_lacks:
@@ -171,7 +168,9 @@ class Gatherer:
         if entrant.method == entrants.BM25:
             return self._by_keywords(search, inputs)
         with self._runner.reading(self._dataset) as session:
-            days = Reader(session, inputs).days(search.candidates["id"].combine_chunks())
+            days = search_inputs.days(
+                Reader(session, inputs), search.candidates["id"].combine_chunks()
+            )
         return _Way(partial(_by_dates, days[:, None]))
 
     def _by_vectors(self, name: str, search: Search, needs: str, inputs: set[Input]) -> _Way:

@@ -5,7 +5,7 @@ import pyarrow as pa
 from evalstore.boards.item_pairs import Texts
 from evalstore.boards.vectors.listing import CannotListError, Lister
 from evalstore.jobs.runner import Runner
-from evalstore.store import catalog
+from evalstore.store import catalog, search_inputs
 from evalstore.store.reader import Reader
 from evalstore.vectors.metrics.retrieval import TOP
 
@@ -15,7 +15,7 @@ _TITLE = 40
 def texts(runner: Runner, dataset: str, names: tuple[str, str], queries: pa.Array) -> Texts:
     """a_text and b_text: a line for each of the first ten results, with its label or a `?`."""
     with runner.reading(dataset) as session:
-        rows = Reader(session).queries(queries)
+        rows = search_inputs.queries(Reader(session), queries)
         labelled = session.find("relevance", "query", "article", "value", query=queries.to_pylist())
     labels = {(query, article): f"{value:.3g}" for query, article, value in labelled}
     columns = {}

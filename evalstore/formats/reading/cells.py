@@ -99,11 +99,16 @@ def to_key(cell: object) -> str | None:
     return key or None
 
 
-def to_required_key(cell: object) -> str:
-    key = to_key(cell)
-    if key is None:
+def required(read: Callable[[object], T | None], cell: object) -> T:
+    """What `read` makes of a cell that must not be empty."""
+    value = read(cell)
+    if value is None:
         raise BadValueError("is empty. Fill it in, or delete the row.")
-    return key
+    return value
+
+
+def to_required_key(cell: object) -> str:
+    return required(to_key, cell)
 
 
 def to_topic(cell: object) -> str | None:

@@ -28,7 +28,7 @@ class Model:
     """That of the set, or of the one that it is shrunk from."""
     languages: Sequence[str]
     dim: int
-    """Of the encoder's vectors."""
+    """How many dimensions the encoder gives, before any shrinking."""
     encoder: Encoder = field(repr=False)
     shrinker: Shrinker | None = field(default=None, repr=False)
 

@@ -5,7 +5,8 @@ from collections.abc import Collection
 import pyarrow as pa
 
 from evalstore.store import earlier_vectors, tables
-from evalstore.store.reader import ASKED_QUERIES, TOKENS_KEY, Reader
+from evalstore.store.reader import TOKENS_KEY, Reader
+from evalstore.store.search_inputs import ASKED_QUERIES
 from evalstore.store.session import Session
 
 # Needs besides those that metrics declare.
