@@ -194,6 +194,7 @@ class Verbs(Generic[Rows]):
     @checked()
     def choices(self, *, dataset: str | None = None, language: str = "en") -> "list[Choice]":
         """The verdicts, in the sentences that `score` ends with."""
+        journal.drain_for_reading(self._database)
         return workflows.choices.choices(self._database, self._named(dataset), language, self.name)
 
     @checked()
@@ -240,6 +241,7 @@ class Verbs(Generic[Rows]):
 
     def sql(self, query: str, *parameters: object) -> Rows:
         """Run one query, which can write nothing. `parameters` are bound to its `?` marks."""
+        journal.drain_for_reading(self._database)
         return self._rows(self._database.query(query, list(parameters)))
 
     def embed(
@@ -406,6 +408,7 @@ class Verbs(Generic[Rows]):
         asked = Asked(
             (a, b), self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
         )
+        journal.drain_for_reading(self._database)
         compare = workflows.compare.items if items else workflows.compare.compare
         return self._rows(compare(self._reading_runner(), asked))
 
@@ -488,6 +491,7 @@ class Verbs(Generic[Rows]):
     ) -> Path:
         """Write one HTML file that works offline. `audit=False` leaves the audit out."""
         named = self._named(dataset)
+        journal.drain_for_reading(self._database)
         web.report.write_report(
             self._database, self.progress, named, Path(output), self.jobs, audit, language
         )
@@ -521,11 +525,11 @@ class Verbs(Generic[Rows]):
         chosen = web.judge.JudgeOptions(task, as_list(criteria) + as_list(criterion), **options)
         named = self._one(dataset)
         with self._running() as runner:
-            dispatcher = web.judge.prepare(runner, named, chosen)
+            follower = web.judge.prepare(runner, named, chosen)
         if chosen.export is None:
-            web.judge.serve(dispatcher, self._database, chosen, self.progress)
+            web.judge.serve(follower, chosen, self.progress)
         else:
-            web.judge.export(dispatcher, chosen, self.progress)
+            web.judge.export(follower, chosen, self.progress)
 
     @checked()
     def status(self, *, dataset: str | None = None) -> Rows:
@@ -626,6 +630,7 @@ class Verbs(Generic[Rows]):
         self, name: str | None, dataset: str | None, by: Names, filters: Mapping[str, Names]
     ) -> Iterator[BoardRows]:
         given = {column: as_list(values) for column, values in filters.items()}
+        journal.drain_for_reading(self._database)
         with self._database.reading() as session:
             datasets = catalog.datasets(session, self._named(dataset))
             yield leaderboard(session, datasets, name, as_list(by), given)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 _KINDS = (
     "articles, summaries, references, judgments, preferences, criteria, scores, rules, labels, "
-    "similarities, queries, relevance, run, related, clicks, vectors, replies, settings; "
+    "similarities, queries, relevance, run, related, clicks, vectors, replies, settings, pools; "
     "another tool's results: inspect, promptfoo; or a public layout: beir, livedoor, summeval, tac."
 )
 

@@ -31,9 +31,10 @@ def judge(
     ] = None,
     system: Annotated[Names, option("Only these systems' summaries.", metavar="LIST")] = None,
     limit: Annotated[
-        int | None, option("How many queries or topics in all (50); for relevance, pairs (all).")
+        int | None,
+        option("How many queries or topics in all. At first 50; for relevance, all pairs."),
     ] = None,
-    overlap: Annotated[int, option("How many raters should rate each item.")] = 1,
+    overlap: Annotated[int | None, option("How many raters for each item. At first 1.")] = None,
     rater: Annotated[str | None, option("Who rates; else the page asks.", metavar="NAME")] = None,
     export: Annotated[
         Path | None, option("Write the tasks to an .xlsx or .csv file instead.", metavar="PATH")

@@ -18,7 +18,7 @@ from evalstore.inputs.runs import Runs
 from evalstore.inputs.scores import Scores
 from evalstore.inputs.search import Queries, Related, Relevance
 from evalstore.inputs.settings import Settings
-from evalstore.inputs.similarities import Similarities
+from evalstore.inputs.similarities import Pools, Similarities
 from evalstore.inputs.summaries import Summaries
 from evalstore.inputs.vectors import QueryVectors, Vectors
 from evalstore.store import digests
@@ -42,6 +42,7 @@ _IN_ORDER = (
     Clicks,
     Labels,
     Similarities,
+    Pools,
     Vectors,
     QueryVectors,
     Settings,

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from evalstore.errors import InputError, UsageError
+from evalstore.errors import UsageError
 from evalstore.formats.reading.cells import (
     Record,
     take,
@@ -101,10 +101,7 @@ class Choices(AboutText):
 
         yield from table.rows(reading, convert)
         yield from topics.cleared()
-        if not (winners.decided or reading.problem_count):
-            raise InputError(f"{table.file} holds no preferences: every winner is empty.")
-        if winners.empty:
-            reading.notify(f"{table.file}: empty winners left out as missing: {winners.empty:,}.")
+        winners.finish(table, reading)
         table.report_ignored(self.form, reading)
 
     def before(self, merge: Merge) -> None:

@@ -28,6 +28,10 @@ _NUMBER = r"(-?\d+(?:\.\d+)?)"
 _TYPED = re.compile(rf"{_NUMBER}\s*(?:[-–~〜]|\.\.|to)\s*{_NUMBER}")
 _POINT = re.compile(rf"(?:^|[;|\n,])\s*{_NUMBER}\s*[=:]")
 _TRAITS = ("pass_fail", "lower_is_better")
+NEITHER = (
+    "{criterion} is pass or fail, and {value:g} is neither. Write 1 or 0. If it takes shares, pass "
+    "--scale {criterion}=0-1."
+)
 
 
 class Scale(NamedTuple):
@@ -52,7 +56,9 @@ class Scale(NamedTuple):
     def fits(self, other: "Scale") -> bool:
         return other.low <= self.low and self.high <= other.high
 
-    def check(self, name: str, value: float) -> None:
+    def check(self, name: str, value: float, *, is_pass_fail: bool = False) -> None:
+        if is_pass_fail and 0 < value < 1:
+            raise BadValueError(NEITHER.format(criterion=name, value=value))
         if not self.low <= value <= self.high:
             raise BadValueError(
                 f"{name} {value:g} is off the scale, {self}. Correct it or, if it means that "
@@ -98,6 +104,12 @@ class Criteria(InputKind):
             "select criterion, pass_fail from incoming where pass_fail is not null"
         ):
             set_trait(merge.session, name, "pass_fail", pass_fail)
+            shares = {"where": "value > 0 and value < 1", "criterion": name, "superseded": False}
+            if pass_fail and (share := merge.session.first(tables.judgments, "value", **shares)):
+                raise InputError(
+                    f"{name} cannot be pass or fail: it has ratings such as {share:g}. If it takes "
+                    f"shares, pass --scale {name}=0-1."
+                )
         bare = """question is null and labels is null and (criterion, low, high) in (
             select criterion, low, high from incoming where coalesce(question, labels) is not null
         )"""

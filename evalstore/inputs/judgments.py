@@ -9,7 +9,7 @@ from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
 from evalstore.inputs import series
-from evalstore.inputs.criteria import Scale, settle_directions
+from evalstore.inputs.criteria import NEITHER, Scale, settle_directions
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import AGAINST, TAKES, TEXTS, Rating, about_summaries
 from evalstore.store import tables
@@ -113,6 +113,12 @@ class Judgments(Rating):
             "--missing={value:g}.",
             """incoming join (from stored_criteria where dataset = :dataset) using (criterion)
             where scaled is not true and not superseded and value not between low and high""",
+        )
+        merge.refuse_rows(
+            NEITHER,
+            """incoming semi join (from criterion_traits where dataset = :dataset and pass_fail)
+                using (criterion)
+            where scaled is not true and not superseded and value not in (0, 1)""",
         )
         _refuse_other_scales(merge)
         _name_raters(merge)

@@ -1,7 +1,8 @@
 """The ratings, scores and costs in a table with a row for each summary.
 
 They are the columns that options name. Failing that, a table of judgments or scores has them in a
-`value` column, or in its columns of numbers where there is no doubt.
+`value` column, in the columns that a rating sheet asks for, or in its columns of numbers where
+there is no doubt.
 """
 
 import shlex
@@ -49,7 +50,9 @@ class Measures:
         }
         """The column of each scorer's explanations."""
         self._guess = None
-        if self._what and not (self._named or self._long):
+        is_unnamed = bool(self._what) and not (self._named or self._long)
+        self._is_sheet = is_unnamed and sheets.is_sheet(table.columns) and "scale" in table.columns
+        if is_unnamed and not self._is_sheet:
             self._check_neither_long_column()
             self._guess = Guess(
                 self._values, form, reading.context.known.get(self._what, ()), self._what
@@ -105,9 +108,9 @@ class Measures:
                 f"--explanation is SCORER=COLUMN, and {table.file} has no scorer {quote(name)}."
             )
         for role, names in self._names.items():
-            if names and (self._guess or self._named):
+            if names and (self._guess or self._named or self._is_sheet):
                 reading.notify(f"{table.file}: {role}s of {listing(names)}.")
-        used = self._guess.names if self._guess else []
+        used = list(self._names[self._role]) if self._guess or self._is_sheet else []
         if self._long and self._role == "score":
             used = ["explanation"]
         table.report_ignored(self._form, reading, used)
@@ -131,15 +134,11 @@ class Measures:
         for role, name, column in self._named:
             rater = column if self._columns_of[role, name] > 1 else None
             yield role, name, self._values.read(record, key_of(column), name), rater
-        if self._guess:
-            asked = {
-                name: cell
-                for name, cell in record.items()
-                if "scale" not in record
-                or not self._form.is_extra(name)
-                or sheets.asked(record, name)
-            }
-            yield from ((self._role, *cell, None) for cell in self._guess.read(asked, line))
+        if self._is_sheet:
+            for name in sheets.asked(record):
+                yield self._role, name, self._values.read(record, name, name), None
+        elif self._guess:
+            yield from ((self._role, *cell, None) for cell in self._guess.read(record, line))
         elif self._long:
             name = fold_name(take(record, self._what, to_key) or "")
             values = self._values.read(record, "value", name)

@@ -12,6 +12,7 @@ from evalstore.formats.reading.cells import (
 from evalstore.formats.reading.header import Form
 from evalstore.formats.reading.problems import Reading, Row
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs import preference_sheets, sheets
 from evalstore.inputs.choices import COLUMNS, TAKES, WINNER, Choices
 from evalstore.inputs.ratings import Rating
 from evalstore.store import tables
@@ -26,6 +27,7 @@ class Preferences(Choices, Rating):
         name,
         required=(("topic",), ("a",), ("b",), ("winner",)),
         optional=(*COLUMNS, "rater", "superseded"),
+        unused=preference_sheets.TEXTS,
     )
     subject = ("topic", "a", "b", "criterion", "rater")
     takes = TAKES
@@ -42,6 +44,8 @@ class Preferences(Choices, Rating):
                 f"{table.file} is an export of a model's choices, which are not people's. "
                 "Ingest it as model-preferences."
             )
+        if sheets.is_sheet(table.columns):
+            return preference_sheets.rows(table, reading)
         return super().rows(table, reading)
 
     def chooser(self, record: Record, reading: Reading) -> Row:

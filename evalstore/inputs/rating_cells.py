@@ -20,12 +20,15 @@ class RatingCells:
         self.given = {name: Scale.parse(scale) for name, scale in self._typed.items()}
         """What --scale says of each name, and under None of all."""
         self._declared: dict[str, tuple[Scale, int]] = {}
+        self._asked_pass_fail: set[str] = set()
+        """The criteria that a sheet has asked as pass or fail."""
 
     def rows(
         self, record: Record, line: int, name: str, values: list[float | None], column: str | None
     ) -> Iterator[Row]:
         """`column` is given where it stands for a rater."""
-        scale, superseded = self._scale(record, name), bool(take(record, "superseded", to_flag))
+        scale = self._scale(record, name)
+        superseded = bool(take(record, "superseded", to_flag))
         row = {"kind": "judgments", "criterion": name, "superseded": superseded}
         row["lower_is_better"] = take(record, "lower_is_better", to_flag)
         raters = self._raters(record, name, len(values), column)
@@ -33,7 +36,8 @@ class RatingCells:
             if value is None:
                 continue
             if scale and not superseded:
-                scale.check(name, value)
+                scale.check(name, value, is_pass_fail=self._is_said_pass_fail(name))
+                sheets.check_value(record, name, value)
                 self._declared.setdefault(name, (scale, line))
             yield row | {"value": value, "rater": rater, "scaled": bool(scale)}
 
@@ -48,13 +52,22 @@ class RatingCells:
             typed = self._typed.get(name, self._typed.get(None))
             if typed and scale == Scale.parse(typed) == (0, 1):
                 row["pass_fail"] = Scale.is_pass_fail(typed)
+            elif name in self._asked_pass_fail:
+                row["pass_fail"] = True
             yield row | {"file": self._values.table.file, "line": line}
+
+    def _is_said_pass_fail(self, name: str) -> bool:
+        return Scale.is_pass_fail(self._typed.get(name) or self._typed.get(None) or "")
 
     def _scale(self, record: Record, name: str) -> Scale | None:
         """As --scale, a rating sheet or the words pass and fail declare it."""
         usual = Scale(0, 1) if "verdicts" in self._values.kinds[name] else self.given.get(None)
         earlier, _ = self._declared.get(name, (None, 0))
-        stated = {self.given.get(name, usual), sheets.scale(record, name), earlier}
+        stated = {self.given.get(name, usual), earlier}
+        if asked := sheets.asked(record).get(name):
+            stated.add(asked.scale)
+            if asked.is_pass_fail:
+                self._asked_pass_fail.add(name)
         if len(scales := sorted(filter(None, stated))) > 1:
             raise AmbiguousError(f"{name} is on two scales, {scales[0]} and {scales[1]}. Use one.")
         return next(iter(scales), None)

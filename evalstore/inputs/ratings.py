@@ -167,7 +167,7 @@ def about_summaries(
     measures, topics = Measures(table, kind.form, reading, role), TopicColumns(table, reading)
 
     def convert(record: Record, line: int) -> Iterator[Row]:
-        sheets.check_row(record)
+        record = sheets.as_written(record)
         row: Row = {
             "topic": take_topic(record, reading),
             "text_digest": take(record, "text_digest", to_key),

@@ -111,7 +111,7 @@ class Relevance(InputKind):
         ids = id_columns(table, reading)
 
         def about(record: Record) -> Row:
-            sheets.check_row(record)
+            record = sheets.as_written(record)
             row: Row = {ours: take(record, theirs, to_required_key) for ours, theirs in ids.items()}
             row["rater"] = take(record, "rater", to_key) or to_key(reading.options.rater)
             row["superseded"] = bool(take(record, "superseded", to_flag))
@@ -203,8 +203,7 @@ def _valued(
             if value is not None and positive and value <= 0:
                 raise BadValueError(f"value {value:g} is not above 0. Give only related pairs.")
             if value is not None:
-                if scale := sheets.scale(record, "value"):
-                    scale.check("value", value)
+                sheets.check_value(record, "value", value)
                 yield row | {"value": value}
 
     yield from table.rows(reading, convert)

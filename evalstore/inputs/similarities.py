@@ -3,11 +3,13 @@
 import json
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 
 from evalstore.errors import InputError
 from evalstore.formats.reading.cells import (
     Record,
     one_of,
+    required,
     take,
     to_flag,
     to_key,
@@ -19,9 +21,11 @@ from evalstore.formats.reading.problems import BadValueError, Reading, Row
 from evalstore.formats.reading.table import FileTable
 from evalstore.formats.reading.values import ValueReader
 from evalstore.inputs import sheets
+from evalstore.inputs.kind import InputKind
 from evalstore.inputs.merge import Merge
 from evalstore.inputs.ratings import Rating
 from evalstore.store import tables
+from evalstore.store.session import Session
 
 _to_chosen = one_of({word: word for word in ("imported", "uniform", "pooled")})
 
@@ -49,7 +53,7 @@ class Similarities(Rating):
         values = ValueReader(table, reading)
 
         def convert(record: Record, line: int) -> Iterator[Row]:
-            sheets.check_row(record)
+            record = sheets.as_written(record)
             row: Row = {name: take(record, name, to_required_key) for name in "ab"}
             row |= {
                 "rater": take(record, "rater", to_key) or to_key(reading.options.rater),
@@ -61,8 +65,7 @@ class Similarities(Rating):
             reading.check_spelling("rater", row["rater"])
             for value in values.read(record, "value", "value"):
                 if value is not None:
-                    if scale := sheets.scale(record, "value"):
-                        scale.check("value", value)
+                    sheets.check_value(record, "value", value)
                     yield row | {"value": value}
 
         yield from table.rows(reading, convert)
@@ -100,6 +103,33 @@ class Similarities(Rating):
             """
         )
         merge.session.execute("update incoming set chosen = 'imported' where chosen is null")
+
+    def dependents(self, session: Session) -> None:
+        session.delete(tables.pools)
+
+
+class Pools(InputKind):
+    """The queries of `judge similarity` that have no rating of their own, as `export` has them."""
+
+    name = "pools"
+    table = tables.pools
+    form = Form(name, required=(("article_id",), ("pool",)))
+    label = 'the pool of "{article_id}"'
+    content = ("pool",)
+    listed = False
+
+    def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
+        def convert(record: Record, line: int) -> Iterator[Row]:
+            yield {
+                "article_id": take(record, "article_id", to_required_key),
+                "pool": take(record, "pool", partial(required, _to_pool)),
+            }
+
+        yield from table.rows(reading, convert)
+        table.report_ignored(self.form, reading)
+
+    def before(self, merge: Merge) -> None:
+        merge.refuse_unknown_articles()
 
 
 def _to_pool(cell: object) -> str | None:

@@ -1,12 +1,13 @@
 """The winner of a preference: a side, a tie, the name of a system, or a number between sides."""
 
-from evalstore.errors import UsageError
+from evalstore.errors import InputError, UsageError
 from evalstore.formats.reading.cells import to_key, to_plain
 from evalstore.formats.reading.header import fold_name
 from evalstore.formats.reading.numbers import NotANumberError, NumberReader
 from evalstore.formats.reading.options import pairs
 from evalstore.formats.reading.problems import AmbiguousError, Reading, plain_spelling
 from evalstore.formats.reading.table import FileTable
+from evalstore.inputs import sheets
 
 _SHARES = {"a": 1.0, "b": 0.0, "tie": 0.5}
 _WORDS = {
@@ -34,7 +35,8 @@ class Winners:
         self._own = {_folded(w): _SHARES.get(meaning.lower()) for w, meaning in given if w}
         if None in self._own.values() or len(self._own) + self._by_name < len(given):
             raise UsageError("--winner is WORD=a, WORD=b or WORD=tie, or else the word systems.")
-        if "text_digest" in table.columns and not self._own:
+        is_export = "text_digest" in table.columns and not sheets.is_sheet(table.columns)
+        if is_export and not self._own:
             self._own = {"1": _SHARES["a"], "0": _SHARES["b"]}  # An export gives a's share.
 
     def share(self, cell: object, a: str, b: str) -> float | None:
@@ -56,6 +58,13 @@ class Winners:
             )
         self.decided += 1
         return side if named is None else named
+
+    def finish(self, table: FileTable, reading: Reading) -> None:
+        """Refuse a table that has no winner, and tell of any that are empty."""
+        if not (self.decided or reading.problem_count):
+            raise InputError(f"{table.file} holds no preferences: every winner is empty.")
+        if self.empty:
+            reading.notify(f"{table.file}: empty winners left out as missing: {self.empty:,}.")
 
     def _between_the_sides(self, cell: object) -> float:
         """With `--winner 1=a,2=b`, 1.75 gives a quarter of the win to a."""

@@ -1,289 +1,190 @@
-"""Handing items to raters, and recording what they do.
-
-It remembers nothing that is not in the store or the journal, so a restart or a second server sees
-the same. Every action can be repeated.
-"""
+"""Handing items to a rater, and recording what they do. Every action can be repeated."""
 
 import json
-import threading
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+import uuid
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
+from typing import NamedTuple
 
-from evalstore.errors import StoreBusyError, StoreError, UsageError
-from evalstore.inputs.raters import rater_name
+from evalstore.errors import UsageError
 from evalstore.rating import journal
 from evalstore.rating.claims import Claims
-from evalstore.rating.ledger import Ledger
+from evalstore.rating.items import Item, shuffled
 from evalstore.rating.records import Record, Step, as_rows, of_row
-from evalstore.rating.task import Item, Task, shuffled
-from evalstore.stats.sequential import Standing
-from evalstore.store import catalog, tables
+from evalstore.rating.work import Share, Work
 from evalstore.store.database import Database
-
-# Parts that stand ready to replace skipped ones.
-_SPARE = 10
 
 
 class ChangedError(UsageError):
     """The page shows what is no longer asked."""
 
 
+class AnsweredError(UsageError):
+    """The rater has given another answer than the page shows, as in another tab."""
+
+    def __init__(self, point: float) -> None:
+        super().__init__("The rater has answered this since the page was drawn.")
+        self.point = point
+
+
+class Place(NamedTuple):
+    """An item, by id, and one of its questions. Either may be left open."""
+
+    item: str = ""
+    criterion: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    place: Place
+    point: int
+    shown: float | None
+    """The rater's earlier point, as the page showed it."""
+    asking: str
+    """`Work.asking`, as the page had it."""
+
+
 @dataclass(frozen=True)
 class Turn:
-    """What a rater is to do next, and how far they have come."""
+    """What a rater is to do next."""
 
+    share: Share
     item: Item | None
-    criteria: list[str]
+    """None if nothing is due, or if others are reading all that is."""
+    criteria: Sequence[str] = ()
     """What to ask about the item."""
-    part: list[Item]
-    """All the items of its query or topic, in the rater's order."""
-    place: tuple[int, int]
-    """That query's or topic's number, and how many there are."""
-    left: int
-    """How many items are still due. With no `item`, they are in other raters' hands."""
+    criterion: str = ""
+    """The one to ask now."""
 
 
+@dataclass(frozen=True)
 class Dispatcher:
-    """Hands out one task's items. Only `store` and `standings` work outside `current`."""
+    """One request of one rater. `page` tells their browser's tab from any other."""
 
-    def __init__(self, database: Database, task: Task, limit: int, overlap: int) -> None:
-        self.task = task
-        self.overlap = overlap
-        self.ledger = Ledger()
-        self.items: dict[str, Item] = {}
-        self._database = database
-        self._limit = limit
-        self._lock = threading.RLock()
-        self._claims = Claims(database.workspace, task.dataset, task.name)
-        self._drawn: dict[str, bool] = {}
-        """The parts in order, and whether each is begun."""
-        self._stamp: object = None
-        self._follow(wait=None)
+    database: Database
+    work: Work
+    rater: str
+    page: str = ""
 
-    @contextmanager
-    def current(self) -> Iterator[None]:
-        """Be up to date, and alone among all servers. While the store is held, it cannot change."""
-        with self._lock, journal.lock(self._database, "answering"):
-            self._follow(wait=0)
-            yield
-
-    def store(self) -> None:
-        """Move the waiting ratings into the store. StoreBusyError if it is held."""
-        with self._lock:
-            journal.drain(self._database, wait=0, quiet=True)
-
-    def standings(self) -> dict[str, Standing]:
-        self.store()
-        with self.current(), self._database.reading(self.task.dataset, wait=0) as session:
-            return self.task.standings(session)
-
-    def name(self, typed: str) -> str:
-        """A rater's name as it is stored."""
-        return self.ledger.spelling(rater_name(typed))
-
-    def parts(self, rater: str) -> list[str]:
-        """A rater's parts: as many as the limit, and any more that are begun.
-
-        One that they have skipped is replaced.
-        """
-        skipped = self.skipped(rater).values()
-        skipped_parts = {item.part for item in skipped if self._is_open(item, rater)}
-        parts = []
-        counted = 0
-        for part, is_begun in self._drawn.items():
-            if not self.task.parts[part]:
-                continue
-            if counted >= self._limit and not is_begun:
-                continue
-            if part not in skipped_parts:
-                counted += 1
-                parts.append(part)
-            elif not self.task.together:
-                parts.append(part)  # Its other items are still asked.
-        return parts
-
-    def skipped(self, rater: str) -> dict[str, Item]:
-        """The items that a rater has skipped and not answered since, by id."""
-        together = self.task.together
-        last_steps = {}
-        for step in self.ledger.history(rater):
-            last_steps[step.part if together else step.item] = step
-        items = {}
-        for step in last_steps.values():
-            if step.action != "skip":
-                continue
-            for item in self.task.parts.get(step.part, ()):
-                is_answered = len(self.ledger.own(item, rater)) == len(item.blanks)
-                if (together or item.id == step.item) and not is_answered:
-                    items[item.id] = item
-        return items
-
-    def due(self, rater: str) -> dict[str, list[Item]]:
-        """For each of a rater's parts, the items that they have yet to answer or skip."""
-        skipped = self.skipped(rater)
-        return {
-            part: [
-                item
-                for item in self.task.parts[part]
-                if item.id not in skipped and self._is_open(item, rater)
-            ]
-            for part in self.parts(rater)
-        }
-
-    def turn(self, rater: str, wanted: str | None = None) -> Turn:
-        """The rater's next item, whose part they claim. `wanted` is one to show, due or not."""
-        due = self.due(rater)
-        item = self.items.get(wanted or "") or self._next_free(rater, due)
-        self._claims.put(rater, item.part if item else None)
-        left = len({other.first_blank.cell for items in due.values() for other in items})
+    def turn(self, wanted: Place) -> Turn:
+        """The item that is `wanted`, due or not; or else the next. The page claims its part."""
+        share = self.share()
+        task = self.work.task
+        claims = Claims(self.database.workspace, task.dataset, task.name)
+        item = self.work.items.get(wanted.item) or self._next_free(share, claims)
+        claims.put(self.page, self.rater, item.part if item else None)
         if item is None:
-            return Turn(item=None, criteria=[], part=[], place=(len(due), len(due)), left=left)
-        return Turn(
-            item=item,
-            criteria=self._criteria_to_show(item, rater),
-            part=shuffled(self.task.parts[item.part], rater),
-            place=_place(item.part, due),
-            left=left,
-        )
+            return Turn(share, None)
+        unanswered = self.work.ledger.open(item, self.rater, self.work.quota.overlap)
+        answered = self.work.ledger.own(item, self.rater)
+        criteria = [name for name in item.blanks if name in unanswered or name in answered]
+        criteria = criteria or list(item.blanks)
+        if wanted.criterion in criteria and item.id == wanted.item:
+            return Turn(share, item, criteria, wanted.criterion)
+        return Turn(share, item, criteria, (unanswered or criteria)[0])
 
-    def _is_open(self, item: Item, rater: str, others: Collection[str] = ()) -> bool:
-        """Whether the item needs the rater's answer, even if the `others` give theirs."""
-        return bool(self.ledger.open(item, rater, self.overlap, others))
+    def share(self) -> Share:
+        """The rater's share, after recording what is implied for the parts that they have passed.
 
-    def _next_free(self, rater: str, due: dict[str, list[Item]]) -> Item | None:
-        """The first due item that the others who are reading its part will not complete."""
-        claims = self._claims.read()
-        claimed = claims.pop(rater, None)
-        claimed_first = sorted(due, key=lambda part: part != claimed)
-        for part in claimed_first:
-            readers = [other for other, reading in claims.items() if reading == part]
-            for item in shuffled(due[part], rater):
-                if self._is_open(item, rater, readers):
+        Recorded any sooner, the ties of all topics would outweigh the answers on the first few.
+        """
+        share = self.work.share(self.rater)
+        implied: list[Record] = []
+        for part, items in share.due.items():
+            if items:
+                break
+            implied += share.states[part].implied
+        if not implied:
+            return share
+        self.imply(implied)
+        return self.work.share(self.rater)
+
+    def _next_free(self, share: Share, claims: Claims) -> Item | None:
+        """The next item of the part that the rater is reading; or else the first that is due, and
+        that those who are reading its part will not complete."""
+        present = claims.read()
+        own = [claim.part for claim in present if claim.page == self.page]
+        own += [claim.part for claim in present if claim.rater == self.rater]
+        for part in own:
+            if share.due.get(part):
+                return shuffled(share.due[part], self.rater)[0]
+        for part, items in share.due.items():
+            if not items:
+                continue
+            readers = [claim.rater for claim in present if claim.part == part]
+            for item in shuffled(items, self.rater):
+                if self.work.ledger.open(item, self.rater, self.work.quota.overlap, readers):
                     return item
         return None
 
-    def _criteria_to_show(self, item: Item, rater: str) -> list[str]:
-        """The criteria that are open or that the rater has answered. If there are none, all."""
-        unanswered = self.ledger.open(item, rater, self.overlap)
-        answered = self.ledger.own(item, rater)
-        criteria = [name for name in item.blanks if name in unanswered or name in answered]
-        return criteria or list(item.blanks)
+    def rate(self, key: str, answer: Answer) -> None:
+        """Record an answer. Of a rating that the rater has given, only the value changes."""
+        if key in self.work.ledger.steps:
+            return
+        item = self._item(answer.place.item)
+        criterion = answer.place.criterion
+        question = self.work.questions.get(criterion)
+        if answer.asking != self.work.asking or not question or answer.point not in question.points:
+            raise ChangedError("This is not the item's question, or not one of its points.")
+        earlier = self.work.ledger.own(item, self.rater).get(criterion)
+        earlier = earlier or item.blank(criterion, self.rater)
+        if earlier.value is not None:
+            point = item.point(earlier.value, self.rater)
+            if point not in (answer.shown, answer.point):
+                raise AnsweredError(point)
+        given = replace(earlier, value=item.value(answer.point, self.rater))
+        step = self._step(key, "rate", item.part, item.id, {item.id: {criterion: given.value}})
+        self._record(replace(step, earlier=json.dumps(as_rows([earlier]))), [given])
 
-    def rate(
-        self, rater: str, step: str, item_id: str, points: Mapping[str, int], seen: str
-    ) -> None:
-        """Record an answer, in place of any earlier one. `seen` is `Task.asking` as shown."""
-        if step in self.ledger.steps:
+    def skip(self, key: str, item_id: str) -> None:
+        """Pass over an item or, where a part counts only as a whole, all that is open in it."""
+        if key in self.work.ledger.steps:
             return
         item = self._item(item_id)
-        are_valid = all(self._is_point(name, point) for name, point in points.items())
-        if seen != self.task.asking or not points or not are_valid:
-            raise ChangedError("These are not the item's questions, or not their points.")
-        answers = self.ledger.own(item, rater)
-        earlier = []
-        given = []
-        for name, point in points.items():
-            blank = item.blank(name, rater)
-            earlier.append(replace(blank, value=answers.get(name)))
-            given.append(replace(blank, value=item.value(point, rater)))
-        self._record(rater, step, "rate", item.part, item.id, given, earlier)
+        state = self.work.share(self.rater).states[item.part]
+        ids = [other.id for other in state.open if self.work.task.together or other is item]
+        if ids:
+            skipped = item.id if item.id in ids else ids[0]
+            self._record(self._step(key, "skip", item.part, skipped, {id_: {} for id_ in ids}), [])
 
-    def skip(self, rater: str, step: str, item_id: str) -> None:
-        if step not in self.ledger.steps:
-            self._record(rater, step, "skip", self._item(item_id).part, item_id)
-
-    def undo(self, rater: str, step: str, of: str) -> str | None:
-        """Take back the step `of`, if it is the rater's last. Returns its item."""
-        history = self.ledger.history(rater)
-        undone = self.ledger.steps.get(of)
+    def undo(self, key: str, of: str) -> Place:
+        """Take back the step `of`, if it is the rater's last. Returns where it was taken."""
+        undone = self.work.ledger.steps.get(of)
         if undone is None:
-            return None
-        if undone in history[:-1]:
-            raise ChangedError("The rater has done more since, on another page.")
-        if undone in history and step not in self.ledger.steps:
+            return Place()
+        if undone in self.work.ledger.history(self.rater):
+            if undone != self.work.last_step(self.rater):
+                raise ChangedError("Something has come after that step.")
             earlier = [of_row(row) for row in json.loads(undone.earlier)]
-            self._record(rater, step, "undo", undone.part, of, earlier)
-        return undone.item
+            self._record(self._step(key, "undo", undone.part, of, {}), earlier)
+        criteria = json.loads(undone.answers).get(undone.item, ())
+        return Place(undone.item, *criteria)
 
-    def _record(
-        self,
-        rater: str,
-        key: str,
-        action: str,
-        part: str,
-        item: str,
-        given: Sequence[Record] = (),
-        earlier: Sequence[Record] = (),
-    ) -> None:
-        """Write a step and its `given` ratings. `earlier` are those that would take it back."""
-        last_position = max((step.position for step in self.ledger.steps.values()), default=0)
-        step = Step(
-            dataset=self.task.dataset,
-            task=self.task.name,
-            rater=rater,
+    def imply(self, records: Sequence[Record]) -> None:
+        """Record what takes no rater."""
+        step = self._step(uuid.uuid4().hex, "imply", "", "", {})
+        self._record(replace(step, rater=""), records)
+
+    def _step(
+        self, key: str, action: str, part: str, item: str, answers: Mapping[str, object]
+    ) -> Step:
+        return Step(
+            dataset=self.work.task.dataset,
+            task=self.work.task.name,
+            rater=self.rater,
             step=key,
-            position=last_position + 1,
+            position=self.work.ledger.last_position + 1,
             action=action,
             part=part,
             item=item,
-            earlier=json.dumps(as_rows(earlier)),
+            answers=json.dumps(answers),
         )
-        journal.record(self._database, [step, *given])
-        self.ledger.add(step, given)
 
-    def _is_point(self, criterion: str, point: object) -> bool:
-        question = self.task.questions.get(criterion)
-        return question is not None and type(point) is int and point in question.points
+    def _record(self, step: Step, records: Sequence[Record]) -> None:
+        journal.record(self.database, [step, *records])
+        self.work.add(step, records)
 
     def _item(self, item_id: str) -> Item:
-        if item_id not in self.items:
+        if item_id not in self.work.items:
             raise ChangedError("This item is no longer asked for.")
-        return self.items[item_id]
-
-    def _follow(self, wait: float | None) -> None:
-        """Catch up with the journal, and with the store if its files have changed."""
-        # The journal comes first, so that what leaves it meanwhile is found in the store.
-        waiting = journal.read(self._database)
-        path = self._database.path
-        stamp = [_stamp(file) for file in (path, Path(f"{path}.wal"))]
-        if stamp != self._stamp:
-            try:
-                self._read_store(wait)
-                self._stamp = stamp
-            except StoreBusyError:
-                if wait != 0:
-                    raise
-        for records in waiting.values():
-            if records and isinstance(records[0], Step) and self._is_of_this_task(records[0]):
-                self.ledger.add(records[0], records[1:])
-
-    def _is_of_this_task(self, step: Step) -> bool:
-        return step.dataset == self.task.dataset and step.task == self.task.name
-
-    def _read_store(self, wait: float | None) -> None:
-        task = self.task
-        with self._database.reading(task.dataset, wait=wait) as session:
-            if task.dataset not in catalog.datasets(session):
-                raise StoreError(f'The dataset "{task.dataset}" was removed.')
-            skips = session.counts(tables.rating_steps, "part", task=task.name, action="skip")
-            self._drawn = task.follow(session, self._limit + len(skips) + _SPARE, _SPARE)
-            self.items = {item.id: item for items in task.parts.values() for item in items}
-            self.ledger = Ledger.read(session, task)
-
-
-def _place(part: str, due: dict[str, list[Item]]) -> tuple[int, int]:
-    """A part's number, with the finished parts first, and how many parts there are."""
-    finished = [name for name, items in due.items() if not items]
-    before = finished.index(part) if part in finished else len(finished)
-    number = before + 1
-    return number, max(len(due), number)
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    """What changes whenever the file does. None if there is no such file."""
-    with suppress(FileNotFoundError):
-        stat = path.stat()
-        return stat.st_mtime_ns, stat.st_size
-    return None
+        return self.work.items[item_id]

@@ -8,6 +8,7 @@ import json
 import math
 import os
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,17 @@ def drain(database: Database, *, wait: float | None = None, quiet: bool = False)
         )
 
 
+def drain_for_reading(database: Database) -> None:
+    """Store the waiting ratings before a command reads, or say that they are left out."""
+    try:
+        drain(database, wait=min(database.wait, _LEAST_WAIT))
+    except StoreBusyError:
+        database.notify(
+            f"Answers from the rating page that are not counted here: {waiting(database):,}. They "
+            f"reach {database.name} once no other program has it open."
+        )
+
+
 def _drain(database: Database, wait: float | None) -> list[Path]:
     """Store what can be stored, and delete its files. Returns the files that stay."""
     entries = read(database)
@@ -109,17 +121,23 @@ def read(database: Database) -> Entries:
     if not _files(database):
         return {}
     with lock(database, "files"):
-        return {path: _parse(path) for path in _files(database)}
+        return {path: _records_in(path) for path in _files(database)}
 
 
-def _parse(path: Path) -> list[Record]:
-    """A file's records. A damaged file has none, which keeps it from being stored or deleted."""
+def _records_in(path: Path) -> list[Record]:
+    """A damaged file has no records, which keeps it from being stored or deleted."""
     try:
-        records = [of_row(row) for row in json.loads(path.read_bytes())]
-        for row in as_rows(records):
-            _check(row)
+        return _parse(path.read_bytes())
     except (OSError, ValueError, TypeError, OverflowError):
         return []
+
+
+@lru_cache(maxsize=10_000)
+def _parse(content: bytes) -> list[Record]:
+    """Cached, since the page reads all that waits at each keystroke."""
+    records = [of_row(row) for row in json.loads(content)]
+    for row in as_rows(records):
+        _check(row)
     return records
 
 

@@ -1,7 +1,7 @@
 """How similar two articles are: random queries, each with the pooled top 5 of the vector sets."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 from evalstore.boards.vectors.yardsticks import rated_queries, read_vectors
 from evalstore.notes import worded
 from evalstore.rating import selection
+from evalstore.rating.items import Item, Passage
+from evalstore.rating.ledger import Ledger
 from evalstore.rating.questions import SIMILARITY
-from evalstore.rating.records import Similarity
-from evalstore.rating.task import Item, Passage, Task
+from evalstore.rating.records import Pool, Rating, Similarity
+from evalstore.rating.task import Task
 from evalstore.stats.bounded import Bounds
 from evalstore.stats.contest import plain_means
 from evalstore.stats.sequential import Standing, standing
@@ -31,33 +33,27 @@ class PairTask(Task):
     workspace: Workspace
     _nearest: dict[str, dict[int, list[int]]] = field(default_factory=dict)
     """For each vector set and query, its neighbours. All are rows among the evaluated articles."""
-    _counted: list[str] = field(default_factory=list)
+    _told: set[str] = field(default_factory=set)
 
     name = SIMILARITY
-    called = "queries"
+    called = ("query", "queries")
     together = True
     reads = ("texts", "split", "vectors:", "recipe:")
 
-    @property
-    def counted(self) -> list[str]:
-        """A query that imported ratings completed counts too, so a new set must be judged on it."""
-        return self._counted
-
     def draw(self, session: Session, count: int) -> dict[str, bool]:
-        return selection.queries(session, count)
+        """A query that imported ratings completed is begun too: a new set must be judged on it."""
+        judged = rated_queries(Reader(session))
+        return selection.queries(session, count, _ids(judged, judged.queries))
 
     def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]:
         judged = rated_queries(Reader(session))
-        drawn = pc.index_in(pa.array(parts, pa.string()), judged.ids).to_pylist()
-        queries = list(dict.fromkeys([*drawn, *judged.queries]))
-        self._nearest = self._neighbors(session, judged, queries) if queries else {}
-        self._counted = _ids(judged, judged.queries)
+        rows = pc.index_in(pa.array([*self._parts, *parts], pa.string()), judged.ids).to_pylist()
+        self._nearest = self._neighbors(session, judged, rows)
         pools = {}
-        for query in queries:
-            neighbors = [row for by_query in self._nearest.values() for row in by_query[query]]
-            pools[judged.ids[query].as_py()] = _ids(judged, neighbors)
-        wanted = set(pools).union(*pools.values())
-        articles = {row.id: row for row in session.find(tables.articles, id=wanted)}
+        for query, row in zip(parts, rows[-len(parts) :], strict=True):
+            neighbors = [other for by_query in self._nearest.values() for other in by_query[row]]
+            pools[query] = _ids(judged, neighbors)
+        articles = _articles(session, set(pools).union(*pools.values()))
         return {
             query: [self._item(articles[query], articles[other], pool) for other in pool]
             for query, pool in pools.items()
@@ -74,13 +70,18 @@ class PairTask(Task):
                     continue
                 vectors, lacking = read_vectors(Reader(session), name, judged, folder / "vectors")
                 if not vector_set.state.usable:
-                    self.notify(f"{name} is left out ({vector_set.note or 'not built'}).")
+                    self._tell_once(f"{name} is left out ({vector_set.note or 'not built'}).")
                 elif lacking:
-                    self.notify(f"{name} is left out ({worded(lacking)}).")
+                    self._tell_once(f"{name} is left out ({worded(lacking)}).")
                 else:
                     neighbors = judged.neighbors(vectors, queries).tolist()
                     nearest[name] = dict(zip(queries, neighbors, strict=True))
         return nearest
+
+    def _tell_once(self, notice: str) -> None:
+        if notice not in self._told:
+            self._told.add(notice)
+            self.notify(notice)
 
     def _item(self, a: Any, b: Any, pool: list[str]) -> Item:
         """The item of a query `a` and its neighbour `b`, both rows of `articles`."""
@@ -90,15 +91,42 @@ class PairTask(Task):
             a.id, [Passage(a.title, a.body)], [Passage(b.title, b.body)], {SIMILARITY: blank}
         )
 
-    def stored(self, session: Session) -> list[Any]:
-        return session.rows(
-            f"""
-            select [{Similarity.CELL_SQL}], rater, value from stored_similarities
-            where dataset = :dataset and not superseded
+    def stored(self, session: Session, parts: Sequence[str]) -> list[Rating | Pool]:
+        rows = session.rows(
+            """
+            select a, b, text_digest, coalesce(pool, ''), coalesce(rater, ''), value, chosen
+            from similarities
+            where dataset = :dataset
                 and (a in (select unnest(:parts)) or b in (select unnest(:parts)))
             """,
-            parts=[*self.parts, ""],
+            parts=[*parts, ""],
         )
+        pools = [
+            Pool(self.dataset, *row) for row in session.find(tables.pools, "article_id", "pool")
+        ]
+        return [*(Similarity(self.dataset, *row) for row in rows), *pools]
+
+    def no_longer_asked(self, session: Session, ratings: Sequence[Rating]) -> list[Item]:
+        pairs = [r.parts for r in ratings if isinstance(r, Similarity) and r.chosen == "pooled"]
+        articles = _articles(session, {id_ for pair in pairs for id_ in pair})
+        items = []
+        for query, other in pairs:
+            pool = [item.first_blank.parts[1] for item in self._parts[query]]
+            item = self._item(articles[query], articles[other], pool or [other])
+            items.append(replace(item, is_asked=False))
+        return items
+
+    def implied(self, items: Sequence[Item], ledger: Ledger) -> list[Pool]:
+        """The board knows a query by the ratings that were given under it. There may be none."""
+        asked = [item.first_blank for item in items if item.is_asked]
+        if not asked or not isinstance(asked[0], Similarity):
+            return []
+        pool = Pool(self.dataset, asked[0].a, asked[0].pool)
+        known = set()
+        for rating in (rating for blank in asked for rating in ledger.of_cell(blank.cell)):
+            if isinstance(rating, Similarity) and rating.chosen == "pooled":
+                known.add(Pool(self.dataset, rating.a, rating.pool))
+        return [] if pool in known or pool in ledger.pools else [pool]
 
     def standings(self, session: Session) -> dict[str, Standing]:
         rated = rated_queries(Reader(session))
@@ -116,6 +144,10 @@ class PairTask(Task):
         waiting = [name for name in contenders if name not in ranked]
         unrelated = len(pools) - result.items if ranked else 0
         return {SIMILARITY: replace(result, unranked=waiting, uncounted=unrelated)}
+
+
+def _articles(session: Session, ids: set[str]) -> dict[str, Any]:
+    return {row.id: row for row in session.find(tables.articles, id=ids)}
 
 
 def _ids(judged: RatedQueries, rows: Iterable[int]) -> list[str]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+import pyarrow as pa
+
 from evalstore.boards.vectors import listing
 from evalstore.errors import UsageError
 from evalstore.formats.reading.header import fold_name
@@ -18,6 +20,7 @@ from evalstore.makers.vectors.grids import default_grid
 from evalstore.rating import relevance, stored_questions
 from evalstore.rating.pairs import PairTask
 from evalstore.rating.questions import RELEVANCE, SEARCH_RELEVANCE, SIMILARITY
+from evalstore.rating.stored_questions import Quota
 from evalstore.rating.summaries import PreferenceTask, SummaryTask
 from evalstore.rating.task import Task
 from evalstore.store import catalog, entrants, tables, versions
@@ -78,6 +81,21 @@ def plan(
     if task == "summaries":
         return SummaryTask(dataset, criteria, systems, notify)
     return PreferenceTask(dataset, criteria, systems, notify)
+
+
+def settle_quota(runner: Runner, task: Task, limit: int | None, overlap: int | None) -> Quota:
+    """The limit and the overlap that are given, which the dataset keeps; or else those it has."""
+    usual = Quota(task.usual_limit, overlap=1)
+    with runner.reading(task.dataset) as session:
+        kept = stored_questions.last_quota(session, task.name) or usual
+    quota = Quota(kept.limit if limit is None else limit, overlap or kept.overlap)
+    if quota != kept:
+        row = {"task": task.name, "parts": quota.limit, "overlap": quota.overlap}
+        with runner.writing(task.dataset) as session:
+            session.put(tables.rating_quotas, pa.Table.from_pylist([row]))
+    elif quota != usual and (limit, overlap) == (None, None):
+        runner.progress.notify(f"As before: --limit {quota.limit} --overlap {quota.overlap}.")
+    return quota
 
 
 def _record(

@@ -74,7 +74,13 @@ class Question:
         else:
             question, *labels = _WORDS[language][self._form()]
             ours = self._labelled(question.format(self.criterion), labels)
-        return Rubric(*self.scale, owners.question or ours.question, owners.labels or ours.labels)
+        asked = owners.question or ours.question
+        return Rubric(*self.scale, asked, owners.labels or ours.labels, self._is_pass_fail)
+
+    @property
+    def _is_pass_fail(self) -> bool:
+        """Whether 0 and 1 are its only values. On the page they are for any scale of 0 to 1."""
+        return self.scale == (0, 1) and (self.stored is None or self.stored.pass_fail)
 
     def _choice(self, language: str, owners: Rubric, built_in: Rubric | None) -> Rubric:
         """Asks which of two does better, on the criterion's own question if it has one."""

@@ -2,13 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 Cell = tuple[str, ...]
-"""What is rated, on which criterion. It holds the digests of any texts that it lapses with.
-
-Each kind of rating gives it as `cell`, and for its stored rows as `CELL_SQL`.
-"""
+"""What is rated, on which criterion. It holds the digests of any texts that it lapses with."""
 
 
 @dataclass(frozen=True)
@@ -22,12 +19,16 @@ class Similarity:
     pool: str
     rater: str = ""
     value: float | None = None
-
-    CELL_SQL: ClassVar[str] = "least(a, b), greatest(a, b), text_digest"
+    chosen: str = "pooled"
 
     @property
     def cell(self) -> Cell:
         return min(self.a, self.b), max(self.a, self.b), self.text_digest
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The query that it was asked under, and the other article, which may be a query too."""
+        return self.a, self.b
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,13 @@ class Label:
     rater: str = ""
     value: float | None = None
 
-    CELL_SQL: ClassVar[str] = "query, article"
-
     @property
     def cell(self) -> Cell:
         return self.query, self.article
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (f"{self.query}\n{self.article}",)
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,16 @@ class Judgment:
     criterion: str
     rater: str = ""
     value: float | None = None
-
-    CELL_SQL: ClassVar[str] = "topic, text_digest, criterion"
+    sources_digest: str = ""
+    """The sources that the rater saw. They may be replaced before the rating is stored."""
 
     @property
     def cell(self) -> Cell:
         return self.topic, self.text_digest, self.criterion
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (self.topic,)
 
 
 @dataclass(frozen=True)
@@ -79,12 +86,28 @@ class Preference:
     value: float | None = None
     shown_first: str = ""
     """The system whose summary the rater saw first."""
-
-    CELL_SQL: ClassVar[str] = "topic, a, b, text_digest, criterion"
+    sources_digest: str = ""
 
     @property
     def cell(self) -> Cell:
         return self.topic, self.a, self.b, self.text_digest, self.criterion
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (self.topic,)
+
+
+@dataclass(frozen=True)
+class Pool:
+    """A drawn query whose neighbours were all rated under other queries. It counts as they do."""
+
+    dataset: str
+    query: str
+    pool: str
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return (self.query,)
 
 
 @dataclass(frozen=True)
@@ -97,17 +120,20 @@ class Step:
     step: str
     position: int
     action: str
-    """`rate`, `skip` or `undo`."""
+    """`rate`, `skip` or `undo`; or `imply`, for records that need no rater."""
     part: str
     """The query or topic."""
     item: str
     """The item's id or, for an undo, the step that it takes back."""
     earlier: str = "[]"
     """As JSON, the ratings that would take it back."""
+    answers: str = "{}"
+    """As JSON, the values that it gave to each item, by criterion. A skip gives each item none."""
 
 
 Rating = Similarity | Label | Judgment | Preference
-Record = Rating | Step
+"""Each has its `cell`, and the `parts` whose items it may answer."""
+Record = Rating | Pool | Step
 
 
 def as_rows(records: Iterable[Record]) -> list[dict[str, Any]]:
@@ -119,7 +145,7 @@ def of_row(row: dict[str, Any]) -> Record:
     if "step" in row:
         return Step(**row)
     if "pool" in row:
-        return Similarity(**row)
+        return Pool(**row) if "query" in row else Similarity(**row)
     if "query" in row:
         return Label(**row)
     if "a" in row:

@@ -1,8 +1,8 @@
 """How relevant an article is to a query: the holes in the contenders' first ten results."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from evalstore.boards.evidence import Pair
 from evalstore.boards.vectors import holes, listing
@@ -11,9 +11,10 @@ from evalstore.errors import UsageError
 from evalstore.jobs.runner import Runner
 from evalstore.makers.loop import make
 from evalstore.makers.vectors import building, texts_due
+from evalstore.rating.items import Item, Passage, lot
 from evalstore.rating.questions import RELEVANCE, SEARCH_RELEVANCE
 from evalstore.rating.records import Label
-from evalstore.rating.task import Item, Passage, Task, lot
+from evalstore.rating.task import Task
 from evalstore.stats.sequential import Standing
 from evalstore.stats.student import ALPHA
 from evalstore.store import entrants, results, search_inputs, tables
@@ -34,22 +35,20 @@ class RelevanceTask(Task):
     stakes: Mapping[Result, float]
 
     name = RELEVANCE
-    called = "pairs"
+    called = ("pair", "pairs")
     usual_limit = 10_000
     reads = ("queries", "texts")
 
     def draw(self, session: Session, count: int) -> dict[str, bool]:
-        """The results that have no imported label, in the order of `in_turn`."""
+        """The results that have no imported label, in the order of `in_turn`. Those that raters
+        have labelled stay, whoever finds them now."""
         labels = session.find(tables.relevance, "query", "article", "rater", superseded=False)
         imported = {(query, article) for query, article, rater in labels if rater is None}
         rated = {(query, article) for query, article, _ in labels} - imported
         ordered = in_turn(self.stakes, {label.query for label in labels})
-        unlabelled = [result for result in ordered if result not in imported]
-        return {
-            "\n".join(result): result in rated
-            for place, result in enumerate(unlabelled)
-            if place < count or result in rated
-        }
+        unrated = [result for result in ordered if result not in imported and result not in rated]
+        drawn = [*sorted(rated), *unrated[: max(count - len(rated), 0)]]
+        return {"\n".join(result): result in rated for result in drawn}
 
     def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]:
         """Where a text is not stored, its id stands in."""
@@ -63,16 +62,17 @@ class RelevanceTask(Task):
             context = Passage(None, queries.get(query, query))
             subject = articles.get(article, Passage(None, article))
             blanks = {SEARCH_RELEVANCE: Label(self.dataset, query, article)}
-            items[part] = [Item(part, [context], [subject], blanks, against="query")]
+            is_asked = (query, article) in self.stakes
+            items[part] = [Item(part, [context], [subject], blanks, "query", is_asked)]
         return items
 
-    def stored(self, session: Session) -> list[Any]:
+    def stored(self, session: Session, parts: Sequence[str]) -> list[Label]:
         named = {"where": "rater is not null", "superseded": False}
         labels = session.find(tables.relevance, "query", "article", "rater", "value", **named)
-        return [((query, article), rater, value) for query, article, rater, value in labels]
+        return [Label(self.dataset, *label) for label in labels]
 
     def standings(self, session: Session) -> dict[str, Standing]:
-        are_rated = self.draw(session, len(self.stakes)).values()
+        are_rated = self.draw(session, sys.maxsize).values()
         rated = sum(are_rated)
         return {RELEVANCE: Standing(rated, left=len(are_rated) - rated)}
 

@@ -11,11 +11,18 @@ _READABLE = f"""
 """
 
 
-def queries(session: Session, limit: int) -> dict[str, bool]:
-    """The evaluated articles to use as queries, each with whether it is begun."""
+def queries(session: Session, limit: int, counted: Sequence[str]) -> dict[str, bool]:
+    """The evaluated articles to use as queries, each with whether it is begun.
+
+    `counted` are those on the board already.
+    """
     candidates = f"splits {_IN_DATASET} and side = 'eval'"
-    begun = f"select a from similarities {_IN_DATASET} and chosen = 'pooled'"
-    return dict(session.rows(_in_order(candidates, "article_id", begun), limit=limit))
+    begun = f"""
+        select a from similarities {_IN_DATASET} and chosen = 'pooled'
+        union select unnest(:counted)
+    """
+    query = _in_order(candidates, "article_id", begun)
+    return dict(session.rows(query, limit=limit, counted=[*counted, ""]))
 
 
 def topics(

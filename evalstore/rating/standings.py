@@ -6,12 +6,14 @@ from evalstore.notes import worded
 from evalstore.stats.sequential import MOST_ITEMS, Standing
 
 
-def described(standings: Mapping[str, Standing], called: str) -> str:
+def described(standings: Mapping[str, Standing], called: tuple[str, str]) -> str:
     return "\n".join(f"{name}: {_line(standing, called)}" for name, standing in standings.items())
 
 
-def _line(standing: Standing, called: str) -> str:
-    rated = f"{standing.items + standing.uncounted:,} {called} rated"
+def _line(standing: Standing, called: tuple[str, str]) -> str:
+    count = standing.items + standing.uncounted
+    one, several = called
+    rated = f"{count:,} {one if count == 1 else several} rated"
     if standing.left is not None:
         return f"{rated}, and {standing.left:,} left. evalstore score says if that is enough."
     if standing.uncounted:

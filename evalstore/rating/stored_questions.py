@@ -1,7 +1,8 @@
-"""Which criteria a task asks about, and on which scales. A restart changes none of it."""
+"""Which criteria a task asks about, on which scales, and how much. A restart changes none."""
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -12,6 +13,21 @@ from evalstore.store import tables
 from evalstore.store.session import Session
 
 _CHOICE = Scale(1, 3)
+
+
+class Quota(NamedTuple):
+    """How much a task asks."""
+
+    limit: int
+    """How many parts, in all."""
+    overlap: int
+    """How many raters for each item."""
+
+
+def last_quota(session: Session, task: str) -> Quota | None:
+    """The quota with which the task was last started."""
+    rows = session.find(tables.rating_quotas, "parts", "overlap", task=task)
+    return Quota(*rows[0]) if rows else None
 
 
 def last_asked(session: Session, task: str) -> list[str]:

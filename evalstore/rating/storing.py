@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import pyarrow as pa
 
-from evalstore.rating.records import Judgment, Label, Preference, Record, Similarity, Step
+from evalstore.inputs import criteria
+from evalstore.rating.records import Judgment, Label, Pool, Preference, Record, Similarity, Step
 from evalstore.store import sources, tables, versions
 from evalstore.store.catalog import HOLDERS
 from evalstore.store.session import Session
@@ -28,42 +29,51 @@ class _Destination(NamedTuple):
     """SQL for the rows of the records in `given`. One whose subject is gone has none."""
 
 
+_IN_A_DATASET = "from given where :dataset in (select dataset from datasets)"
+_ARTICLES = "(select id from articles where dataset = :dataset)"
+_SYSTEMS = "(select system from stored_summaries where dataset = :dataset)"
+# A rating that names no sources was given against the present ones.
+_AGAINST_SOURCES = f"""(
+    select
+        given.* replace (
+            coalesce(nullif(given.sources_digest, ''), present.sources_digest) as sources_digest
+        ),
+        coalesce(nullif(given.sources_digest, '') != present.sources_digest, false) as lapsed
+    from given left join {sources.PRESENT} as present using (topic)
+)"""
+_ITS_SOURCES = "if(lapsed, sources_digest, '')"
 _DESTINATIONS: dict[type, _Destination] = {
     Similarity: _Destination(
         tables.similarities,
-        key=f"[{Similarity.CELL_SQL}, rater]",
-        rows="""
-        with known as (select id from articles where dataset = :dataset)
-        select *, 'pooled' as chosen from given where a in (from known) and b in (from known)
+        key="[least(a, b), greatest(a, b), text_digest, rater]",
+        rows=f"""
+        select * replace (nullif(pool, '') as pool) from given
+        where a in {_ARTICLES} and b in {_ARTICLES}
         """,
     ),
-    Label: _Destination(
-        tables.relevance,
-        key=f"[{Label.CELL_SQL}, rater]",
-        rows="from given where :dataset in (select dataset from datasets)",
-    ),
+    Label: _Destination(tables.relevance, key="[query, article, rater]", rows=_IN_A_DATASET),
     Judgment: _Destination(
         tables.judgments,
-        key=f"[{Judgment.CELL_SQL}, rater]",
+        key=f"[topic, text_digest, criterion, rater, {_ITS_SOURCES}]",
         rows=f"""
-        select given.*, holder as system, true as blind
-        from given join {HOLDERS} using (topic, text_digest)
+        select rating.*, holder as system, true as blind
+        from {_AGAINST_SOURCES} as rating join {HOLDERS} using (topic, text_digest)
         """,
     ),
     Preference: _Destination(
         tables.preferences,
-        key=f"[{Preference.CELL_SQL}, rater]",
-        rows="""
-        with known as (select distinct system from stored_summaries where dataset = :dataset)
-        select * replace (nullif(shown_first, '') as shown_first) from given
-        where a in (from known) and b in (from known)
+        key=f"[topic, a, b, text_digest, criterion, coalesce(rater, ''), {_ITS_SOURCES}]",
+        rows=f"""
+        select * replace (nullif(shown_first, '') as shown_first, nullif(rater, '') as rater)
+        from {_AGAINST_SOURCES} where a in {_SYSTEMS} and b in {_SYSTEMS}
         """,
     ),
-    Step: _Destination(
-        tables.rating_steps,
-        key="step",
-        rows="from given where :dataset in (select dataset from datasets)",
+    Pool: _Destination(
+        tables.pools,
+        key="[article_id, pool]",
+        rows=f"select * rename (query as article_id) from given where query in {_ARTICLES}",
     ),
+    Step: _Destination(tables.rating_steps, key="step", rows=_IN_A_DATASET),
 }
 _NEWLY_RATED = """
     select criterion, low, high from rating_tasks
@@ -93,10 +103,10 @@ def storable(session: Session, entries: Entries) -> Entries:
 def store(session: Session, entries: Entries) -> None:
     """Store entries that are `storable`."""
     for on_dataset, destination in _given(session, entries):
-        if destination.table is tables.rating_steps:
-            _store_steps(on_dataset, destination)
-        else:
+        if "value" in destination.table.columns:
             _store_ratings(on_dataset, destination)
+        else:
+            _store_once(on_dataset, destination)
 
 
 def _given(session: Session, entries: Entries) -> Iterator[tuple[Session, _Destination]]:
@@ -115,10 +125,11 @@ def _given(session: Session, entries: Entries) -> Iterator[tuple[Session, _Desti
             yield session.on(dataset), _DESTINATIONS[kind]
 
 
-def _store_steps(session: Session, destination: _Destination) -> None:
-    table, key, _ = destination
+def _store_once(session: Session, destination: _Destination) -> None:
+    table, key, rows = destination
     is_new = f"{key} not in (select {key} from {table.name} where dataset = :dataset)"
-    session.insert(table, f"select distinct on ({key}) * exclude (entry) from given where {is_new}")
+    new_rows = f"select distinct on ({key}) * exclude (entry) from ({rows}) where {is_new}"
+    session.insert(table, new_rows)
 
 
 def _store_ratings(session: Session, destination: _Destination) -> None:
@@ -128,25 +139,32 @@ def _store_ratings(session: Session, destination: _Destination) -> None:
         "said",
         f"select *, entry < max(entry) over (partition by {key}) as superseded from ({rows})",
     )
-    # A rating that was given against other sources is neither replaced nor repeated.
-    is_current = "not lapsed" if table in sources.GIVEN_AGAINST else "true"
-    is_changed = f"""{key} in (select {key} from said) and ({key}, value) not in (
-        select {key}, value from said where not superseded and value is not null
+    # A pair that is asked again under another query is another row, even with the same value.
+    content = f"{key}, value, a" if table is tables.similarities else f"{key}, value"
+    is_changed = f"""{key} in (select {key} from said) and ({content}) not in (
+        select {content} from said where not superseded and value is not null
     )"""
-    session.update(table, {"superseded": True}, f"{is_current} and {is_changed}", superseded=False)
+    session.update(table, {"superseded": True}, is_changed, superseded=False)
     session.insert(
         table,
         f"""
         select distinct * exclude (entry) from said
-        where value is not null and ({key}, value, superseded) not in (
-            select {key}, value, superseded from {table.name}
-            where dataset = :dataset and {is_current} and rater in (select rater from said)
+        where value is not null and ({content}, superseded) not in (
+            select {content}, superseded from {table.name}
+            where dataset = :dataset and {key} in (select {key} from said)
         )
         """,
     )
     sources.number_arrivals(session, table)
     sources.follow(session)
     versions.follow(session)
-    # A criterion's first rating fixes its scale.
-    if table is tables.judgments and session.value(_NEWLY_RATED):
-        session.insert(tables.criteria, _NEWLY_RATED)
+    if table is tables.judgments:
+        _fix_scales(session)
+
+
+def _fix_scales(session: Session) -> None:
+    """A criterion's first rating fixes its scale, and whether it is pass or fail."""
+    for row in session.records(_NEWLY_RATED):
+        session.insert(tables.criteria, [row])
+        if session.first("criteria", criterion=row["criterion"], pass_fail=True):
+            criteria.set_trait(session, row["criterion"], "pass_fail", True)

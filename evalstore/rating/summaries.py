@@ -2,47 +2,43 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
-from evalstore.boards import slices
-from evalstore.boards.evidence import Pair, Rows
-from evalstore.boards.slices import Slices
-from evalstore.boards.systems import traces
-from evalstore.boards.systems.means import Means
-from evalstore.boards.systems.outputs import Outputs
-from evalstore.boards.systems.sources import of_people
-from evalstore.notes import Notes
-from evalstore.rating import selection
+from evalstore.rating import selection, topic_standings
+from evalstore.rating.items import Item, Passage, lot
+from evalstore.rating.ledger import Ledger
 from evalstore.rating.records import Judgment, Preference, Rating
-from evalstore.rating.task import Item, Passage, Task, lot
-from evalstore.stats.sequential import Standing, standing
+from evalstore.rating.task import Task
+from evalstore.stats.sequential import Standing
 from evalstore.store import catalog, tables, versions
 from evalstore.store.reader import Reader
-from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.store.tables import Table
-from evalstore.verdicts.duels import Duels
-from evalstore.verdicts.rule import why_blocked
 
-_Asked = Iterator[tuple[list[str], dict[str, Rating]]]
-"""The texts of each item, and its blank ratings."""
+_TIE = 0.5
+_COUNTING = "not superseded and not lapsed and list_contains(:criteria, criterion)"
+_IN_PARTS = "dataset = :dataset and topic in (select unnest(:topics))"
+
+
+class _Subject(NamedTuple):
+    """The texts of an item, and a rating of them on no criterion."""
+
+    texts: list[str]
+    blank: Judgment | Preference
 
 
 class TopicTask(Task):
     """A task that shows summaries beside their topic's sources, or else its references."""
 
-    called = "topics"
+    called = ("topic", "topics")
     reads = ("summaries", "versions", "summarised sources", "references")
     table: ClassVar[Table]
     family: ClassVar[str]
     """What the names of its rankings start with."""
     fewest: ClassVar[int]
     """How many summaries an item takes."""
-    cell_sql: ClassVar[str]
-    without_repeats: ClassVar[str] = ""
-    """A clause that keeps one row of an answer that is stored several times."""
 
     def draw(self, session: Session, count: int) -> dict[str, bool]:
         return selection.topics(
@@ -50,23 +46,55 @@ class TopicTask(Task):
         )
 
     def items(self, session: Session, parts: list[str]) -> dict[str, list[Item]]:
-        sources = _sources(session, parts)
-        references = _references(session, parts)
         summaries = self._summaries(session, parts)
-        digests = dict(session.find("topic_sources", "topic", "sources_digest", topic=parts))
+        subjects = [subject for topic in parts for subject in self.subjects(summaries[topic])]
         items: dict[str, list[Item]] = {topic: [] for topic in parts}
-        for topic in parts:
-            for texts, blanks in self.asked(topic, summaries[topic]):
-                item = Item(
-                    part=topic,
-                    context=sources[topic] or references[topic],
-                    subjects=[Passage(None, text) for text in texts],
-                    blanks=blanks,
-                    against="source" if sources[topic] else "references",
-                    sources_digest=digests.get(topic, ""),
-                )
-                items[topic].append(item)
+        for item in self._items(session, subjects):
+            items[item.part].append(item)
         return items
+
+    def no_longer_asked(self, session: Session, ratings: Sequence[Rating]) -> list[Item]:
+        topics = {rating.parts[0] for rating in ratings}
+        summaries = defaultdict[str, list[Any]](list)
+        for row in session.find(tables.summaries, where="text != ''", topic=topics):
+            summaries[row.topic].append(row)
+        subjects = [self.subject_of(rating, summaries[rating.parts[0]]) for rating in ratings]
+        items = self._items(session, [subject for subject in subjects if subject])
+        return [replace(item, is_asked=False) for item in items]
+
+    def standings(self, session: Session) -> dict[str, Standing]:
+        rankings = [f"{self.family}:{criterion}" for criterion in self.criteria]
+        systems = self._systems(session)
+        found = topic_standings.standings(Reader(session), systems, rankings, self.entrants)
+        return dict(zip(self.criteria, found, strict=True))
+
+    @abstractmethod
+    def subjects(self, summaries: list[Any]) -> Iterable[_Subject]:
+        """What to ask about one topic's summaries."""
+
+    @abstractmethod
+    def subject_of(self, rating: Rating, summaries: list[Any]) -> _Subject | None:
+        """What a rating is about, among its topic's summaries. None if that has been rewritten."""
+
+    def _items(self, session: Session, subjects: Sequence[_Subject]) -> Iterator[Item]:
+        topics = list({subject.blank.topic for subject in subjects})
+        sources = _sources(session, topics)
+        references = _references(session, topics)
+        digests = dict(session.find("topic_sources", "topic", "sources_digest", topic=topics))
+        for texts, blank in subjects:
+            topic = blank.topic
+            digest = digests.get(topic, "")
+            yield Item(
+                part=topic,
+                context=sources[topic] or references[topic],
+                subjects=[Passage(None, text) for text in texts],
+                blanks={
+                    name: replace(blank, criterion=name, sources_digest=digest)
+                    for name in self.criteria
+                },
+                against="source" if sources[topic] else "references",
+                is_asked=len(set(texts)) == len(texts),
+            )
 
     def _systems(self, session: Session) -> Sequence[str]:
         """The task's own, or else those on the board. One that is alone there is rated beside its
@@ -89,64 +117,6 @@ class TopicTask(Task):
                 summaries[row.topic].append(row)
         return summaries
 
-    @abstractmethod
-    def asked(self, topic: str, summaries: list[Any]) -> _Asked:
-        """What to ask about one topic's rows of `summaries`."""
-
-    def stored(self, session: Session) -> list[Any]:
-        query = f"""
-            select [{self.cell_sql}], rater, value from {self.table.name}
-            where dataset = :dataset and not superseded and not lapsed
-                and topic in (select unnest(:topics))
-            {self.without_repeats}
-        """
-        return session.rows(query, topics=[*self.parts, ""])
-
-    def standings(self, session: Session) -> dict[str, Standing]:
-        reader = Reader(session)
-        outputs = Outputs.read(reader, self._systems(session))
-        names = {criterion: f"{self.family}:{criterion}" for criterion in self.criteria}
-        by_ranking = traces.read(reader, outputs, names.values())
-        standings = {}
-        for criterion, name in names.items():
-            evidence = Means.of(outputs, of_people(reader, outputs, name))
-            strict = replace(evidence, is_strict=True, traces=by_ranking[name])
-            standings[criterion] = self._standing(reader, strict)
-        return standings
-
-    def _standing(self, reader: Reader, evidence: Means) -> Standing:
-        outputs = evidence.outputs
-        contenders = self.entrants or outputs.grid.systems.filter(outputs.grid.named).to_pylist()
-        ranked = evidence.ranked()
-        places = {place: name for place, name in enumerate(ranked) if name in contenders}
-        result = Standing(0)
-        if places:
-            observations = evidence.observations.among([outputs.places[name] for name in ranked])
-            contest = evidence.in_units(observations).contest()
-            result = standing(contest, places, higher_is_better=evidence.source.higher_is_better)
-        result = replace(result, unranked=[name for name in contenders if name not in ranked])
-        if result.settled and result.leader:
-            rivals = [name for name in places.values() if name != result.leader]
-            result = replace(result, blocks=_blocks(reader, evidence, result.leader, rivals))
-        return result
-
-
-def _blocks(reader: Reader, evidence: Means, leader: str, rivals: list[str]) -> Notes:
-    """What stands between a leader and a verdict, by the rule that `score` goes by."""
-    whole = Key("systems", evidence.source.name, leader)
-    cuts: dict[Key, Rows] = {}
-    for by in slices.kept(reader.session, "topic"):
-        members = Slices(reader.slices("topic", by), set()).rows(evidence.ids)
-        cuts |= {whole.within(by, name): rows for name, rows in members.items()}
-
-    def pairs(rival: str, cuts: dict[Key, Rows]) -> list[Pair]:
-        return [pair for key, rows in cuts.items() if (pair := evidence.versus(key, rival, rows))]
-
-    by_rival = {rival: pairs(rival, {whole: None}) for rival in rivals}
-    duels = Duels(leader, by_rival, lambda _, rival: pairs(rival, cuts))
-    obstacle = duels.obstacle({whole.of(""): 0.0})
-    return why_blocked(obstacle) if obstacle else ()
-
 
 class SummaryTask(TopicTask):
     """How good each summary is. A text that several systems wrote is one item."""
@@ -155,37 +125,74 @@ class SummaryTask(TopicTask):
     table = tables.judgments
     family = "human"
     fewest = 1
-    cell_sql = Judgment.CELL_SQL
-    # A rating of such a text may be stored once for each of the systems.
-    without_repeats = f"qualify system = min(system) over (partition by {cell_sql}, rater)"
 
-    def asked(self, topic: str, summaries: list[Any]) -> _Asked:
-        for digest, text in sorted({(row.text_digest, row.text) for row in summaries}):
-            yield [text], {c: Judgment(self.dataset, topic, digest, c) for c in self.criteria}
+    def subjects(self, summaries: list[Any]) -> list[_Subject]:
+        by_text = {row.text_digest: row for row in summaries}
+        return [self._subject(by_text[digest]) for digest in sorted(by_text)]
+
+    def subject_of(self, rating: Rating, summaries: list[Any]) -> _Subject | None:
+        _, digest, _ = rating.cell
+        return next((self._subject(row) for row in summaries if row.text_digest == digest), None)
+
+    def _subject(self, row: Any) -> _Subject:
+        return _Subject([row.text], Judgment(self.dataset, row.topic, row.text_digest, ""))
+
+    def stored(self, session: Session, parts: Sequence[str]) -> list[Judgment]:
+        """A rating of a text may be stored once for each system that wrote it. It counts once."""
+        query = f"""
+            select
+                topic, text_digest, criterion, coalesce(rater, ''), value,
+                coalesce(sources_digest, '')
+            from stored_judgments where {_IN_PARTS} and {_COUNTING}
+            qualify system = min(system) over (partition by topic, text_digest, criterion, rater)
+        """
+        rows = session.rows(query, topics=[*parts, ""], criteria=list(self.criteria))
+        return [Judgment(self.dataset, *row) for row in rows]
 
 
 class PreferenceTask(TopicTask):
-    """Which of two summaries is better."""
+    """Which of two summaries is better. Two that are the same are a tie, which nobody is asked."""
 
     name = "preferences"
     table = tables.preferences
     family = "preferred"
     fewest = 2
-    cell_sql = Preference.CELL_SQL
 
-    def asked(self, topic: str, summaries: list[Any]) -> _Asked:
+    def subjects(self, summaries: list[Any]) -> list[_Subject]:
         """Each system meets its neighbours in a ring that is drawn for the topic. That links them
         all, and one that joins later adds two pairs."""
-        ring = sorted(summaries, key=lambda row: lot(topic, row.system))
+        ring = sorted(summaries, key=lambda row: lot(row.topic, row.system))
         pair_count = len(ring) if len(ring) > 2 else 1
-        for place in range(pair_count):
-            a, b = sorted((ring[place - 1], ring[place]), key=lambda row: row.system)
-            digest = f"{a.text_digest}-{b.text_digest}"
-            blanks: dict[str, Rating] = {
-                criterion: Preference(self.dataset, topic, a.system, b.system, digest, criterion)
-                for criterion in self.criteria
-            }
-            yield [a.text, b.text], blanks
+        return [self._subject(ring[place - 1], ring[place]) for place in range(pair_count)]
+
+    def subject_of(self, rating: Rating, summaries: list[Any]) -> _Subject | None:
+        _, a, b, digest, _ = rating.cell
+        pair = [row for row in summaries if row.system in (a, b)]
+        if len(pair) < 2:
+            return None
+        subject = self._subject(*pair)
+        return subject if subject.blank.text_digest == digest else None
+
+    def _subject(self, *pair: Any) -> _Subject:
+        a, b = sorted(pair, key=lambda row: row.system)
+        digest = f"{a.text_digest}-{b.text_digest}"
+        blank = Preference(self.dataset, a.topic, a.system, b.system, digest, "")
+        return _Subject([a.text, b.text], blank)
+
+    def stored(self, session: Session, parts: Sequence[str]) -> list[Preference]:
+        query = f"""
+            select
+                topic, a, b, text_digest, criterion, coalesce(rater, ''), value,
+                coalesce(shown_first, ''), coalesce(sources_digest, '')
+            from stored_preferences where {_IN_PARTS} and {_COUNTING}
+        """
+        rows = session.rows(query, topics=[*parts, ""], criteria=list(self.criteria))
+        return [Preference(self.dataset, *row) for row in rows]
+
+    def implied(self, items: Sequence[Item], ledger: Ledger) -> list[Rating]:
+        twins = [item for item in items if item.subjects[0] == item.subjects[1]]
+        blanks = [blank for item in twins for blank in item.blanks.values()]
+        return [replace(blank, value=_TIE) for blank in blanks if not ledger.of_cell(blank.cell)]
 
 
 def _sources(session: Session, topics: list[str]) -> defaultdict[str, list[Passage]]:

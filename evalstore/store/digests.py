@@ -109,7 +109,7 @@ DIGESTS = [
         tables.summaries,
     ),
     _view("margins", "ranking margin", "margins", tables.margins),
-    _view("skips", "task part", "(from rating_steps where action = 'skip')", tables.rating_steps),
+    _view("skips", "task part", "skips", tables.rating_steps),
     _view(
         "training texts",
         "text_digest",

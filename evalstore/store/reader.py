@@ -247,10 +247,15 @@ class Reader:
 
     def pools(self) -> dict[str, list[list[str]]]:
         """For each article that was asked about as a query, each pool that it was asked with."""
-        self.depend("similarities")
+        self.depend("similarities", "pools")
         rows = self.session.rows(
-            "select a, list(distinct coalesce(pool, '[]')) from similarities "
-            "where dataset = :dataset and chosen = 'pooled' group by a"
+            """
+            select a, list(distinct coalesce(pool, '[]')) from (
+                select dataset, a, pool from similarities where chosen = 'pooled'
+                union all select dataset, article_id, pool from pools
+            )
+            where dataset = :dataset group by a
+            """
         )
         return {query: list(map(json.loads, pools)) for query, pools in rows}
 

@@ -231,6 +231,15 @@ similarities = _table(
     digest="stored similarities",
     called="similarity ratings",
 )
+pools = _table(
+    "pools",
+    _of(TEXT, "article_id", names="article") + _of(TEXT, "pool"),
+    identity=("article_id", "pool"),
+    digest="pools",
+)
+rating_quotas = _table(
+    "rating_quotas", _of(TEXT, "task") + _of(BIGINT, "parts", "overlap"), identity=("task",)
+)
 rating_tasks = _table(
     "rating_tasks",
     _of(TEXT, "task", "criterion") + _of(INTEGER, "position?") + _of(NUMBER, "low", "high"),
@@ -239,7 +248,7 @@ rating_tasks = _table(
 rating_steps = _table(
     "rating_steps",
     _of(TEXT, "task", "rater", "step", "action", "part", "item", "earlier"),
-    _of(BIGINT, "position"),
+    _of(BIGINT, "position") + _of(TEXT, "answers?"),
     identity=("step",),
 )
 queries = _table(

@@ -141,6 +141,8 @@ def _destination(
             "criterion": list(session.counts("criteria", "criterion")),
             "scorer": list(session.counts(tables.scorers, "scorer", kind="imported")),
         }
+        if kind == Preferences.name:
+            known["system"] = list(session.counts(tables.summaries, "system"))
         markup = session.first(tables.datasets, "markup")
         scaled = list(session.counts(tables.criteria, "criterion"))
         return dataset, Context(options.replace, known, markup, scaled)

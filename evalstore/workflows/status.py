@@ -33,6 +33,7 @@ class _Line(NamedTuple):
 
 
 def status(database: Database, progress: Progress, dataset: str | None) -> pa.Table:
+    journal.drain_for_reading(database)
     rows = []
     with database.reading() as session:
         for name in catalog.datasets(session, dataset):
@@ -40,8 +41,6 @@ def status(database: Database, progress: Progress, dataset: str | None) -> pa.Ta
                 rows.append(dict(zip(_COLUMNS, (name, *line), strict=True)))
     if jobs := len(spool.waiting(database)):
         progress.notify(f"Finished jobs that the next evalstore score will store: {jobs:,}.")
-    if ratings := journal.waiting(database):
-        progress.notify(f"Ratings that have yet to reach the store: {ratings:,}.")
     return pa.Table.from_pylist(rows, _SCHEMA)
 
 

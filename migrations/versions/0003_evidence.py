@@ -166,6 +166,22 @@ create table rules (
 );
 comment on table rules is 'One row for each check of a rule. scorer is rule:<name>.';
 
+create table pools (
+    dataset varchar not null,
+    article_id varchar not null,
+    pool varchar not null
+);
+comment on table pools is
+    'Drawn queries whose neighbours, given as JSON, were all rated under other queries.';
+
+create table rating_quotas (
+    dataset varchar not null,
+    task varchar not null,
+    parts bigint not null,
+    overlap bigint not null
+);
+comment on table rating_quotas is 'The --limit and --overlap that `judge` keeps for each task.';
+
 insert into items
 select dataset, 'vectors', metric, '', vector_set, query, value, true, run_id from query_values;
 drop table query_values;
@@ -184,6 +200,10 @@ alter table replies add column seconds double;
 alter table graders add column answered_by varchar;
 alter table vector_sets add column answered_by varchar;
 alter table vector_sets add column similarity varchar;
+alter table rating_steps add column answers varchar;
+
+-- What an earlier answer gave is not known, so it cannot be undone. A skip holds for its item.
+update rating_steps set answers = if(action = 'skip', '{"' || item || '": {}}', '{}');
 
 -- An empty name stands for the first model that names itself.
 update graders set answered_by = '';

@@ -125,7 +125,7 @@ COLUMNS = {
     sorted(
         KINDS.keys()
         - {"criteria", "labels", "preferences", "relevance", "related", "query_vectors"}
-        - {"rules", "replies", "model-preferences", "settings", "run", "clicks"}
+        - {"rules", "replies", "model-preferences", "settings", "run", "clicks", "pools"}
     ),
 )
 @settings(max_examples=15)

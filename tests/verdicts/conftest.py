@@ -52,7 +52,7 @@ def verdict(run, open_store, tmp_path, monkeypatch):
     Its command is run on a copy of the store, which is `after`. `asked` is what a page would ask.
     """
     pages = []
-    monkeypatch.setattr(judge, "serve", lambda dispatcher, *_: pages.append(dispatcher))
+    monkeypatch.setattr(judge, "serve", lambda follower, *_: pages.append(follower))
 
     def verdict(store, board="systems"):
         copy = open_store(shutil.copy(store.path, tmp_path / "a copy.duckdb"))
@@ -71,7 +71,10 @@ def verdict(run, open_store, tmp_path, monkeypatch):
             assert choice.command.partition(" --db")[0] in row["note"]
             ran = run(*shlex.split(choice.command)[1:])
             assert ran.status == 0, (choice.command, ran.err)
-        asked = [item for page in pages for part in page.task.parts.values() for item in part]
+        asked = []
+        for page in pages:
+            with page.current() as work:
+                asked += work.items.values()
         words = " ".join(lines)
         return SimpleNamespace(**vars(choice), words=words, after=copy, asked=asked)
 

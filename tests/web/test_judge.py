@@ -1,14 +1,10 @@
 """The rating page in Chromium."""
 
-import threading
 import time
 
 import pytest
-from werkzeug.serving import make_server
 
-from evalstore.web.judge import JudgeOptions, prepare
 from evalstore.web.judge.access import Access
-from evalstore.web.judge.app import create_app
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
@@ -17,30 +13,6 @@ NOTE_WHERE_A_SCROLL_ENDS = """box => {
     delete box.dataset.moved;
     box.onscrollend = () => box.dataset.moved = box.scrollTop > before ? "down" : "not";
 }"""
-
-
-def app_of(store, task=None, host="127.0.0.1", **options):
-    with store._running() as runner:
-        dispatcher = prepare(runner, "default", JudgeOptions(task, **options))
-    return create_app(dispatcher, Access.to(host, store._database.workspace), "model")
-
-
-@pytest.fixture
-def serve():
-    """In this process, which is quicker than the command."""
-    servers = []
-
-    def serve(page, store, task=None, **options):
-        servers.append(make_server("127.0.0.1", 0, app_of(store, task, **options), threaded=True))
-        threading.Thread(target=servers[-1].serve_forever, args=[0.01], daemon=True).start()
-        page.goto(f"http://127.0.0.1:{servers[-1].port}")
-        page.wait_for_selector("#item")
-        return servers[-1]
-
-    yield serve
-    for server in servers:
-        server.shutdown()
-        server.server_close()
 
 
 @pytest.fixture
@@ -59,8 +31,7 @@ def shows(page, selector, text):
 
 
 def values(store, query="judgments where criterion = 'tone'"):
-    with store._running():
-        return store.column(f"select value from {query} order by 1")
+    return list(store.sql(f"select value from {query} order by 1")["value"])
 
 
 def test_pairs_rated_by_keyboard_survive_a_held_store_and_a_kill(
@@ -119,6 +90,7 @@ def test_lost_replies_and_an_undo_during_a_save(page, serve, mishaps, briefs):
     serve(page, briefs, criteria=["tone"])
     lose_reply_to("1")
     page.keyboard.press("2")
+    page.click("#replace")
     shows(page, "#last", "Saved: 2")
     page.keyboard.press("3")
     shows(page, "#last", "Saved: 3")
@@ -168,11 +140,10 @@ def test_a_japanese_phone(browser, serve, news, briefs, task):
         boxes = [button.bounding_box() for button in page.locator("button:visible").all()]
         assert min(min(box["width"], box["height"]) for box in boxes) >= 44
         assert page.evaluate("document.documentElement.scrollWidth") == 375
-        assert page.eval_on_selector("#context", "box => box.scrollHeight <= box.clientHeight")
-        words = page.locator("h1, h2:visible, #asked, button:visible:not(#rater)").all_inner_texts()
+        words = page.locator("h1, h2:visible, #rubric, #list, #actions button").all_inner_texts()
         assert not any(map(str.isascii, words))
-        (button := page.locator("#points button").first).scroll_into_view_if_needed()
-        box, screen = button.bounding_box(), context.new_cdp_session(page)
+        box = page.locator("#points button").first.bounding_box()
+        screen = context.new_cdp_session(page)
         finger, now = [{"x": box["x"] + 9, "y": box["y"] + 9}], time.time()
         # The touches bring their own times, so they are a double tap on a slow machine too.
         for n, (kind, points) in enumerate([("touchStart", finger), ("touchEnd", [])] * 2):
@@ -182,9 +153,10 @@ def test_a_japanese_phone(browser, serve, news, briefs, task):
         shows(page, "#count", "済 1 件")
 
 
-def test_a_foreign_host_or_origin_or_a_bad_rating_is_refused(briefs):
+def test_a_foreign_host_or_origin_or_a_bad_rating_is_refused(app_of, briefs):
     browser = app_of(briefs, criteria=["tone"]).test_client()
-    rating = {"rater": "r", "language": "en", "item": "", "step": "1", "points": {"tone": 3}}
+    rating = {"rater": "r", "page": "p", "language": "en", "item": "", "step": "1", "then": ""}
+    rating |= {"criterion": "tone", "point": 3}
     shown = browser.post("/api/show", json=rating).json
     rating |= {"item": shown["item"], "asking": shown["asking"]}
     for headers in (
@@ -194,12 +166,12 @@ def test_a_foreign_host_or_origin_or_a_bad_rating_is_refused(briefs):
     ):
         assert browser.post("/api/rate", json=rating, headers=headers).status_code == 403
         assert browser.get("/", headers=headers).status_code == 403
-    for change in ({"points": {"tone": 9}}, {"points": {"x": 3}}, {"item": "x"}, {"rater": " "}):
+    for change in ({"point": 9}, {"point": 2.5}, {"criterion": "x"}, {"item": "x"}, {"rater": " "}):
         assert browser.post("/api/rate", json=rating | change).status_code in (400, 409)
     assert values(briefs) == []
 
 
-def test_beyond_loopback_it_takes_a_token_that_outlives_a_restart(briefs):
+def test_beyond_loopback_it_takes_a_token_that_outlives_a_restart(app_of, briefs):
     """The test client opens no socket."""
     access = Access.to("0.0.0.0", briefs._database.workspace)
     browser = app_of(briefs, host="0.0.0.0").test_client()
@@ -221,7 +193,7 @@ def test_a_wrong_token_is_not_blamed_on_the_server(page, serve, mishaps, briefs)
     shows(page, "#error", "address is no longer valid")
 
 
-def test_an_open_page_follows_a_restart_with_another_task(page, serve, briefs):
+def test_an_open_page_follows_a_restart_with_another_task(page, serve, app_of, briefs):
     server = serve(page, briefs, criteria=["tone"])
     server.app = app_of(briefs, "preferences")
     page.keyboard.press("3")

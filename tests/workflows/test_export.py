@@ -1,3 +1,4 @@
+import json
 import tempfile
 from datetime import datetime
 from pathlib import Path
@@ -59,6 +60,7 @@ def test_export_then_ingest_is_the_identity(open_store, data):
         store.ingest("preferences", [choice])
         store.ingest("preferences", [choice], judge="chooser")
         store.ingest("similarities", [{"a": ids[1], "b": ids[0], "value": draw(numbers)}])
+        store.ingest("pools", [{"article_id": ids[0], "pool": json.dumps(ids[1:])}])
         vectors = np.array([[draw(numbers), draw(numbers)] for _ in ids])
         store.ingest("vectors", vectors, ids=ids, name="given")
         store.ingest("queries", [{"id": ids[0], "text": draw(prose), "intent": "a"}], keep="intent")

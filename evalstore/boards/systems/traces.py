@@ -36,9 +36,9 @@ _HISTORY = """
         where dataset = :dataset and criterion = :criterion and not superseded group by all
     ),
     skipped as (
-        select distinct part as topic, true as is_skipped from rating_steps
+        select distinct part as topic, true as is_skipped from skips
         semi join (from rating_tasks where criterion = :criterion) using (dataset, task)
-        where dataset = :dataset and task = :task and action = 'skip'
+        where dataset = :dataset and task = :task
     )
     select topic, system, rated_at, given_at, is_skipped
     from stored_summaries

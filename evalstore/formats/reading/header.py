@@ -97,7 +97,7 @@ class Header:
         """Whether a column's cells may be needed."""
         form = self.form
         return (
-            name in (*form.names, "text_digest")
+            name in (*form.names, "text_digest", "row_check")
             or self.is_named(name)
             or (form.wide and form.is_extra(name))
         )

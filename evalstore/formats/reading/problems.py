@@ -74,7 +74,7 @@ class Context:
     corrections: bool = False
     """Whether rows may hold only the columns that are to change."""
     known: Mapping[str, Collection[str]] = field(default_factory=dict)
-    """Its names of each `criterion` and `scorer`."""
+    """Its names of each `criterion` and `scorer`, and for preferences of each `system`."""
     markup: str | None = None
     scaled: Collection[str] = ()
     """The criteria whose scale is declared."""

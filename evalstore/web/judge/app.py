@@ -5,7 +5,9 @@ from typing import Any
 from flask import Flask, Response, abort, request
 
 from evalstore.errors import StoreError, UsageError
-from evalstore.rating.dispatcher import ChangedError, Dispatcher
+from evalstore.inputs.raters import rater_name
+from evalstore.rating.dispatcher import Answer, AnsweredError, ChangedError, Dispatcher, Place
+from evalstore.rating.follower import Follower
 from evalstore.web.judge.access import Access
 from evalstore.web.judge.views import View
 
@@ -20,7 +22,7 @@ _HEADERS = {
 _TYPES = {"js": "text/javascript", "css": "text/css"}
 
 
-def create_app(dispatcher: Dispatcher, access: Access, rater: str | None = None) -> Flask:
+def create_app(follower: Follower, access: Access, rater: str | None = None) -> Flask:
     app = Flask(__name__)
 
     @app.before_request
@@ -44,23 +46,21 @@ def create_app(dispatcher: Dispatcher, access: Access, rater: str | None = None)
 
     @app.get("/api/task")
     def task() -> dict[str, Any]:
-        return {"name": dispatcher.task.name, "together": dispatcher.task.together, "rater": rater}
+        return {"name": follower.task.name, "together": follower.task.together, "rater": rater}
 
     @app.post("/api/<any(show, rate, skip, undo, history):action>")
     def act(action: str) -> dict[str, Any]:
-        with dispatcher.current():
-            name, wanted = dispatcher.name(_field("rater", str)), None
-            if action == "rate":
-                answer = _field("points", dict), _field("asking", str)
-                dispatcher.rate(name, _field("step", str), _field("item", str), *answer)
-            elif action == "skip":
-                dispatcher.skip(name, _field("step", str), _field("item", str))
-            elif action == "undo":
-                wanted = dispatcher.undo(name, _field("step", str), _field("of", str))
-            elif action == "show":
-                wanted = _field("item", str)
-            view = View(dispatcher, name, _field("language", str))
-            return view.history() if action == "history" else view.turn(wanted)
+        with follower.current() as work:
+            name = work.ledger.spelling(rater_name(_field("rater")))
+            dispatcher = Dispatcher(follower.database, work, name, _field("page"))
+            view = View(dispatcher, _field("language"))
+            if action == "history":
+                return view.history()
+            return view.turn(_done(dispatcher, action))
+
+    @app.errorhandler(AnsweredError)
+    def answered(error: AnsweredError) -> tuple[dict[str, float], int]:
+        return {"point": error.point}, 412
 
     @app.errorhandler(UsageError)
     def refused(error: UsageError) -> tuple[str, int]:
@@ -70,14 +70,31 @@ def create_app(dispatcher: Dispatcher, access: Access, rater: str | None = None)
     @app.errorhandler(OSError)
     @app.errorhandler(StoreError)
     def not_saved(error: Exception) -> tuple[str, int]:
-        dispatcher.task.notify(f"An answer could not be saved: {error}")
+        follower.task.notify(f"An answer could not be saved: {error}")
         return "", 507
 
     return app
 
 
-def _field(name: str, kind: type) -> Any:
+def _done(dispatcher: Dispatcher, action: str) -> Place:
+    """Do what the request asks. Returns where the rater is to be next, if that is not open."""
+    if action == "undo":
+        return dispatcher.undo(_field("step"), _field("of"))
+    if action == "skip":
+        dispatcher.skip(_field("step"), _field("item"))
+        return Place()
+    place = Place(_field("item"), _field("criterion"))
+    if action == "show":
+        return place
+    shown = _field("shown", int, float, type(None))
+    dispatcher.rate(_field("step"), Answer(place, _field("point", int), shown, _field("asking")))
+    next_criterion = _field("then")
+    return Place(place.item, next_criterion) if next_criterion else Place()
+
+
+def _field(name: str, *types: type) -> Any:
+    """A field of the request, which by default is text."""
     body = request.get_json()
-    if not isinstance(body, dict) or not isinstance(body.get(name), kind):
+    if not isinstance(body, dict) or type(body.get(name)) not in (types or (str,)):
         raise UsageError(f'The request lacks "{name}".')
-    return body[name]
+    return body.get(name)

@@ -74,7 +74,7 @@ def test_the_page_is_blind_asks_the_top_first_and_counts_what_is_left(store, jud
     state = server.show()
     assert state["left"] == len(holes)
     assert "new" not in str(state).replace("new_", "")
-    query, article = server.dispatcher.items[state["item"]].first_blank.cell
+    query, article = server.item(state).first_blank.cell
     assert int(article) == SCORES["new"][int(query)].argmax()
 
     state = server.rate(server.undo(server.rate(state, 0)), 1)
@@ -91,7 +91,7 @@ def test_a_sheet_needs_no_texts(store, tmp_path):
         store.ingest("run", run(name, 3), name=name)
     store.judge("relevance", export=tmp_path / "sheet.csv", rater="r1")
     sheet = pd.read_csv(tmp_path / "sheet.csv", dtype=str)
-    assert set(sheet["query"]) == {"0"}
+    assert set(sheet["query"]) == {"id:0"}
     sheet.loc[0, "value"] = "2"
     store.ingest("relevance", sheet)
     assert store.column("select value from relevance") == [2, 2]

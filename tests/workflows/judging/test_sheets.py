@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pandas as pd
 import pytest
 from python_calamine import CalamineWorkbook
@@ -79,7 +81,93 @@ def test_a_source_that_is_cut_says_so(store, tmp_path, capsys, save):
         "summaries", [{"topic": "t", "system": "s", "text": "A.", "a": "Long. " * 6000}], source="a"
     )
     store.judge(export=(path := tmp_path / "sheet.xlsx"), criteria="ok", scale="pass/fail")
-    assert "1 rows hold a text that was cut" in capsys.readouterr().err
+    assert "a text was cut to fit in 1 row" in capsys.readouterr().err
     assert opened(path)["source"].item().endswith("does not fit in a cell]")
     store.ingest("judgments", save(opened(path).assign(ok="pass")), rater="r")
     assert store.rows("select criterion, value from judgments") == [("ok", 1)]
+
+
+def as_a_spreadsheet_saves(sheet):
+    """Whatever reads as a number or a date becomes one."""
+
+    def reformatted(cell):
+        with suppress(ValueError, TypeError):
+            return f"{float(cell):g}"
+        return "2-Jan" if cell == "1-2" else cell
+
+    return sheet.map(reformatted, na_action="ignore")
+
+
+IDS = ("007", "1e3", "1-2", "1.50")
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_a_spreadsheet_leaves_the_ids_alone_and_two_scales_come_back(store, tmp_path, save, suffix):
+    rows = [{"topic": id_, "system": "s", "text": f"On {id_}.", "ok": "pass"} for id_ in IDS]
+    store.ingest("summaries", [*rows[1:], rows[0] | {"ok": None}], judgment="ok")
+    store.judge(export=(path := tmp_path / f"s.{suffix}"), criteria=["ok", "id_tone"], rater="01")
+    sheet = as_a_spreadsheet_saves(opened(path)).assign(id_tone=[1, 2, 3, 4])
+    asked = sheet["topic"] == "id:007"
+    with pytest.raises(InputError, match=r"ok is pass or fail, and 0\.5 is neither"):
+        store.ingest("judgments", save(sheet.assign(ok=sheet["ok"].mask(asked, "0.5"))))
+    store.ingest("judgments", save(sheet.assign(ok=sheet["ok"].mask(asked, "0"))))
+    given = "select criterion, list(topic order by topic) from judgments where rater = '01'"
+    assert dict(store.rows(f"{given} group by 1")) == {"ok": ["007"], "id_tone": sorted(IDS)}
+
+
+def test_a_share_is_refused_for_pass_or_fail_however_it_comes(store):
+    rows = [{"topic": t, "system": "s", "text": "A.", "ok": ok} for t, ok in enumerate([1, 0.5])]
+    with pytest.raises(InputError, match="pass or fail"):
+        store.ingest("summaries", rows, judgment="ok", scale="pass/fail")
+    store.ingest("summaries", rows[:1], judgment="ok", scale="pass/fail")
+    with pytest.raises(InputError, match="pass or fail"):
+        store.ingest("summaries", rows, judgment="ok")
+    store.ingest("summaries", rows, judgment="ok", scale="ok=0-1")
+    with pytest.raises(InputError, match=r"has ratings such as 0\.5"):
+        store.ingest("criteria", [{"criterion": "ok", "low": 0, "high": 1, "pass_fail": True}])
+
+
+def test_a_sheet_of_preferences_is_blind_and_brings_its_share_of_the_ties(store, tmp_path, save):
+    rows = [
+        {"topic": f"{t:03}", "system": system, "text": f"{word if t < 20 else 'Same'} on {t}."}
+        for t in range(30)
+        for system, word in (("first-prompt", "Good"), ("second-prompt", "Poor"))
+    ]
+    store.ingest("summaries", rows, language="en")
+    store.judge("preferences", export=(path := tmp_path / "choices.xlsx"), rater="r")
+    sheet = as_a_spreadsheet_saves(opened(path))
+    assert "-prompt" not in sheet.to_csv()
+    assert len({*sheet["a"], *sheet["b"]}) == 60
+    asked = sheet.index[sheet["winner"] != "tie"]
+    assert len(asked) == 20
+    good = sheet["summary_a"].str.startswith("Good").map({True: "A", False: "ｂ"})
+    with pytest.raises(InputError, match="every winner is empty"):
+        store.ingest("preferences", save(sheet))
+
+    counts = "select winner, rater, count(*) from preferences group by all order by all"
+    for filled, ties in ((10, 5), (20, 10)):
+        sheet.loc[asked[:filled], "winner"] = good[asked[:filled]]
+        store.ingest("preferences", save(sheet))
+        assert store.rows(counts) == [("first-prompt", "r", filled), (None, None, ties)]
+    firsts = dict(store.rows("select topic, shown_first from preferences where rater = 'r'"))
+    shown = [firsts[topic.removeprefix("id:")] for topic in sheet["topic"][asked]]
+    assert [name == "first-prompt" for name in shown] == list(good[asked] == "A")
+    assert len(set(shown)) == 2
+    with pytest.raises(InputError, match="only some columns were sorted"):
+        store.ingest("preferences", save(sheet.assign(summary_b=sorted(sheet["summary_b"]))))
+
+
+def test_a_query_that_others_cover_counts_from_a_sheet_and_an_export(news, open_store, tmp_path):
+    news.judge(export=(path := tmp_path / "pairs.csv"), vector_set="given")
+    sheet = opened(path).assign(value=lambda rows: 1 + rows.index % 4)
+    assert sheet["a"].nunique() < 36
+    news.ingest("similarities", sheet, rater="r")
+    copy = open_store(tmp_path / "copy.duckdb")
+    for file, kind, name in news.export("inputs", tmp_path / "out").to_numpy():
+        copy.ingest(kind, file, name=name if isinstance(name, str) else None)
+    for store in (news, copy):
+        store.score(metric="human_ndcg")
+        assert (
+            store.value("select n from vector_leaderboard where metric = 'human_ndcg' and rank > 0")
+            == 36
+        )

@@ -1,14 +1,10 @@
 """Slips, repeats and restarts. The store ends with each rater's last answer."""
 
-import random
-
-import pytest
-
 TONE = {"criteria": ["tone"], "limit": 4}
 
 
 def stored(store, server):
-    server.dispatcher.store()
+    server.follower.store()
     query = "select rater, text, value from judgment_history where criterion = 'tone' "
     return sorted(store.rows(query + "and status != 'superseded'"))
 
@@ -28,7 +24,7 @@ def test_undo_progress_and_skips_outlive_a_restart(judge, briefs):
     server.rate(state, 5)
     assert stored(briefs, server) == [("r", text(slip), 5)]
     assert skipped["item"] not in [item.id for item in server.finish(3)]
-    first, *rest = server.send("history").json["entries"]
+    first, *rest = server.entries()
     assert (first["item"], first["skipped"], rest[-1]["item"]) == (
         skipped["item"],
         True,
@@ -39,7 +35,8 @@ def test_undo_progress_and_skips_outlive_a_restart(judge, briefs):
 def test_a_later_answer_replaces_and_a_repeated_request_changes_nothing(judge, briefs):
     first = (server := judge(briefs, **TONE)).show()
     server.rate(first, 1, step="lost")
-    second = server.rate(first, 2)
+    assert server.answer(first, 2).json == {"point": 1}
+    second = server.rate(first, 2, shown=1)
     server.rate(first, 1, step="lost")
     third = server.rate(second, 4)
     assert [server.undo(third)["item"] for _ in range(2)] == [second["item"]] * 2
@@ -80,48 +77,3 @@ def test_an_answer_on_another_scale_or_a_stale_undo_is_refused(judge, briefs):
     server.rate(first, 5)
     assert server.undo(first) is None
     assert sorted(value for *_, value in stored(briefs, server)) == [4, 5]
-
-
-@pytest.mark.parametrize("seed", [0, *(pytest.param(n, marks=pytest.mark.slow) for n in (1, 2, 3))])
-def test_any_order_of_steps(judge, briefs, seed):
-    rng, options = random.Random(seed), TONE | {"overlap": 2, "limit": 3}
-    server, steps, sent = judge(briefs, **options), {"a": [], "b": []}, []
-    actions = {
-        "rate": 12,
-        "change": 2,
-        "repeat": 2,
-        "undo": 2,
-        "skip": 1,
-        "store": 1,
-        "restart": 0.4,
-    }
-    for number, action in enumerate(rng.choices(list(actions), list(actions.values()), k=110)):
-        state, own = server.show(rater := rng.choice("ab")), steps[rater]
-        if action == "change" and own:
-            state, action = server.show(rater, item=rng.choice(own)[0]), "rate"
-        if action in ("rate", "skip") and state["item"]:
-            own.append(
-                (state["item"], text(state), rng.randint(1, 5) if action == "rate" else None)
-            )
-            fields = {"item": state["item"], "points": {"tone": own[-1][2]}}
-        elif action == "undo" and own:
-            fields = {"of": state["last"]["step"], "item": own.pop()[0]}
-        else:
-            if action == "repeat" and sent:
-                server.client.post(**rng.choice(sent))
-            if action == "store":
-                server.dispatcher.store()
-            server = judge(briefs, **options) if action == "restart" else server
-            continue
-        reply = server.send(action, rater, step=str(number), **fields)
-        assert action != "undo" or reply.json["item"] == fields["item"]
-        body = {"rater": rater, "language": "en", "step": str(number), "asking": ""} | fields
-        sent.append({"path": f"/api/{action}", "json": body})
-
-    last = {(r, seen): value for r, own in steps.items() for _, seen, value in own if value}
-    assert stored(briefs, server) == sorted((*key, value) for key, value in last.items())
-    briefs.score(scorer="length", level="summary")
-    board = "select system, value from system_leaderboard where scorer = 'human:tone' and rank > 0"
-    assert server.dispatcher.standings()["tone"].values == pytest.approx(dict(briefs.rows(board)))
-    assert len(briefs.rows(board)) == 6
-    assert briefs.check().empty

@@ -37,7 +37,7 @@ def test_pooled_pairs_give_scikit_learns_ndcg(judge, news, news_inputs):
         scores.append(ndcg_score([list(pool.values())], [cosines], k=5))
     values = board(news, "vector_leaderboard", "vector_set", HUMAN)
     assert values["given"] == pytest.approx(np.mean(scores))
-    assert server.dispatcher.standings()["similarity"].values == pytest.approx(values)
+    assert server.follower.standings()["similarity"].values == pytest.approx(values)
 
 
 def test_a_set_that_joins_while_it_runs_is_asked_only_for_its_new_neighbours(
@@ -46,7 +46,7 @@ def test_a_set_that_joins_while_it_runs_is_asked_only_for_its_new_neighbours(
     first = (server := judge(news, limit=6)).finish(similarity)
     later = np.random.default_rng(0).normal(news_inputs.vectors, 0.5)
     news.ingest("vectors", later, ids=news_inputs.ids, name="later")
-    words = described(server.dispatcher.standings(), "queries")
+    words = described(server.follower.standings(), ("query", "queries"))
     assert "Not settled: more ratings are needed to rank later" in words
     second = server.finish(similarity, "Ｒ")
     assert 0 < len(second) < 6 * 5
@@ -66,7 +66,7 @@ def test_a_skipped_query_is_dropped_whole_and_replaced(judge, news):
     while after["part"] == unrelated:
         after = server.rate(after, 0)
     assert len({item.part for item in server.finish(3)}) == 2
-    words = described(server.dispatcher.standings(), "queries")
+    words = described(server.follower.standings(), ("query", "queries"))
     assert "3 queries rated (1 with nothing related)" in words
 
 
@@ -155,7 +155,7 @@ def test_preferences_are_blind_shuffled_and_reach_their_board(judge, briefs):
     assert set(sides) == {1, 3}
     assert briefs.column("select winner from preferences order by 1") == [systems[1]] * 9 + [None]
     values = board(briefs, "system_leaderboard", "system", "scorer = 'preferred:overall'")
-    assert server.dispatcher.standings()["overall"].values == pytest.approx(values)
+    assert server.follower.standings()["overall"].values == pytest.approx(values)
     assert judge(briefs, "preferences").show()["left"] >= 50
     assert briefs.check().empty
 
@@ -184,10 +184,10 @@ def test_skipped_topics_unsettle_the_page_as_they_do_the_verdict(judge, store):
     server = judge(store, "summaries", criteria=["relevance"], limit=60)
     state = server.show()
     while state["item"]:
-        item = server.dispatcher.items[state["item"]]
+        item = server.item(state)
         is_good = item.subjects[0].body.startswith("good")
         state = server.skip(state) if item.part < "t10" else server.rate(state, 5 if is_good else 2)
-    (standing,) = server.dispatcher.standings().values()
+    (standing,) = server.follower.standings().values()
     store.score(scorer="length", resamples=100)
     assert (standing.more, standing.settled) == (0, False)
     assert standing.blocks[0].worded() in store.choices()[0].reasons[0]

@@ -1,6 +1,8 @@
 // Drawing the page. Users' text enters it only through textContent.
 import { say } from "./words.js";
 
+const MOST_BYTES_IN_BUTTONS = 170;
+
 export const $ = (id) => document.getElementById(id);
 
 export function element(tag, text, className = "") {
@@ -14,6 +16,7 @@ export function button(parts, className, clicked) {
   return made;
 }
 
+export const labelled = (question, point) => `${point} ${question.labels[point] ?? ""}`.trim();
 export const answered = (entry) => (entry.skipped ? say.skipped : entry.answers.join(" · "));
 
 function passages(some) {
@@ -56,28 +59,30 @@ export function drawTexts(state, task, chosen) {
   fill($("subjects"), state.items.map((item) => item.id).join(), () =>
     task.together ? state.items.map((item) => candidate(item, chosen)) : state.items[0].subjects.map(summary));
   $("context").lang = $("subjects").lang = state.language;
-  $("reminder").textContent = state.context[0]?.title ?? state.context[0]?.body?.slice(0, 80) ?? "";
   $("place").textContent = `${say[state.against]} ${say.place(...state.place)}`;
-  $("within").textContent = `${say[task.name].subject} ${say.place(...state.within)}`;
+  const [number, count] = state.within;
+  $("within").textContent = `${say[task.name].subject} ${count > 1 ? say.place(number, count) : ""}`;
+  $("fresh").textContent = say[task.name].fresh ?? say.fresh;
   $("fresh").hidden = !fresh;
   $("context").classList.toggle("fresh", fresh);
-  let current = $("rated");
   for (const [place, item] of task.together ? state.items.entries() : []) {
     const [card, [point]] = [$("subjects").children[place], Object.values(item.points)];
     Object.assign(card.firstChild, { textContent: point ?? "", className: point === undefined ? "badge" : "badge given" });
-    if (card.classList.toggle("current", item.id === state.item)) current = card;
+    if (card.classList.toggle("current", item.id === state.item)) card.scrollIntoView({ block: "nearest" });
   }
-  current.scrollIntoView({ block: task.together ? "nearest" : "start" });
-  if (fresh) scrollTo(0, 0);
 }
 
-export function drawQuestion(state, place, answer) {
-  const [question, count] = [state.questions[place], state.questions.length];
-  const earlier = state.items.find((item) => item.id === state.item).points[question.name];
-  $("asked").textContent = count > 1 ? `${say.place(place + 1, count)}${say.colon}${question.text}` : question.text;
+export function drawQuestion(state, question, given, answer) {
+  const [number, count] = [state.questions.indexOf(question) + 1, state.questions.length];
+  $("asked").textContent = count > 1 ? `${say.place(number, count)}${say.colon}${question.text}` : question.text;
   $("points").replaceChildren(...question.points.map((point) => {
     const made = button([element("b", point), element("span", question.labels[point] ?? "")], "", (event) => answer(point, event));
-    made.setAttribute("aria-pressed", earlier === point);
+    made.setAttribute("aria-pressed", given[question.name] === point);
     return made;
   }));
+  // On a small screen, labels that would not fit their buttons stand above them.
+  const labels = Object.entries(question.labels);
+  const width = Math.max(0, ...labels.map(([, label]) => new Blob([label]).size)) * question.points.length;
+  $("question").classList.toggle("wordy", width > MOST_BYTES_IN_BUTTONS);
+  $("legend").replaceChildren(...labels.map(([point]) => element("p", labelled(question, point))));
 }

@@ -1,5 +1,5 @@
 // What the rater's keys and clicks do. The page moves on only once an answer is on the server's disk.
-import { $, answered, button, drawQuestion, drawTexts, element } from "./draw.js";
+import { $, answered, button, drawQuestion, drawTexts, element, labelled } from "./draw.js";
 import { ask, inTurn, newStep } from "./server.js";
 import { language, say } from "./words.js";
 
@@ -8,31 +8,44 @@ const WAITING_MS = 15_000;
 
 let task = null;
 let state = null;
-let answers = []; // To the item's first questions. They are sent together with the last.
 let unanswered = null; // The step that got no reply, and may or may not be saved.
 let clickedAt = -Infinity;
 
 const screen = () => (task.together ? state?.part : state?.item);
 const act = (action) => inTurn(action, failed);
+const question = () => state.questions.find(({ name }) => name === state.criterion);
+const given = () => state.items.find(({ id }) => id === state.item).points;
 
 async function send(action, fields = {}) {
-  const body = { rater: state?.rater, item: state?.item ?? "", asking: state?.asking, ...fields };
+  const body = { rater: state?.rater, item: "", criterion: "", ...fields };
   const what = JSON.stringify([action, body]);
   const step = what === unanswered?.what ? unanswered.step : newStep();
   if (action === "rate" || action === "skip") unanswered = { what, step };
   const reply = await ask(action, { ...body, step });
   if (reply.task !== task.name) return location.reload();
-  [state, answers, unanswered] = [reply, [], null];
+  [state, unanswered] = [reply, null];
   $("error").hidden = true;
   show();
 }
 
-async function failed(status) {
-  if (status === 409) await send("show", { item: "" }).catch(() => {});
-  answers = [];
-  if (state?.item) showQuestion();
+async function failed({ status, point }) {
+  if (status === 412) return askWhichAnswerStands(point);
+  if (status === 409) await send("show").catch(() => {});
+  if (state) $("undo").disabled = !state.last && !unanswered;
   $("error").textContent = say.errors[status] ?? say.errors.offline;
   $("error").hidden = false;
+}
+
+// The rater has answered this since the page was drawn, as in another tab. Nothing was saved.
+function askWhichAnswerStands(earlier) {
+  const [, refused] = JSON.parse(unanswered.what);
+  unanswered = null;
+  $("earlier").textContent = say.conflict(labelled(question(), earlier));
+  $("keep").textContent = say.keep(earlier);
+  $("replace").textContent = say.replace(refused.point);
+  $("keep").onclick = () => act(() => send("show", refused.then ? { item: refused.item, criterion: refused.then } : {}));
+  $("replace").onclick = () => act(() => send("rate", { ...refused, shown: earlier }));
+  $("conflict").showModal();
 }
 
 // An answer or a skip holds only for the screen that the rater saw when giving it.
@@ -41,25 +54,22 @@ function onThisScreen(action) {
   act(() => state?.item && seen === screen() && action());
 }
 
-function answer(point) {
+// Each answer is saved by itself, so none is lost if the rater leaves an item half way.
+function answer(digit) {
   onThisScreen(() => {
-    const { points } = state.questions[answers.length];
-    const given = [...answers, points.find((each) => each % 10 === point % 10)];
-    if (given.includes(undefined)) return;
-    if (given.length === state.questions.length) {
-      return send("rate", { points: Object.fromEntries(state.questions.map(({ name }, n) => [name, given[n]])) });
-    }
-    answers = given;
-    showQuestion();
+    const { item, criterion, questions, asking } = state;
+    const point = question().points.find((offered) => offered % 10 === digit % 10);
+    if (point === undefined) return;
+    const then = questions[questions.indexOf(question()) + 1]?.name ?? "";
+    return send("rate", { item, criterion, point, shown: given()[criterion] ?? null, asking, then });
   });
 }
 
-const skip = () => onThisScreen(() => send("skip"));
-const goTo = (item) => act(() => item !== state.item && send("show", { item }));
+const skip = () => onThisScreen(() => send("skip", { item: state.item }));
+const goTo = (item, criterion = "") => act(() => send("show", { item, criterion }));
 
 function undo() {
   act(() => {
-    if (answers.pop() !== undefined) return showQuestion();
     const of = (unanswered ?? state.last)?.step;
     return of && send("undo", { of });
   });
@@ -85,21 +95,30 @@ function show() {
   $("count").textContent = say.count(state.done, state.left);
   Object.assign($("progress"), { max: state.done + state.left || 1, value: state.done });
   $("last").textContent = state.last ? say.last(answered(state.last), state.last.text) : "";
-  $("outcome").textContent = state.left ? say.waiting : say.finished;
-  $("afterwards").textContent = state.skipped ? say.someSkipped : say.saved;
   $("undo").disabled = !state.last;
-  if (state.item) {
-    drawTexts(state, task, goTo);
-    showQuestion();
-  }
+  if (state.item) showItem();
+  else showTheEnd();
   Object.assign(document.body.dataset, { item: state.item ?? "", last: state.last?.step ?? "" });
 }
 
-function showQuestion() {
-  drawQuestion(state, answers.length, (point, event) => once(event, () => answer(point)));
-  $("undo").disabled = !state.last && !answers.length && !unanswered;
+function showItem() {
+  const isAnswered = !task.together && state.questions.every(({ name }) => name in given());
+  $("skip-what").textContent = isAnswered ? say.next : (say[task.name].skip ?? say.skip);
+  drawQuestion(state, question(), given(), (point, event) => once(event, () => answer(point)));
+  drawTexts(state, task, goTo);
   // Space and PageDown then scroll the text, and press no button again.
   if (document.activeElement !== $("subjects")) $("context").focus({ preventScroll: true });
+}
+
+function showTheEnd() {
+  const { held, skipped, complete } = state;
+  let outcome = say.finished;
+  if (skipped) outcome = say.onlySkipped;
+  if (held) outcome = say.waiting;
+  $("outcome").textContent = outcome;
+  $("afterwards").textContent = `${say.saved} ${say[task.name].complete(complete)}`;
+  $("take-held").hidden = !held;
+  $("take-skipped").hidden = !skipped;
 }
 
 async function showHistory() {
@@ -107,13 +126,13 @@ async function showHistory() {
   $("entries").replaceChildren(...entries.map((entry) =>
     button([element("span", entry.about, "quiet"), element("span", entry.text), element("b", answered(entry))], "", (event) => {
       $("history").close();
-      once(event, () => goTo(entry.item));
+      once(event, () => goTo(entry.item, entry.criterion));
     })));
   $("history").showModal();
 }
 
 document.addEventListener("keydown", (event) => {
-  if (!state || $("history").open || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (!state || document.querySelector("dialog[open]") || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
   // An input method hides the character, but not which key it was.
   const hidden = event.isComposing || event.key === "Process";
   const key = (hidden ? event.code.replace(/^(Key|Digit|Numpad)/, "") : event.key).normalize("NFKC").toLowerCase();
@@ -130,9 +149,12 @@ $("sign-in").addEventListener("submit", (event) => {
   act(() => send("show", { rater: $("name").value }));
 });
 $("rater").addEventListener("click", () => act(() => {
+  $("renaming").textContent = state.done ? say.renaming(state.rater) : "";
   state = null;
   show();
 }));
+$("take-held").addEventListener("click", (event) => once(event, () => goTo(state.held)));
+$("take-skipped").addEventListener("click", (event) => once(event, () => goTo(state.skipped)));
 $("list").addEventListener("click", () => act(showHistory));
 $("undo").addEventListener("click", (event) => once(event, undo));
 $("skip").addEventListener("click", (event) => once(event, skip));
@@ -145,8 +167,8 @@ act(async () => {
   const about = say[task.name];
   document.title = $("heading").textContent = about.heading;
   $("instructions").textContent = about.instructions;
-  $("skip-what").textContent = task.together ? say.skipAll : say.skip;
   document.body.classList.toggle("together", task.together);
+  document.body.classList.toggle("searching", task.name === "relevance");
   $("name").value = task.rater ?? localStorage.getItem("rater") ?? "";
   return task.rater ? send("show", { rater: task.rater }) : show();
 });

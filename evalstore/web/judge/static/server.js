@@ -9,11 +9,14 @@ export function inTurn(action, failed) {
   const before = failures;
   queue = queue.then(() => before === failures && action()).catch((error) => {
     failures += 1;
-    return failed(error.status);
+    return failed(error);
   });
 }
 
 export const newStep = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+// This tab's name. It outlasts a reload, and a change of the rater's name.
+sessionStorage.page ??= newStep();
 
 export async function ask(action, fields) {
   const response = await fetch(`api/${action}${location.search}`, {
@@ -21,9 +24,10 @@ export async function ask(action, fields) {
     ...(fields && {
       method: "POST",
       headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ language, ...fields }),
+      body: JSON.stringify({ language, page: sessionStorage.page, ...fields }),
     }),
   });
+  if (response.status === 412) throw { status: 412, ...(await response.json()) };
   if (!response.ok) throw { status: response.status };
   return response.json();
 }
