@@ -17,7 +17,7 @@ standing as (
 
 select
     dataset, board, nullif(criterion, '') as criterion,
-    coalesce(verdict, 'none') as verdict, entrant, evidence, ranking, at_risk,
+    coalesce(verdict, 'none') as verdict, entrant, evidence, ranking, at_risk, pair,
     coalesce(notes, note('awaits_score')) as notes,
     cautions,
     case when verdict is null then note('settle') else lead_in end as lead_in,

@@ -1,4 +1,6 @@
-"""The items on which one entrant lost to another, for `compare --items` and a gate's examples."""
+"""The items on which one entrant lost to another, for `compare --items`, a gate and the report."""
+
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,6 +32,29 @@ def worst(session: Session, board: Board, key: Key, rival: str, count: int) -> p
     is_lost = pc.field("has_failed") | is_unknown | (pc.field("loss") > 0)
     lost = _in_order(session, board, key, rival).filter(is_lost)
     return _with_texts(session, board, key, rival, lost[:count])
+
+
+class Extremes(NamedTuple):
+    """How the items that two entrants both have went for the first, and the clearest of them."""
+
+    losses: pa.Table
+    wins: pa.Table
+    lost: int
+    won: int
+    tied: int
+
+
+def extremes(session: Session, board: Board, key: Key, rival: str, count: int) -> Extremes:
+    """Up to `count` items that were lost, and as many that were won, the widest gap first."""
+    items = _in_order(session, board, key, rival)
+    has_failed, loss = pc.field("has_failed"), pc.field("loss")
+    lost = items.filter(has_failed | (loss > 0))
+    won = items.filter(~has_failed & (loss < 0))
+    won = won.sort_by([("loss", "ascending"), ("item", "ascending")])
+    losses = lost[:count]
+    shown = _with_texts(session, board, key, rival, pa.concat_tables([losses, won[:count]]))
+    tied = len(items.filter(~has_failed & (loss == 0)))
+    return Extremes(shown[: len(losses)], shown[len(losses) :], len(lost), len(won), tied)
 
 
 def beyond_bar(

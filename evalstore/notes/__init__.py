@@ -5,11 +5,13 @@ sentence to know what it says.
 """
 
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from numbers import Integral
 from pathlib import Path
+from string import Formatter
 from typing import Any
 
 LANGUAGES = ("en", "ja")
@@ -36,7 +38,7 @@ class Note:
         values = dict(self.values)
         if "on" in values:
             values["on"] = table.get(f"on_{values['on']}", values["on"])
-        return table[self.code].format_map(values)
+        return filled(table[self.code], values)
 
     @property
     def leads_in(self) -> bool:
@@ -51,6 +53,24 @@ Given = Note | Iterable[Note] | str | None
 @cache
 def wordings(language: str) -> dict[str, str]:
     return tomllib.loads(Path(__file__).with_name(f"{language}.toml").read_text("utf-8"))
+
+
+def filled(wording: str, values: Mapping[str, str]) -> str:
+    """A wording with its blanks filled in. Japanese keeps a space beside a blank only for a value
+    in Latin letters or digits."""
+    text = ""
+    for words, blank, _, _ in Formatter().parse(wording):
+        if _is_japanese(text[-1:]) and _is_japanese(words[1:2]):
+            words = words.removeprefix(" ")
+        value = values[blank] if blank else ""
+        if _is_japanese(words[-2:-1]) and _is_japanese(value[:1]):
+            words = words.removesuffix(" ")
+        text += words + value
+    return text
+
+
+def _is_japanese(character: str) -> bool:
+    return bool(character) and unicodedata.east_asian_width(character) in "WF"
 
 
 def joined(*given: Given) -> Notes:

@@ -486,7 +486,7 @@ trend_points = _table(
 verdicts = _table(
     "stored_verdicts",
     _of(TEXT, "board", "criterion", "verdict", "entrant?", "evidence?", "ranking?"),
-    _of(TEXT, "command?", "operands?"),
+    _of(TEXT, "command?", "operands?") + _of(_TEXTS, "pair?"),
     _of(NUMBER, "at_risk?") + _of(TEXT, "run_id"),
     _of(_NOTES, "notes", "cautions?", "lead_in?", bulky=True),
     identity=("board", "criterion"),

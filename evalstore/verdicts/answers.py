@@ -120,6 +120,7 @@ def _row(
 
     with runner.reading(board.dataset) as session:
         remedy = Remedies(session, question, rule, finding).best()
+    closest = finding.closest
     return {
         "board": board.name,
         "criterion": question.criterion,
@@ -128,6 +129,7 @@ def _row(
         "evidence": "direct" if question.is_direct else "proxy",
         "ranking": finding.ranking.key.ranking,
         "at_risk": finding.at_risk,
+        "pair": closest and [closest.pair.key.entrant, closest.rival],
         "notes": as_stored(joined(sentences.answer(question, finding), notes)),
         "cautions": as_stored(sentences.cautions(question, finding)),
         "lead_in": as_stored(joined(remedy and remedy.lead_in)),

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from evalstore.notes import Note, as_sentences, from_stored, worded
+from evalstore.notes import Note, Notes, as_sentences, from_stored, worded
 from evalstore.store import catalog
 from evalstore.store.session import Session
 from evalstore.verdicts.leaks import Leaks
@@ -15,6 +15,15 @@ _ROWS = """
     order by list_position(['vectors', 'systems', 'scorers'], board), criterion
 """
 _QUESTIONS = {"vectors": "which_vectors", "systems": "which_system", "scorers": "which_metric"}
+_OPENINGS = {
+    "risk": (
+        *("risk", "risk_points", "risk_elsewhere", "risk_points_elsewhere"),
+        *("rival_may_do", "within_margins"),
+    ),
+    "outlook": ("more_topics", "more_items", "as_good_as_tied"),
+    "cost": ("saves",),
+}
+"""The notes with which a verdict's reasons turn from its evidence to something else."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,9 +42,13 @@ class Choice:
     evidence: str | None
     ranking: str | None
     at_risk: float | None
+    pair: tuple[str, ...]
+    """The two entrants that its figures are of, if it has any: the best and its closest rival."""
     question: str
     answer: str
     reasons: list[str]
+    reasons_by_subject: dict[str, list[str]]
+    """The same, under `evidence`, `risk`, `outlook` and `cost`."""
     cautions: list[str]
     next_step: str | None
     """Unless something is taken: what would settle it. It ends with `command`."""
@@ -72,9 +85,6 @@ def _choice(
         leaks = Leaks.read(session, audited)
         cautions += leaks.cautions(session, row.entrant, on_categories=row.evidence == "proxy")
     command = row.command and " ".join([row.command, *map(shlex.quote, options)]) + row.operands
-    question = (
-        Note("which_metric_on", on=row.criterion) if row.criterion else Note(_QUESTIONS[row.board])
-    )
     return Choice(
         dataset=session.dataset,
         board=row.board,
@@ -85,10 +95,31 @@ def _choice(
         evidence=row.evidence,
         ranking=row.ranking,
         at_risk=row.at_risk,
-        question=question.worded(language),
+        pair=tuple(row.pair or ()),
+        question=_question(row).worded(language),
         answer=answer,
         reasons=reasons,
+        reasons_by_subject=_by_subject(from_stored(row.notes)[1:], language),
         cautions=as_sentences(cautions, language),
         next_step=command and f"{worded(from_stored(row.lead_in), language)}{command}",
         command=command,
     )
+
+
+def _question(row: Any) -> Note:
+    if row.criterion:
+        return Note("which_metric_on", on=row.criterion)
+    is_of_search = row.board == "vectors" and (row.ranking or "").startswith("search_")
+    return Note("which_search" if is_of_search else _QUESTIONS[row.board])
+
+
+def _by_subject(reasons: Notes, language: str) -> dict[str, list[str]]:
+    """What follows a saving is about the cheaper entrant, so it stays under `cost`."""
+    notes: dict[str, list[Note]] = {subject: [] for subject in ("evidence", *_OPENINGS)}
+    subject = "evidence"
+    for note in reasons:
+        if subject != "cost":
+            opened = [name for name, codes in _OPENINGS.items() if note.code in codes]
+            subject = opened[0] if opened else subject
+        notes[subject].append(note)
+    return {subject: as_sentences(own, language) for subject, own in notes.items()}

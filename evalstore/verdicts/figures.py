@@ -2,6 +2,8 @@
 
 import math
 
+from evalstore.formats.writing.rendering import amount
+
 _MOST_DECIMALS = 4
 
 
@@ -39,3 +41,8 @@ def in_two_digits(value: float) -> str:
     """A size of any order, such as a cost of 0.000021 dollars, and never with an exponent."""
     decimals = 1 - math.floor(math.log10(abs(value))) if value else 0
     return decimal(value, max(decimals, 0))
+
+
+def cost(value: float, unit: str) -> str:
+    """Such as $0.00002 or 1,024 bytes."""
+    return f"${amount(value)}" if unit == "usd" else f"{amount(value)} {unit}"

@@ -41,3 +41,10 @@ class Finding:
     def is_behind(self) -> bool:
         """Whether the best guess is shown to trail a rival on its ranking."""
         return self.verdict == CLOSE and self.duel is not None and self.duel.is_behind
+
+    @property
+    def closest(self) -> Duel | None:
+        """The duel whose figures say most: for a winner, that with the best of its rivals."""
+        if self.verdict in (TAKE, LEADS) and self.duels:
+            return self.duels.nearest(self.ranking.key)
+        return self.duel

@@ -25,7 +25,10 @@ _ROWS = """
         board, metric, criterion, level, sliced_by, slice, entrant, rank, value,
         ci_low, ci_high, tier, chance, n, notes, state, beats_baseline, awaited,
         is_headline, choice, low, high, is_binary, lower_is_better, searches_by_words, has_vectors,
-        metric in (select scorer from rules where dataset = :dataset) as is_rule
+        metric in (select scorer from rules where dataset = :dataset) as is_rule,
+        board = 'systems' and metric in (
+            select scorer from scorers where dataset = :dataset and is_cost
+        ) as is_cost
     from headlines left join scales using (dataset, metric)
     left join (
         select
@@ -122,6 +125,10 @@ class Ranking:
     @property
     def is_rule(self) -> bool:
         return bool(self.rows[0]["is_rule"])
+
+    @property
+    def is_cost(self) -> bool:
+        return bool(self.rows[0]["is_cost"])
 
     @property
     def is_share(self) -> bool:

@@ -2,7 +2,6 @@
 
 import math
 
-from evalstore.formats.writing.rendering import amount
 from evalstore.makers.scorers.catalogue import BASELINE
 from evalstore.notes import Note, Notes, first_sentence, joined
 from evalstore.store.results import Key
@@ -43,14 +42,11 @@ def reasons(question: Question, finding: Finding, margins: Margins) -> Notes:
     """For vector sets and systems: the figures, then what is at risk, then any saving."""
     if finding.verdict == NONE:
         return joined(why(finding), finding.duel and _figures(finding.ranking, finding.duel))
-    assert finding.duel
+    assert finding.closest
     strength = _strength(question, finding)
     notes = joined(strength)
     if finding.is_behind or not strength:
-        duel = finding.duel
-        if finding.verdict != CLOSE and finding.duels:
-            duel = finding.duels.nearest(finding.ranking.key)
-        notes = joined(notes, _figures(finding.ranking, duel))
+        notes = joined(notes, _figures(finding.ranking, finding.closest))
     if question.is_direct or not finding.is_behind:
         is_elsewhere = bool(strength) and not finding.is_behind
         notes += risks(question, finding, margins, is_elsewhere=is_elsewhere)
@@ -173,8 +169,8 @@ def _saving(question: Question, finding: Finding) -> Notes:
     saving, duels = finding.saving, finding.savers_duels
     if saving is None:
         return ()
-    costs = {"a": amount(saving.cost), "b": amount(saving.rivals_cost), "unit": saving.unit}
-    saves = Note("saves", name=saving.entrant, rival=saving.rival, **costs)
+    a, b = (figures.cost(value, saving.unit) for value in (saving.cost, saving.rivals_cost))
+    saves = Note("saves", name=saving.entrant, rival=saving.rival, a=a, b=b)
     if duels is None:
         return (saves,)
     risk = None

@@ -4,12 +4,12 @@ The English is in the code, and is the key in `ja.toml`. What is stored is worde
 """
 
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from evalstore.errors import UsageError
-from evalstore.notes import LANGUAGES
+from evalstore.notes import LANGUAGES, filled
 
 _MOST_NAMED = 4
 
@@ -26,7 +26,10 @@ class Words:
 
     def __call__(self, english: str, /, **values: object) -> str:
         sentence = self._translations.get(english, english)
-        return sentence.format_map({name: number(value) for name, value in values.items()})
+        return filled(sentence, {name: number(value) for name, value in values.items()})
+
+    def joined(self, sentences: Iterable[str]) -> str:
+        return ("" if self.language == "ja" else " ").join(sentences)
 
     def names(self, names: Sequence[str]) -> str:
         """Such as "a, b and c". Of many, the first few and a count."""

@@ -342,6 +342,7 @@ create table stored_verdicts (
     lead_in {_NOTES},
     command varchar,
     operands varchar,
+    pair varchar[],
     run_id varchar not null
 );
 comment on table stored_verdicts is

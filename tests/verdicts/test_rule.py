@@ -123,7 +123,7 @@ def test_a_smaller_vector_set_is_taken_on_real_use(store, news_inputs, verdict):
     store.embed("shrink", from_="full", precision="int8", name="small")
     store.score(metric="human_spearman", resamples=100)
     said = verdict(store, "vectors")
-    assert (said.verdict, "small costs less than full: 8 bytes against 32" in said.words) == (
+    assert (said.verdict, "small costs less than full: 8 bytes against 32 bytes" in said.words) == (
         "close",
         True,
     )

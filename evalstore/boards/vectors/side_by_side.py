@@ -1,4 +1,7 @@
-"""What two entrants found for some queries, as texts to read beside their values."""
+"""What two entrants found for some queries, to read beside their values."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import pyarrow as pa
 
@@ -12,35 +15,60 @@ from evalstore.vectors.metrics.retrieval import TOP
 _TITLE = 40
 
 
-def texts(runner: Runner, dataset: str, names: tuple[str, str], queries: pa.Array) -> Texts:
-    """a_text and b_text: a line for each of the first ten results, with its label or a `?`."""
+class Result(NamedTuple):
+    id: str
+    title: str
+    label: float | None
+    """How relevant it is to the query. None if nobody has said."""
+
+
+def results(
+    runner: Runner, dataset: str, names: Iterable[str], queries: pa.Array, title_length: int
+) -> dict[str, list[list[Result]]]:
+    """Each entrant's first ten results for each query. One that cannot search is left out."""
     with runner.reading(dataset) as session:
         rows = search_inputs.queries(Reader(session), queries)
         labelled = session.find("relevance", "query", "article", "value", query=queries.to_pylist())
-    labels = {(query, article): f"{value:.3g}" for query, article, value in labelled}
-    columns = {}
+    labels = {(query, article): value for query, article, value in labelled}
+    found = {}
     with runner.temporary() as folder:
         lister = Lister(runner, dataset, folder, rows)
-        for column, name in zip(("a_text", "b_text"), dict.fromkeys(names), strict=False):
+        for name in dict.fromkeys(names):
             try:
-                lists = [hits.articles.to_pylist() for hits in lister.lists(name, TOP)]
+                found[name] = [hits.articles.to_pylist() for hits in lister.lists(name, TOP)]
             except CannotListError:
                 continue  # It has no value either, and the board says why.
-            with runner.reading(dataset) as session:
-                ids = list({article for articles in lists for article in articles})
-                headings = catalog.headings(session, [*ids, ""], _TITLE)
-            lines = []
-            for query, articles in zip(queries.to_pylist(), lists, strict=True):
-                lines.append(
-                    "\n".join(
-                        _line(rank, labels.get((query, id_), "?"), id_, headings.get(id_))
-                        for rank, id_ in enumerate(articles, 1)
-                    )
-                )
-            columns[column] = pa.array(lines, pa.string())
-    return columns
+    ids = {id_ for lists in found.values() for articles in lists for id_ in articles}
+    with runner.reading(dataset) as session:
+        headings = catalog.headings(session, [*ids, ""], title_length)
+    titles = {id_: " ".join((title or "").split()) for id_, (title, _) in headings.items()}
+
+    def result(query: str, id_: str) -> Result:
+        return Result(id_, titles.get(id_, "")[:title_length], labels.get((query, id_)))
+
+    return {
+        name: [
+            [result(query, id_) for id_ in articles]
+            for query, articles in zip(queries.to_pylist(), lists, strict=True)
+        ]
+        for name, lists in found.items()
+    }
 
 
-def _line(rank: int, label: str, id_: str, heading: tuple[str, str | None] | None) -> str:
-    title = " ".join((heading[0] or "").split())[:_TITLE] if heading else ""
-    return f"{rank}. [{label}] {id_} {title}".rstrip()
+def texts(runner: Runner, dataset: str, names: tuple[str, str], queries: pa.Array) -> Texts:
+    """a_text and b_text: a line for each of the first ten results, with its label or a `?`."""
+    found = results(runner, dataset, names, queries, _TITLE)
+    columns = zip(("a_text", "b_text"), dict.fromkeys(names), strict=False)
+    return {
+        column: pa.array(map(_lines, found[name]), pa.string())
+        for column, name in columns
+        if name in found
+    }
+
+
+def _lines(found: list[Result]) -> str:
+    lines = []
+    for rank, result in enumerate(found, 1):
+        label = "?" if result.label is None else f"{result.label:.3g}"
+        lines.append(f"{rank}. [{label}] {result.id} {result.title}".rstrip())
+    return "\n".join(lines)

@@ -205,5 +205,5 @@ RENDERERS: dict[str, Callable[["pa.Table"], str]] = {
 
 
 def amount(value: float) -> str:
-    """A cost, with four digits or as a whole number."""
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    """A cost, with four digits or as a whole number, and never with an exponent."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{Decimal(f'{value:.4g}'):f}"

@@ -20,6 +20,7 @@ from evalstore.store import catalog
 from evalstore.store.database import Database
 from evalstore.web.report import charts, glossary
 from evalstore.web.report.chapter import Chapter
+from evalstore.web.report.comparisons import OPEN_CASES
 from evalstore.wording import Words, number
 
 LARGEST = 10_000_000
@@ -68,6 +69,7 @@ def _render(chapters: list[Chapter], say: Words) -> str:
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     templates.filters["number"] = number
     shared: dict[str, Any] = {"say": say, "charts": charts, "glossary": glossary}
+    shared["OPEN_CASES"] = OPEN_CASES
     templates.globals |= shared
     script, style = (
         (_FOLDER / "static" / f"report.{kind}").read_text("utf-8") for kind in ("js", "css")

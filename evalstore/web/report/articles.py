@@ -1,7 +1,6 @@
-"""Vector sets seen through a sample of articles: maps, neighbours and confused categories."""
+"""Vector sets seen through a random sample of articles: on maps, and by their neighbours."""
 
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import NamedTuple
@@ -9,34 +8,27 @@ from typing import NamedTuple
 import numpy as np
 
 from evalstore.jobs.runner import Runner
-from evalstore.store import catalog
 from evalstore.store.reader import Reader
 from evalstore.vectors.matrix import is_zero
-from evalstore.vectors.neighbors import nearest
 from evalstore.vectors.projection import FEWEST_POINTS, project
-from evalstore.web.report import queries
-from evalstore.web.report.queries import Queried
+from evalstore.web.report import charts, neighbors
+from evalstore.web.report.charts import Place
+from evalstore.web.report.neighbors import Heading, Neighborhood
 
 _POINTS = 800
-_QUERIES = 3
+_EXAMPLES = 3
 _NEIGHBORS = 5
-_CATEGORIES = 15
 # Paul Tol's muted colours, which colour-blind readers can tell apart, and three more.
 _COLORS = (
     *("#332288", "#cc6677", "#117733", "#ee7733", "#88ccee", "#882255"),
     *("#44aa99", "#999933", "#aa4499", "#0077bb", "#ddcc77", "#111111"),
 )
 _OTHERS = "#aaaaaa"
-_TITLE = 90
-
-
-class Heading(NamedTuple):
-    id: str
-    title: str
-    category: str | None
 
 
 class Point(NamedTuple):
+    """On a map of 1,000 by 1,000."""
+
     x: int
     y: int
     place: int
@@ -50,69 +42,60 @@ class Views:
     colors: dict[str, str]
     """Of the largest categories, which are numbered in this order."""
     maps: dict[str, list[Point]]
-    neighbors: list[tuple[Heading, dict[str, list[tuple[Heading, float]]]]]
-    confusion: dict[str, Queried]
+    neighborhoods: list[Neighborhood]
+
+    @property
+    def category_count(self) -> int:
+        return len({article.category for article in self.sample} - {None})
 
     def color(self, point: Point) -> str:
         return self.colors.get(self.sample[point.place].category or "", _OTHERS)
 
-    def centres(self, name: str) -> Iterator[tuple[int, Point]]:
-        """Each category's number, and its article that has the nearest others of its kind."""
+    def numbers(self, name: str) -> dict[int, Place]:
+        """Where each category's number stands: near the article that is most among its kind."""
+        centres = {}
         for number, category in enumerate(self.colors, 1):
             if own := [p for p in self.maps[name] if self.sample[p.place].category == category]:
                 places = np.array(own)[:, :2]
                 distances = np.linalg.norm(places[:, None] - places, axis=2)
-                yield number, own[int(np.median(distances, axis=1).argmin())]
+                x, y = places[np.median(distances, axis=1).argmin()]
+                centres[number] = float(x) / 10, float(y) / 10
+        return dict(zip(centres, charts.label_places(list(centres.values())), strict=True))
 
 
 def read(runner: Runner, dataset: str, names: list[str], share: float) -> Views | None:
+    """Maps of all those sets, and the neighbours under the first two."""
     with runner.reading(dataset) as session:
-        articles = Reader(session).evaluation_articles(with_category=False)
-    if not names or not len(articles):
-        return None
-    ids, copies = articles["id"].combine_chunks(), np.asarray(articles["copy_key"])
-    drawn = np.random.default_rng(0).permutation(len(ids))[: max(_QUERIES, int(_POINTS * share))]
-    asked, samples, lists, confusion = drawn[:_QUERIES], {}, {}, {}
-    with runner.temporary() as folder:
-        for name in names:
-            with runner.reading(dataset) as session:
-                vectors, _ = Reader(session).vectors(name, ids, folder / "vectors")
-                confusion[name] = queries.query(
-                    session, "confusion", vector_set=name, limit=_CATEGORIES
-                )
-            samples[name] = vectors[drawn]
-            lists[name] = nearest(
-                vectors[asked], vectors, _NEIGHBORS, query_copies=copies[asked], copies=copies
-            )
-    rows = sorted({*drawn, *(r for found, _ in lists.values() for r in found.flat if r >= 0)})
-    with runner.reading(dataset) as session:
-        by_id = catalog.headings(session, ids.take(rows).to_pylist(), _TITLE + 1)
-    headings = {}
-    for row, id_ in zip(rows, ids.take(rows).to_pylist(), strict=True):
-        title, category = by_id.get(id_, ("", None))
-        cut = (title or "")[:_TITLE] + "…" * (len(title or "") > _TITLE)
-        headings[row] = Heading(id_, cut, category)
-    sizes = Counter(filter(None, (headings[row].category for row in drawn)))
+        ids = Reader(session).evaluation_articles(with_category=False)["id"].combine_chunks()
+        if not names or not len(ids):
+            return None
+        size = max(_EXAMPLES, int(_POINTS * share))
+        drawn = ids.take(np.random.default_rng(0).permutation(len(ids))[:size])
+        by_id = neighbors.headings(session, drawn.to_pylist())
+    sample = [by_id[id_] for id_ in drawn.to_pylist()]
+    sizes = Counter(article.category for article in sample if article.category)
     largest = sorted(category for category, _ in sizes.most_common(len(_COLORS)))
 
-    def near(index: int, name: str) -> list[tuple[Heading, float]]:
-        found, cosines = (part[index] for part in lists[name])
-        return [(headings[r], float(c)) for r, c in zip(found, cosines, strict=True) if r >= 0]
-
+    vectors = {}
+    with runner.temporary() as folder, runner.reading(dataset) as session:
+        for name in names if largest else ():
+            matrix, _ = Reader(session).vectors(name, drawn, folder / "vectors")
+            vectors[name] = matrix[np.arange(len(drawn))]
+    examples = [article.id for article in sample[:_EXAMPLES]]
     return Views(
-        len(ids),
-        [headings[row] for row in drawn],
-        dict(zip(largest, _COLORS, strict=False)),
-        _maps(runner, dataset, samples) if largest else {},
-        [(headings[q], {name: near(i, name) for name in names}) for i, q in enumerate(asked)],
-        {name: found for name, found in confusion.items() if found.rows},
+        evaluated=len(ids),
+        sample=sample,
+        colors=dict(zip(largest, _COLORS, strict=False)),
+        maps=_maps(runner, dataset, vectors),
+        neighborhoods=neighbors.read(runner, dataset, names[:2], examples, _NEIGHBORS),
     )
 
 
 def _maps(runner: Runner, dataset: str, samples: dict[str, np.ndarray]) -> dict[str, list[Point]]:
     kept = {name: np.flatnonzero(~is_zero(vectors)) for name, vectors in samples.items()}
     kept = {name: rows for name, rows in kept.items() if len(rows) >= FEWEST_POINTS}
-    calls, maps = ((name, partial(project, samples[name][rows])) for name, rows in kept.items()), {}
+    calls = ((name, partial(project, samples[name][rows])) for name, rows in kept.items())
+    maps = {}
     with runner.progress.bar(f"{dataset}: drawing maps", len(kept)) as advance:
         for name, done in runner.workers.completed(calls):
             places = (done.result() * 1000).round().astype(int)

@@ -1,118 +1,167 @@
 """All that the report shows of one dataset."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from evalstore.jobs.runner import Runner, running
 from evalstore.jobs.workers import Workers
 from evalstore.registry import is_reserved_scorer
-from evalstore.store import catalog, entrants, tables
+from evalstore.stats.pooled import RATES
+from evalstore.store import catalog, entrants
+from evalstore.store import tables as stored
+from evalstore.store.results import Key
 from evalstore.store.session import Session
+from evalstore.store.workspace import file_name
 from evalstore.vectors.audit import Finding
-from evalstore.verdicts.choices import Choice, choices
-from evalstore.web.report import articles, effects, glossary, queries, rankings, summaries
+from evalstore.verdicts.changes import changes
+from evalstore.verdicts.checks import ranking_of
+from evalstore.verdicts.choices import choices
+from evalstore.web.report import agreement, glossary, queries, rankings, tables, trends, vector_sets
+from evalstore.web.report.agreement import Agreement
+from evalstore.web.report.answers import Answer, Answering
+from evalstore.web.report.comparisons import Comparison
 from evalstore.web.report.costs import Costs
 from evalstore.web.report.rankings import Titled
+from evalstore.web.report.tables import Table
 from evalstore.wording import Words
 from evalstore.workflows import leaks
 from evalstore.workflows.findings import findings
 
 _RANKINGS = 24
-_SETS_SEEN = 4
-_WORST_QUERIES = 5
+_CRITERIA = 8
+_UPDATES = 4
 
 
-@dataclass(frozen=True)
-class Part:
-    """One board's verdicts, with the rankings and costs that stand beside them."""
-
-    board: str
-    choices: list[Choice]
-    rankings: list[Titled]
-    costs: Costs
-
-    @property
-    def named(self) -> list[str]:
-        """The entrants that its verdicts name."""
-        return [choice.best_guess for choice in self.choices if choice.best_guess]
-
-    @property
-    def taken(self) -> list[str]:
-        return [choice.entrant for choice in self.choices if choice.entrant]
+class SliceTable(NamedTuple):
+    ranking: Titled
+    column: str
+    table: Table
 
 
 class Chapter:
+    """`share` is the part of the usual number of samples that it may hold."""
+
     def __init__(self, runner: Runner, name: str, say: Words, share: float, *, audit: bool) -> None:
-        self.name, self._say = name, say
-        self.headlines, self.other_metrics = list[Titled](), list[Titled]()
-        self.slices = defaultdict[tuple[str, str], list[Titled]](list)
-        """By the board and a title."""
+        self.name = name
+        self.anchor = file_name(name)
+        self._runner = runner
+        self._say = say
+        self._share = share
         with runner.reading(name) as session:
-            self.has, self.note = catalog.contents(session), catalog.settings(session)["note"]
-            has_sets = self.has.articles and session.first(tables.vector_sets)
-        self.findings = self._audit(runner) if audit and (self.has.categories or has_sets) else None
+            self.has = catalog.contents(session)
+            self.note = catalog.settings(session)["note"]
+            has_sets = self.has.articles and session.first(stored.vector_sets)
+        self.findings = self._audit() if audit and (self.has.categories or has_sets) else None
+
         with runner.reading(name) as session:
-            self._sort(rankings.read(session, say))
+            self._rankings = rankings.read(session, say)
             audited = None if self.findings is None else leaks.among(self.findings)
             verdicts = choices(session, say.language, audited=audited)
-            self.parts = self._parts(session, verdicts)
-            self.headlines = self.headlines[:_RANKINGS]
-            self.signatures = {r.key: queries.signatures(session, r.key) for r in self.headlines}
+            self._changes = changes(session, say.language)
+            self.costs = {
+                "vectors": Costs.of_vectors(session),
+                "systems": Costs.of_systems(session),
+            }
+        self._wholes = [ranking for ranking in self._rankings if not ranking.key.sliced_by]
+        answering = Answering(runner, name, self._wholes, say, share)
+        self.answers = [
+            answering.answer(choice, self.costs.get(choice.board, Costs())) for choice in verdicts
+        ]
+        drops_first = sorted(self._changes, key=lambda change: not change.drops)
+        self.updates = [answering.update(change) for change in drops_first[:_UPDATES]]
+        self.update_count = len(drops_first)
+
+        self.headlines = [r for r in self._wholes if r.is_headline and r.kind not in RATES]
+        self.headlines.sort(key=lambda ranking: ranking.key.board == "scorers")
+        self.headline_count = len(self.headlines)
+        del self.headlines[_RANKINGS:]
+        with runner.reading(name) as session:
+            self.signatures = queries.signatures(session)
+            self.outcomes = self._outcomes(session)
             self.baselines = entrants.baselines(session)
-            self.metric_agreement = queries.query(session, "metric_agreement")
             self.raters = queries.query(session, "raters")
-            named = {v.criterion: v.best_guess for v in verdicts if v.criterion and v.best_guess}
-            self.criteria = summaries.read(session, self.headlines, named, share)
-            scorers = session.counts(tables.scorers, "scorer")
-            self.glossary = glossary.explained(filter(is_reserved_scorer, scorers))
-            self.vectors = next((part for part in self.parts if part.board == "vectors"), None)
-            self.effects, self.worst_queries, self.sets = [], None, self._sets()
-            if self.vectors and self.sets:
-                self.effects = effects.read(session, self.vectors.rankings[0].key.metric, say)
-                self.worst_queries = queries.query(
-                    session, "queries", vector_set=self.sets[0], limit=_WORST_QUERIES
-                )
+            self.agreements = self._agreements(session)
+            self.trends = trends.read(session, self._followed(), say.language)
+            scorers = session.counts(stored.scorers, "scorer")
+        self.glossary = glossary.explained(filter(is_reserved_scorer, scorers))
+        of_vectors = next((answer for answer in self.answers_on("vectors") if answer.table), None)
+        self.vectors = of_vectors and vector_sets.read(
+            runner, name, of_vectors, self._wholes, say, share
+        )
         if any(ranking.outdated for ranking in self.headlines):
             runner.progress.notify(
                 f"{name}: some results are outdated. evalstore score renews them."
             )
-        self.articles = articles.read(runner, name, self.sets, share) if self.sets else None
+
+    def answers_on(self, board: str) -> list[Answer]:
+        return [answer for answer in self.answers if answer.choice.board == board]
+
+    def is_only_updated(self, answer: Answer) -> bool:
+        """Whether it is about one system, whose only rival is its version before."""
+        entrants = {name for ranking in answer.rankings for name in ranking.by_entrant}
+        return any(
+            entrants == {update.change.system} for update in self.updates if update.comparison
+        )
+
+    @property
+    def comparisons(self) -> list[Comparison]:
+        found = [update.comparison for update in self.updates if update.change.drops]
+        found += [answer.comparison for answer in self.answers]
+        found += [update.comparison for update in self.updates if not update.change.drops]
+        return [comparison for comparison in found if comparison]
+
+    @property
+    def slice_tables(self) -> list[SliceTable]:
+        """A table for each headline and each column that it is sliced by."""
+        parts = defaultdict[tuple[Key, str], list[Titled]](list)
+        for ranking in self._rankings:
+            if ranking.key.sliced_by:
+                parts[ranking_of(ranking.key), ranking.key.sliced_by].append(ranking)
+        named = [name for answer in self.answers for name in answer.choice.pair]
+        return [
+            SliceTable(whole, column, tables.of_slices(slices, whole, named, self._say))
+            for whole in self.headlines
+            for (key, column), slices in parts.items()
+            if key == whole.key
+        ]
 
     def sql(self, ranking: Titled) -> str:
         return queries.text(ranking.key.board, dataset=self.name, **ranking.key._asdict())
 
-    def _parts(self, session: Session, verdicts: list[Choice]) -> list[Part]:
-        costs = {"vectors": Costs.of_vectors(session), "systems": Costs.of_systems(session)}
-        parts = []
-        for board in dict.fromkeys(choice.board for choice in verdicts):
-            own = [choice for choice in verdicts if choice.board == board]
-            headlines = [ranking for ranking in self.headlines if ranking.key.board == board]
-            parts.append(Part(board, own, headlines, costs.get(board, Costs())))
-        return parts
-
-    def _audit(self, runner: Runner) -> list[Finding]:
+    def _audit(self) -> list[Finding]:
+        runner = self._runner
         workers = Workers(runner.workers.cores, None)
         with running(runner.database, runner.progress, workers) as turn:
             return findings(turn, self.name, self._say, set())
 
-    def _sort(self, found: list[Titled]) -> None:
-        for ranking in sorted(found, key=lambda each: each.key.board == "scorers"):
-            is_headline = ranking.rows[0]["is_headline"]
-            if not ranking.key.sliced_by:
-                (self.headlines if is_headline else self.other_metrics).append(ranking)
-            elif is_headline:
-                self.slices[ranking.key.board, f"{ranking.label} · {ranking.key.sliced_by}"].append(
-                    ranking
-                )
+    def _outcomes(self, session: Session) -> dict[str, tuple[str, str]]:
+        """What 0 and 1 are called, for each criterion that has no other values."""
+        say = self._say
+        rows = session.find("criteria", "criterion", "lower_is_better", pass_fail=True)
+        return {
+            name: (say("no"), say("yes")) if is_fault else (say("fail"), say("pass"))
+            for name, is_fault in rows
+        }
 
-    def _sets(self) -> list[str]:
-        """The one that is chosen, and the leaders."""
-        if not self.vectors:
-            return []
-        ranked = sorted(
-            (row for r in self.vectors.rankings for row in r.ranked.values()),
-            key=lambda row: row["rank"],
-        )
-        names = dict.fromkeys([*self.vectors.named, *(row["entrant"] for row in ranked)])
-        others = {name for ranking in self.vectors.rankings for name in ranking.without_vectors}
-        return [name for name in names if name not in others][:_SETS_SEEN]
+    def _agreements(self, session: Session) -> list[Agreement]:
+        """For the first few criteria that people have rated."""
+        advised = {answer.choice.criterion: answer.choice.best_guess for answer in self.answers}
+        correlations = [
+            r for r in self._wholes if r.is_headline and r.key.metric == "spearman" and r.ranked
+        ]
+        self.criterion_count = len(correlations)
+        return [
+            agreement.read(session, ranking, advised.get(ranking.criterion), self._share)
+            for ranking in correlations[:_CRITERIA]
+        ]
+
+    def _followed(self) -> list[Titled]:
+        """The rankings of systems that a team follows from version to version."""
+        drops = {name for change in self._changes for name in change.drops}
+        deciding = [ranking for answer in self.answers_on("systems") for ranking in answer.rankings]
+        others = [
+            ranking
+            for ranking in self._wholes
+            if ranking.key.board == "systems" and (ranking.is_cost or ranking.key.metric in drops)
+        ]
+        return list({ranking.key: ranking for ranking in (*deciding, *others)}.values())

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from evalstore.formats.writing.rendering import amount
 from evalstore.store.session import Session
+from evalstore.verdicts import figures
 
 # A mean of a few summaries' costs says little about the rest.
 _OF_SYSTEMS = """
@@ -24,7 +25,7 @@ class Costs:
     @classmethod
     def of_vectors(cls, session: Session) -> "Costs":
         sizes = session.find("vector_costs", "vector_set", "bytes", where="bytes > 0")
-        return cls({"bytes": dict(sizes)})
+        return cls({"bytes": dict(sizes)} if sizes else {})
 
     @classmethod
     def of_systems(cls, session: Session) -> "Costs":
@@ -36,3 +37,6 @@ class Costs:
     def shown(self, unit: str, entrant: str) -> str:
         value = self.by_unit[unit].get(entrant)
         return "–" if value is None else amount(value)
+
+    def with_unit(self, unit: str, entrant: str) -> str:
+        return figures.cost(self.by_unit[unit][entrant], unit)

@@ -9,7 +9,6 @@ from evalstore.store import entrants, results
 from evalstore.store.session import Session
 from evalstore.wording import Words
 
-_SHOWN = 40
 _FACTORS = {"text": "Text", "pos": "Part of speech", "dim": "Dimension"}
 # Each change is shown in the direction of more text, fewer words and more dimensions.
 _ORDER = {"title": 0, "body": 1, "full": 2, "raw": 0, "content": 1, "noun": 2}
@@ -49,4 +48,4 @@ def read(session: Session, metric: str, say: Words) -> list[dict[str, Any]]:
             change |= {"with": ", ".join(others), "from": before, "to": after}
             found.append(change | {"value": gap.value, "ci_low": gap.low, "ci_high": gap.high})
     found.sort(key=lambda row: list(map(say, _FACTORS.values())).index(str(row["factor"])))
-    return found[:_SHOWN]
+    return found

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from textwrap import dedent
 from typing import Any
 
-from evalstore.store import results
+from evalstore.store.results import Key
 from evalstore.store.session import Session
 
 _QUERIES = {
@@ -38,46 +38,29 @@ _QUERIES = {
         from query_results
         where dataset = :dataset and metric = 'search_ndcg' and vector_set = :vector_set
         limit :limit""",
-    "rates": """
-        select scorer, measure, value, ci_low, ci_high
-        from scorer_leaderboard
-        where dataset = :dataset and criterion = :criterion and scorer = :scorer
-            and measure in ('failures_caught', 'false_alarms') and value is not null""",
+    "trend": """
+        select version, arrived_at, value, ci_low, ci_high, n, change, change_low, change_high
+        from system_trend
+        where dataset = :dataset and scorer = :scorer and system = :system""",
     "confusion": """
-        with largest as (
-            select category from articles
-            where dataset = :dataset and category is not null
-            group by category order by count(*) desc, category limit :limit
+        with shares as (
+            select category, neighbor_category, share
+            from category_confusion where dataset = :dataset and vector_set = :vector_set
+        ),
+        most_confused as (
+            select name from (
+                select unnest([category, neighbor_category]) as name,
+                    case when category != neighbor_category then share else 0 end as mixed
+                from shares
+            )
+            group by name order by max(mixed) desc, name limit :limit
         )
-        select category, neighbor_category, share
-        from category_confusion
-        where dataset = :dataset and vector_set = :vector_set
-            and category in (from largest) and neighbor_category in (from largest)""",
+        from shares
+        where category in (from most_confused) and neighbor_category in (from most_confused)""",
     "agreement": """
-        select topic, system, human, score
+        select topic, concat_ws('@', system, version) as system, human, score
         from disagreements
-        where dataset = :dataset and criterion = :criterion and scorer = :scorer
-        order by md5(topic || system) limit :limit""",
-    # Tied summaries span a range of places, and there is no disagreement where two ranges meet.
-    "disagreements": """
-        with placed as (
-            select topic, concat_ws('@', system, version) as system, human, score, text,
-                explanation,
-                case when lower_is_better then -human else human end as merit,
-                percent_rank() over (others order by merit) as human_place,
-                percent_rank() over (others order by score) as scorer_place,
-                scorer_place + percent_rank() over (others order by merit desc) - 1 as too_high,
-                human_place + percent_rank() over (others order by score desc) - 1 as too_low
-            from disagreements join criteria using (dataset, criterion)
-            where dataset = :dataset and criterion = :criterion and scorer = :scorer
-            window others as (partition by case when :level = 'summary' then topic end)
-        )
-        select topic, system, human, score, human_place, scorer_place,
-            case when too_high > too_low then too_high else -too_low end as gap,
-            left(text, 1000) as text, left(explanation, 1000) as explanation
-        from placed where greatest(too_high, too_low) > 1e-9
-        qualify row_number() over (partition by topic order by abs(gap) desc, system) = 1
-        order by abs(gap) desc, topic limit :limit""",
+        where dataset = :dataset and criterion = :criterion and scorer = :scorer""",
 }
 
 
@@ -102,8 +85,8 @@ def text(name: str, **values: str | int) -> str:
     return re.sub(r":(\w+)", literal, dedent(_QUERIES[name]).strip())
 
 
-def signatures(session: Session, key: results.Key) -> dict[str, str]:
-    """How each entrant of a ranking was made, then how it was measured."""
+def signatures(session: Session) -> dict[Key, str]:
+    """For each place of the whole dataset: how its entrant was made, then how measured."""
     rows = session.rows(
         """
         with makers as (
@@ -117,12 +100,12 @@ def signatures(session: Session, key: results.Key) -> dict[str, str]:
             select dataset, board, entrant, arg_max(signature, started_at) as signature
             from makers join runs using (run_id) group by all
         )
-        select entrant, concat_ws(chr(10), made.signature, runs.signature)
-        from standings join runs using (dataset, run_id)
+        select
+            board, metric, entrant, criterion, level,
+            concat_ws(chr(10), made.signature, runs.signature)
+        from results join runs using (dataset, run_id)
         left join made using (dataset, board, entrant)
-        where dataset = :dataset and rank > 0 and sliced_by = ''
-            and (board, metric, criterion, level) = (:board, :metric, :criterion, :level)
-        """,
-        **key._asdict(),
+        where dataset = :dataset and sliced_by = ''
+        """
     )
-    return dict(rows)
+    return {Key(*key): signature for *key, signature in rows}
