@@ -17,6 +17,7 @@ BENCHMARKS = (
     "weekly",
     "versions",
     "verdicts",
+    "pages",
     "search",
     "runs",
     "grading",

@@ -57,3 +57,25 @@ def serve(app_of):
     for server in servers:
         server.shutdown()
         server.server_close()
+
+
+@pytest.fixture
+def show(browser):
+    """Opens a file, which must then make no request and no complaint."""
+    contexts, trouble = [], []
+
+    def show(path, **options):
+        contexts.append(browser.new_context(**options))
+        page = contexts[-1].new_page()
+        page.on("console", lambda message: trouble.append(message.text))
+        page.on("pageerror", trouble.append)
+        page.on(
+            "request", lambda request: request.url == path.as_uri() or trouble.append(request.url)
+        )
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    for context in contexts:
+        context.close()
+    assert trouble == []

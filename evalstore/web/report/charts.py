@@ -1,7 +1,6 @@
 """The geometry of the charts. Templates draw them as SVG, with every name as ordinary text."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -15,8 +14,8 @@ _MOST_TICKS = 5
 _MOST_POINTS = 20
 # The room that a point's number takes on a phone, in per cent of the chart's width and height.
 _LABEL = (7.5, 7.5)
-# Points of one cost stand this far apart, in per cent of the width, and take no more than that.
-_APART, _WIDEST = 3.5, 20
+_APART = 4.5
+"""The room that a point takes on a phone, in per cent of the chart's width or height."""
 _TICK_ROOM = 30
 """How many characters fit along a narrow chart."""
 
@@ -105,6 +104,12 @@ class Mark(NamedTuple):
         low, high = (None if end is None else axis.down(end) for end in ends)
         return cls(round(x, 2), axis.down(row["value"]), low, high)
 
+    def hides(self, other: "Mark") -> bool:
+        """Whether the two would touch, with their intervals."""
+        own, others = ([y for y in mark[1:] if y is not None] for mark in (self, other))
+        gap = max(min(own) - max(others), min(others) - max(own))
+        return abs(self.x - other.x) < _APART - 0.1 and gap < _APART
+
 
 class Priced(NamedTuple):
     """A ranking against a cost."""
@@ -130,27 +135,19 @@ def against_cost(
     across = Axis.of(prices, log=True)
     ends = [row[end] for row in rows for end in ("value", "ci_low", "ci_high")]
     up = Axis.of([*ends, line], factor=factor)
-    places = _side_by_side([across.at(price) for price in prices])
-    marks = [Mark.of(x, row, up) for x, row in zip(places, rows, strict=True)]
+    marks: list[Mark] = []
+    for price, row in zip(prices, rows, strict=True):
+        marks.append(_moved_aside(Mark.of(across.at(price), row, up), marks))
     points = [(mark.x, mark.y) for mark in marks]
     return Priced(across, up, rows, marks, label_places(points, taken=points), len(known))
 
 
-def _side_by_side(places: Sequence[float]) -> list[float]:
-    """The places along an axis, with those that would hide each other spread out."""
-    groups = defaultdict[float, list[int]](list)
-    start = -math.inf
-    for index in sorted(range(len(places)), key=places.__getitem__):
-        if places[index] - start >= _APART:
-            start = places[index]
-        groups[start].append(index)
-    spread = list(places)
-    for start, indexes in groups.items():
-        width = min(_APART * (len(indexes) - 1), _WIDEST)
-        left = min(max(start - width / 2, 1), 99 - width)
-        for step, index in enumerate(indexes if width else ()):
-            spread[index] = left + width * step / (len(indexes) - 1)
-    return spread
+def _moved_aside(mark: Mark, others: Sequence[Mark]) -> Mark:
+    """The mark, as near its own place across as it can be without hiding another."""
+    steps = sorted(range(-_MOST_POINTS, _MOST_POINTS + 1), key=abs)
+    moved = (mark._replace(x=round(mark.x + step * _APART, 2)) for step in steps)
+    free = (m for m in moved if 0 <= m.x <= 100 and not any(map(m.hides, others)))
+    return next(free, mark)
 
 
 def over_versions(

@@ -77,7 +77,7 @@ class Comparison:
     margin: float
     sliced: list[Sliced]
     within: str | None
-    """The slice that the losses are from, such as `desk=sports`, if only that is shown to be worse."""
+    """The slice that the losses are from, if it is shown to be worse and the whole is not."""
     lost_within: int
     lost: int
     won: int

@@ -28,6 +28,9 @@ class Cell(NamedTuple):
     is_top: bool = False
 
 
+_EMPTY = Cell("–")
+
+
 @dataclass
 class Table:
     heads: list[str]
@@ -53,10 +56,12 @@ def of_entrants(
     shown = rankings[: _COLUMNS - len(shown_units)]
     everyone = _best_first(rankings)
     names = _kept(everyone, first, most)
-    rows = {}
-    for name in names:
-        rows[name] = [_cell(ranking, name, with_interval=ranking is shown[0]) for ranking in shown]
-        rows[name] += [Cell(costs.shown(unit, name)) for unit in shown_units if costs]
+    columns = [
+        _shaded([_cell(ranking, name, with_interval=ranking is shown[0]) for name in names])
+        for ranking in shown
+    ]
+    columns += [[Cell(costs.shown(unit, name)) for name in names] for unit in shown_units if costs]
+    rows = {name: cells for name, *cells in zip(names, *columns, strict=True)}
     table = Table([ranking.label for ranking in shown] + shown_units, rows, first[:1])
     table.notes += _legend(table, say)
     table.notes += _reasons([r.by_entrant.get(name) for r in shown for name in names], say)
@@ -99,7 +104,7 @@ def of_slices(slices: Sequence[Titled], whole: Titled, first: Sequence[str], say
     rows = {
         part.key.slice: [
             Cell(f"{_size(part):,}" if _size(part) else "–"),
-            *(_cell(part, name, with_interval=True) for name in names),
+            *_shaded([_cell(part, name, with_interval=True) for name in names]),
         ]
         for part in shown
     }
@@ -145,11 +150,16 @@ def _has_value(row: Row) -> bool:
 def _cell(ranking: Titled, name: str, *, with_interval: bool) -> Cell:
     row = ranking.by_entrant.get(name)
     if row is None or not _has_value(row):
-        return Cell("–")
+        return _EMPTY
     interval = ranking.interval(row) if with_interval else ""
-    # A shade on every value would say nothing.
-    is_top = row["tier"] == 1 and any((other["tier"] or 1) > 1 for other in ranking.rows)
-    return Cell(ranking.shown(row["value"]), interval, is_top)
+    return Cell(ranking.shown(row["value"]), interval, is_top=row["tier"] == 1)
+
+
+def _shaded(cells: list[Cell]) -> list[Cell]:
+    """The cells of one ranking. A shade on every value would say nothing, so then none has one."""
+    if all(cell.is_top or cell == _EMPTY for cell in cells):
+        return [cell._replace(is_top=False) for cell in cells]
+    return cells
 
 
 def _legend(table: Table, say: Words) -> list[str]:
