@@ -32,7 +32,7 @@ def run(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         table = folder / "table.parquet"
-        _summaries(data).to_parquet(table)
+        _summaries(data).to_parquet(table, index=False)
         pythons = {"new": sys.executable}
         if old := os.environ.get("OLD_PYTHON"):
             pythons["old"] = old

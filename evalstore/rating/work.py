@@ -28,6 +28,8 @@ class PartState(NamedTuple):
     """The items that need their answer, skipped or not."""
     answered: list[Item]
     """The items that they answered when this part asked for them."""
+    done: int
+    """How many of those need no more answers."""
     implied: Sequence[Rating | Pool]
     """What is yet to be recorded for it, that takes no rater."""
     is_complete: bool
@@ -120,9 +122,11 @@ class Work:
                 answered.append(item)
         implied = self.task.implied(items, ledger)
         is_rated = all(ledger.is_rated(item) for item in items if item.is_asked)
+        open_items = [item for item in items if ledger.open(item, rater, self.quota.overlap)]
         return PartState(
-            open=[item for item in items if ledger.open(item, rater, self.quota.overlap)],
+            open=open_items,
             answered=answered,
+            done=sum(item not in open_items for item in answered),
             implied=implied,
             is_complete=is_rated and not implied,
         )

@@ -227,7 +227,9 @@ def test_thirty_categories_with_long_names(show, store, tmp_path, language):
     text = page.inner_text("body")
     assert say("The {some} most confused of {all} categories are shown.", some=15, all=30) in text
     count = store.value("select count(distinct entrant) from leaderboard")
-    assert say("{some} of {all} entrants are shown.", some=8, all=count) in page.inner_text(".choice")
+    assert say("{some} of {all} entrants are shown.", some=8, all=count) in page.inner_text(
+        ".choice"
+    )
     confusion = page.locator("figure", has=page.locator(".confusion")).first
     for smallest in names[28:]:
         assert smallest in confusion.locator("table").inner_text()

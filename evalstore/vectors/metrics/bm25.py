@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
 
 from evalstore.vectors.embedders.counts import bags
 from evalstore.vectors.matrix import Integers, blocks
@@ -42,6 +41,8 @@ class _Weights:
 
     def of_kept(self) -> tuple[Integers, Any]:
         """The kept rows, and their weights as articles × words."""
+        from scipy.sparse import vstack
+
         rows = np.concatenate([rows for rows, _ in self._kept])
         counts = vstack([counts for _, counts in self._kept], format="csr")
         return rows, self._weighted(counts, rows)
@@ -54,6 +55,8 @@ class _Weights:
 
     def _counted(self, texts: list[str]) -> tuple[Any, Any]:
         """How often each text holds each of the queries' words, and its length."""
+        from scipy.sparse import csr_array
+
         own, counts = bags(texts)
         places = np.array([self._columns.get(word, -1) for word in own], np.int64)
         known = np.flatnonzero(places >= 0)

@@ -32,7 +32,7 @@ class View:
             state["last"] = entry | {"step": step.step}
         if turn.item:
             state |= self._screen(turn, turn.item)
-        return state | _progress(turn.share)
+        return state | _progress(turn.share, self._work.task.together)
 
     def history(self) -> dict[str, Any]:
         """Skips and then ratings, the latest first."""
@@ -102,16 +102,17 @@ class View:
         }
 
 
-def _progress(share: Share) -> dict[str, Any]:
+def _progress(share: Share, may_share_items: bool) -> dict[str, Any]:
     """`held` and `skipped` are items to offer when there is no other."""
-    due = [item for items in share.due.values() for item in items]
-    subjects = {item.subject for item in due}
-    states = share.states.values()
+    due = share.due.values()
+    left = sum(map(len, due))
+    if may_share_items:
+        left = len({item.subject for items in due for item in items})
     return {
-        "done": sum(item.subject not in subjects for state in states for item in state.answered),
-        "left": len(subjects),
-        "complete": sum(state.is_complete for state in states),
-        "held": due[0].id if due else None,
+        "done": sum(state.done for state in share.states.values()),
+        "left": left,
+        "complete": sum(state.is_complete for state in share.states.values()),
+        "held": next((items[0].id for items in due if items), None),
         "skipped": next(iter(share.skipped), None),
     }
 

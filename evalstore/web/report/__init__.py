@@ -16,7 +16,7 @@ from evalstore.formats.writing.files import replacing
 from evalstore.jobs.progress import Progress
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Workers
-from evalstore.store import catalog
+from evalstore.store import catalog, tables
 from evalstore.store.database import Database
 from evalstore.web.report import charts, glossary
 from evalstore.web.report.chapter import Chapter
@@ -47,7 +47,7 @@ def write_report(
         raise UsageError(f"{output} cannot be written: its folder does not exist.")
     with database.reading() as session:
         names = catalog.datasets(session, dataset)
-        if not any(session.on(name).first("leaderboard") for name in names):
+        if not any(session.on(name).first(tables.results) for name in names):
             raise UsageError("There are no results to report yet. Run evalstore score.")
     with closing(Workers(jobs, None)) as workers:
         runner, share = Runner(database, progress, workers), min(1, _ROOMY_DATASETS / len(names))
@@ -65,6 +65,7 @@ def _render(chapters: list[Chapter], say: Words) -> str:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        optimized=False,  # Each template is compiled to be used once.
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     templates.filters["number"] = number

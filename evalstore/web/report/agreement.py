@@ -32,8 +32,9 @@ _RATED = """
     order by md5(topic || system)
 """
 _TEXTS = """
-    select entrant, text, explanation from outputs join score_states using (dataset, topic, system)
-    where dataset = :dataset and topic = :topic and system = :system and scorer = :scorer
+    select topic, system, entrant, text, explanation
+    from outputs join score_states using (dataset, topic, system)
+    where dataset = :dataset and scorer = :scorer and topic in (select unnest(:topics))
 """
 
 
@@ -93,7 +94,7 @@ def read(session: Session, ranking: Titled, advised: str | None, share: float) -
     ((is_pass_fail, is_fault),) = session.find(
         "criteria", "pass_fail", "lower_is_better", criterion=criterion
     )
-    worst = _disagreements(session, _under(rated, scorer), is_pass_fail, is_fault)
+    worst = _disagreements(session, scorer, _under(rated, scorer), is_pass_fail, is_fault)
     return Agreement(criterion, scorer, is_pass_fail, is_fault, samples, worst)
 
 
@@ -102,7 +103,7 @@ def _under(rated: pa.Table, scorer: str) -> pa.Table:
 
 
 def _disagreements(
-    session: Session, rated: pa.Table, is_pass_fail: bool, is_fault: bool
+    session: Session, scorer: str, rated: pa.Table, is_pass_fail: bool, is_fault: bool
 ) -> list[Disagreement]:
     """The most overrated and the most underrated summaries by turns, each of another topic."""
     scores = rated["score"].to_numpy()
@@ -118,12 +119,13 @@ def _disagreements(
             rows_by_topic.setdefault(rated["topic"][row].as_py(), row)
 
     sources = excerpts.sources(session, rows_by_topic)
+    summaries = session.rows(_TEXTS, scorer=scorer, topics=[*rows_by_topic, ""])
+    texts = {summary[:2]: summary[2:] for summary in summaries}
     human_places, scorer_places = _places(merits), _places(scores)
     found = []
     for topic, row in rows_by_topic.items():
         (values,) = rated.slice(row, 1).to_pylist()
-        summary = {name: values[name] for name in ("topic", "system", "scorer")}
-        ((system, text, reason),) = session.rows(_TEXTS, **summary)
+        system, text, reason = texts[topic, values["system"]]
         found.append(
             Disagreement(
                 topic=topic,

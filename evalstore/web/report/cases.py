@@ -30,12 +30,16 @@ _RATINGS = """
     group by topic, text_digest, criterion, system order by all
 """
 # A built-in scorer's remarks are shown only where it is the ranking.
+_JUDGES = """
+    select scorer from scorers
+    where dataset = :dataset and (scorer = :ranking or kind in ('graded', 'imported'))
+"""
 _OPINIONS = """
     select distinct topic, text_digest, scorer, explanation,
         case when lower_is_better and not cells.is_cost then -value else value end
     from {scores} as cells join scorers using (dataset, scorer)
     where dataset = :dataset and topic in (select unnest(:topics)) and explanation is not null
-        and (scorer = :ranking or kind in ('graded', 'imported'))
+        and list_contains(:scorers, scorer)
     order by all
 """
 
@@ -112,8 +116,11 @@ def _add_views(session: Session, key: Key, name: str, sides: dict[tuple[str, str
     for topic, digest, criterion, values in session.rows(_RATINGS, **picked):
         if side := sides.get((topic, digest)):
             side.ratings[criterion] = values
+    judges = session.column(_JUDGES, ranking=key.metric)
+    if not judges:
+        return
     query = _OPINIONS.format(scores=versions.score_states(session, series))
-    for topic, digest, scorer, reason, value in session.rows(query, ranking=key.metric, **picked):
+    for topic, digest, scorer, reason, value in session.rows(query, scorers=judges, **picked):
         if side := sides.get((topic, digest)):
             side.opinions[scorer] = Opinion(scorer, value, excerpts.cut(reason, _REASON))
 

@@ -1,8 +1,9 @@
 """All that the report shows of one dataset."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from evalstore import workflows
 from evalstore.jobs.runner import Runner, running
 from evalstore.jobs.workers import Workers
 from evalstore.registry import is_reserved_scorer
@@ -12,7 +13,6 @@ from evalstore.store import tables as stored
 from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.store.workspace import file_name
-from evalstore.vectors.audit import Finding
 from evalstore.verdicts.changes import changes
 from evalstore.verdicts.checks import ranking_of
 from evalstore.verdicts.choices import choices
@@ -24,8 +24,9 @@ from evalstore.web.report.costs import Costs
 from evalstore.web.report.rankings import Titled
 from evalstore.web.report.tables import Table
 from evalstore.wording import Words
-from evalstore.workflows import leaks
-from evalstore.workflows.findings import findings
+
+if TYPE_CHECKING:
+    from evalstore.vectors.audit import Finding
 
 _RANKINGS = 24
 _CRITERIA = 8
@@ -55,7 +56,7 @@ class Chapter:
 
         with runner.reading(name) as session:
             self._rankings = rankings.read(session, say)
-            audited = None if self.findings is None else leaks.among(self.findings)
+            audited = None if self.findings is None else workflows.leaks.among(self.findings)
             verdicts = choices(session, say.language, audited=audited)
             self._changes = changes(session, say.language)
             self.costs = {
@@ -128,11 +129,11 @@ class Chapter:
     def sql(self, ranking: Titled) -> str:
         return queries.text(ranking.key.board, dataset=self.name, **ranking.key._asdict())
 
-    def _audit(self) -> list[Finding]:
+    def _audit(self) -> "list[Finding]":
         runner = self._runner
         workers = Workers(runner.workers.cores, None)
         with running(runner.database, runner.progress, workers) as turn:
-            return findings(turn, self.name, self._say, set())
+            return workflows.findings.findings(turn, self.name, self._say, set())
 
     def _outcomes(self, session: Session) -> dict[str, tuple[str, str]]:
         """What 0 and 1 are called, for each criterion that has no other values."""
