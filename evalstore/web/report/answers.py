@@ -8,11 +8,11 @@ from evalstore.jobs.runner import Runner
 from evalstore.verdicts import margins
 from evalstore.verdicts.changes import Change
 from evalstore.verdicts.choices import Choice
-from evalstore.web.report import comparisons, tables
+from evalstore.web.report import comparisons, matrices
 from evalstore.web.report.comparisons import Comparison
 from evalstore.web.report.costs import Costs
+from evalstore.web.report.matrices import Table
 from evalstore.web.report.rankings import Titled
-from evalstore.web.report.tables import Table
 from evalstore.wording import Words
 
 
@@ -53,9 +53,9 @@ class Answering:
         if choice.board == "scorers" and not choice.criterion:
             return Answer(choice, rankings, None, None)  # It awaits `score`, on every criterion.
         if choice.board == "scorers":
-            return Answer(choice, rankings, tables.of_scorers(rankings, named, self._say), None)
+            return Answer(choice, rankings, matrices.of_scorers(rankings, named, self._say), None)
         qualities = [ranking for ranking in rankings if not ranking.is_cost]
-        table = tables.of_entrants(qualities, named, self._say, costs)
+        table = matrices.of_entrants(qualities, named, self._say, costs)
         if not choice.best_guess:
             table.chosen = ()
         return Answer(choice, qualities, table, self._comparison(choice.pair, rankings))

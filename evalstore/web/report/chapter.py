@@ -8,21 +8,28 @@ from evalstore.jobs.runner import Runner, running
 from evalstore.jobs.workers import Workers
 from evalstore.registry import is_reserved_scorer
 from evalstore.stats.pooled import RATES
-from evalstore.store import catalog, entrants
-from evalstore.store import tables as stored
+from evalstore.store import catalog, entrants, tables
 from evalstore.store.results import Key
 from evalstore.store.session import Session
 from evalstore.store.workspace import file_name
 from evalstore.verdicts.changes import changes
 from evalstore.verdicts.checks import ranking_of
 from evalstore.verdicts.choices import choices
-from evalstore.web.report import agreement, glossary, queries, rankings, tables, trends, vector_sets
+from evalstore.web.report import (
+    agreement,
+    glossary,
+    matrices,
+    queries,
+    rankings,
+    trends,
+    vector_sets,
+)
 from evalstore.web.report.agreement import Agreement
 from evalstore.web.report.answers import Answer, Answering
 from evalstore.web.report.comparisons import Comparison
 from evalstore.web.report.costs import Costs
+from evalstore.web.report.matrices import Table
 from evalstore.web.report.rankings import Titled
-from evalstore.web.report.tables import Table
 from evalstore.wording import Words
 
 if TYPE_CHECKING:
@@ -51,7 +58,7 @@ class Chapter:
         with runner.reading(name) as session:
             self.has = catalog.contents(session)
             self.note = catalog.settings(session)["note"]
-            has_sets = self.has.articles and session.first(stored.vector_sets)
+            has_sets = self.has.articles and session.first(tables.vector_sets)
         self.findings = self._audit() if audit and (self.has.categories or has_sets) else None
 
         with runner.reading(name) as session:
@@ -83,7 +90,7 @@ class Chapter:
             self.raters = queries.query(session, "raters")
             self.agreements = self._agreements(session)
             self.trends = trends.read(session, self._followed(), say.language)
-            scorers = session.counts(stored.scorers, "scorer")
+            scorers = session.counts(tables.scorers, "scorer")
         self.glossary = glossary.explained(filter(is_reserved_scorer, scorers))
         of_vectors = next((answer for answer in self.answers_on("vectors") if answer.table), None)
         self.vectors = of_vectors and vector_sets.read(
@@ -120,7 +127,7 @@ class Chapter:
                 parts[ranking_of(ranking.key), ranking.key.sliced_by].append(ranking)
         named = [name for answer in self.answers for name in answer.choice.pair]
         return [
-            SliceTable(whole, column, tables.of_slices(slices, whole, named, self._say))
+            SliceTable(whole, column, matrices.of_slices(slices, whole, named, self._say))
             for whole in self.headlines
             for (key, column), slices in parts.items()
             if key == whole.key

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from evalstore.jobs.runner import Runner
-from evalstore.web.report import articles, confusion, effects, queries, tables
+from evalstore.web.report import articles, confusion, effects, matrices, queries
 from evalstore.web.report.answers import Answer
 from evalstore.web.report.articles import Views
 from evalstore.web.report.confusion import Confusion
+from evalstore.web.report.matrices import Table
 from evalstore.web.report.queries import Queried
 from evalstore.web.report.rankings import Titled
-from evalstore.web.report.tables import Table
 from evalstore.wording import Words
 
 _MAPS = 4
@@ -60,7 +60,7 @@ def read(
         has_runs=bool(runs),
         worst_queries=worst_queries,
         other_metrics=others,
-        other_tables=tables.in_parts(others, leaders[:_MAPS], say),
+        other_tables=matrices.in_parts(others, leaders[:_MAPS], say),
         metric_agreement=metric_agreement,
         effects=changes,
         confusions={name: found for name, found in confusions.items() if found},
