@@ -15,6 +15,7 @@ BENCHMARKS = (
     "many_scorers",
     "livedoor",
     "weekly",
+    "twenty_rows",
     "versions",
     "verdicts",
     "pages",

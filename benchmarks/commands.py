@@ -6,41 +6,25 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from uv import find_uv_bin
-
 from benchmarks.harness import Row, timed
+from benchmarks.releases import installed
 from evalstore import Store
 from evalstore.workflows.demo import EXAMPLES
 
-ROOT, RELEASED = Path(__file__).parents[1], "c5f94d0"
 KINDS = ("articles", "summaries", "references", "judgments")
 
 
 def run(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        rows = everyday([sys.executable, released(folder / "venv")], data, folder)
+        rows = everyday([sys.executable, installed("0.2.0", folder)], data, folder)
         few, many = (idle_score(folder / f"{n}.duckdb", n) for n in (3, 30))
     return [*rows, Row("A second `score` of 30 small datasets", many, "The same of 3", few)]
 
 
-def released(folder: Path) -> Path:
-    uv, python = find_uv_bin(), folder / "bin/python"
-    subprocess.run([uv, "venv", "--quiet", "--python", sys.executable, folder], check=True)
-    options = ["--quiet", "--compile-bytecode", "--constraint", ROOT / "requirements-dev.txt"]
-    source = f"git+{ROOT.as_uri()}@{RELEASED}"
-    subprocess.run([uv, "pip", "install", "--python", python, *options, source], check=True)
-    return python
-
-
-def command(python: object, *arguments: object) -> list[str]:
-    """-P keeps the working directory's own evalstore off the path."""
-    return list(map(str, [python, "-P", "-m", "evalstore", *arguments]))
-
-
-def seconds(python: object, *arguments: object) -> float:
-    call = partial(subprocess.run, command(python, *arguments), check=True, capture_output=True)
-    return timed(call)[0]
+def seconds(python: object, *words: object) -> float:
+    command = list(map(str, [python, "-P", "-m", "evalstore", *words]))
+    return timed(partial(subprocess.run, command, check=True, capture_output=True))[0]
 
 
 def everyday(pythons: list[object], data: Path, folder: Path) -> list[Row]:

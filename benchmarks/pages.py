@@ -1,9 +1,5 @@
-"""The rating page and the report, with 20,000 rated summaries in the store.
+"""The rating page and the report, with 20,000 rated summaries in the store."""
 
-OLD_PYTHON may name a Python that has release 0.2.0, whose report is then timed too.
-"""
-
-import os
 import shutil
 import statistics
 import subprocess
@@ -12,10 +8,9 @@ import tempfile
 import time
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
-
-from benchmarks.harness import Row, timed_command
+from benchmarks.harness import Row
+from benchmarks.releases import installed, timed_with
+from benchmarks.twenty_rows import ROWS, pairs
 from evalstore import Store
 
 _KEYSTROKES = 60
@@ -32,11 +27,9 @@ def run(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         table = folder / "table.parquet"
-        _summaries(data).to_parquet(table, index=False)
-        pythons = {"new": sys.executable}
-        if old := os.environ.get("OLD_PYTHON"):
-            pythons["old"] = old
-        seconds = {name: _report(python, table, folder / name) for name, python in pythons.items()}
+        pairs(data).head(ROWS).to_parquet(table, index=False)
+        old = _report(installed("0.2.0", folder), table, folder / "old")
+        new = _report(sys.executable, table, folder / "new")
 
         Store(folder / "demo", quiet=True).demo(dataset="briefs-en")
         small = _keystrokes(folder / "demo", "--criteria", "tone")
@@ -44,7 +37,7 @@ def run(data: Path) -> list[Row]:
         large = _keystrokes(folder / "new", "--criteria", "faithful", "--overlap", "2")
     slowest = [statistics.quantiles(times, n=10)[-1] for times in (large, small)]
     return [
-        Row("`report` of 20,000 rows", seconds["new"], "0.2.0", seconds.get("old")),
+        Row("`report` of 20,000 rows", new, "0.2.0", old),
         Row(
             "A keystroke on the rating page, with 20,000 rows to rate again",
             statistics.median(large),
@@ -55,27 +48,13 @@ def run(data: Path) -> list[Row]:
     ]
 
 
-def _summaries(data: Path) -> pd.DataFrame:
-    """CLIFF's rows over and over, each round made distinct, with random ratings."""
-    rows = pd.read_csv(data / "cliff/table.csv.gz", dtype={"id": str})
-    rounds = [
-        rows.assign(id=rows["id"] + f"-{n}", doc=rows["doc"] + f" {n}", summ=rows["summ"] + f" {n}")
-        for n in range(34)
-    ]
-    table = pd.concat(rounds).sort_values("id").head(20_000)
-    flipped = np.random.default_rng(0).random(len(table)) < 0.1
-    table["faithful"] ^= flipped
-    return table.rename(columns={"id": "topic", "model_name": "system", "summ": "text"})
-
-
-def _report(python: str, table: Path, store: Path) -> float:
+def _report(python: object, table: Path, store: Path) -> float:
     """The best of three, on a store that the same release has filled and scored."""
 
     def evalstore(*words: object) -> float:
-        command = [python, "-P", "-m", "evalstore", *words, "--db", store]
-        return timed_command(command)[0]
+        return timed_with(python, store, *words)[0]
 
-    roles = ["--source", "doc", "--judgment", "faithful", "--keep", "origin", "--rater", "first"]
+    roles = ["--source", "source", "--judgment", "faithful", "--keep", "origin", "--rater", "first"]
     evalstore("ingest", "summaries", table, *roles)
     evalstore("score", "--by", "origin")
     return min(evalstore("report", "--output", store.with_suffix(".html")) for _ in range(3))

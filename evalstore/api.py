@@ -447,6 +447,7 @@ class Verbs(Generic[Rows]):
         asked = Asked(
             names, self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
         )
+        journal.drain(self._database)
         return workflows.gate.gate(self._reading_runner(), asked, options).converted(self._rows)
 
     @checked(*CONNECTION)

@@ -35,13 +35,15 @@ def worst(session: Session, board: Board, key: Key, rival: str, count: int) -> p
 
 
 class Extremes(NamedTuple):
-    """How the items that two entrants both have went for the first, and the clearest of them."""
+    """How the items went for the first of two entrants, and the clearest of them."""
 
     losses: pa.Table
     wins: pa.Table
     lost: int
     won: int
     tied: int
+    shared: int
+    """How many items have a value for both."""
 
 
 def extremes(session: Session, board: Board, key: Key, rival: str, count: int) -> Extremes:
@@ -54,7 +56,9 @@ def extremes(session: Session, board: Board, key: Key, rival: str, count: int) -
     losses = lost[:count]
     shown = _with_texts(session, board, key, rival, pa.concat_tables([losses, won[:count]]))
     tied = len(items.filter(~has_failed & (loss == 0)))
-    return Extremes(shown[: len(losses)], shown[len(losses) :], len(lost), len(won), tied)
+    shared = len(items.filter(loss.is_valid()))
+    wins = shown[len(losses) :]
+    return Extremes(shown[: len(losses)], wins, len(lost), len(won), tied, shared)
 
 
 def beyond_bar(

@@ -36,7 +36,7 @@ def rows(table: FileTable, reading: Reading) -> Iterator[Row]:
             return
         rater = take(record, "rater", to_key) or to_key(reading.options.rater)
         reading.check_spelling("rater", rater)
-        share = take(record, "winner", lambda cell: winners.share(cell, "a", "b"))
+        share = take(_by_its_key(record), "winner", lambda cell: winners.share(cell, "a", "b"))
         if share is not None:
             yield row | {"rater": rater, "shown_first": a, "value": share if a < b else 1 - share}
 
@@ -45,6 +45,14 @@ def rows(table: FileTable, reading: Reading) -> Iterator[Row]:
     if asked:
         winners.finish(table, reading)
     yield from ties[: math.floor(len(ties) * winners.decided / asked) if asked else None]
+
+
+def _by_its_key(record: Record) -> Record:
+    """A rater may write an answer's label, which the rubric has as in `tie: About the same`."""
+    lines = (line.partition(": ") for line in str(record.get("rubric") or "").splitlines())
+    keys = {label.strip(): key for key, _, label in lines if label}
+    winner = record.get("winner")
+    return record | {"winner": keys.get(str(winner).strip(), winner)}
 
 
 def _unmasked(record: Record, side: str, topic: str, reading: Reading) -> str:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from evalstore.errors import UsageError
-from evalstore.rating import journal
+from evalstore.rating import journal, renaming
 from evalstore.rating.claims import Claims
 from evalstore.rating.items import Item, shuffled
 from evalstore.rating.records import Record, Step, as_rows, of_row
@@ -59,7 +59,7 @@ class Turn:
 
 @dataclass(frozen=True)
 class Dispatcher:
-    """One request of one rater. `page` tells their browser's tab from any other."""
+    """One request of one rater. `page` names their tab, and begins the keys of its steps."""
 
     database: Database
     work: Work
@@ -84,7 +84,7 @@ class Dispatcher:
         return Turn(share, item, criteria, (unanswered or criteria)[0])
 
     def share(self) -> Share:
-        """The rater's share, after recording what is implied for the parts that they have passed.
+        """The rater's share, after recording what is implied for the parts that they have finished.
 
         Recorded any sooner, the ties of all topics would outweigh the answers on the first few.
         """
@@ -93,7 +93,8 @@ class Dispatcher:
         for part, items in share.due.items():
             if items:
                 break
-            implied += share.states[part].implied
+            if not share.states[part].open:
+                implied += share.states[part].implied
         if not implied:
             return share
         self.imply(implied)
@@ -159,6 +160,11 @@ class Dispatcher:
             self._record(self._step(key, "undo", undone.part, of, {}), earlier)
         criteria = json.loads(undone.answers).get(undone.item, ())
         return Place(undone.item, *criteria)
+
+    def take_over(self, wrong_name: str) -> None:
+        """Make what this tab has answered under a mistyped name the rater's."""
+        if self.page and wrong_name != self.rater:
+            self.imply(list(renaming.moved(self.work, self.page, wrong_name, self.rater)))
 
     def imply(self, records: Sequence[Record]) -> None:
         """Record what takes no rater."""

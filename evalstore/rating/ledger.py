@@ -15,6 +15,8 @@ class Ledger:
     def __init__(self, session: Session, task: str, stored: Sequence[Rating | Pool]) -> None:
         self.steps: dict[str, Step] = {}
         self.pools: set[Pool] = set()
+        self.skipped_parts: set[str] = set()
+        """The parts in which anybody has skipped something."""
         self.last_position = 0
         self._raters = set(stored_raters(session))
         self._steps_by_rater = defaultdict[str, list[Step]](list)
@@ -36,6 +38,8 @@ class Ledger:
             self.last_position = max(self.last_position, record.position)
             self._steps_by_rater[record.rater].append(record)
             self._raters.add(record.rater)
+            if record.action == "skip":
+                self.skipped_parts.add(record.part)
         elif isinstance(record, Pool):
             self.pools.add(record)
         elif record.value is None:

@@ -69,7 +69,7 @@ class Work:
     @property
     def raters(self) -> list[str]:
         """The raters whose share has been asked for."""
-        return list(self._states)
+        return [rater for rater in self._states if rater]
 
     def add(self, step: Step, records: Sequence[Record]) -> None:
         """Take in a step and what it wrote, unless the step is known already."""
@@ -82,7 +82,8 @@ class Work:
                 states[part] = self._state(part, rater)
 
     def share(self, rater: str) -> Share:
-        """As many parts as the limit, and any more that are begun. A skipped one is replaced."""
+        """As many parts as the limit, and any more that are begun. One that the rater has skipped
+        is replaced. For the others it is begun, since a verdict may wait for it."""
         states = self._states[rater]
         if not states:
             states |= {part: self._state(part, rater) for part in self.parts}
@@ -91,8 +92,9 @@ class Work:
         due = {}
         counted = 0
         for part, state in states.items():
-            if counted >= self.quota.limit and not self._is_begun[part]:
-                break
+            is_begun = self._is_begun[part] or part in self.ledger.skipped_parts
+            if counted >= self.quota.limit and not is_begun:
+                continue
             if part not in skipped_parts:
                 counted += 1
                 due[part] = state.open
@@ -139,7 +141,7 @@ class Work:
         skipped: dict[str, Item] = {}
         for step in last_steps.values():
             if step.action == "skip" and step.part in states:
-                ids = json.loads(step.answers)
+                ids = {step.item, *json.loads(step.answers)}
                 skipped |= {item.id: item for item in states[step.part].open if item.id in ids}
         return skipped
 

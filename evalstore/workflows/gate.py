@@ -12,7 +12,6 @@ from evalstore.boards.pairs import Rivalry
 from evalstore.boards.requests import Asked
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.jobs.runner import Runner
-from evalstore.rating import journal
 from evalstore.stats.gate import GateVerdict
 from evalstore.verdicts import decision, margins
 from evalstore.verdicts.bars import Bar
@@ -27,7 +26,6 @@ _EXAMPLES = 3
 
 def gate(runner: Runner, asked: Asked, options: GateOptions) -> Decision[pa.Table]:
     _check_options(asked, options)
-    journal.drain(runner.database)
     with runner.reading(asked.dataset) as session:
         asked = with_versions(session, asked)
         plan = Plan.of(session, asked, options)

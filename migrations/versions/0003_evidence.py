@@ -202,8 +202,8 @@ alter table vector_sets add column answered_by varchar;
 alter table vector_sets add column similarity varchar;
 alter table rating_steps add column answers varchar;
 
--- What an earlier answer gave is not known, so it cannot be undone. A skip holds for its item.
-update rating_steps set answers = if(action = 'skip', '{"' || item || '": {}}', '{}');
+-- What an earlier answer gave is not known, so it cannot be undone.
+update rating_steps set answers = '{}';
 
 -- An empty name stands for the first model that names itself.
 update graders set answered_by = '';

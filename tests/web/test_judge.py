@@ -116,12 +116,12 @@ def test_any_rating_can_be_changed_and_an_input_method_types(page, serve, mishap
         ("Process", "Numpad4"),
     ):
         page.dispatch_event("#context", "keydown", {"key": key, "code": code, "bubbles": True})
-    shows(page, "#last", "Saved: 2 · 4")
+    shows(page, "#last", "Saved: 2 tone · 4 brevity")
     mishaps.append(lambda route: route.abort())
     page.keyboard.type("31")
     shows(page, "#error", "do it again")
     page.keyboard.type("31")
-    shows(page, "#last", "Saved: 3 · 1")
+    shows(page, "#last", "Saved: 3 tone · 1 brevity")
     shows(page, "#within", "3 of 6")
     page.click("#list")
     page.locator("#entries button").nth(1).click()

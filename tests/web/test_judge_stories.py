@@ -103,7 +103,6 @@ def test_what_is_skipped_or_held_is_offered_again(page, browser, serve, news, ne
     server = serve(page, news, vector_sets=[], limit=3)
     press(page, "2s2")
     page.click("#rater")
-    shows(page, "#renaming", "stay under the name “model”")
     page.fill("#name", "model two")
     press(page, ["Enter"])
     shows(page, "#within", " of ")
@@ -177,6 +176,31 @@ def test_a_changed_pool_and_a_restart_keep_the_answers_and_the_limit(
     notebook.kill()
     notebook.wait()
     assert board(news) == dict.fromkeys(["given", "tfidf", "later"], 2)
+
+
+def test_a_corrected_name_takes_only_this_tabs_answers_along(page, serve, briefs):
+    serve(page, briefs, criteria=["tone"], overlap=2)
+    colleague = page.context.new_page()
+    colleague.goto(page.url)
+    colleague.wait_for_selector("#item")
+    press(colleague, "55")
+    page.reload()
+    page.wait_for_selector("#item")
+    press(page, "12")
+    reopen(page, 3)
+    press(page, "3")
+    page.click("#rater")
+    page.fill("#name", "model two")
+    click(page, "#correct")
+    shows(page, "#count", "3 rated")
+    given = "select rater, list(value order by value) from judgments where criterion = 'tone'"
+    by_rater = briefs.sql(f"{given} group by 1 order by 1").to_numpy()
+    assert [(rater, list(values)) for rater, values in by_rater] == [
+        ("model", [5, 5]),
+        ("model two", [1, 2, 3]),
+    ]
+    press(page, "u")
+    assert tones(briefs) == [1, 2, 5, 5]
 
 
 @pytest.mark.parametrize(("choice", "stands"), [("#keep", 4), ("#replace", 1)])

@@ -61,7 +61,12 @@ def test_cliff_tells_what_to_ship_how_surely_and_where_it_is_worse(show, store, 
     page = show(path, java_script_enabled=False)
     first = page.locator(".choice").first
     assert first.bounding_box()["y"] + first.bounding_box()["height"] < 720
-    for words in ("Take Pegasus.", "+12.0 points (95% interval +6.5 to", "on 18 of 300 items"):
+    for words in (
+        "Take Pegasus.",
+        "+12.0 points (95% interval +6.5 to",
+        "on 18 of 300 items",
+        "origin=xsum, with 49.3%",
+    ):
         assert words in first.inner_text()
 
     faithful = table.pivot(index="id", columns="model_name", values="faithful")
@@ -106,7 +111,7 @@ def test_a_slice_that_reverses_the_winner_has_the_gates_verdict(show, sliced, tm
     for check in checks.itertuples():
         row = page.locator(".gaps .row", has_text=check.slice).text_content()
         figure = f"{check.difference:+.3f}".replace("-", "−")
-        assert row.split()[-2:] == [figure, words[check.verdict]]
+        assert row.split()[-3:] == [figure, "·", words[check.verdict]]
         assert f"n\xa0=\xa0{check.n}" in row
     cells = section(page, "Summarisers · tone · desk").locator("tr", has_text="sports")
     assert re.fullmatch(r"sports\s+40(\s+\d\.\d+\s+\d\.\d+ to \d\.\d+){2}", cells.inner_text())
@@ -147,7 +152,7 @@ def test_a_judge_of_pass_or_fail_is_shown_by_its_errors(show, store, tmp_path):
     page = show(store.report(tmp_path / "report.html"))
     table = page.locator(".choice.minor table")
     assert {"Failures caught", "False alarms ↓"} < set(table.locator("th").all_inner_texts())
-    assert table.locator("td:nth-child(2).top").count() < table.locator("tbody tr").count()
+    assert table.locator(".top").count() == 0
     assert page.locator(".disagreement code").all_inner_texts() == ["0", "1"]
 
 
@@ -204,6 +209,44 @@ def test_eight_versions_are_charted_and_a_drop_comes_first(show, store, tmp_path
     assert chart.locator("g.worse title").all_text_contents()[-1] == version
     assert not re.search(r"\de-\d", page.inner_text("body"))
     assert_legible(show, path)
+
+
+def version(topics, shift=lambda topic: 0, samples=(None,)):
+    rng = np.random.default_rng(len(topics) + topics[0])
+    return [
+        {"topic": t, "text": f"Text {rng.random()}.", "desk": "ab"[t % 2], "sample": sample}
+        | {"judge": rng.normal(3 + shift(t), 0.2)}
+        for t in topics
+        for sample in samples
+    ]
+
+
+@pytest.mark.parametrize(
+    ("second", "said", "unsaid"),
+    [
+        (
+            version(range(40), lambda topic: 0.9 if topic % 2 else -0.8),
+            ["fails the gate", "It is worse in desk=a", "at your margins: fails"],
+            ["No drop"],
+        ),
+        (version(range(20)), ["fails the gate", "20 of 40 topics"], ["No drop"]),
+        (version(range(40, 80), lambda _: -1), ["no topic in common"], ["items", "slice"]),
+        (version(range(40), samples=(1, 2)), ["No drop", "passes", "the worst is shown"], []),
+    ],
+    ids=["a slice", "missing outputs", "other topics", "samples"],
+)
+def test_a_version_is_told_of_as_the_gate_finds(show, store, tmp_path, second, said, unsaid):
+    for name, rows in (("1", version(range(40))), ("2", second)):
+        store.ingest("summaries", rows, system="prod", version=name, score="judge", keep="desk")
+    store.score(scorer="judge", by="desk", margin={"judge": 0.3}, resamples=200)
+    page = show(store.report(tmp_path / "report.html"))
+    assert [words for words in said if words not in page.inner_text("body")] == []
+    assert [words for words in unsaid if words in page.inner_text(".choice")] == []
+
+
+def test_slices_that_were_not_tested_reassure_nobody(show, sliced, tmp_path):
+    sliced.score(scorer="judge", resamples=0)
+    assert "No slice is shown" not in show(sliced.report(tmp_path / "r.html")).inner_text(".choice")
 
 
 @pytest.mark.parametrize("language", ["en", "ja"])

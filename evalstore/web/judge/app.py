@@ -48,7 +48,7 @@ def create_app(follower: Follower, access: Access, rater: str | None = None) -> 
     def task() -> dict[str, Any]:
         return {"name": follower.task.name, "together": follower.task.together, "rater": rater}
 
-    @app.post("/api/<any(show, rate, skip, undo, history):action>")
+    @app.post("/api/<any(show, rate, skip, undo, rename, history):action>")
     def act(action: str) -> dict[str, Any]:
         with follower.current() as work:
             name = work.ledger.spelling(rater_name(_field("rater")))
@@ -82,6 +82,9 @@ def _done(dispatcher: Dispatcher, action: str) -> Place:
         return dispatcher.undo(_field("step"), _field("of"))
     if action == "skip":
         dispatcher.skip(_field("step"), _field("item"))
+        return Place()
+    if action == "rename":
+        dispatcher.take_over(_field("was"))
         return Place()
     place = Place(_field("item"), _field("criterion"))
     if action == "show":

@@ -45,6 +45,9 @@ def serve(follower: Follower, options: JudgeOptions, progress: Progress) -> None
         "Open that address to rate. The standings appear here. Ctrl-C stops; evalstore score then "
         "uses the ratings."
     )
+    with follower.current() as work:
+        if not any(work.share("").due.values()):
+            progress.notify("All is rated already. A higher --limit or --overlap asks more.")
     keeper = _Keeper(follower, progress)
     keeper.start()
     try:

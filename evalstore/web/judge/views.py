@@ -76,7 +76,7 @@ class View:
         points = self._points(item)
         answers = []
         for name, point in points.items():
-            label = len(points) == 1 and self._question(name)["labels"].get(f"{point:g}")
+            label = name if len(points) > 1 else self._question(name)["labels"].get(f"{point:g}")
             answers.append(f"{point:g} {label}" if label else f"{point:g}")
         return {
             "item": item.id,
@@ -127,4 +127,5 @@ def _place(part: str, share: Share) -> tuple[int, int]:
 
 
 def _opening(passage: Passage) -> str:
-    return str(passage)[:_OPENING]
+    text = str(passage)
+    return text if len(text) <= _OPENING else f"{text[:_OPENING]}…"

@@ -5,6 +5,7 @@ import hashlib
 import re
 from contextlib import closing
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,11 @@ import jinja2
 import evalstore
 from evalstore.errors import UsageError
 from evalstore.formats.writing.files import replacing
+from evalstore.formats.writing.rendering import amount
 from evalstore.jobs.progress import Progress
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Workers
+from evalstore.notes import as_sentences
 from evalstore.store import catalog, tables
 from evalstore.store.database import Database
 from evalstore.web.report import charts, glossary
@@ -69,6 +72,8 @@ def _render(chapters: list[Chapter], say: Words) -> str:
     )
     templates.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     templates.filters["number"] = number
+    templates.filters["amount"] = amount
+    templates.filters["sentences"] = partial(as_sentences, language=say.language)
     shared: dict[str, Any] = {"say": say, "charts": charts, "glossary": glossary}
     shared["OPEN_CASES"] = OPEN_CASES
     templates.globals |= shared

@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evalstore.boards.catalogue import BOARDS
+from evalstore.boards.requests import Asked
+from evalstore.errors import EvalstoreError
 from evalstore.jobs.runner import Runner
+from evalstore.stats.gate import GateVerdict
 from evalstore.verdicts import margins
 from evalstore.verdicts.changes import Change
 from evalstore.verdicts.choices import Choice
@@ -14,6 +17,7 @@ from evalstore.web.report.costs import Costs
 from evalstore.web.report.matrices import Table
 from evalstore.web.report.rankings import Titled
 from evalstore.wording import Words
+from evalstore.workflows.gate import GateOptions, gate
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,13 @@ class Update:
 
     change: Change
     comparison: Comparison | None
+    verdict: GateVerdict | None
+    """The gate's, at the kept margins or else at 0. None if it refuses the two."""
+    has_margins: bool
+
+    @property
+    def is_worse(self) -> bool:
+        return bool(self.change.drops) or self.verdict == GateVerdict.FAIL
 
 
 class Answering:
@@ -64,7 +75,14 @@ class Answering:
         """It is compared where it has dropped most surely, or else on the first headline."""
         rankings = self._bearing("systems", None, next(iter(change.drops), None))
         pair = change.system, change.previous
-        return Update(change, self._comparison(pair, rankings))
+        with self._runner.reading(self._dataset) as session:
+            has_margins = bool(margins.kept(session))
+        options = GateOptions(margin=None if has_margins else 0.0)
+        try:
+            verdict = gate(self._runner, Asked(pair, self._dataset), options).verdict
+        except EvalstoreError:
+            verdict = None
+        return Update(change, self._comparison(pair, rankings), verdict, has_margins)
 
     def _bearing(self, board: str, criterion: str | None, first: str | None) -> list[Titled]:
         """A question's headlines, rules and rankings with a margin, beginning with `first`."""

@@ -113,9 +113,9 @@ class Chapter:
 
     @property
     def comparisons(self) -> list[Comparison]:
-        found = [update.comparison for update in self.updates if update.change.drops]
+        found = [update.comparison for update in self.updates if update.is_worse]
         found += [answer.comparison for answer in self.answers]
-        found += [update.comparison for update in self.updates if not update.change.drops]
+        found += [update.comparison for update in self.updates if not update.is_worse]
         return [comparison for comparison in found if comparison]
 
     @property

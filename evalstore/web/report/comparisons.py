@@ -14,7 +14,9 @@ from evalstore.boards.catalogue import BOARDS
 from evalstore.boards.pairs import Rivalry
 from evalstore.boards.requests import Asked
 from evalstore.jobs.runner import Runner
+from evalstore.notes import Notes
 from evalstore.stats.gate import GateVerdict
+from evalstore.store import versions
 from evalstore.store.results import Key
 from evalstore.verdicts import margins
 from evalstore.verdicts.checks import Check, checked, ranking_of
@@ -29,12 +31,15 @@ OPEN_CASES = 3
 """So many losses, and as many wins, are in view. The others are a click away."""
 _CASES = 20
 _SLICES = 30
+_OF_THE_GAP = ("failed_outputs", "missing_samples", "few_unscored", "unpaired", "no_shared_rater")
 
 
 class Gap(NamedTuple):
     """How far the first entrant is ahead, as a whole or in a slice, and what the gate says."""
 
     slice: str
+    own: float | None
+    """The first entrant's value."""
     value: float | None
     ci_low: float | None
     ci_high: float | None
@@ -50,8 +55,9 @@ class Gap(NamedTuple):
         value, low, high = gap.value, gap.low, gap.high
         if not pair.higher_is_better:
             value, low, high = (None if end is None else -end for end in (value, high, low))
+        own = pair.versus.a.value
         n = min(pair.versus.a.n, pair.versus.b.n)
-        return cls(pair.key.slice, value, low, high, n, check.verdict, check.fails_alone)
+        return cls(pair.key.slice, own, value, low, high, n, check.verdict, check.fails_alone)
 
 
 class Sliced(NamedTuple):
@@ -74,7 +80,9 @@ class Comparison:
     name: str
     rival: str
     gap: Gap
-    margin: float
+    notes: Notes
+    """What the gap counts that the board does not, or what is wrong with it."""
+    has_samples: bool
     sliced: list[Sliced]
     within: str | None
     """The slice that the losses are from, if it is shown to be worse and the whole is not."""
@@ -86,6 +94,22 @@ class Comparison:
     wins: list[Case]
     command: str
     """It lists every item."""
+
+    @property
+    def weakest_slice(self) -> tuple[str, float] | None:
+        """Where the first entrant's own value is worst, whatever its rival's, and that value."""
+        values = {
+            f"{part.column}={gap.slice}": gap.own
+            for part in self.sliced
+            for gap in part.gaps
+            if part.ranking is self.ranking and part.total == len(part.gaps) and gap.own is not None
+        }
+        worst = max if self.ranking.is_better_low else min
+        return worst(values.items(), key=lambda item: item[1]) if len(values) > 1 else None
+
+    @property
+    def has_tested_slices(self) -> bool:
+        return any(gap.ci_low is not None for part in self.sliced for gap in part.gaps)
 
     def worse_slices(self, verdict: str) -> list[str]:
         """The slices that are shown to be worse, and on which that is the gate's verdict."""
@@ -107,6 +131,7 @@ def read(
     with runner.reading(dataset) as session:
         board = BOARDS[ranking.key.board](session)
         options = with_dataset(session, ())
+        has_samples = board.name == "systems" and len(versions.series_of(session, pair)) > 2
     whole, in_slices = _checks(runner, board, pair, rankings)
 
     key = ranking.key.of(name)
@@ -118,6 +143,11 @@ def read(
     with runner.reading(dataset) as session:
         found = losses.extremes(session, board, key, rival, count)
         in_slice = losses.extremes(session, board, worst.key, rival, count) if worst else found
+    if not found.shared and whole.pair.versus.caveat:
+        # The two were run on different topics, so neither has lost on the other's.
+        nothing = found.losses[:0]
+        found = in_slice = losses.Extremes(nothing, nothing, lost=0, won=0, tied=0, shared=0)
+        in_slices = []
     shown = cases.read(runner, dataset, key, rival, pa.concat_tables([in_slice.losses, found.wins]))
     remedy = Remedy.of(
         "see_items", "compare", "--metric", listed(key.metric), "--items", names=pair
@@ -127,7 +157,8 @@ def read(
         name=name,
         rival=rival,
         gap=Gap.of(whole),
-        margin=whole.margin,
+        notes=tuple(note for note in whole.notes if note.code in _OF_THE_GAP),
+        has_samples=has_samples,
         sliced=_sliced(in_slices, {ranking.key: ranking for ranking in rankings}),
         within=f"{worst.key.sliced_by}={worst.key.slice}" if worst else None,
         lost_within=in_slice.lost,

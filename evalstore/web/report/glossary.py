@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from evalstore.registry import is_reserved_scorer
+
 _FAMILIES = {
     "length": "The number of words. Any other metric should beat it.",
     "rouge": "Words shared with references: 1 single words, 2 pairs, L sequences; p precision, "
@@ -35,3 +37,9 @@ CHECKS = {
 def explained(built_in: Iterable[str]) -> dict[str, str]:
     names = list(built_in)
     return {f: line for f, line in _FAMILIES.items() if any(n.startswith(f) for n in names)}
+
+
+def line_on(scorer: str) -> str | None:
+    """What a built-in scorer measures."""
+    lines = explained([scorer]).values() if is_reserved_scorer(scorer) else ()
+    return next(iter(lines), None)

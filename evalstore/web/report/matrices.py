@@ -46,10 +46,13 @@ def of_entrants(
     say: Words,
     costs: Costs | None = None,
     most: int = _ENTRANTS,
+    *,
+    has_tiers: bool = False,
 ) -> Table:
     """Entrants down, in the order of the first ranking, which shows its intervals too.
 
-    The entrants that are named `first` are never left out.
+    The entrants that are named `first` are never left out. Beside a verdict it shows no tiers,
+    since those take a clearer lead.
     """
     units = list(costs.by_unit) if costs else []
     shown_units = units[:_COSTS]
@@ -57,9 +60,10 @@ def of_entrants(
     everyone = _best_first(rankings)
     names = _kept(everyone, first, most)
     columns = [
-        _shaded([_cell(ranking, name, with_interval=ranking is shown[0]) for name in names])
+        [_cell(ranking, name, with_interval=ranking is shown[0]) for name in names]
         for ranking in shown
     ]
+    columns = list(map(_shaded if has_tiers else _unshaded, columns))
     columns += [[Cell(costs.shown(unit, name)) for name in names] for unit in shown_units if costs]
     rows = {name: cells for name, *cells in zip(names, *columns, strict=True)}
     table = Table([ranking.label for ranking in shown] + shown_units, rows, first[:1])
@@ -90,7 +94,9 @@ def of_scorers(rankings: Sequence[Titled], first: Sequence[str], say: Words) -> 
 def in_parts(rankings: Sequence[Titled], first: Sequence[str], say: Words) -> list[Table]:
     """All the rankings, in as many tables as it takes to fit a page."""
     starts = range(0, len(rankings), _PART)
-    return [of_entrants(rankings[start : start + _PART], first, say) for start in starts]
+    return [
+        of_entrants(rankings[start : start + _PART], first, say, has_tiers=True) for start in starts
+    ]
 
 
 def of_slices(slices: Sequence[Titled], whole: Titled, first: Sequence[str], say: Words) -> Table:
@@ -158,8 +164,12 @@ def _cell(ranking: Titled, name: str, *, with_interval: bool) -> Cell:
 def _shaded(cells: list[Cell]) -> list[Cell]:
     """The cells of one ranking. A shade on every value would say nothing, so then none has one."""
     if all(cell.is_top or cell == _EMPTY for cell in cells):
-        return [cell._replace(is_top=False) for cell in cells]
+        return _unshaded(cells)
     return cells
+
+
+def _unshaded(cells: list[Cell]) -> list[Cell]:
+    return [cell._replace(is_top=False) for cell in cells]
 
 
 def _legend(table: Table, say: Words) -> list[str]:

@@ -60,7 +60,7 @@ class Titled(Ranking):
         say = self.say
         criterion = self.criterion
         labels = {
-            "search_ndcg": "nDCG@10",
+            "search_ndcg": say("Search (nDCG@10)"),
             "click_ndcg": say("Next click"),
             "related_ndcg": say("Related articles"),
             "human_ndcg": say("Rated neighbours"),
@@ -77,6 +77,8 @@ class Titled(Ranking):
         }
         labels |= dict.fromkeys(("summary", "within"), say("Correlation"))
         label = labels.get(self.kind, self.key.metric)
+        if any(note.code == "negated" for note in self.notes(self.rows[0]["entrant"])):
+            label = say("{label}, negated", label=label)
         return f"{label} ↓" if self.is_better_low else label
 
     @property

@@ -140,7 +140,7 @@ def test_a_sheet_of_preferences_is_blind_and_brings_its_share_of_the_ties(store,
     assert len({*sheet["a"], *sheet["b"]}) == 60
     asked = sheet.index[sheet["winner"] != "tie"]
     assert len(asked) == 20
-    good = sheet["summary_a"].str.startswith("Good").map({True: "A", False: "ｂ"})
+    good = sheet["summary_a"].str.startswith("Good").map({True: "A is better", False: "ｂ"})
     with pytest.raises(InputError, match="every winner is empty"):
         store.ingest("preferences", save(sheet))
 
@@ -151,7 +151,7 @@ def test_a_sheet_of_preferences_is_blind_and_brings_its_share_of_the_ties(store,
         assert store.rows(counts) == [("first-prompt", "r", filled), (None, None, ties)]
     firsts = dict(store.rows("select topic, shown_first from preferences where rater = 'r'"))
     shown = [firsts[topic.removeprefix("id:")] for topic in sheet["topic"][asked]]
-    assert [name == "first-prompt" for name in shown] == list(good[asked] == "A")
+    assert [name == "first-prompt" for name in shown] == list(good[asked] == "A is better")
     assert len(set(shown)) == 2
     with pytest.raises(InputError, match="only some columns were sorted"):
         store.ingest("preferences", save(sheet.assign(summary_b=sorted(sheet["summary_b"]))))

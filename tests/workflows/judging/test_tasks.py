@@ -198,3 +198,23 @@ def test_skipped_topics_unsettle_the_page_as_they_do_the_verdict(judge, store):
     )
     store.score(scorer="length")
     assert store.choices()[0].entrant == "good"
+
+
+def test_what_one_rater_skips_the_next_is_asked_past_the_limit(judge, store):
+    two_systems(store)
+    server = judge(store, "preferences", limit=5)
+    skipped = server.show("ann")
+    server.skip(skipped)
+    assert len(server.finish(1, "ann")) == 5
+    assert [item.id for item in judge(store, "preferences").finish(1, "bob")] == [skipped["item"]]
+
+
+def test_a_skipped_topic_brings_no_tie(judge, store):
+    texts = {"a": "Same.", "b": "Same.", "c": "Other."}
+    rows = [{"topic": t, "system": s, "text": texts[s]} for t in range(9) for s in texts]
+    store.ingest("summaries", rows, language="en")
+    server = judge(store, "preferences", limit=2)
+    state = server.show()
+    for _ in range(8):
+        state = server.skip(state)
+    assert store.sql("from preferences").empty

@@ -2,6 +2,7 @@
 import { say } from "./words.js";
 
 const MOST_BYTES_IN_BUTTONS = 170;
+const MOST_LETTERS_IN_A_ROW = 45;
 
 export const $ = (id) => document.getElementById(id);
 
@@ -83,6 +84,7 @@ export function drawQuestion(state, question, given, answer) {
   // On a small screen, labels that would not fit their buttons stand above them.
   const labels = Object.entries(question.labels);
   const width = Math.max(0, ...labels.map(([, label]) => new Blob([label]).size)) * question.points.length;
-  $("question").classList.toggle("wordy", width > MOST_BYTES_IN_BUTTONS);
+  const longest = Math.max(0, ...labels.flatMap(([, label]) => label.match(/[a-z]+/gi) ?? []).map((word) => word.length));
+  $("question").classList.toggle("wordy", width > MOST_BYTES_IN_BUTTONS || longest * question.points.length > MOST_LETTERS_IN_A_ROW);
   $("legend").replaceChildren(...labels.map(([point]) => element("p", labelled(question, point))));
 }

@@ -26,6 +26,7 @@ async function send(action, fields = {}) {
   [state, unanswered] = [reply, null];
   $("error").hidden = true;
   show();
+  if (action === "undo") $("last").prepend(say.undone);
 }
 
 async function failed({ status, point }) {
@@ -116,7 +117,7 @@ function showTheEnd() {
   if (skipped) outcome = say.onlySkipped;
   if (held) outcome = say.waiting;
   $("outcome").textContent = outcome;
-  $("afterwards").textContent = `${say.saved} ${say[task.name].complete(complete)}`;
+  $("afterwards").textContent = `${state.done ? say.saved : ""} ${say[task.name].complete(complete)}`;
   $("take-held").hidden = !held;
   $("take-skipped").hidden = !skipped;
 }
@@ -146,10 +147,13 @@ document.addEventListener("mousedown", (event) => event.target.closest("footer, 
 
 $("sign-in").addEventListener("submit", (event) => {
   event.preventDefault();
-  act(() => send("show", { rater: $("name").value }));
+  const { was } = event.submitter.dataset;
+  act(() => send(was ? "rename" : "show", { rater: $("name").value, was }));
 });
 $("rater").addEventListener("click", () => act(() => {
-  $("renaming").textContent = state.done ? say.renaming(state.rater) : "";
+  Object.assign($("correct"), { textContent: say.correct(state.rater), hidden: !state.last });
+  $("correct").dataset.was = state.rater;
+  $("start").textContent = state.last ? say.another : say.start;
   state = null;
   show();
 }));

@@ -13,10 +13,11 @@ export function inTurn(action, failed) {
   });
 }
 
-export const newStep = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+const random = () => crypto.getRandomValues(new Uint32Array(3)).join("-");
 
 // This tab's name. It outlasts a reload, and a change of the rater's name.
-sessionStorage.page ??= newStep();
+sessionStorage.page ??= random();
+export const newStep = () => `${sessionStorage.page}/${random()}`;
 
 export async function ask(action, fields) {
   const response = await fetch(`api/${action}${location.search}`, {
