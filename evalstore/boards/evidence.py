@@ -161,6 +161,13 @@ class Evidence(ABC):
         """The items under a result of the whole dataset, if that is a mean."""
         return None
 
+    def digest(self) -> str | None:
+        """A digest of all that its estimates and items are taken from, if it can give one.
+
+        While that stays the same, its results are kept, whatever else has changed in the store.
+        """
+        return None
+
     def details(self, keys: list[Key]) -> dict[str, pa.Table]:
         """Any other rows that belong to these results, by the name of their table."""
         return {}

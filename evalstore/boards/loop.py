@@ -13,12 +13,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from evalstore.boards import slices
+from evalstore.boards import slices, unchanged
 from evalstore.boards.board import Board
 from evalstore.boards.catalogue import BOARDS
 from evalstore.boards.evidence import Evidence, Rows
 from evalstore.boards.requests import Request
 from evalstore.boards.slices import WHOLE, Of, Slices
+from evalstore.boards.unchanged import Unchanged
 from evalstore.jobs.job import Attempt, Job, Outcome, attempted, ended
 from evalstore.jobs.progress import Advance
 from evalstore.jobs.runner import Runner
@@ -69,8 +70,9 @@ def fill(runner: Runner, dataset: str, kind: type[Board], request: Request) -> B
     with runner.reading(dataset) as session:
         board = kind(session)
         tasks = _due_tasks(session, board, board.places(session, request))
-    if not tasks:
-        return board
+        if not tasks:
+            return board
+        stored = Unchanged(session, board.name)
     due = sum(len(keys) for task in tasks for keys in task.due.values())
     by_place = defaultdict[Place, list[_Task]](list)
     for task in tasks:
@@ -78,8 +80,11 @@ def fill(runner: Runner, dataset: str, kind: type[Board], request: Request) -> B
     label = f"{dataset}: ranking {board.name}"
     with runner.computing(), runner.progress.bar(label, len(tasks)) as advance:
         for place, tasks_there in by_place.items():
-            _run(runner, board, tasks_there, place, advance)
+            _run(runner, board, tasks_there, place, advance, stored)
         runner.store()
+    if stored.has_kept:
+        with runner.writing(dataset) as session:
+            stored.confirm(session)
     return board
 
 
@@ -124,15 +129,22 @@ def _by_column(
     return columns
 
 
-def _run(runner: Runner, board: Board, tasks: list[_Task], place: Place, advance: Advance) -> None:
+def _run(
+    runner: Runner,
+    board: Board,
+    tasks: list[_Task],
+    place: Place,
+    advance: Advance,
+    stored: Unchanged,
+) -> None:
     with runner.temporary() as folder:
-        calls = _calls(runner, board, tasks, folder)
+        calls = _calls(runner, board, tasks, folder, stored)
         with closing(runner.workers.completed(calls, place)) as ends:
             for (jobs, files), future in ends:
                 tried = ended(future)
                 outcomes = tried.value or [Outcome.of(tried)] * len(jobs)
-                for job, outcome in zip(jobs, outcomes, strict=True):
-                    runner.finish(job, outcome)
+                for (job, details), outcome in zip(jobs, outcomes, strict=True):
+                    runner.finish(job, replace(outcome, details=details))
                 for file in files:
                     file.unlink(missing_ok=True)
                 advance(1)
@@ -140,7 +152,7 @@ def _run(runner: Runner, board: Board, tasks: list[_Task], place: Place, advance
 
 
 def _calls(
-    runner: Runner, board: Board, tasks: list[_Task], folder: Path
+    runner: Runner, board: Board, tasks: list[_Task], folder: Path, stored: Unchanged
 ) -> Iterator[tuple[Any, partial[Attempt[list[Outcome]]]]]:
     """For each task: its jobs with its files, and the call that gives those jobs' outcomes."""
     read_slices = cache(partial(Slices.read, runner.database, board.dataset))
@@ -148,10 +160,17 @@ def _calls(
     for task, evidence in zip(tasks, gathered, strict=True):
         jobs = []
         cuts = []
+        digest = evidence.digest()
         for by, keys in task.due.items():
             column = read_slices(board.slices_of(keys[0]), by)
-            jobs.append(_job(board, task.name, keys, evidence, column.inputs))
-            cuts.append(_cuts(keys, column.rows(evidence.ids)))
+            rows = column.rows(evidence.ids)
+            job = _job(board, task.name, keys, evidence, column.inputs)
+            details = unchanged.details(digest, job, rows)
+            if not stored.keeps(job, keys, details):
+                jobs.append((job, details))
+                cuts.append(_cuts(keys, rows))
+        if not jobs:
+            continue
         without_files = replace(evidence, files=())
         call = partial(_measure, without_files, cuts, board.has_many_draws, *evidence.files)
         yield (jobs, evidence.files), attempted(call)

@@ -70,17 +70,19 @@ class Job:
         data = hashlib.sha256(to_json(inputs).encode()).hexdigest()[:8]
         return "|".join([self.method, *parts, f"inputs:{data}", f"v{evalstore.__version__}"])
 
+    @property
+    def stored_inputs(self) -> list[dict[str, str | None]]:
+        inputs = sorted(self.inputs, key=repr)
+        return [{"dataset": home, "name": name, "digest": digest} for home, name, digest in inputs]
+
     def run(self, outcome: Outcome) -> dict[str, Any]:
         """Its row of the table `runs`."""
         own = ("dataset", "kind", "name", "method", "run_id", "started_at", "signature")
-        inputs = sorted(self.inputs, key=repr)
         return {name: getattr(self, name) for name in own} | {
             "settings": to_json({key: v for key, v in self.settings.items() if key != "seed"}),
             "seed": seed if isinstance(seed := self.settings.get("seed"), int) else None,
             "versions": _versions(self.libraries),
-            "inputs": [
-                {"dataset": d, "name": name, "digest": digest} for d, name, digest in inputs
-            ],
+            "inputs": self.stored_inputs,
             "status": str(outcome.state),
             "note": worded(outcome.notes),
             "notes": as_stored(outcome.notes),

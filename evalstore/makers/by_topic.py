@@ -9,7 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from evalstore.jobs.items import ItemLog, Tally, logged
+from evalstore.jobs.items import ItemLog, Tally, batched, logged
 from evalstore.jobs.job import Job, Outcome, cause
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Place
@@ -29,6 +29,8 @@ class TopicMaker(Maker):
     label: str
     weight = Weight.LIGHT
     place = Place.ANYWHERE
+    is_careful = True
+    """Whether each item reaches the disk by itself. Quick ones do only once a worker has died."""
 
     def __init__(self, runner: Runner, dataset: str) -> None:
         super().__init__(runner, dataset)
@@ -60,6 +62,9 @@ class TopicMaker(Maker):
             yield Stage(self.label, count, batches, self.weight, self.place)
             if not self._lost_a_worker or count == earlier_count:
                 return
+            if not self.is_careful:
+                self.is_careful = True
+                continue
             # The worker took the rest of its batch with it. The item that it died of has failed.
             states = [state for state in DUE if state != State.FAILED]
             earlier_count = count
@@ -77,9 +82,10 @@ class TopicMaker(Maker):
                 self.runner.finish(replace(run, run_id=uuid.uuid4().hex), failure)
 
     def _batch(self, chunk: Chunk) -> Batch:
-        log = spool.new_entry(self.runner.database, ".jsonl")
+        log = spool.new_entry(self.runner.database, ".jsonl" if self.is_careful else ".rows")
         self.runner.open_logs.add(log)
-        return Batch(len(chunk), partial(logged, self.call(chunk), log), partial(self._count, log))
+        call = partial(logged if self.is_careful else batched, self.call(chunk), log)
+        return Batch(len(chunk), call, partial(self._count, log))
 
     def _count(self, log: Path, future: Future[dict[str, Tally]]) -> None:
         self.runner.open_logs.remove(log)

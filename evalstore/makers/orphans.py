@@ -42,6 +42,7 @@ def rows(session: Session) -> Iterator[Rows]:
         for table in (tables.scorers, tables.scores, tables.fitted_scores, tables.models):
             yield table, "true", {"scorer": names}
     yield tables.scores, _WITHOUT_A_SUMMARY, {}
+    yield tables.features, _WITHOUT_A_SUMMARY, {}
 
 
 def _scorers_without_input(session: Session, known: dict[str, Scorer]) -> list[str]:

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from evalstore.store.arrow_files import read_parquet
 from evalstore.summaries.topic import Topic
 
-_CHARACTERS_PER_CALL = 64_000
+_CHARACTERS_PER_CALL = 128_000
 
 
 class DueSummary(NamedTuple):

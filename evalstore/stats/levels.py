@@ -10,8 +10,11 @@ from evalstore.stats import resampling
 from evalstore.stats.correlation import Array, correlation, partial
 from evalstore.stats.measures import measure_rankings
 from evalstore.stats.ties import tied
+from evalstore.stats.within import pairs
 
 _FEW_SUMMARIES = 100
+_FEW_DRAWS = 40
+"""With so few distinct draws of systems, one product gives the sums under them all."""
 
 
 @dataclass(frozen=True)
@@ -72,13 +75,18 @@ def summary_draws(
     totals = {name: np.zeros((2, resamples)) for name in measures}
     for block, weights in resampling.topic_counts(cells.units, resamples, seed):
         for name, distinct in rankings[block].measure(measures, system_counts).items():
-            values = distinct.take(places, axis=1)
-            undefined = np.isnan(values)
-            np.copyto(values, 0.0, where=undefined)
-            totals[name][0] += np.einsum("td,td->d", weights, values)
-            totals[name][1] += weights.sum(axis=0, where=~undefined)
+            is_defined = ~np.isnan(distinct)
+            totals[name][0] += _weighted(np.where(is_defined, distinct, 0.0), places, weights)
+            totals[name][1] += _weighted(is_defined, places, weights)
     with np.errstate(invalid="ignore"):
         return {name: total / count for name, (total, count) in totals.items()}
+
+
+def _weighted(distinct: Array, places: NDArray[np.int64], weights: Array) -> Array:
+    """Each draw's sum over topics of its weights, times the values under its draw of systems."""
+    if distinct.shape[1] <= _FEW_DRAWS:
+        return np.asarray((distinct.T @ weights)[places, np.arange(len(places))])
+    return np.asarray(np.einsum("td,td->d", weights, distinct.take(places, axis=1)))
 
 
 def system_draws(
@@ -116,15 +124,10 @@ def global_values(ranking: Cells, measures: Sequence[str]) -> dict[str, Array]:
     values = {"pearson": _pearson(cells.scores, cells.human)}
     values["spearman"] = _pearson(ranks.scores, ranks.human)
     if "kendall" in measures:
-        from scipy.stats import kendalltau
-
-        constant = np.ptp(cells.scores) == 0
-        tau = (
-            0.0
-            if constant
-            else kendalltau(ranks.scores, ranks.human, method="asymptotic").statistic
+        balance, *untied = (
+            counts.sum(keepdims=True) for counts in pairs(cells.scores, cells.human)
         )
-        values["kendall"] = np.full(1, tau)
+        values["kendall"] = correlation(balance, *(count.astype(float) for count in untied))
     if ranks.lengths is not None:
         values["spearman_partial"] = partial(
             values["spearman"],

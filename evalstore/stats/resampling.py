@@ -12,6 +12,8 @@ from evalstore.stats.student import ALPHA
 MIN_RESAMPLED_SYSTEMS = 4
 """Fewer are no sample of systems. They stay fixed, and a result speaks for them alone."""
 _BLOCK_CELLS = 2**20
+_MOST_KEPT = 12 * _BLOCK_CELLS
+_Block = tuple[NDArray[np.int64], NDArray[np.float64]]
 
 
 def system_draws(systems: int, resamples: int, seed: int) -> NDArray[np.int64]:
@@ -31,13 +33,23 @@ def system_counts(systems: int, resamples: int, seed: int) -> tuple[NDArray[np.i
     return np.ascontiguousarray(distinct), places.ravel()
 
 
-def topic_counts(
-    units: NDArray[np.int64], resamples: int, seed: int
-) -> Iterator[tuple[NDArray[np.int64], NDArray[np.float64]]]:
+def topic_counts(units: NDArray[np.int64], resamples: int, seed: int) -> Iterator[_Block]:
     """Blocks of topics, each with how often the draws hold them, as topics × draws.
 
     `units` numbers each topic's unit, from 0 without gaps. A unit's topics are drawn together.
     """
+    if len(units) * resamples <= _MOST_KEPT:
+        return iter(_kept_topic_counts(units.astype(np.int64).tobytes(), resamples, seed))
+    return _topic_counts(units, resamples, seed)
+
+
+@lru_cache(1)
+def _kept_topic_counts(units: bytes, resamples: int, seed: int) -> list[_Block]:
+    """Every scorer, criterion and level asks for the same."""
+    return list(_topic_counts(np.frombuffer(units, np.int64), resamples, seed))
+
+
+def _topic_counts(units: NDArray[np.int64], resamples: int, seed: int) -> Iterator[_Block]:
     order = np.argsort(units, kind="stable")
     step = max(1, _BLOCK_CELLS // resamples)
     for block, counts in _unit_counts(int(units.max(initial=-1)) + 1, resamples, seed):

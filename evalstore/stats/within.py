@@ -49,7 +49,7 @@ def kendall(x: Array, y: Array, systems: Systems) -> Measured:
     """Kendall's τ-b over the pairs of summaries that one system wrote."""
     balance, x_untied, y_untied = counts = np.zeros((3, len(x)))
     for own in systems:
-        counts[:, own] = _pairs(x[own], y[own])
+        counts[:, own] = pairs(x[own], y[own])
     scale = np.sqrt(x_untied.sum() * y_untied.sum())
     value = float(balance.sum() / scale)
     change = balance / scale - value * (x_untied / x_untied.sum() + y_untied / y_untied.sum()) / 2
@@ -78,7 +78,7 @@ def _centred(ranks: NDArray[np.int64], systems: Systems) -> Array:
     return centred
 
 
-def _pairs(x: Array, y: Array) -> tuple[Array, Array, Array]:
+def pairs(x: Array, y: Array) -> tuple[Array, Array, Array]:
     """For each item: its concordant less its discordant pairs, and those untied in x and in y.
 
     Two items' ranks in y first differ at one bit, so the pairs are counted bit by bit.

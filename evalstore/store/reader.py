@@ -45,6 +45,7 @@ _ITEMS = {
     "summaries": _DUE.format("null::varchar", owner="system", view="writing_states"),
     "texts": """select distinct topic, text_digest, 0 as due from outputs
         where dataset = :dataset and text is not null and rests is not true and not has_lapsed""",
+    "wanted": "select topic, text_digest, 0 as due from wanted",
     "versions": """select distinct topic, text_digest, 0 as due from outputs
         where dataset = :dataset and text is not null and list_contains(:owners, entrant)""",
 }

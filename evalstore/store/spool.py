@@ -1,7 +1,8 @@
 """Finished work waits on disk until the store is free, so that a block or a kill loses nothing.
 
 The outcome of a job is a folder: its run, and a file of rows for each table. Work that is done
-item by item, such as scoring, appends each item's rows to a log as they come.
+item by item, such as scoring, appends each item's rows to a log as they come, or saves a batch of
+quick ones together.
 """
 
 import errno
@@ -17,6 +18,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalstore import __version__
 from evalstore.notes import Note, as_stored, joined
@@ -33,6 +35,10 @@ Clears = dict[str, dict[str, Any]]
 """By the name of their table, stored rows that go whether or not new ones take their places."""
 _LOGGED = TABLES | {"summaries": tables.summaries}
 """The table of each name in a log."""
+_CURRENT_RUNS = """
+    select dataset, list(run_id) from runs join run_states using (run_id)
+    where state = 'done' group by dataset
+"""
 _Gathered = defaultdict[tuple[str, Table], list[pa.Table]]
 
 
@@ -62,6 +68,15 @@ def log(file: TextIO, run_id: str, rows: Mapping[str, Mapping[str, Any]]) -> Non
     """Add an item's row of each table. A later line wins, and a row that is `gone` is deleted."""
     file.write(json.dumps([run_id, rows]) + "\n")
     file.flush()
+
+
+def write_rows(path: Path, rows: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    """Save many items at once, by the name of their table. Each row has its `run_id`."""
+    with _naming(path), path.open("wb") as file:
+        for name, some in rows.items():
+            schema = TABLES[name].arrow.with_metadata({"table": name})
+            with pa.ipc.new_stream(file, schema) as stream:
+                stream.write_table(pa.Table.from_pylist(list(some), schema))
 
 
 def add_items(
@@ -107,6 +122,7 @@ def drain(database: Database, *, busy: Iterable[Path] = (), wait: float | None =
     with database.writing(wait=wait) as session:
         _store_batches(session, [entry for entry in entries if entry.suffix == ".arrow"])
         _store_outcomes(session, [entry for entry in entries if entry.is_dir()])
+        _store_written(session, [entry for entry in entries if entry.suffix == ".rows"])
         _store_logs(session, [entry for entry in entries if entry.suffix == ".jsonl"])
     with database.workspace.temporary() as bin_:
         for entry in entries:
@@ -205,6 +221,25 @@ def _stamped(rows: pa.Table, stamp: dict[str, str]) -> pa.Table:
     return rows
 
 
+def _store_written(session: Session, entries: Sequence[Path]) -> None:
+    """Store what `write_rows` saved, but for the items whose run is outdated."""
+    if not entries:
+        return
+    digests.refresh(session)
+    by_table = defaultdict[str, list[pa.Table]](list)
+    for entry in entries:
+        # A kill may have cut the file short.
+        with entry.open("rb") as file, suppress(pa.ArrowInvalid, OSError):
+            while file.peek(1):
+                rows = pa.ipc.open_stream(file).read_all()
+                by_table[rows.schema.metadata[b"table"].decode()].append(rows)
+    for dataset, run_ids in session.rows(_CURRENT_RUNS):
+        for name, parts in by_table.items():
+            rows = pa.concat_tables(parts).filter(pc.field("run_id").isin(run_ids))
+            if len(rows):
+                session.on(dataset).put(TABLES[name], rows.combine_chunks())
+
+
 def _store_logs(session: Session, entries: Sequence[Path]) -> None:
     """Items whose run is outdated are dropped: they could overwrite what a user has since given.
 
@@ -216,18 +251,24 @@ def _store_logs(session: Session, entries: Sequence[Path]) -> None:
     datasets = dict(session.find(tables.runs, "run_id", "dataset"))
     current = set(session.column("select run_id from run_states where state = 'done'"))
     latest = defaultdict[tuple[str, Table], dict[tuple[str, ...], dict[str, Any]]](dict)
-    for line in (line for entry in entries for line in entry.read_bytes().splitlines()):
-        with suppress(ValueError):  # A kill may cut the last line short.
-            run_id, rows = json.loads(line)
-            for name, row in rows.items() if run_id in datasets else ():
-                if run_id not in current and name != tables.replies.name:
-                    continue
-                key = tuple(map(row.get, _LOGGED[name].identity))
-                latest[datasets[run_id], _LOGGED[name]][key] = row | {"run_id": run_id}
-    for (dataset, table), found in latest.items():
-        kept, gone = (
-            [row for row in found.values() if ("gone" in row) == g] for g in (False, True)
-        )
-        session.on(dataset).put(
-            table, *(pa.Table.from_pylist(r, table.arrow) for r in (kept, gone))
-        )
+    for entry in entries:
+        for run_id, rows in _logged(entry):
+            for name, row in rows.items():
+                if run_id in current or (run_id in datasets and name == tables.replies.name):
+                    table = _LOGGED[name]
+                    row["run_id"] = run_id
+                    latest[datasets[run_id], table][tuple(map(row.get, table.identity))] = row
+    for (dataset, table), by_key in latest.items():
+        kept = [row for row in by_key.values() if "gone" not in row]
+        gone = [row for row in by_key.values() if "gone" in row]
+        kept_rows, gone_rows = (pa.Table.from_pylist(rows, table.arrow) for rows in (kept, gone))
+        session.on(dataset).put(table, kept_rows, gone_rows)
+
+
+def _logged(entry: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """A log's lines. A kill may have cut the last one short."""
+    for line in entry.read_bytes().splitlines():
+        try:
+            yield json.loads(line)
+        except ValueError:
+            continue

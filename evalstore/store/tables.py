@@ -417,6 +417,12 @@ fitted_scores = _table(
     called="computed scores",
     computed=True,
 )
+features = _table(
+    "summary_features",
+    _of(TEXT, "topic", "text_digest", "made_from", "run_id?")
+    + _of(_NUMBERS, "features?", bulky=True),
+    identity=("topic", "text_digest"),
+)
 models = _table(
     "models",
     _of(TEXT, "scorer", "model", "run_id") + _of(_WEIGHTS, "weights", bulky=True),

@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from evalstore.summaries.topic import Topic
+from evalstore.summaries.topic import Text, Topic
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
@@ -85,6 +85,11 @@ class SourceNgrams:
         shared = [ngram for ngram in ngrams if ngram in self.index]
         vector[[self.index[ngram] for ngram in shared]] = [ngrams[ngram] for ngram in shared]
         return vector
+
+
+def source_counts(summary: Text, topic: Topic, n: int) -> Floats:
+    """How often a summary holds each n-gram of its sources. Get it from `summary.derive`."""
+    return topic.derive(SourceNgrams, n).count(summary.ngrams(n))
 
 
 def numbered(sentences: Sequence[Sequence[str]]) -> dict[str, int]:

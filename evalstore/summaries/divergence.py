@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evalstore.errors import TooLittleDataError
-from evalstore.summaries.counts import Floats, Ints, SourceNgrams
+from evalstore.summaries.counts import Floats, Ints, SourceNgrams, source_counts
 from evalstore.summaries.objectives import Objective
 from evalstore.summaries.topic import Text, Topic
 
@@ -22,7 +22,8 @@ class JensenShannon:
     n: int
 
     def __call__(self, summary: Text, topic: Topic) -> float:
-        return topic.derive(_JensenShannon, self.n).score(summary.ngrams(self.n))
+        counts = summary.derive(source_counts, topic, self.n)
+        return topic.derive(_JensenShannon, self.n).score(counts, summary.ngrams(self.n).total())
 
     def objective(self, topic: Topic) -> Objective:
         return topic.derive(_JensenShannon, self.n)
@@ -39,7 +40,8 @@ class KullbackLeibler:
     n: int
 
     def __call__(self, summary: Text, topic: Topic) -> float:
-        return topic.derive(_KullbackLeibler, self.n).score(summary.ngrams(self.n))
+        counts = summary.derive(source_counts, topic, self.n)
+        return topic.derive(_KullbackLeibler, self.n).score(counts, summary.ngrams(self.n))
 
     def objective(self, topic: Topic) -> Objective:
         return topic.derive(_KullbackLeibler, self.n)
@@ -56,12 +58,9 @@ class _Distribution(Objective):
 
 
 class _JensenShannon(_Distribution):
-    def score(self, ngrams: dict[str, int]) -> float:
-        return self._score(self.source.count(ngrams), sum(ngrams.values()))
-
     def value(self, chosen: Sequence[int]) -> float:
         held = self.matrix.totals(chosen)
-        return self._score(held, held.sum())
+        return self.score(held, held.sum())
 
     def extended(self, chosen: Sequence[int], candidates: Ints) -> Floats:
         held = self.matrix.totals(chosen)
@@ -76,7 +75,7 @@ class _JensenShannon(_Distribution):
         overlaps: Floats = diluted + self.matrix.row_sums(after - before)
         return overlaps[candidates] - math.log(2)
 
-    def _score(self, counts: Floats | Ints, size: int) -> float:
+    def score(self, counts: Floats | Ints, size: int) -> float:
         shared = counts.nonzero()[0]
         overlap = float(_overlap(self.p[shared], counts[shared] / size).sum())
         return min(overlap - math.log(2), 0.0)
@@ -101,10 +100,9 @@ class _KullbackLeibler(_Distribution):
         unrelated = max(_UNRELATED_NGRAMS, int(self.sizes.sum()))
         self.floor = self._formula(np.zeros(len(self.p)), unrelated, unrelated)
 
-    def score(self, ngrams: dict[str, int]) -> float:
+    def score(self, counts: Floats, ngrams: dict[str, int]) -> float:
         if not ngrams:
             return self.floor
-        counts = self.source.count(ngrams)
         novel = len(ngrams) - int(np.count_nonzero(counts))
         return max(self._formula(counts, sum(ngrams.values()), novel), self.floor)
 

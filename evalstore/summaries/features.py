@@ -4,13 +4,13 @@ import math
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from evalstore.summaries.centrality import latent_lengths, matches
-from evalstore.summaries.counts import Floats, SourceNgrams
+from evalstore.summaries.counts import Floats, SourceNgrams, source_counts
 from evalstore.summaries.scorers import SOURCE_SCORERS, icsi_weights, support, tfidf_weights
 from evalstore.summaries.topic import Text, Topic
 
@@ -64,12 +64,12 @@ class _Fragment(NamedTuple):
 class _Source:
     def __init__(self, topic: Topic) -> None:
         self.sentences = topic.source.sentence_ngrams(1, keep_stop=True)
-        self.places: dict[tuple[str, ...], list[tuple[int, int]]] = defaultdict(list)
+        self._places = defaultdict[str, list[tuple[int, int]]](list)
+        """Each word's sentences, and its places in them."""
         for sentence, words in enumerate(self.sentences):
             for start, word in enumerate(words):
-                self.places[word,].append((sentence, start))
-            for start, pair in enumerate(pairwise(words)):
-                self.places[pair].append((sentence, start))
+                self._places[word].append((sentence, start))
+        self._starts: dict[tuple[str, ...], list[tuple[int, int]]] = {}
         self.position: list[int] = []
         self.lead: set[str] = set()
         self.given: list[set[str]] = []
@@ -87,14 +87,25 @@ class _Source:
         fragments: list[_Fragment] = []
         done = 0
         while done < len(words):
-            pair = tuple(words[done : done + 2])
-            places = self.places.get(pair) or self.places.get(pair[:1], [])
-            runs = [self._run(words, done, *place) for place in places[:_PLACES_TRIED]]
+            runs = [self._run(words, done, *place) for place in self._where(words[done : done + 2])]
             last = fragments[-1].sentence if fragments else -1
             best = max(runs, key=lambda run: (run.size, run.sentence == last), default=None)
             fragments.append(best or _Fragment(-1, 0, 1))
             done += fragments[-1].size
         return fragments
+
+    def _where(self, pair: list[str]) -> list[tuple[int, int]]:
+        """The first few places of two words in a row or, failing that, of the first of them."""
+        key = tuple(pair)
+        if key not in self._starts:
+            of_first = self._places.get(pair[0], [])
+            of_both = (
+                (sentence, start)
+                for sentence, start in of_first
+                if self.sentences[sentence][start : start + len(pair)] == pair
+            )
+            self._starts[key] = list(islice(of_both, _PLACES_TRIED)) or of_first[:_PLACES_TRIED]
+        return self._starts[key]
 
     def _run(self, words: list[str], done: int, sentence: int, start: int) -> _Fragment:
         others = self.sentences[sentence]
@@ -111,7 +122,7 @@ def _content(summary: Text, topic: Topic, source: _Source) -> dict[str, float]:
         return SOURCE_SCORERS[name](summary, topic)
 
     terms = topic.derive(SourceNgrams, 1)
-    held = terms.count(summary.ngrams(1)) > 0
+    held = summary.derive(source_counts, topic, 1) > 0
     return {
         "js1": score("js1") if terms.index else -math.log(2),
         "js2": score("js2") if topic.derive(SourceNgrams, 2).index else -math.log(2),

@@ -85,13 +85,22 @@ class Learned:
 
 
 def fit_learned(
-    features: Floats, ratings: Floats, topics: Ints, systems: Ints, *, seed: int
+    features: Floats,
+    ratings: Floats,
+    topics: Ints,
+    systems: Ints,
+    *,
+    seed: int,
+    only_unrated: bool = False,
 ) -> Learned:
     """Fit a criterion, given one row for each summary and NaN for those that nobody rated.
 
+    With `only_unrated`, the scores of rated summaries are left NaN, which spares most of the folds.
+
     No model has an intercept. The mean rating of the other folds is low just where a fold's own is
     high, so it would correlate negatively with the ratings across topics and across systems.
-    Features are scaled over all rows, which uses no rating and gives all folds one origin.
+    Features are scaled over all rated rows, which uses no rating's value and gives all folds one
+    origin. So a summary that nobody has rated moves no other's score.
     """
     filled = features[:, _LENGTH] != 0
     rated = filled & ~np.isnan(ratings)
@@ -103,7 +112,7 @@ def fit_learned(
         )
     if np.ptp(ratings[rated]) == 0:
         raise TooLittleDataError("Every summary has the same rating, so there is nothing to learn.")
-    means, spread = features[filled].mean(axis=0), features[filled].std(axis=0)
+    means, spread = features[rated].mean(axis=0), features[rated].std(axis=0)
     scales = np.where(spread > 1e-9, spread, 1)
     standard = (features - means) / scales
 
@@ -115,19 +124,18 @@ def fit_learned(
         return _model(table, float(fitted.min() - (fitted.std() or 1)))
 
     def out_of_fold(topic_folds: Ints, system_folds: Ints) -> Floats | None:
-        values = np.zeros(len(ratings))
-        floor = np.inf
+        values = np.full(len(ratings), np.nan)
         for topic_fold, system_fold in product(np.unique(topic_folds), np.unique(system_folds)):
             in_topics, in_systems = topic_folds == topic_fold, system_folds == system_fold
-            if (held_out := in_topics & in_systems).any():
+            if (held_out := in_topics & in_systems & wanted).any():
                 training = rated & ~in_topics & (~in_systems | (system_fold < 0))
                 if len(np.unique(topics[training])) < 2:
                     return None
-                model = fit(training)
-                values[held_out] = model.predict(features[held_out])
-                floor = min(floor, model.floor)
-        return np.where(filled, values, floor)
+                values[held_out] = fit(training).predict(features[held_out])
+        return np.where(filled, np.maximum(values, whole.floor), whole.floor)
 
+    wanted = filled & ~rated if only_unrated else filled
+    whole = fit(rated)
     generator = np.random.default_rng(seed)
     topic_folds = _folds(topics, rated, _TOPIC_FOLDS, generator)
     system_folds = _folds(systems, rated, _SYSTEM_FOLDS, generator)
@@ -135,11 +143,11 @@ def fit_learned(
     assert by_topic is not None  # MIN_TOPICS leaves every fold enough
     enough_systems = len(np.unique(systems[rated])) >= MIN_SYSTEMS
     by_both = out_of_fold(topic_folds, system_folds) if enough_systems else None
-    return Learned(fit(rated), by_topic, by_both)
+    return Learned(whole, by_topic, by_both)
 
 
 def refit_in_groups(
-    whole: Learned, groups: NDArray[Any], *rows: NDArray[Any], seed: int
+    whole: Learned, groups: NDArray[Any], *rows: NDArray[Any], seed: int, only_unrated: bool = False
 ) -> Learned:
     """Score each group, such as a language, as `fit_learned` would score its `rows` alone.
 
@@ -148,7 +156,9 @@ def refit_in_groups(
     by_topic, by_both = whole.by_topic.copy(), copy(whole.by_topic_and_system)
     for group in (groups == name for name in np.unique(groups)):
         with suppress(TooLittleDataError):
-            own = fit_learned(*(column[group] for column in rows), seed=seed)
+            own = fit_learned(
+                *(column[group] for column in rows), seed=seed, only_unrated=only_unrated
+            )
             by_topic[group] = own.by_topic
             if by_both is not None and own.by_topic_and_system is not None:
                 by_both[group] = own.by_topic_and_system
@@ -191,8 +201,11 @@ def _without_topic_effects(table: Floats, topic: Ints) -> Floats:
     What makes a whole topic easy says little about which of its summaries is best. A topic of m
     rows keeps 1 / √(1 + m) of its mean, so that one summary a topic can still be learned from.
     """
+    from scipy.sparse import csr_array
+
     sizes = np.bincount(topic)
-    means = np.column_stack([np.bincount(topic, column) for column in table.T]) / sizes[:, None]
+    members = csr_array((np.ones(len(topic)), (topic, np.arange(len(topic)))))
+    means = np.asarray(members @ table) / sizes[:, None]
     centre = np.average(means, axis=0, weights=sizes / (1 + sizes))
     kept = (means - centre) / np.sqrt(1 + sizes)[:, None]
     adjusted: Floats = table - (means - kept)[topic]

@@ -7,7 +7,7 @@ import numpy as np
 
 from evalstore.summaries import grounds
 from evalstore.summaries.centrality import SentenceScorer, latent_lengths, page_ranks
-from evalstore.summaries.counts import Floats, SourceNgrams
+from evalstore.summaries.counts import Floats, SourceNgrams, source_counts
 from evalstore.summaries.divergence import JensenShannon, KullbackLeibler
 from evalstore.summaries.objectives import Coverage
 from evalstore.summaries.topic import Text, Theta, Topic
@@ -23,7 +23,7 @@ class NgramScorer:
     weigh: Callable[[Topic, int], Floats]
 
     def __call__(self, summary: Text, topic: Topic) -> float:
-        held = topic.derive(SourceNgrams, self.n).count(summary.ngrams(self.n)) > 0
+        held = summary.derive(source_counts, topic, self.n) > 0
         return float(topic.derive(self.weigh, self.n)[held].sum())
 
     def coverage(self, topic: Topic) -> Coverage:

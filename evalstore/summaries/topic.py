@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, compress
 from typing import Any, Self, TypeVar, TypeVarTuple, cast
 
 from evalstore.errors import TooLittleDataError
@@ -152,22 +152,18 @@ def _check_size(size: int, limit: int, unit: str) -> None:
 def _sentence_ngrams(text: Text, n: int, keep_stop: bool) -> list[list[str]]:
     if n == 1:
         return [[term for term, stop in tokens if keep_stop or not stop] for tokens in text.tokens]
-    ngrams = []
-    for tokens in text.tokens:
-        terms = [token.term for token in tokens]
-        stops = [token.stop and not keep_stop for token in tokens]
-        ngrams.append(
-            [
-                " ".join(window)
-                for window, flags in zip(_windows(terms, n), _windows(stops, n), strict=True)
-                if not all(flags)
-            ]
-        )
-    return ngrams
+    if keep_stop:
+        sentences = text.sentence_ngrams(1, keep_stop=True)
+        return [list(map(" ".join, _windows(terms, n))) for terms in sentences]
+    sentences = []
+    for ngrams, tokens in zip(text.sentence_ngrams(n, keep_stop=True), text.tokens, strict=True):
+        has_content = map(any, _windows([not stop for _, stop in tokens], n))
+        sentences.append(list(compress(ngrams, has_content)))
+    return sentences
 
 
 def _windows(items: list[_Result], n: int) -> Iterator[tuple[_Result, ...]]:
-    return zip(*(items[start:] for start in range(n)), strict=False)
+    return zip(*[items[start:] for start in range(n)], strict=False)
 
 
 def _ngrams(text: Text, n: int, keep_stop: bool) -> Counter[str]:

@@ -166,6 +166,17 @@ create table rules (
 );
 comment on table rules is 'One row for each check of a rule. scorer is rule:<name>.';
 
+create table summary_features (
+    dataset varchar not null,
+    topic varchar not null,
+    text_digest varchar not null,
+    made_from varchar not null,
+    run_id varchar,
+    features double[]
+);
+comment on table summary_features is
+    'What learned scorers read of each summary, kept so that a new rating costs only the fit.';
+
 create table pools (
     dataset varchar not null,
     article_id varchar not null,

@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
+import joblib
 import numpy as np
 
 from evalstore.boards.evidence import Evidence, Items, Pair, Rows
@@ -75,6 +76,24 @@ class Agreements(Evidence):
             by_topic = self.judged.by_topic(scores, key.criterion, ALL_MEASURES, own)
             self._by_topic[key.entrant, key.criterion] = by_topic
         return Items.present(self._by_topic[key.entrant, key.criterion][key.metric])
+
+    def digest(self) -> str:
+        """Summaries that nobody has judged are no part of it."""
+        grid = self.judged.grid
+        names = ["\n".join(side.to_pylist()) for side in (grid.systems, grid.topics)]
+        parts: list[object] = [names, vars(self.judged) | {"grid": None}]
+        for scored in self.scorers.values():
+            values = [grid.matrix(scored.rows, column) for column in ("value", "held_out")]
+            has_values = [
+                scored.rows[name].null_count < len(scored.rows) for name in ("value", "held_out")
+            ]
+            as_judged = {
+                "rows": (values, has_values),
+                "choices": self.judged.own_choices(scored),
+                "untried": bool(scored.untried),
+            }
+            parts.append(vars(scored) | as_judged | {"inputs": None, "method": None})
+        return str(joblib.hash(parts))
 
     def versus(self, key: Key, rival: str, rows: Rows) -> Pair | None:
         """Two scorers on the summaries that both score. With no gaps, that is the board's figure.

@@ -105,10 +105,12 @@ def wanted(session: Session, asked: Sequence[str]) -> Wanted:
 
 
 def makers(runner: Runner, dataset: str, scorers: Sequence[Scorer]) -> Iterator[Maker]:
-    """A borrowed model may be one that is fitted here, so the scorers that are loaded come last."""
-    groups: dict[Any, list[Scorer]] = {}
-    for scorer in sorted(scorers, key=lambda scorer: scorer.load is not None):
+    """Learned scorers come after the others, which leave them their features. A borrowed model
+    may be one that is fitted here, so it comes last."""
+    turns = {tables.FITTED: 1, learned.BORROWED: 2}
+    groups: dict[tuple[int, Any], list[Scorer]] = {}
+    for scorer in scorers:
         if scorer.makers:
-            groups.setdefault(scorer.makers, []).append(scorer)
-    for makers_of, alike in groups.items():
+            groups.setdefault((turns.get(scorer.kind, 0), scorer.makers), []).append(scorer)
+    for (_, makers_of), alike in sorted(groups.items(), key=lambda group: group[0][0]):
         yield from makers_of(runner, dataset, alike)

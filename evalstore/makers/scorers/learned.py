@@ -1,48 +1,54 @@
 """`learned:<criterion>`, which is fitted to a dataset's judgments; and `learned:<criterion>@<other
 dataset>`, which borrows that dataset's model."""
 
+import json
 from collections.abc import Iterator
-from concurrent.futures import Future
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
+import joblib
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from evalstore.errors import EvalstoreError, TooLittleDataError
+from evalstore.errors import EvalstoreError
 from evalstore.jobs.job import Job, Outcome
 from evalstore.jobs.runner import Runner
+from evalstore.jobs.workers import Place
 from evalstore.makers import topics
 from evalstore.makers.maker import Batch, Maker, Stage
-from evalstore.makers.scorers import scoring
+from evalstore.makers.scorers import features, scoring
 from evalstore.makers.scorers.scorer import Loaded, Scorer, due, place_for
+from evalstore.registry import SHARED_VERSIONS
 from evalstore.store import catalog, tables
 from evalstore.store.reader import Input, Reader
 from evalstore.store.session import Session
-from evalstore.summaries.features import FEATURES, features
+from evalstore.summaries.features import FEATURES
 from evalstore.summaries.grid import Grid, of_criterion
 from evalstore.summaries.learned import LinearModel, fit_learned, refit_in_groups
 
 FAMILY = "learned"
+BORROWED = "borrowed"
 _MODELS = """
     select scorer, dataset, state = 'done' as is_current from models join run_states using (run_id)
     order by all
 """
+_DETAILS = """
+    select details from models join runs using (dataset, run_id)
+    where dataset = :dataset and scorer = :scorer
+"""
 _LIKE_SCORERS = 23
 """A summary's features take about as long as this many scorers do."""
-_Features = dict[tuple[str, str], np.ndarray]
-"""By topic and the digest of a summary's text."""
+_TEXT = ["topic", "text_digest"]
 
 
 def offered(session: Session) -> Iterator[Scorer]:
     for scorer, home, is_current in session.rows(_MODELS):
         yield Scorer(
             name=f"{scorer}@{home}",
-            kind="borrowed",
+            kind=BORROWED,
             makers=scoring.makers,
             load=partial(_borrow, scorer, home),
             obstacle=None if is_current else not_fitted(scorer, home),
@@ -64,7 +70,7 @@ def offered(session: Session) -> Iterator[Scorer]:
 
 def frozen(name: str, model: str) -> Scorer:
     """A learned model as it was when a generated system took it for its θ."""
-    return Scorer(name=name, kind="borrowed", load=partial(_load, model))
+    return Scorer(name=name, kind=BORROWED, load=partial(_load, model))
 
 
 def not_fitted(scorer: str, home: str) -> str:
@@ -90,7 +96,8 @@ def _makers(runner: Runner, dataset: str, scorers: list[Scorer]) -> list[Maker]:
 
 
 class Fitting(Maker):
-    """Any change to the summaries or judgments moves the folds, so every value is made anew."""
+    """A new rating moves the folds, so then every value is made anew. The features are kept, and
+    while the ratings stay the same, so are the rated summaries' values."""
 
     def __init__(self, runner: Runner, dataset: str, scorers: list[Scorer]) -> None:
         super().__init__(runner, dataset)
@@ -109,23 +116,39 @@ class Fitting(Maker):
             self._languages = dict(session.find("topic_digests", "topic", "language"))
             self._judgments = reader.merits()
             self._summaries = reader.summaries()
-            self._topics = reader.topics(folder / "topics", "texts")
+            self._earlier = {s.name: _Earlier.read(session, s.name) for s in self._scorers}
+            self._features = features.stored(session)
+            texts = self._summaries.filter(pc.field("is_empty").is_valid())
+            lacking = (
+                texts.group_by(_TEXT)
+                .aggregate([])
+                .join(self._features.select(_TEXT), _TEXT, join_type="left anti")
+            )
+            self._lacking = len(lacking)
+            with session.viewing("wanted", lacking):
+                self._topics = reader.topics(folder / "topics", "wanted")
         return True
 
     def stages(self) -> Iterator[Stage]:
-        place = place_for(len(self._summaries), _LIKE_SCORERS)
-        features_of: _Features = {}
-
-        def keep(future: Future[_Features]) -> None:
-            features_of.update(future.result())
-
-        chunks = topics.chunks(self._topics)
-        batches = (Batch(len(chunk), partial(_features, chunk), keep) for chunk in chunks)
+        made: list[pa.Table] = []
+        batches = (
+            Batch(
+                len(chunk), partial(_features, chunk), lambda future: made.append(future.result())
+            )
+            for chunk in topics.chunks(self._topics)
+        )
         label = f"{self.dataset}: features of summaries"
+        place = place_for(self._lacking, _LIKE_SCORERS)
         yield Stage(label, topics.count(self._topics), batches, place=place)
+        if made:
+            with self.runner.writing(self.dataset) as session:
+                session.put(tables.features, pa.concat_tables(made))
 
-        examples = _Examples.of(self._summaries, features_of, self._languages)
+        parts = [rows.select(self._features.column_names) for rows in made]
+        known = pa.concat_tables([self._features, *parts], promote_options="permissive")
+        examples = _Examples.of(self._summaries, known, self._languages)
         fits = [self._fit(scorer, examples) for scorer in self._scorers]
+        place = place_for(len(self._summaries), len(fits)) if len(fits) > 1 else Place.HERE
         yield Stage(f"{self.dataset}: learning from judgments", len(fits), fits, place=place)
 
     def _fit(self, scorer: Scorer, examples: "_Examples") -> Batch:
@@ -134,19 +157,14 @@ class Fitting(Maker):
         job.settings = {"seed": self._seed}
         job.clears = {table: {"scorer": scorer.name} for table in ("fitted_scores", "models")}
         judgments = of_criterion(self._judgments, scorer.recipe["criterion"])
-        return self.whole_job(job, partial(_fit, scorer.name, examples, judgments, self._seed))
+        earlier = self._earlier[scorer.name]
+        return self.whole_job(
+            job, partial(_fit, scorer.name, examples, judgments, earlier, self._seed)
+        )
 
 
-def _features(chunk: list[topics.TopicTexts]) -> _Features:
-    """A summary has none if its topic has no sources."""
-    features_of = {}
-    for texts in chunk:
-        topic = texts.topic(["sources"])
-        for summary in texts.summaries:
-            with suppress(TooLittleDataError):
-                values = features(topic.summary(summary.text), topic)
-                features_of[texts.name, summary.digest] = values
-    return features_of
+def _features(chunk: list[topics.TopicTexts]) -> pa.Table:
+    return pa.Table.from_pylist(list(features.rows(chunk)), tables.features.arrow)
 
 
 @dataclass(frozen=True)
@@ -158,15 +176,20 @@ class _Examples:
     languages: np.ndarray
 
     @classmethod
-    def of(cls, summaries: pa.Table, features_of: _Features, languages: dict[str, str]) -> Self:
-        columns = summaries["topic"].to_pylist(), summaries["text_digest"].to_pylist()
-        keys = list(zip(*columns, strict=True))
-        known = [key for key in keys if key in features_of]
+    def of(cls, summaries: pa.Table, known: pa.Table, languages: dict[str, str]) -> Self:
+        """`known` has the features of each topic's texts."""
+        keys, known_keys = (
+            pc.binary_join_element_wise(rows["topic"], rows["text_digest"], " ")
+            for rows in (summaries, known)
+        )
+        lists = known["features"].take(pc.index_in(keys, known_keys.combine_chunks()))
+        has_features = np.asarray(lists.is_valid())
+        topics = summaries["topic"].filter(has_features).to_pylist()
         return cls(
             summaries,
-            np.array([key in features_of for key in keys]),
-            np.array([features_of[key] for key in known]).reshape(-1, len(FEATURES)),
-            np.array([languages[topic] for topic, _ in known], str),
+            has_features,
+            np.asarray(pc.list_flatten(lists), float).reshape(-1, len(FEATURES)),
+            np.array([languages[topic] for topic in topics], str),
         )
 
     def column(self, values: np.ndarray | None) -> pa.Array:
@@ -177,27 +200,67 @@ class _Examples:
         return pa.array(full, mask=np.isnan(full))
 
 
-def _fit(name: str, examples: _Examples, judgments: pa.Table, seed: int) -> Outcome:
+class _Earlier(NamedTuple):
+    """What a scorer's last fit gave."""
+
+    details: dict[str, str]
+    scores: pa.Table
+
+    @classmethod
+    def read(cls, session: Session, scorer: str) -> "_Earlier":
+        details = json.loads(session.value(_DETAILS, scorer=scorer) or "{}")
+        columns = "topic", "system", "value", "held_out"
+        return cls(
+            details, session.table(session.select(tables.fitted_scores, *columns, scorer=scorer))
+        )
+
+
+def _fit(
+    name: str, examples: _Examples, judgments: pa.Table, earlier: _Earlier, seed: int
+) -> Outcome:
     grid = Grid.of(examples.summaries)
-    systems, topic_places = grid.places(examples.summaries.filter(examples.has_features))
-    ratings = grid.matrix(judgments)[systems, topic_places]
+    summaries = examples.summaries.filter(examples.has_features)
+    cells = grid.places(summaries)
+    ratings = grid.matrix(judgments)[cells]
+    details = {"rated": _digest_of_rated(examples, ratings, seed)}
+    is_same = details == earlier.details
     # The samples of a system are held out together.
-    entrants = examples.summaries["entrant"].filter(examples.has_features)
-    owners = np.asarray(pc.index_in(entrants, examples.summaries["entrant"].unique().sort()))
-    data = examples.features, ratings, topic_places, owners.astype(np.int64)
-    learned = fit_learned(*data, seed=seed)
+    entrants = examples.summaries["entrant"].unique().sort()
+    owners = np.asarray(pc.index_in(summaries["entrant"], entrants), np.int64)
+    data = examples.features, ratings, cells[1], owners
+    learned = fit_learned(*data, seed=seed, only_unrated=is_same)
     if len(set(examples.languages)) > 1:
-        learned = refit_in_groups(learned, examples.languages, *data, seed=seed)
+        learned = refit_in_groups(
+            learned, examples.languages, *data, seed=seed, only_unrated=is_same
+        )
+
+    values = {"value": learned.by_topic, "held_out": learned.by_topic_and_system}
+    for column, new in values.items():
+        if is_same and new is not None:
+            kept = grid.matrix(earlier.scores, column)[cells]
+            whole = np.where(np.isnan(ratings), new, kept)
+            values[column] = None if np.isnan(whole).any() else whole
 
     reasons = [None if has else "the topic has no sources" for has in examples.has_features]
     scores = {
         "topic": examples.summaries["topic"],
         "system": examples.summaries["system"],
         "scorer": [name] * len(reasons),
-        "value": examples.column(learned.by_topic),
-        "held_out": examples.column(learned.by_topic_and_system),
+        "value": examples.column(values["value"]),
+        "held_out": examples.column(values["held_out"]),
         "note": pa.array(reasons, pa.string()),
     }
     weights = [{"feature": f, "weight": weight} for f, weight in learned.model.weights.items()]
     model = {"scorer": [name], "model": [learned.model.to_json()], "weights": [weights]}
-    return Outcome({"fitted_scores": pa.table(scores), "models": pa.table(model)})
+    return Outcome({"fitted_scores": pa.table(scores), "models": pa.table(model)}, details)
+
+
+def _digest_of_rated(examples: _Examples, ratings: np.ndarray, seed: int) -> str:
+    """A digest of all that decides the rated summaries' values."""
+    is_rated = ~np.isnan(ratings)
+    rated = examples.summaries.filter(examples.has_features).filter(is_rated)
+    names = ["\n".join(rated[column].to_pylist()) for column in ("topic", "system", "entrant")]
+    arrays = [array[is_rated] for array in (examples.features, examples.languages, ratings)]
+    is_in_groups = len(set(examples.languages)) > 1
+    version = SHARED_VERSIONS["scorer:learned"]
+    return str(joblib.hash([names, arrays, is_in_groups, seed, version]))

@@ -36,10 +36,14 @@ class Loaded:
     notes: Notes = ()
     """What the boards should say of it."""
 
+    @property
+    def prepares(self) -> bool:
+        return hasattr(self.function, "prepare")
+
     def prepare(self, items: list[tuple[Text, Topic]]) -> None:
         """Let a heavy function do its work for many summaries at once, before each is scored."""
-        if hasattr(self.function, "prepare"):
-            self.function.prepare(items)
+        assert hasattr(self.function, "prepare")
+        self.function.prepare(items)
 
     def score(self, summary: Text, topic: Topic) -> Score:
         """A function may explain its values apart, so that an optimiser does not wait for that."""
@@ -127,12 +131,20 @@ class Scorer:
         return Job(dataset, "score", self.name, method, owes={"scorers": pa.table(row)})
 
 
-def due(session: Session, scorers: Sequence[Scorer]) -> list[Scorer]:
-    """The scorers that have any summary left to score."""
+def owed(session: Session, scorers: Sequence[Scorer]) -> dict[str, int]:
+    """How many summaries each scorer has left to score. One that is new has them all."""
     stored = session.counts(tables.scorers, "scorer")
     names = [scorer.name for scorer in scorers]
     owing = session.counts("score_states", "scorer", scorer=names, state=DUE)
-    return [scorer for scorer in scorers if scorer.name in owing or scorer.name not in stored]
+    if new := [name for name in names if name not in stored]:
+        owing |= dict.fromkeys(new, catalog.waking_summaries(session))
+    return owing
+
+
+def due(session: Session, scorers: Sequence[Scorer]) -> list[Scorer]:
+    """The scorers that have any summary left to score."""
+    owing = owed(session, scorers)
+    return [scorer for scorer in scorers if scorer.name in owing]
 
 
 def place_for(summaries: int, scorers: int) -> Place:

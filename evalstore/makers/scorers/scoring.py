@@ -1,6 +1,6 @@
 """The maker for scorers that are a function of one summary."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,12 +11,17 @@ from evalstore.jobs.job import Attempt, attempt
 from evalstore.jobs.runner import Runner
 from evalstore.makers.by_topic import Chunk, TopicMaker
 from evalstore.makers.maker import Maker, Weight
-from evalstore.makers.scorers.scorer import Loaded, Scorer, due, place_for
+from evalstore.makers.scorers import features
+from evalstore.makers.scorers.scorer import Loaded, Scorer, owed, place_for
+from evalstore.makers.topics import TopicTexts
 from evalstore.registry import Score
 from evalstore.store import catalog, tables
 from evalstore.store.reader import Reader
 from evalstore.store.states import State
 from evalstore.summaries.topic import Text, Topic
+
+_WITH_FEATURES = "lexrank"
+"""Once this has scored a summary, most of what a learned scorer reads is at hand."""
 
 
 def makers(runner: Runner, dataset: str, scorers: list[Scorer]) -> Iterator[Maker]:
@@ -44,10 +49,13 @@ class Scoring(TopicMaker):
             with self.runner.writing(self.dataset) as session:
                 session.delete(tables.scores, scorer=unversioned)
         with self.runner.reading(self.dataset) as session:
-            scorers = due(session, self._scorers)
+            owing = owed(session, self._scorers)
+            scorers = [scorer for scorer in self._scorers if scorer.name in owing]
+            self._is_rated = bool(catalog.criteria(session))
             # A plugin may be slow, or may kill its process, so it always goes to a worker.
             if all(registry.is_built_in(scorer.method) for scorer in scorers if scorer.method):
-                self.place = place_for(catalog.waking_summaries(session), len(scorers))
+                self.place = place_for(max(owing.values(), default=0), len(scorers))
+                self.is_careful = self.weight is Weight.HEAVY
         for scorer in scorers:
             assert scorer.load
             job = scorer.job(self.dataset, scorer.name)
@@ -60,7 +68,7 @@ class Scoring(TopicMaker):
         return reader.topics(self._path, "scores", list(self._loaded), states)
 
     def call(self, chunk: Chunk) -> Callable[[ItemLog], None]:
-        return partial(_score, chunk, self._loaded)
+        return partial(_score, chunk, self._loaded, self._is_rated)
 
 
 class _Item(NamedTuple):
@@ -68,29 +76,40 @@ class _Item(NamedTuple):
     """The columns that say what the score is of."""
     summary: Text
     topic: Topic
+    texts: TopicTexts
 
 
-def _score(chunk: Chunk, scorers: dict[str, tuple[str, Loaded]], log: ItemLog) -> None:
-    items = list(_items(chunk, {name: loaded.needs for name, (_, loaded) in scorers.items()}))
+def _score(
+    chunk: Chunk, scorers: dict[str, tuple[str, Loaded]], is_rated: bool, log: ItemLog
+) -> None:
+    needs = {name: loaded.needs for name, (_, loaded) in scorers.items()}
+    items: Iterable[_Item] = _items(chunk, needs)
     for name, (_, scorer) in scorers.items():
-        pairs = [(item.summary, item.topic) for item in items if item.key["scorer"] == name]
-        # If this fails, each summary is tried alone, and tells its own cause.
-        attempt(scorer.prepare, pairs)
-    for key, summary, topic in items:
+        if scorer.prepares:
+            items = list(items)
+            pairs = [(item.summary, item.topic) for item in items if item.key["scorer"] == name]
+            # If this fails, each summary is tried alone, and tells its own cause.
+            attempt(scorer.prepare, pairs)
+    for key, summary, topic, texts in items:
         run_id, scorer = scorers[key["scorer"]]
         call = partial(scorer.score, summary, topic)
         log.compute(run_id, f'a summary of "{key["topic"]}"', call, partial(score_rows, key))
+        if is_rated and key["scorer"] == _WITH_FEATURES:
+            tried = attempt(features.row, texts, key["text_digest"], summary, topic)
+            if tried.value:
+                log.add(run_id, {tables.features.name: tried.value})
 
 
 def _items(chunk: Chunk, needs: dict[str, tuple[str, ...]]) -> Iterator[_Item]:
     """Scorers share each `Text` and `Topic`, which keep what was derived from them."""
     for texts in chunk:
         views = {need: texts.topic(need) for need in set(needs.values())}
+        read = {need: texts.read(need) for need in views}
         for summary in texts.summaries:
             text = Text(summary.text, texts.language)
             for name in sorted(summary.scorers):
-                key = texts.read(needs[name]) | {"scorer": name, "text_digest": summary.digest}
-                yield _Item(key, text, views[needs[name]])
+                key = read[needs[name]] | {"scorer": name, "text_digest": summary.digest}
+                yield _Item(key, text, views[needs[name]], texts)
 
 
 def score_rows(key: dict[str, str], tried: Attempt[Score]) -> dict[str, dict[str, Any]]:
