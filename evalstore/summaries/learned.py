@@ -95,7 +95,7 @@ def fit_learned(
 ) -> Learned:
     """Fit a criterion, given one row for each summary and NaN for those that nobody rated.
 
-    With `only_unrated`, the scores of rated summaries are left NaN, which spares most of the folds.
+    With `only_unrated`, the scores of rated summaries may be left NaN, which spares most folds.
 
     No model has an intercept. The mean rating of the other folds is low just where a fold's own is
     high, so it would correlate negatively with the ratings across topics and across systems.
@@ -125,17 +125,20 @@ def fit_learned(
 
     def out_of_fold(topic_folds: Ints, system_folds: Ints) -> Floats | None:
         values = np.full(len(ratings), np.nan)
+        floor = np.inf
         for topic_fold, system_fold in product(np.unique(topic_folds), np.unique(system_folds)):
             in_topics, in_systems = topic_folds == topic_fold, system_folds == system_fold
             if (held_out := in_topics & in_systems & wanted).any():
                 training = rated & ~in_topics & (~in_systems | (system_fold < 0))
                 if len(np.unique(topics[training])) < 2:
                     return None
-                values[held_out] = fit(training).predict(features[held_out])
-        return np.where(filled, np.maximum(values, whole.floor), whole.floor)
+                model = fit(training)
+                values[held_out] = model.predict(features[held_out])
+                floor = min(floor, model.floor)
+        return np.where(filled, values, floor)
 
-    wanted = filled & ~rated if only_unrated else filled
-    whole = fit(rated)
+    # An empty summary gets the lowest floor of all folds, so it needs them all.
+    wanted = ~rated if only_unrated and filled.all() else np.full(len(ratings), True)
     generator = np.random.default_rng(seed)
     topic_folds = _folds(topics, rated, _TOPIC_FOLDS, generator)
     system_folds = _folds(systems, rated, _SYSTEM_FOLDS, generator)
@@ -143,7 +146,7 @@ def fit_learned(
     assert by_topic is not None  # MIN_TOPICS leaves every fold enough
     enough_systems = len(np.unique(systems[rated])) >= MIN_SYSTEMS
     by_both = out_of_fold(topic_folds, system_folds) if enough_systems else None
-    return Learned(whole, by_topic, by_both)
+    return Learned(fit(rated), by_topic, by_both)
 
 
 def refit_in_groups(

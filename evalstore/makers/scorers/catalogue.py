@@ -72,7 +72,7 @@ class Wanted(NamedTuple):
     renewed: list[Scorer]
     """The ranked scorers whose scores can be brought up to date."""
     skipped: dict[str, list[str]]
-    """The names of the others, by the reason."""
+    """Those that the user expects and that cannot run, by the reason."""
 
 
 def wanted(session: Session, asked: Sequence[str]) -> Wanted:
@@ -92,10 +92,10 @@ def wanted(session: Session, asked: Sequence[str]) -> Wanted:
 
     result = Wanted([], [], {})
     for name, scorer in {scorer.name: scorer for scorer in [known[BASELINE], *chosen]}.items():
-        reason = scorer.lacks(has) or scorer.obstacle
-        if not (reason or asked or name in stored):
-            reason = scorer.on_request
-        if reason:
+        is_expected = bool(asked) or name in stored
+        if not is_expected and (scorer.lacks(has) or scorer.on_request):
+            continue
+        if reason := scorer.lacks(has) or scorer.obstacle:
             result.skipped.setdefault(reason, []).append(name)
         else:
             result.renewed.append(scorer)

@@ -238,7 +238,7 @@ def _fit(
     for column, new in values.items():
         if is_same and new is not None:
             kept = grid.matrix(earlier.scores, column)[cells]
-            whole = np.where(np.isnan(ratings), new, kept)
+            whole = np.where(np.isnan(new) & ~np.isnan(ratings), kept, new)
             values[column] = None if np.isnan(whole).any() else whole
 
     reasons = [None if has else "the topic has no sources" for has in examples.has_features]
