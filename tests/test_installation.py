@@ -67,11 +67,14 @@ def test_a_wheel_runs_the_demo_and_old_and_new_duckdb_read_its_views(source, tmp
     printed = run_demo(next(tmp_path.glob("*.whl")), tmp_path)
     for heading in (
         "briefs-en · Which metric",
-        "briefs-ja · Which summariser",
-        "news-ja · Which article",
+        "briefs-en · Which summariser",
+        "news-ja · Which way to search",
+        "FAIL: prod@v2 is worse than prod@v1",
+        "under 1 on rule:no-refusal",
+        "Item ferry",
     ):
         assert heading in printed
-    assert len([line for line in printed.splitlines() if not line.endswith("so far")]) <= 30
+    assert len([line for line in printed.splitlines() if not line.endswith("so far")]) <= 40
     assert "model-written" in printed
     assert "model-labelled" in printed
 
@@ -81,7 +84,7 @@ def test_a_wheel_runs_the_demo_and_old_and_new_duckdb_read_its_views(source, tmp
         for path in (["old"], [])
     )
     assert (old_version[:3], new_version[0]) == ("1.4", "2")
-    assert len(new["vector_results"]) == 8
+    assert len(new["vector_results"]) == 4
     assert sum(not rows for rows in new.values()) <= len(new) / 4
     assert old == new
 

@@ -9,7 +9,18 @@ import sys
 import typer
 
 from evalstore import __version__
-from evalstore.cli import computing, gating, inputs, judging, maintenance, results, signals, writing
+from evalstore.cli import (
+    computing,
+    examples,
+    gating,
+    inputs,
+    judging,
+    maintenance,
+    results,
+    signals,
+    writing,
+)
+from evalstore.cli.help import GroupedCommand
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.formats.writing.rendering import printable
 
@@ -23,7 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["--help", "-h"]},
 )
 for command in (
-    computing.demo,
+    examples.demo,
     inputs.ingest,
     computing.score,
     results.leaderboard,
@@ -42,7 +53,7 @@ for command in (
     maintenance.remove,
     maintenance.check,
 ):
-    app.command()(command)
+    app.command(cls=GroupedCommand)(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,7 +1,6 @@
 """The commands that run jobs."""
 
 import json
-import shlex
 from itertools import groupby
 from operator import itemgetter
 from typing import TYPE_CHECKING, Annotated, Any
@@ -38,24 +37,6 @@ if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 _SHOWN = 10
-
-
-@with_store("jobs", db="demo.duckdb")
-def demo(store: "ArrowStore", format: Output = Format.table) -> None:
-    """Score the bundled examples in a store of their own."""
-    rows, named = store.demo(), shlex.quote(store.name)
-    if format == "table":
-        # One criterion shows what a verdict on metrics is like. The report has the others.
-        choices = store.choices()
-        on_metrics = [choice for choice in choices if choice.criterion]
-        print_choices([choice for choice in choices if choice not in on_metrics[1:]])
-    else:
-        print_rows(rows, format)
-    tell(
-        "\nThe examples are model-written and model-labelled, so they are no evidence about any "
-        f"method. Next:\n  evalstore leaderboard --db {named}\n  evalstore report --db {named}"
-    )
-    exit_on_failure(store)
 
 
 @with_store("jobs", "scheduler")
@@ -133,9 +114,6 @@ def score(
         rows = store.leaderboard("scorers", level=split(level), measure="spearman")
     if format == "table":
         print_board(store, rows.to_pylist(), None if scorer else _SHOWN)
-        if columns := ",".join(name for name in split(by) if name != "none"):
-            hint = f"\nevalstore leaderboard --by {shlex.quote(columns)} shows the slices."
-            store.progress.notify(hint)
         print_choices(store.choices())
     else:
         print_board_as(rows, format)

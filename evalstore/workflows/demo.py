@@ -1,9 +1,11 @@
 """`demo`: ingest and score the bundled examples."""
 
+import shutil
 from pathlib import Path
 
 import evalstore
 from evalstore.errors import UsageError
+from evalstore.formats.reading.options import ReadOptions
 from evalstore.inputs import KINDS, input_digests
 from evalstore.inputs.kind import StoreOptions
 from evalstore.jobs.progress import Progress
@@ -15,11 +17,13 @@ from evalstore.makers.vectors.grids import default_grid
 from evalstore.rating import journal
 from evalstore.store import catalog, tables
 from evalstore.store.database import Database
-from evalstore.workflows.ingest import ingest_together
+from evalstore.workflows.ingest import ingest, ingest_together
 from evalstore.workflows.score import ScoreOptions, score
 
 EXAMPLES = Path(evalstore.__file__).parent / "examples"
+WEEKLY = "weekly-en"
 _NEWS = "news-ja"
+_SETS = ("tfidf-full-raw-300", "word2vec-full-noun-300", "word2vec-full-noun-48")
 _ORIGIN = "A bundled example: its text is model-written and its ratings are model-labelled."
 
 
@@ -37,15 +41,22 @@ def demo(database: Database, progress: Progress, workers: Workers, only: str | N
         for name in chosen:
             if name == _NEWS:
                 _record_grid(runner)
-            score(runner, name, ScoreOptions())
+            scorers = ("judge", "rule") if name == WEEKLY else ()
+            score(runner, name, ScoreOptions(scorers=scorers))
+
+
+def copy(folder: Path) -> None:
+    if folder.exists():
+        raise UsageError(f"{folder} exists already. Name a new folder.")
+    shutil.copytree(EXAMPLES, folder, copy_function=shutil.copyfile)
 
 
 def _record_grid(runner: Runner) -> None:
-    """`score` alone would train no grid: the example comes with a vector set of its own."""
+    """`score` alone would train no word2vec: the example comes with a vector set of its own."""
     record_methods(runner, _NEWS)
     with runner.reading(_NEWS) as session:
         grid = default_grid(catalog.contents(session))
-    building.record(runner, _NEWS, grid)
+    building.record(runner, _NEWS, {name: grid[name] for name in _SETS})
 
 
 def _refuse_other_data(database: Database, names: list[str]) -> None:
@@ -65,6 +76,12 @@ def _refuse_other_data(database: Database, names: list[str]) -> None:
 
 
 def _ingest(database: Database, name: str) -> None:
+    if name == WEEKLY:
+        how = ReadOptions(
+            system="prod", source="article", score="judge", explanation="judge=reason"
+        )
+        runs = [EXAMPLES / name / "runs.csv"]
+        ingest(database, Progress(quiet=True), "summaries", runs, how, dataset=name)
     files = {kind: path for kind in KINDS if (path := EXAMPLES / name / f"{kind}.csv").exists()}
     ingest_together(database, files, StoreOptions(name, name="keyword-counts"))
     with database.writing(name) as session:

@@ -112,7 +112,8 @@ def _make_vectors(runner: Runner, dataset: str, asked: Sequence[str]) -> list[st
         runner.progress.remind(f"{dataset}: skipped {name}, which needs {needs}.")
     if has_sets:
         make(runner, building.makers(runner, dataset, {metric.needs for metric in metrics}))
-        leaks.record(runner, dataset)
+        if not asked:
+            leaks.record(runner, dataset)
     return names
 
 
@@ -161,12 +162,11 @@ def _make_scores(runner: Runner, dataset: str, asked: Sequence[str]) -> list[str
         if not session.first(tables.summaries):
             return []
         wanted = catalogue.wanted(session, asked)
-        is_judged = catalog.criteria(session) or catalog.preferred(session)
     for reason, names in wanted.skipped.items():
         runner.progress.remind(f"{dataset}: skipped {', '.join(names)}: {reason}.")
-    if not is_judged:
+    if not asked and wanted.ranked == [catalogue.BASELINE]:
         runner.progress.remind(
-            f"{dataset}: to rank scorers it needs judgments (ingest judgments, or judge)."
+            f"{dataset}: to score summaries it needs their sources (ingest articles) or references."
         )
     make(runner, catalogue.makers(runner, dataset, wanted.renewed))
     return wanted.ranked

@@ -121,13 +121,15 @@ def test_the_embedding_scorer_is_the_cosine_under_a_stored_recipe(briefs):
     assert (board["system"][0], board["value"][0]) == ("whole", pytest.approx(1))
 
 
-def test_a_default_score_names_what_it_skips(store, examples, capsys):
+def test_a_score_names_only_the_skipped_scorers_that_were_asked_for(store, examples, capsys):
     store.ingest("summaries", examples / "briefs-ja" / "summaries.csv")
     store.ingest("judgments", examples / "briefs-ja" / "judgments.csv")
     assert store.score(resamples=0).query("board == 'scorers'")["entrant"].tolist() == ["length"]
     notices = capsys.readouterr().err
-    assert "no summary has source articles" in notices
-    assert "rougeLsum_f: no summary has references" in notices
+    assert "it needs their sources (ingest articles) or references" in notices
+    assert "skipped" not in notices
+    store.score(scorer="rougeLsum_f")
+    assert "skipped rougeLsum_f: no summary has references" in capsys.readouterr().err
     assert not store.progress.failures
 
 

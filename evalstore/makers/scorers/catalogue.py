@@ -93,7 +93,7 @@ def wanted(session: Session, asked: Sequence[str]) -> Wanted:
     result = Wanted([], [], {})
     for name, scorer in {scorer.name: scorer for scorer in [known[BASELINE], *chosen]}.items():
         is_expected = bool(asked) or name in stored
-        if not is_expected and (scorer.lacks(has) or scorer.on_request):
+        if not is_expected and scorer.lacks(has):
             continue
         if reason := scorer.lacks(has) or scorer.obstacle:
             result.skipped.setdefault(reason, []).append(name)

@@ -30,15 +30,13 @@ def offered(session: Session) -> Iterator[Scorer]:
     sets = {row.vector_set: Recipe.from_json(row.method, json.loads(row.recipe)) for row in rows}
     if not sets:
         missing = "it needs a vector set from evalstore embed"
-        yield replace(_SCORER, runs_unasked=True, missing=missing)
+        yield replace(_SCORER, missing=missing)
     for position, (vector_set, recipe) in enumerate(sets.items()):
         embedder = registry.available(registry.Embedder).get(recipe.method)
         scorer = replace(_SCORER, method=embedder, load=partial(_load, vector_set, recipe))
-        if embedder and (embedder.multithreaded or not embedder.trained):
-            why = "its neural model runs only on request: --scorer embedding"
-            scorer = replace(scorer, on_request=why)
+        is_neural = embedder is not None and (embedder.multithreaded or not embedder.trained)
         if position == 0:
-            yield replace(scorer, runs_unasked=True)
+            yield replace(scorer, runs_unasked=not is_neural)
         yield replace(scorer, name=f"embedding:{vector_set}")
 
 

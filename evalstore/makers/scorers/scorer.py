@@ -95,8 +95,6 @@ class Scorer:
     """The method behind it, which may be a plugin."""
     recipe: dict[str, Any] = field(default_factory=dict)
     runs_unasked: bool = False
-    on_request: str | None = None
-    """Why `score` leaves it out until it is named, where that should be said."""
     missing: str | None = None
     """What it is made from and the dataset lacks, besides texts."""
     obstacle: str | None = None

@@ -63,7 +63,8 @@ def renew_if_due(
     if is_due or split_at not in (None, stored_cut):
         with runner.writing(dataset) as session:
             note = renew(session, split_at)
-        runner.progress.notify(f"{dataset}: {note}.")
+        if split_at is not None:
+            runner.progress.notify(f"{dataset}: {note}.")
 
 
 def _start_of_latest(session: Session, days: timedelta) -> datetime:
