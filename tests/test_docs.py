@@ -8,9 +8,8 @@ from evalstore.cli import app
 from evalstore.store import schema
 
 ROOT = Path(__file__).parents[1]
-PAGES = {
-    path: path.read_text(encoding="utf-8") for path in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-}
+PATHS = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]
+PAGES = {path: path.read_text(encoding="utf-8") for path in PATHS}
 COMMANDS = typer.main.get_command(app).commands
 
 
