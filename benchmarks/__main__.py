@@ -10,6 +10,7 @@ from pathlib import Path
 
 BENCHMARKS = (
     "metrics",
+    "silhouette",
     "summaries",
     "commands",
     "many_scorers",
@@ -24,6 +25,7 @@ BENCHMARKS = (
     "grading",
     "growth",
     "millions",
+    "large_inputs",
     "long_articles",
 )
 

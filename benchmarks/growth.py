@@ -16,6 +16,12 @@ SIZES = (20_000, 200_000)
 SCHEMA = pa.schema(dict.fromkeys(("id", "category", "title", "body"), pa.string()))
 
 
+def livedoor(data: Path, folder: Path) -> list[dict]:
+    store = ArrowStore(folder / "livedoor.duckdb", quiet=True)
+    store.ingest("livedoor", data / "livedoor/ldcc.tar.gz")
+    return store.sql("select category, title, body from articles order by id").to_pylist()
+
+
 def write_articles(path: Path, originals: list[dict], count: int) -> None:
     """Each has the title and the number of sentences of a real article, so lengths are real."""
     sentences, shapes, draw = defaultdict(list), [], random.Random(0)
@@ -38,11 +44,7 @@ def write_articles(path: Path, originals: list[dict], count: int) -> None:
 def run(data: Path) -> list[Row]:
     rows = []
     with tempfile.TemporaryDirectory() as temporary:
-        livedoor = ArrowStore(Path(temporary, "livedoor.duckdb"), quiet=True)
-        livedoor.ingest("livedoor", data / "livedoor/ldcc.tar.gz")
-        originals = livedoor.sql(
-            "select category, title, body from articles order by id"
-        ).to_pylist()
+        originals = livedoor(data, Path(temporary))
         for count in SIZES:
             (folder := Path(temporary, str(count))).mkdir()
             write_articles(path := Path(temporary, "articles.parquet"), originals, count)

@@ -13,11 +13,11 @@ from evalstore.vectors.metrics import measure
 ARTICLES, DIMENSIONS, CATEGORIES = 30_000, 300, 11
 
 
-def articles() -> tuple[Floats, Integers]:
+def articles(count: int) -> tuple[Floats, Integers]:
     """Unit vectors in unequal categories that overlap and share a direction, as word2vec's do."""
     rng = np.random.default_rng(0)
     shares = np.arange(2, CATEGORIES + 2)
-    labels = np.sort(rng.choice(CATEGORIES, ARTICLES, p=shares / shares.sum()))
+    labels = np.sort(rng.choice(CATEGORIES, count, p=shares / shares.sum()))
     centres = rng.normal(1, 0.3, (CATEGORIES, DIMENSIONS))
     return normalize(rng.normal(centres[labels]).astype(np.float32)), labels
 
@@ -40,7 +40,7 @@ def cosine(unit: Floats, labels: Integers) -> dict[str, float]:
 
 
 def run(data: Path) -> list[Row]:
-    unit, labels = articles()
+    unit, labels = articles(ARTICLES)
     copies = np.arange(ARTICLES)
 
     def compare(work: str, theirs: float, expected: dict[str, float]) -> Row:
