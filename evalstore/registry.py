@@ -18,7 +18,7 @@ from evalstore.errors import EvalstoreError, UsageError, unknown
 ENTRY_POINTS = "evalstore.plugins"
 SHARED_VERSIONS = {
     "statistics": "1",
-    "scorer:learned": "1",
+    "scorer:learned": "2",
     "scorer:embedding": "1",
     "scorer:rule": "1",
     "grading": "2",

@@ -112,9 +112,10 @@ class Places:
 
     def _outdated(self) -> EvalstoreError:
         names = " and ".join(f'"{name}"' for name in self._asked.names)
+        remote = ", with --remote for a judge" if self._session.first(tables.graders) else ""
         return EvalstoreError(
             f"The results of {names} are missing, or their data has changed since the last score. "
-            "Run evalstore score."
+            f"Run evalstore score{remote}."
         )
 
 

@@ -64,6 +64,8 @@ def _print_gate(store: "ArrowStore") -> None:
         dataset=weekly,
     )
     command = "gate prod@v2 prod@v1 --scorer judge --margin 0.2 --at-least rule:no-refusal=1"
-    say(f"\n{weekly} · May the new prompt ship? evalstore {command}\n{decision.message}")
+    say(f"\n{weekly} · May the new prompt ship?")
+    say(f"$ evalstore {command} --dataset {weekly} --db {shlex.quote(store.name)}")
+    say(decision.message)
     for row in decision.items.to_pylist()[:_SHOWN_ITEMS]:
         say("\n".join(decisions.item_lines(row, decision.names)))

@@ -118,7 +118,7 @@ class Remedies:
         if self._question.board.name != "systems" or finding.verdict != CLOSE or finding.is_behind:
             return None
         has_texts = self._session.first(tables.summaries, where="text != ''")
-        if catalog.preferred(self._session) or not has_texts:
+        if catalog.preferred(self._session) or not (has_texts and finding.ranking.by_people):
             return None
         # A choice is always of the better summary, which a fault's name would muddle.
         ranking = finding.ranking

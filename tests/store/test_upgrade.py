@@ -31,6 +31,11 @@ def without(row, places):
     return tuple(cell for place, cell in enumerate(row[:-1]) if place not in places)
 
 
+def not_learned(rows):
+    """The learned scorer has been changed since, so its values await `score`."""
+    return [row for row in rows if "learned:" not in str(row)]
+
+
 def figures(row):
     """Its values and intervals."""
     return tuple(cell for cell in row if isinstance(cell, float))
@@ -56,6 +61,8 @@ def test_format_1_keeps_every_row_of_every_view(frozen):
             # Notes have gained caveats.
             kept = -1 if "leaderboard" in query else None
             now = frozen.rows(f"{query} order by all")
+            if not query.endswith("result_history"):
+                now, rows = not_learned(now), not_learned(rows)
             assert [row[:kept] for row in now] == [row[:kept] for row in rows]
     assert not frozen.ranked("scorer_leaderboard", "scorer")
     assert frozen.check().empty
@@ -74,11 +81,11 @@ def test_format_2_keeps_every_row_and_computes_no_item_again(store):
         if "leaderboard" in query or query.endswith(("summary_scores", "disagreements")):
             kept = [
                 row
-                for row in rows
+                for row in not_learned(rows)
                 if not awaited & set(map(str, row)) and "spearman:" not in str(row)
             ]
             assert set(map(figures, kept)) <= set(map(figures, now)), query
-        else:
+        elif not query.endswith("learned_weights"):
             assert now == rows
     assert store.check().empty
     items = "select count(*) from runs where kind in ('score', 'summarize', 'embed')"
@@ -86,6 +93,16 @@ def test_format_2_keeps_every_row_and_computes_no_item_again(store):
     # Not the English one, whose results rightly go out of date with the stemmer's version.
     store.score(metric="title_match", dataset="news-ja")
     assert store.value(items) == runs
+
+
+def test_format_2_has_its_learned_scorer_back_after_a_score(store):
+    store.path.write_bytes(gzip.decompress((FROZEN / "format2.duckdb.gz").read_bytes()))
+    count = "select count(value) from summary_scores where scorer = 'learned:relevance'"
+    with duckdb.connect(store.path, read_only=True) as old:
+        ((before,),) = old.sql(count).fetchall()
+    assert store.value(count) == 0
+    store.score(dataset="briefs-en", scorer="learned:relevance", level="summary")
+    assert store.value(count) == before > 0
 
 
 def test_format_2_has_its_replies_read_again_at_no_cost(store):

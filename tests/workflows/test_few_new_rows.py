@@ -57,3 +57,28 @@ def test_unrated_rows_move_no_agreement_and_a_rating_does(
     grown.score(**OPTIONS)
     assert not analysed
     assert grown.rows("from scorer_leaderboard") != agreements
+
+
+def test_a_system_that_is_removed_and_loaded_again_has_its_learned_scores(inputs, store):
+    first, _ = inputs
+    for kind in KINDS:
+        store.ingest(kind, first[kind])
+    store.score(**OPTIONS)
+    learned = "select topic, system, value from summary_scores where scorer = 'learned:relevance'"
+    before = sorted(store.rows(learned))
+
+    store.remove("system", "lead-2", yes=True)
+    for kind in KINDS:
+        store.ingest(kind, first[kind])
+    store.score(**OPTIONS)
+    assert sorted(store.rows(learned)) == before
+    assert None not in [value for *_, value in before]
+
+
+def test_score_tells_of_articles_that_are_never_evaluated(store, examples, capsys):
+    articles = pd.read_csv(examples / "news-ja" / "articles.csv")
+    articles.loc[:29, "published_at"] = None
+    store.ingest("articles", articles)
+    store.ingest("vectors", examples / "news-ja" / "vectors.csv", name="given")
+    store.score(metric="silhouette")
+    assert "30 with no date are trained on, never evaluated" in capsys.readouterr().err

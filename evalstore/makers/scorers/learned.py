@@ -223,23 +223,23 @@ def _fit(
     cells = grid.places(summaries)
     ratings = grid.matrix(judgments)[cells]
     details = {"rated": _digest_of_rated(examples, ratings, seed)}
-    is_same = details == earlier.details
+    kept = {column: grid.matrix(earlier.scores, column)[cells] for column in ("value", "held_out")}
+    is_rated = ~np.isnan(ratings)
+    # Scores go with a system that is removed, though its ratings may come back the same.
+    can_keep = details == earlier.details and not np.isnan(kept["value"][is_rated]).any()
     # The samples of a system are held out together.
     entrants = examples.summaries["entrant"].unique().sort()
     owners = np.asarray(pc.index_in(summaries["entrant"], entrants), np.int64)
     data = examples.features, ratings, cells[1], owners
-    learned = fit_learned(*data, seed=seed, only_unrated=is_same)
+    learned = fit_learned(*data, seed=seed, only_unrated=can_keep)
     if len(set(examples.languages)) > 1:
         learned = refit_in_groups(
-            learned, examples.languages, *data, seed=seed, only_unrated=is_same
+            learned, examples.languages, *data, seed=seed, only_unrated=can_keep
         )
 
     values = {"value": learned.by_topic, "held_out": learned.by_topic_and_system}
-    for column, new in values.items():
-        if is_same and new is not None:
-            kept = grid.matrix(earlier.scores, column)[cells]
-            whole = np.where(np.isnan(new) & ~np.isnan(ratings), kept, new)
-            values[column] = None if np.isnan(whole).any() else whole
+    if can_keep:
+        values = {column: _completed(new, kept[column], is_rated) for column, new in values.items()}
 
     reasons = [None if has else "the topic has no sources" for has in examples.has_features]
     scores = {
@@ -253,6 +253,15 @@ def _fit(
     weights = [{"feature": f, "weight": weight} for f, weight in learned.model.weights.items()]
     model = {"scorer": [name], "model": [learned.model.to_json()], "weights": [weights]}
     return Outcome({"fitted_scores": pa.table(scores), "models": pa.table(model)}, details)
+
+
+def _completed(new: np.ndarray | None, kept: np.ndarray, is_rated: np.ndarray) -> np.ndarray | None:
+    """Fill in the rated summaries that the fit has left out. None where either fit had too few
+    ratings to give such scores."""
+    if new is None:
+        return None
+    whole = np.where(is_rated & np.isnan(new), kept, new)
+    return None if np.isnan(whole).any() else whole
 
 
 def _digest_of_rated(examples: _Examples, ratings: np.ndarray, seed: int) -> str:

@@ -41,6 +41,11 @@ class _Census(NamedTuple):
     last: datetime
     """The earliest and latest dates, if any article is dated."""
 
+    @property
+    def has_gaps(self) -> bool:
+        """Whether only some articles have what the split goes by."""
+        return 0 < (self.marked or self.dated) < self.total
+
 
 class _Split(NamedTuple):
     """How the articles were put on their sides."""
@@ -63,7 +68,8 @@ def renew_if_due(
     if is_due or split_at not in (None, stored_cut):
         with runner.writing(dataset) as session:
             note = renew(session, split_at)
-        if split_at is not None:
+            census = _Census(*session.rows(_CENSUS)[0])
+        if split_at is not None or census.has_gaps:
             runner.progress.notify(f"{dataset}: {note}.")
 
 
