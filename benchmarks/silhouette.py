@@ -17,14 +17,15 @@ def run(data: Path) -> list[Row]:
     unit, labels = metrics.articles(ARTICLES)
     ids = [f"a{number}" for number in range(ARTICLES)]
     with tempfile.TemporaryDirectory() as folder:
-        store = ArrowStore(Path(folder, "store.duckdb"), quiet=True)
+        path = Path(folder, "store.duckdb")
+        store = ArrowStore(path, quiet=True)
         real = [row["title"] for row in growth.livedoor(data, Path(folder))]
         titles = [f"{real[number % len(real)]} {number}" for number in range(ARTICLES)]
         articles = {"id": ids, "title": titles, "category": labels, "split": ["eval"] * ARTICLES}
         vectors = pa.FixedSizeListArray.from_arrays(unit.ravel(), metrics.DIMENSIONS)
         store.ingest("articles", pa.table(articles))
         store.ingest("vectors", pa.table({"id": ids, "vector": vectors}), name="given")
-        ours, peak = timed_evalstore(store.path, ["score", "--metric", "silhouette"])
+        ours, peak = timed_evalstore(path, ["score", "--metric", "silhouette"])
         (row,) = store.leaderboard("vectors", metric="silhouette").to_pylist()
 
     theirs, expected = timed(lambda: silhouette_score(unit, labels))
