@@ -609,8 +609,13 @@ class Verbs(Generic[Rows]):
         )
 
     @checked()
-    def demo(self, *, dataset: str | None = None) -> Rows:
-        """Ingest and score the bundled examples. A store that holds other data is refused."""
+    def demo(self, *, dataset: str | None = None, copy: str | Path | None = None) -> Rows:
+        """Ingest and score the bundled examples. A store that holds other data is refused.
+
+        With `copy`, only copy their files to that new folder, and list them.
+        """
+        if copy is not None:
+            return self._rows(workflows.demo.copy(Path(copy)))
         workers = Workers(self.jobs, self.scheduler)
         with self.lingering(), closing(workers):
             workflows.demo.demo(self._database, self.progress, workers, self._named(dataset))

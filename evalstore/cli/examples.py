@@ -26,7 +26,7 @@ def demo(
 ) -> None:
     """Score the bundled examples in a store of their own."""
     if copy:
-        workflows.demo.copy(copy)
+        store.demo(copy=copy)
         tell(f"The examples are in {copy}.")
         return
     rows = store.demo()

@@ -3,6 +3,8 @@
 import shutil
 from pathlib import Path
 
+import pyarrow as pa
+
 import evalstore
 from evalstore.errors import UsageError
 from evalstore.formats.reading.options import ReadOptions
@@ -45,10 +47,11 @@ def demo(database: Database, progress: Progress, workers: Workers, only: str | N
             score(runner, name, ScoreOptions(scorers=scorers))
 
 
-def copy(folder: Path) -> None:
+def copy(folder: Path) -> pa.Table:
     if folder.exists():
         raise UsageError(f"{folder} exists already. Name a new folder.")
     shutil.copytree(EXAMPLES, folder, copy_function=shutil.copyfile)
+    return pa.table({"file": sorted(str(path) for path in folder.rglob("*.csv"))})
 
 
 def _record_grid(runner: Runner) -> None:
