@@ -9,6 +9,8 @@ from sklearn.metrics import roc_auc_score
 
 from evalstore.errors import InputError, UsageError
 
+pytestmark = pytest.mark.slow
+
 
 def outputs(**columns):
     rows = zip(*columns.values(), strict=True)

@@ -9,6 +9,8 @@ from markdown_it import MarkdownIt
 
 from evalstore.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 HOSTILE = "```\n::error::x\n# <img src=x> [a](b) @all | ]]> </failure> \x1b[2J \ufffe 日本語"
 
 
@@ -86,7 +88,6 @@ def test_a_bar_is_in_the_scorers_own_sign(store):
     assert decision.items["b_text"].isna().all()
 
 
-@pytest.mark.slow
 def test_missing_outputs_count_against_a_bar(open_store, tmp_path, table):
     store = open_store(tmp_path / "store.duckdb")
     rows = table(old=[1] * 200, new=[1] * 120).assign(judge=1)
@@ -98,7 +99,6 @@ def test_missing_outputs_count_against_a_bar(open_store, tmp_path, table):
         assert store.gate("new", at_least={ranking: 0.5})
 
 
-@pytest.mark.slow
 def test_bars_beside_empty_outputs_and_beside_a_baseline(open_store, tmp_path, table):
     store = open_store(tmp_path / "store.duckdb")
     rows = table(old=[0.05, 0.1] * 50, new=[0.05, 0.1] * 50)

@@ -17,6 +17,8 @@ from evalstore.errors import EvalstoreError, InputError, UsageError
 from evalstore.rating import journal
 from evalstore.rating.records import Judgment
 
+pytestmark = pytest.mark.slow
+
 
 def said(content, model="m-1"):
     return 200, {"model": model, "choices": [{"message": {"content": content}}]}
@@ -190,7 +192,6 @@ def test_two_models_are_never_one_judge(table, endpoint):
     assert grades(table, "new") == [2] * 8
 
 
-@pytest.mark.slow
 def test_replies_reach_the_file_itself_as_the_command_goes(
     table, endpoint, start, until, open_store
 ):
@@ -354,7 +355,6 @@ def test_texts_that_a_server_cuts_in_silence_are_counted(news, api, window, cut)
     assert max(api.sent.values()) == 1
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("similarity", ["cosine", "dot", "euclidean", "manhattan"])
 def test_search_follows_the_similarity_that_a_model_declares(store, similarity):
     rng = np.random.default_rng(0)
@@ -386,7 +386,6 @@ def test_search_follows_the_similarity_that_a_model_declares(store, similarity):
     assert found == pytest.approx([ndcg_score(gains, scores, k=10)] * 2)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("format", ["csv", "parquet"])
 def test_stores_that_pool_their_replies_pay_once(table, endpoint, open_store, tmp_path, format):
     endpoint.answer = lambda path, request: said("=Good,\nreally. \nScore: 4\n")

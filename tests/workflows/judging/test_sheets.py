@@ -6,6 +6,8 @@ from python_calamine import CalamineWorkbook
 
 from evalstore.errors import InputError, UsageError
 
+pytestmark = pytest.mark.slow
+
 
 def opened(path):
     if path.suffix == ".xlsx":

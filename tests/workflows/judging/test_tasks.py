@@ -9,6 +9,8 @@ from sklearn.preprocessing import normalize
 from evalstore.errors import UsageError
 from evalstore.rating.standings import described
 
+pytestmark = pytest.mark.slow
+
 HUMAN = "metric = 'human_ndcg'"
 
 
