@@ -26,7 +26,7 @@ _SCHEMA = pa.schema(
 
 
 def audit(runner: Runner, dataset: str) -> pa.Table:
-    """Where a dataset is too large for `score` to audit, its leaks are kept for the choice."""
+    """Where `score` has not audited the dataset, its leaks are kept for the choice."""
     keeps_leaks = leaks.await_an_audit(runner, dataset)
     if keeps_leaks:
         record_methods(runner, dataset)

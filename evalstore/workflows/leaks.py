@@ -33,8 +33,8 @@ def record(runner: Runner, dataset: str) -> None:
 
 
 def await_an_audit(runner: Runner, dataset: str) -> bool:
-    """Whether the choice lacks the leaks, and only `audit` can give it them."""
-    return runner.database.workspace.writable and _unaudited(runner, dataset) > _MOST_UNASKED
+    """Whether the choice lacks the leaks, so that `audit` should keep what it finds."""
+    return runner.database.workspace.writable and _unaudited(runner, dataset) > 0
 
 
 def among(found: list[Finding]) -> dict[str, Any]:

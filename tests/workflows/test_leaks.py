@@ -40,6 +40,11 @@ def labelled(articles, *categories, form=f"{{}} {PHRASE}."):
 
 def said(store):
     store.score(metric="neighbor_precision", resamples=200)
+    store.audit()
+    return verdict(store)
+
+
+def verdict(store):
     (choice,) = store.choices()
     return " ".join([choice.answer, *choice.reasons, *choice.cautions])
 
@@ -128,19 +133,22 @@ def test_score_and_the_report_give_the_same_share_of_copies(run, store, articles
     assert store.value("select count(*) from runs where kind = 'audit'") == 1
 
 
+@pytest.mark.parametrize(("most", "metric"), [(119, None), (1000, "neighbor_precision")])
 def test_score_says_when_it_has_not_looked_until_an_audit_has(
-    store, articles, tmp_path, monkeypatch
+    store, articles, tmp_path, monkeypatch, most, metric
 ):
-    monkeypatch.setattr("evalstore.workflows.leaks._MOST_UNASKED", 119)
+    monkeypatch.setattr("evalstore.workflows.leaks._MOST_UNASKED", most)
     store.ingest("articles", labelled(articles, "c1"))
     store.embed("tfidf", dim=8)
-    assert "leaks have not been looked for" in said(store)
+    store.score(metric=metric, resamples=200)
+    assert "leaks have not been looked for" in verdict(store)
     first, _ = store.report(tmp_path / "report.html").read_text().split("<nav>")
     assert (LEAK in first, "not been looked for" in first) == (True, False)
     store.audit()
-    assert LEAK in said(store)
+    assert LEAK in verdict(store)
     store.ingest("articles", [{"id": "late", "body": "w1x", "category": "c0"}])
-    assert "leaks have not been looked for" in said(store)
+    store.score(metric=metric, resamples=200)
+    assert "leaks have not been looked for" in verdict(store)
 
 
 @pytest.mark.parametrize(
