@@ -72,7 +72,7 @@ class Wanted(NamedTuple):
     renewed: list[Scorer]
     """The ranked scorers whose scores can be brought up to date."""
     skipped: dict[str, list[str]]
-    """Those that the user expects and that cannot run, by the reason."""
+    """For each reason, the names of the scorers that it keeps from running."""
 
 
 def wanted(session: Session, asked: Sequence[str]) -> Wanted:
@@ -93,9 +93,10 @@ def wanted(session: Session, asked: Sequence[str]) -> Wanted:
     result = Wanted([], [], {})
     for name, scorer in {scorer.name: scorer for scorer in [known[BASELINE], *chosen]}.items():
         is_expected = bool(asked) or name in stored
-        if not is_expected and scorer.lacks(has):
+        lack = scorer.lacks(has)
+        if lack and not is_expected:
             continue
-        if reason := scorer.lacks(has) or scorer.obstacle:
+        if reason := lack or scorer.obstacle:
             result.skipped.setdefault(reason, []).append(name)
         else:
             result.renewed.append(scorer)

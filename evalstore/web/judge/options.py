@@ -15,7 +15,7 @@ _MOST_ITEMS = 10_000
 
 @dataclass(frozen=True)
 class JudgeOptions:
-    """Those of `evalstore judge`."""
+    """The options of `evalstore judge`."""
 
     task: str | None = None
     criteria: Sequence[str] = ()

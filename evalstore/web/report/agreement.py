@@ -76,8 +76,11 @@ class Agreement:
 
 
 def read(session: Session, ranking: Titled, advised: str | None, share: float) -> Agreement:
-    """Of an LLM judge wherever it ranks, since only it can say why it disagrees; or else of the
-    scorer that is `advised`, or the leader."""
+    """Read how one scorer agrees with people.
+
+    An LLM judge is chosen whatever its rank, since it gives reasons for its scores. With no judge,
+    the `advised` scorer is chosen, or else the leader.
+    """
     criterion = ranking.key.criterion
     judges = session.counts(tables.graders, "scorer", criterion=criterion)
     scorer = min(

@@ -24,7 +24,7 @@ from evalstore.workflows.gate import GateOptions, gate
 class Answer:
     choice: Choice
     rankings: list[Titled]
-    """Those that bear on it, with the one that decides first."""
+    """The rankings behind the choice. The deciding one comes first."""
     table: Table | None
     comparison: Comparison | None
 

@@ -27,7 +27,7 @@ _OTHERS = "#aaaaaa"
 
 
 class Point(NamedTuple):
-    """On a map of 1,000 by 1,000."""
+    """An article's position on a map that is 1,000 units wide and high."""
 
     x: int
     y: int

@@ -23,7 +23,7 @@ class Mixed(NamedTuple):
 @dataclass(frozen=True)
 class Confusion:
     categories: list[str]
-    """Those of the most confused pairs, in order of name."""
+    """The categories of the most confused pairs, sorted by name."""
     category_count: int
     shares: dict[tuple[str, str], float]
     worst: list[Mixed]
