@@ -119,7 +119,9 @@ class Articles(InputKind):
             if row.get("topic") != row["id"]:
                 reading.check_spelling("topic", row.get("topic"))
             yield row | about_text(record, *self.prose)
-            yield from (r | {"article_id": row["id"]} for r in kept_labels(record, table, reading))
+            if reading.options.keep:
+                for label in kept_labels(record, table, reading):
+                    yield label | {"article_id": row["id"]}
 
         yield from table.rows(reading, convert)
         categories.finish()

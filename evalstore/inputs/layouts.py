@@ -196,8 +196,10 @@ def beir(source: Source, reading: Reading) -> Iterator[Row]:
     def article(record: Record, line: int) -> Iterator[Row]:
         row = {"kind": "articles", "id": take(record, "id", to_required_key)}
         title, body = (take(record, name, to_prose) or None for name in ("title", "text"))
-        empty.extend([row["id"]] * (not (title or body)))
-        yield from [row | {"title": title, "body": body}] * bool(title or body)
+        if title or body:
+            yield row | {"title": title, "body": body}
+        else:
+            empty.append(row["id"])
 
     with open_table(folder / "corpus.jsonl", _BEIR_CORPUS, reading) as table:
         yield from table.rows(reading, article)

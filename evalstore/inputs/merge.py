@@ -47,6 +47,8 @@ class Merge:
             *self.table.derived,
         }
         self.key = f"[{', '.join(key)}]::varchar"
+        # Spelling out millions of keys is slow, so rows are first sifted by this number.
+        self._key_hash = f"hash({', '.join(f'({part})::varchar' for part in key)})"
         self.content = (
             f"hash([{', '.join(f'{c}::varchar' for c in kind.content or sorted(others))}]::varchar)"
         )
@@ -184,7 +186,9 @@ class Merge:
             f"""
             with keyed as (
                 select *, {self.key} as key, {self.content} as content from incoming
-                where not ({self.kind.several})
+                where not ({self.kind.several}) and {self._key_hash} in (
+                    select {self._key_hash} from incoming group by 1 having count(*) > 1
+                )
             ),
             firsts as (
                 select
@@ -224,8 +228,14 @@ class Merge:
             "matched",
             f"""
             select key, position, new.content = old.content as same
-            from ({summed}, min(position) as position from incoming group by all) as new
-            join ({summed} from stored group by all) as old using (key)
+            from (
+                {summed}, min(position) as position from incoming
+                where {self._key_hash} in (select {self._key_hash} from stored) group by all
+            ) as new
+            join (
+                {summed} from stored
+                where {self._key_hash} in (select {self._key_hash} from incoming) group by all
+            ) as old using (key)
             """,
         )
         if not self.options.replace:

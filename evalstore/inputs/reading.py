@@ -5,6 +5,7 @@ That keeps an ingest all or nothing, and the store is held only briefly.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -55,9 +56,10 @@ def read(
     try:
         yield from _batched(rows, kind, reading)
     except InputError as error:
-        piped = options.format is None and STDIN in map(path_of, sources)
-        hint = ["Standard input is read as CSV, unless --format names another."] * piped
-        raise reading.refusal(str(error), *hint) from None
+        lines = [str(error)]
+        if options.format is None and STDIN in map(path_of, sources):
+            lines.append("Standard input is read as CSV, unless --format names another.")
+        raise reading.refusal(*lines) from None
     if reading.problem_count:
         raise reading.refusal()
     if (options.roles or options.where) and not reading.named_columns:
@@ -118,15 +120,23 @@ def _batch(kind: InputKind, rows: list[Row]) -> pa.RecordBatch:
 
 
 def stage(batches: Batches, folder: Path) -> dict[str, Path]:
-    """Write each kind's rows to a file of its own, with their digests and `position` there."""
+    """Write each kind's rows to a file of its own, with their digests and `position` there.
+
+    A thread writes each batch while the next is being read.
+    """
     writers, counts = {}, Counter[str]()
-    with ExitStack() as stack:
+    writing: Future[None] | None = None
+    with ExitStack() as open_files, ThreadPoolExecutor(1) as disk:
         for kind, batch in batches:
             positions = pa.array(np.arange(len(batch)) + counts[kind])
             batch = KINDS[kind].with_digests(batch).append_column("position", positions)
             counts[kind] += len(batch)
             if kind not in writers:
                 writer = pa.ipc.new_stream(str(folder / kind), batch.schema)
-                writers[kind] = stack.enter_context(writer)
-            writers[kind].write_batch(batch)
+                writers[kind] = open_files.enter_context(writer)
+            if writing:
+                writing.result()
+            writing = disk.submit(writers[kind].write_batch, batch)
+        if writing:
+            writing.result()
     return {name: folder / name for name in writers}

@@ -57,5 +57,6 @@ def biases(scores: Array, ratings: Array, lengths: Array | None) -> list[Bias]:
         values = np.array([contrast(excess) for excess in excesses])
         test = Student(values.mean(axis=1), values.std(axis=1, ddof=1) / np.sqrt(n), n - 1, n)
         low, high = test.interval(ALPHA / len(by_topic))
-        found += [Bias(what, float(low.min()), float(high.max()))] * bool(low.min() > 1e-9)
+        if low.min() > 1e-9:
+            found.append(Bias(what, float(low.min()), float(high.max())))
     return found

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
 import regex
 
 from evalstore.errors import UsageError
@@ -46,6 +47,9 @@ LANGUAGES_OF_SCRIPT = {script: codes.split() for script, codes in _LANGUAGES.ite
 _WORD = re.compile(r"[^\s\d.,:;!?\"'’()«»„“”]+")
 _SURE = 0.8
 _HAN_WITHOUT_KANA = 20
+_SCRIPTS = [*_LANGUAGES, "Kana"]
+# Unicode has no letter past its fourth plane.
+_CODE_POINTS = 0x40000
 
 # Everyday names that ISO 639 spells otherwise, and codes whose resources are filed under another.
 _ALIASES = {
@@ -70,14 +74,14 @@ class Detected(NamedTuple):
 def detect_language(text: str) -> Detected:
     """By the script that most of the text is in. Where several languages share that, the text must
     both look like one to py3langid and hold its stop words, since names alone mislead."""
-    sample = fold(text)
-    script, kana, letters = ("Latin", 0, 0) if sample.isascii() else _main_script(sample)
+    script, kana, letters = _main_script(text)
     if script == "Han":
         # Even Japanese headlines are over a tenth kana; Chinese that quotes a Japanese name is not.
         is_chinese = letters >= _HAN_WITHOUT_KANA
         return Detected(script, "ja" if 11 * kana > letters else "zh" if is_chinese else None)
     if len(codes := LANGUAGES_OF_SCRIPT[script]) == 1:
         return Detected(script, codes[0])
+    sample = fold(text)
     words, spoken_in = _WORD.findall(sample), _stop_word_languages(script)
     if not (known := spoken_in.keys() & words):
         return Detected(script, None)
@@ -92,31 +96,34 @@ def detect_language(text: str) -> Detected:
 
 
 def main_script(text: str) -> str:
-    return "Latin" if text.isascii() else _main_script(fold(text))[0]
+    return _main_script(text)[0]
 
 
-def _main_script(sample: str) -> tuple[str, int, int]:
+def _main_script(text: str) -> tuple[str, int, int]:
     """The script, the number of kana, and the number of its letters. Kana count as Han."""
-    marks, letters = sample.translate(_MARKS), Counter({"Latin": 0})
-    for mark in sorted(set(marks), key=marks.index):
-        letters[_SCRIPTS[ord(mark)]] = marks.count(mark)
+    if text.isascii():
+        return "Latin", 0, 0
+    code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
+    counts = np.bincount(_script_numbers().take(code_points, mode="clip"), minlength=len(_SCRIPTS))
+    letters = dict(zip(_SCRIPTS, counts.tolist(), strict=False))
     # Latin names and addresses turn up in every language, and take many letters to say little.
     letters["Latin"] //= 3
-    kana = letters.pop("Kana", 0)
+    kana = letters.pop("Kana")
     letters["Han"] += kana
     script = max(letters, key=letters.__getitem__)
     return script, kana, letters[script]
 
 
-class _Marks(dict[int, int | None]):
-    """For `str.translate`: each character's place in `_SCRIPTS`, or None if it has none."""
-
-    def __missing__(self, character: int) -> int | None:
-        found = _scripts().match(chr(character))
-        return self.setdefault(character, _SCRIPTS.index(found.lastgroup) if found else None)
-
-
-_SCRIPTS, _MARKS = [*_LANGUAGES, "Kana"], _Marks()
+@cache
+def _script_numbers() -> np.ndarray:
+    """Each code point's place in `_SCRIPTS`. One that is in none has the place after the last."""
+    every_character = "".join(map(chr, range(_CODE_POINTS)))
+    numbers = np.full(_CODE_POINTS, len(_SCRIPTS), np.uint8)
+    for number, script in enumerate(_SCRIPTS):
+        letters = r"\p{Hiragana}\p{Katakana}" if script == "Kana" else rf"\p{{{script}}}"
+        for run in regex.finditer(f"[{letters}]+", every_character):
+            numbers[run.start() : run.end()] = number
+    return numbers
 
 
 @cache
@@ -128,12 +135,6 @@ def _stop_word_languages(script: str) -> dict[str, list[str]]:
             if len(word) > word.isascii() and found[word] != ["en"]:
                 found[word].append(code)
     return {word: codes for word, codes in found.items() if codes}
-
-
-@cache
-def _scripts() -> Any:
-    runs = [rf"(?P<{script}>\p{{{script}}}+)" for script in _LANGUAGES]
-    return regex.compile("|".join([*runs, r"(?P<Kana>[\p{Hiragana}\p{Katakana}]+)"]))
 
 
 @cache

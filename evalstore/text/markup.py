@@ -31,7 +31,7 @@ _WITHIN_WORDS = re.compile(
     re.IGNORECASE,
 )
 _PATTERNS = (
-    ("reasoning blocks", _REASONING),
+    ("reasoning blocks", re.compile(f"{_OPENS}|{_CLOSES}", re.IGNORECASE)),
     ("sentence markers", _MARKER),
     ("HTML", _TAG),
     ("HTML", _ESCAPED_TAG),

@@ -62,7 +62,8 @@ class Cause:
     def __str__(self) -> str:
         file = f"{self.place.rpartition(', ')[0]}, "
         places = [place.removeprefix(file) for place in self.others]
-        places += ["…"] * (self.rows > len(places) + 1)
+        if self.rows > len(places) + 1:
+            places.append("…")
         more = f" The same holds for {plural(self.rows - 1, 'more row')}: {', '.join(places)}."
         return f"{self.place}: {self.problem}{more if places else ''}"
 
@@ -134,10 +135,13 @@ def _note(causes: dict[str, Cause], place: str, problem: str) -> None:
         causes[kind] = Cause(place, problem)
         return
     cause.rows += 1
-    cause.others += [place] * (cause.rows <= LISTED)
+    if cause.rows <= LISTED:
+        cause.others.append(place)
 
 
 def _lines(causes: dict[str, Cause]) -> list[str]:
-    listed, rest = list(causes.values())[:LISTED], list(causes.values())[LISTED:]
-    more = sum(cause.rows for cause in rest)
-    return [*map(str, listed), *[f"… and {plural(more, 'row')} for other causes."] * bool(more)]
+    every_cause = list(causes.values())
+    lines = [str(cause) for cause in every_cause[:LISTED]]
+    if more := sum(cause.rows for cause in every_cause[LISTED:]):
+        lines.append(f"… and {plural(more, 'row')} for other causes.")
+    return lines
