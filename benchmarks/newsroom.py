@@ -1,4 +1,4 @@
-"""Inputs of every kind at any size, made from the Reuters stories. Labels and ratings are random."""
+"""Inputs of every kind at any size, made from Reuters stories. Labels and ratings are random."""
 
 from pathlib import Path
 

@@ -1,5 +1,5 @@
 -- Internal. One row for each summary and scorer: the value that stands, higher being better unless it is a cost, or the state that explains why none does.
-create macro score_cells(with_resting, of_series := null) as table
+create macro score_cells(with_resting, of_series := null, of_scorers := null) as table
 with summarised as not materialized (
     select dataset, topic, system, text, text_digest, rests
     from outputs
@@ -11,7 +11,10 @@ stored as (
         dataset, topic, system, scorer, value, null::double as held_out, explanation, run_id,
         state, note as reason,
         item_changes(scores, now) as changes
-    from (from scores where with_resting or rests is not true) as scores
+    from (
+        from scores
+        where (with_resting or rests is not true) and (of_scorers is null or list_contains(of_scorers, scorer))
+    ) as scores
     join summarised using (dataset, topic, text_digest)
     left join topic_digests as now using (dataset, topic)
     union all
@@ -57,7 +60,7 @@ cells as (
         stopped.state as stopped_state, stopped.notes as stopped_notes,
         checked.state is not null and is_outdated is not true as stands
     from summarised
-    join scorers using (dataset)
+    join (from scorers where of_scorers is null or list_contains(of_scorers, scorer)) using (dataset)
     left join checked using (dataset, topic, system, scorer)
     left join stopped using (dataset, scorer)
 )

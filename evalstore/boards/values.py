@@ -32,13 +32,12 @@ _RUNS = """
     join runs using (dataset, run_id) where dataset = :dataset and list_contains(:names, scorer)
     group by scorer
 """
-_CELLS = """
-    select scorer, topic, system, value, held_out, state from {states}
-    where dataset = :dataset and scorer in :names
-"""
+_CELLS = (
+    "select scorer, topic, system, value, held_out, state from {states} where dataset = :dataset"
+)
 _WHY_MISSING = """
     select arg_min(notes, worded(notes)) from {states}
-    where dataset = :dataset and scorer = :scorer and list_contains(:states, state)
+    where dataset = :dataset and list_contains(:states, state)
 """
 
 
@@ -71,8 +70,8 @@ def read(reader: Reader, names: Sequence[str], series: Sequence[str] | None = No
     """The stored scorers among the names, each with inputs of its own. They have the values of
     some `series`, or else of all summaries that do not rest."""
     session = reader.session
-    states = "score_states" if series is None else versions.score_states(session, series)
-    cells = session.table(_CELLS.format(states=states), names=list(names), series=series)
+    states = versions.score_states(session, series)
+    cells = session.table(_CELLS.format(states=states), scorers=list(names), series=series)
     runs = {row.scorer: row for row in session.rows(_RUNS, names=list(names))}
     criteria = dict(session.find(tables.graders, "scorer", "criterion"))
     choosers = session.counts(tables.model_preferences, "scorer")
@@ -84,7 +83,11 @@ def read(reader: Reader, names: Sequence[str], series: Sequence[str] | None = No
         due = its_cells.filter(pc.field("state").isin(DUE))
         untried = due.filter(pc.field("state") != State.FAILED.value)
         if len(due) or not len(rows):
-            missing = {"scorer": name, "states": DUE if len(due) else list(State), "series": series}
+            missing = {
+                "scorers": [name],
+                "states": DUE if len(due) else list(State),
+                "series": series,
+            }
             notes = from_stored(session.value(_WHY_MISSING.format(states=states), **missing))
         elif scorer.lower_is_better:
             notes = (Note("cost") if scorer.is_cost else Note("negated"),)

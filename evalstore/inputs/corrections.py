@@ -9,7 +9,7 @@ from itertools import product
 from evalstore.inputs.merge import Merge
 from evalstore.store import earlier_vectors, sources, tables
 from evalstore.store.session import Session
-from evalstore.store.tables import Table
+from evalstore.store.table import Table
 
 _IN_DATASET = "dataset = :dataset"
 _SUBJECTS = {

@@ -13,7 +13,7 @@ from evalstore.formats.reading.table import FileTable
 from evalstore.inputs.directions import Directions
 from evalstore.store.session import Session
 from evalstore.store.statements import Query
-from evalstore.store.tables import Table
+from evalstore.store.table import Table
 
 if TYPE_CHECKING:
     from evalstore.inputs.merge import Changes, Merge

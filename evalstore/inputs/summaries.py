@@ -56,9 +56,11 @@ class Summaries(InputKind):
         roles, form = reading.options.roles, super().form_for(reading)
         if "judgment" in roles:
             form = replace(form, optional=(*form.optional, "rater"))
-        return form.without(
-            *["topic"] * ("source" in roles), *["text"] * any(r in roles for r in MEASURES)
-        )
+        if "source" in roles:
+            form = form.without("topic")
+        if any(role in roles for role in MEASURES):
+            form = form.without("text")
+        return form
 
     def rows(self, table: FileTable, reading: Reading) -> Iterator[Row]:
         form = self.form_for(reading)

@@ -8,7 +8,7 @@ from evalstore.makers.scorers import catalogue
 from evalstore.makers.scorers.scorer import Scorer
 from evalstore.store import catalog, tables
 from evalstore.store.session import Session
-from evalstore.store.tables import Table
+from evalstore.store.table import Table
 
 Rows = tuple[Table, str, dict[str, Any]]
 """A table, and what picks some of its rows: SQL, and the values of columns."""

@@ -26,6 +26,7 @@ from evalstore.store.digests import text_digest
 from evalstore.store.reader import Reader
 from evalstore.store.session import Session
 from evalstore.store.states import DUE, State
+from evalstore.store.table import Table
 from evalstore.summaries import prompts
 from evalstore.text.markup import strip_reasoning
 
@@ -239,7 +240,7 @@ class _Rows:
         self._gone.append(item.key)
 
     def store(self, session: Session, run_id: str) -> None:
-        def table(rows: list[dict[str, Any]], of: tables.Table) -> pa.Table:
+        def table(rows: list[dict[str, Any]], of: Table) -> pa.Table:
             return pa.Table.from_pylist(rows, of.arrow)
 
         written = table([row | {"run_id": run_id} for row in self.written], tables.written_topics)

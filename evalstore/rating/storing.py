@@ -13,7 +13,7 @@ from evalstore.rating.records import Judgment, Label, Pool, Preference, Record, 
 from evalstore.store import sources, tables, versions
 from evalstore.store.catalog import HOLDERS
 from evalstore.store.session import Session
-from evalstore.store.tables import Table
+from evalstore.store.table import Table
 
 Entries = dict[Path, list[Record]]
 """The records in each of the journal's files, oldest first."""

@@ -15,7 +15,7 @@ from evalstore.stats.sequential import Standing
 from evalstore.store import catalog, tables, versions
 from evalstore.store.reader import Reader
 from evalstore.store.session import Session
-from evalstore.store.tables import Table
+from evalstore.store.table import Table
 
 _TIE = 0.5
 _COUNTING = "not superseded and not lapsed and list_contains(:criteria, criterion)"

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from evalstore.store import tables
 from evalstore.store.session import Session
-from evalstore.store.tables import Table
+from evalstore.store.table import Table
 
 
 @dataclass(frozen=True)

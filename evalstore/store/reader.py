@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from evalstore.store import catalog, digests, tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH, in_order, write_parquet
 from evalstore.store.session import Session
+from evalstore.store.table import Table
 from evalstore.vectors.matrix import FileMatrix
 
 T = TypeVar("T")
@@ -190,7 +191,7 @@ class Reader:
         self.inputs |= self._once(f"built:{name}", partial(self.read_by, run, name=name))
 
     def _matrix(
-        self, table: tables.Table, name: str, wanted: pa.Table, path: Path
+        self, table: Table, name: str, wanted: pa.Table, path: Path
     ) -> tuple[FileMatrix, np.ndarray]:
         self._follow_build(name)
         dim = self.session.first(tables.vector_sets, "dim", vector_set=name) or 1

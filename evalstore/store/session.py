@@ -11,7 +11,7 @@ import sqlalchemy as sa
 
 from evalstore.store import statements
 from evalstore.store.statements import Condition, Query, Statement
-from evalstore.store.tables import Table
+from evalstore.store.table import Table
 
 Source = Table | str
 """A table, or the name of a view."""

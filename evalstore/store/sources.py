@@ -2,6 +2,7 @@
 
 from evalstore.store import tables
 from evalstore.store.session import Session
+from evalstore.store.table import Table
 
 GIVEN_AGAINST = (
     tables.judgments,
@@ -41,7 +42,7 @@ def follow(session: Session) -> int:
     return lapsing
 
 
-def number_arrivals(session: Session, table: tables.Table) -> None:
+def number_arrivals(session: Session, table: Table) -> None:
     """Mark the ratings that were just stored as later than all others.
 
     That tells ratings which outlived a rewrite from those that were given after it.

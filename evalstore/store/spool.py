@@ -26,7 +26,8 @@ from evalstore.store import catalog, digests, results, tables
 from evalstore.store.arrow_files import read_arrow, write_arrow
 from evalstore.store.database import Database
 from evalstore.store.session import Session
-from evalstore.store.tables import TABLES, Table
+from evalstore.store.table import Table
+from evalstore.store.tables import TABLES
 from evalstore.store.workspace import flush
 
 Rows = Mapping[str, pa.Table | Path]

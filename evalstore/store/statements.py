@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine.default import DefaultDialect
 from sqlalchemy.sql.compiler import SQLCompiler
 
-from evalstore.store.tables import Table
+from evalstore.store.table import Table
 
 Query = str | sa.Select[*tuple[Any, ...]]
 """Text names its values as `:name`."""

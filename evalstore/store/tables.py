@@ -1,21 +1,26 @@
-"""The store's tables. migrations/ creates and describes them, and a test holds the two equal.
+"""The store's tables. migrations/ creates and describes them, and a test holds the two equal."""
 
-Besides its columns, a table declares here what the shared code needs to know of it: which columns
-identify a row, where replaced rows go, and which columns name an article, a system and so on.
-"""
-
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from typing import Any
 
-import pyarrow as pa
+from evalstore.store.table import (
+    BIGINT,
+    BYTES,
+    FLAG,
+    INPUTS,
+    INTEGER,
+    NOTES,
+    NUMBER,
+    NUMBERS,
+    TEXT,
+    TEXTS,
+    TIME,
+    VECTOR,
+    WEIGHTS,
+    Column,
+    Table,
+)
 
-TEXT, FLAG, INTEGER, BIGINT = "varchar", "boolean", "integer", "bigint"
-NUMBER, TIME, _BYTES = "double", "timestamp", "blob"
-_TEXTS, _VECTOR, _NUMBERS = "varchar[]", "float[]", "double[]"
-_INPUTS = "struct(dataset varchar, name varchar, digest varchar)[]"
-_WEIGHTS = "struct(feature varchar, weight double)[]"
-_NOTES = "struct(code varchar, blanks map(varchar, varchar), english varchar)[]"
 # Two kinds of scorer whose values are not in `scores`.
 IMPORTED = "imported"
 FITTED = "fitted"
@@ -23,71 +28,7 @@ RULE = "rule"
 """The kind of scorer that is a team's own demand, and stands in for nobody."""
 WRITERS_COSTS = ("tokens", "seconds", "usd")
 """The costs that are recorded with each summary that an LLM writes."""
-TABLES: dict[str, "Table"] = {}
-
-
-@dataclass(frozen=True)
-class Column:
-    name: str
-    type: str
-    nullable: bool
-    names: str | None
-    """What its values are the names of: an `article`, a `system`, a `rater` and so on."""
-    bulky: bool = False
-    """Long texts and lists stay out of joins and sorts. A digest stands in for each."""
-    derived: bool = False
-    """Whether evalstore fills it in later, so that it is no part of what the user gave."""
-
-
-@dataclass(frozen=True, eq=False)
-class Table:
-    name: str
-    columns: dict[str, Column]
-    identity: tuple[str, ...] = ()
-    """The columns that tell a dataset's rows apart. Empty where rows may repeat."""
-    history: "Table | None" = None
-    """Where a row goes when it is replaced."""
-    digest: str | None = None
-    """The name under which the digest of its rows is kept."""
-    member: str | None = None
-    """The column, if any, whose every value has a digest of its own."""
-    called: str | None = None
-    """What its rows are called in a message."""
-    computed: bool = False
-
-    @cached_property
-    def arrow(self) -> pa.Schema:
-        """Its columns without the dataset."""
-        text = pa.string()
-        types = {
-            TEXT: text,
-            FLAG: pa.bool_(),
-            INTEGER: pa.int32(),
-            BIGINT: pa.int64(),
-            NUMBER: pa.float64(),
-            TIME: pa.timestamp("us"),
-            _BYTES: pa.binary(),
-            _TEXTS: pa.list_(text),
-            _VECTOR: pa.list_(pa.float32()),
-            _NUMBERS: pa.list_(pa.float64()),
-            _INPUTS: pa.list_(pa.struct({"dataset": text, "name": text, "digest": text})),
-            _WEIGHTS: pa.list_(pa.struct({"feature": text, "weight": pa.float64()})),
-            _NOTES: pa.list_(
-                pa.struct({"code": text, "blanks": pa.map_(text, text), "english": text})
-            ),
-        }
-        return pa.schema({n: types[c.type] for n, c in self.columns.items() if n != "dataset"})
-
-    @property
-    def bulky(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.bulky]
-
-    @property
-    def derived(self) -> list[str]:
-        return [name for name, column in self.columns.items() if column.derived]
-
-    def naming(self, what: str) -> list[str]:
-        return [name for name, column in self.columns.items() if column.names == what]
+TABLES: dict[str, Table] = {}
 
 
 def _of(type_: str, *names: str, **traits: Any) -> list[Column]:
@@ -107,7 +48,7 @@ datasets = _table(
     _of(TEXT, "language", "note?", "markup?") + _of(TIME, "split_at?"),
     _of(INTEGER, "split_seed?", "seed", "resamples"),
     _of(FLAG, "language_given", "exact", "global_intervals")
-    + _of(_TEXTS, "sliced_by?", "assisted?"),
+    + _of(TEXTS, "sliced_by?", "assisted?"),
     _of(NUMBER, "click_window?"),
 )
 settings = Table("settings", {column.name: column for column in _of(TEXT, "setting", "value")})
@@ -125,7 +66,7 @@ articles = _table(
     "articles",
     _of(TEXT, "id", names="article") + _of(TEXT, "title?", "body?", bulky=True),
     _of(TEXT, "category?") + _of(TIME, "published_at?") + _of(TEXT, "split?", "topic"),
-    _of(TEXT, "text_digest") + _of(BIGINT, "copy_key") + _of(_TEXTS, "tags?"),
+    _of(TEXT, "text_digest") + _of(BIGINT, "copy_key") + _of(TEXTS, "tags?"),
     _of(TEXT, "original_title?", "original_body?", bulky=True),
     _of(TEXT, "language?", "detected?", derived=True),
     identity=("id",),
@@ -268,7 +209,7 @@ relevance = _table(
 found_articles = _table(
     "found_articles",
     _of(TEXT, "searcher") + _of(TEXT, "query", names=None) + _of(BIGINT, "checksum"),
-    _of(_TEXTS, "articles", bulky=True) + _of(_NUMBERS, "scores", bulky=True),
+    _of(TEXTS, "articles", bulky=True) + _of(NUMBERS, "scores", bulky=True),
     identity=("searcher", "query"),
     digest="found",
     member="searcher",
@@ -292,7 +233,7 @@ related = _table(
 def _vector() -> list[Column]:
     return [
         *_of(BIGINT, "checksum"),
-        *_of(_VECTOR, "vector", bulky=True),
+        *_of(VECTOR, "vector", bulky=True),
         *_of(TEXT, "made_from?", derived=True),
         *_of(BIGINT, "input_key?", derived=True),
         *_of(NUMBER, "seconds?", "tokens?", derived=True),
@@ -336,7 +277,7 @@ vector_sets = _table(
 )
 searchers = _table(
     "searchers",
-    _of(TEXT, "searcher", "method") + _of(_TEXTS, "parents"),
+    _of(TEXT, "searcher", "method") + _of(TEXTS, "parents"),
     identity=("searcher",),
     digest="searchers",
     called="runs and fusions",
@@ -361,7 +302,7 @@ graders = _table(
 scorers = _table(
     "scorers",
     _of(TEXT, "scorer", "kind", "run_id?") + _of(FLAG, "lower_is_better", "is_cost"),
-    _of(_TEXTS, "needs"),
+    _of(TEXTS, "needs"),
     identity=("scorer",),
     member="scorer",
     called="scorers",
@@ -373,8 +314,8 @@ digests = _table("digests", _of(TEXT, "name", "digest"), identity=("name",))
 runs = _table(
     "runs",
     _of(TEXT, "run_id", "kind", "name", "method", "settings", "versions", "signature"),
-    _of(TEXT, "status", "note?", "details") + _of(BIGINT, "seed?") + _of(_INPUTS, "inputs"),
-    _of(TIME, "started_at") + _of(NUMBER, "seconds") + _of(_NOTES, "notes?"),
+    _of(TEXT, "status", "note?", "details") + _of(BIGINT, "seed?") + _of(INPUTS, "inputs"),
+    _of(TIME, "started_at") + _of(NUMBER, "seconds") + _of(NOTES, "notes?"),
     identity=("run_id",),
     called="runs",
 )
@@ -420,12 +361,12 @@ fitted_scores = _table(
 features = _table(
     "summary_features",
     _of(TEXT, "topic", "text_digest", "made_from", "run_id?")
-    + _of(_NUMBERS, "features?", bulky=True),
+    + _of(NUMBERS, "features?", bulky=True),
     identity=("topic", "text_digest"),
 )
 models = _table(
     "models",
-    _of(TEXT, "scorer", "model", "run_id") + _of(_WEIGHTS, "weights", bulky=True),
+    _of(TEXT, "scorer", "model", "run_id") + _of(WEIGHTS, "weights", bulky=True),
     identity=("scorer",),
     digest="model",
     member="scorer",
@@ -447,7 +388,7 @@ results = _table(
     _of(TEXT, *PLACE, "state", "run_id") + _of(FLAG, "higher_is_better", "from_earlier_format?"),
     _of(NUMBER, *_ESTIMATE, "chance?", "best?", "coverage?", "draw_step?"),
     _of(BIGINT, "n") + _of(INTEGER, "tier?"),
-    _of(_BYTES, "draws?", "items?", "reversed?", bulky=True) + _of(_NOTES, "notes?", bulky=True),
+    _of(BYTES, "draws?", "items?", "reversed?", bulky=True) + _of(NOTES, "notes?", bulky=True),
     identity=PLACE,
     history=earlier_results,
     digest="results",
@@ -492,9 +433,9 @@ trend_points = _table(
 verdicts = _table(
     "stored_verdicts",
     _of(TEXT, "board", "criterion", "verdict", "entrant?", "evidence?", "ranking?"),
-    _of(TEXT, "command?", "operands?") + _of(_TEXTS, "pair?"),
+    _of(TEXT, "command?", "operands?") + _of(TEXTS, "pair?"),
     _of(NUMBER, "at_risk?") + _of(TEXT, "run_id"),
-    _of(_NOTES, "notes", "cautions?", "lead_in?", bulky=True),
+    _of(NOTES, "notes", "cautions?", "lead_in?", bulky=True),
     identity=("board", "criterion"),
     computed=True,
 )

@@ -34,10 +34,14 @@ class TokenCache:
     def joined(
         self, articles: pa.Table, columns: dict[str, list[str]], scratch: Path
     ) -> pa.RecordBatchReader:
-        """`articles`, with each new column made of the named cached ones, in order of digest.
+        """The rows of `beside` in order of digest.
 
         That order is a shuffle, which training needs, and depends on nothing but the articles.
         """
+        return in_order(self.beside(articles, columns), scratch)
+
+    def beside(self, articles: pa.Table, columns: dict[str, list[str]]) -> pa.RecordBatchReader:
+        """`articles` in any order, with each new column made of the named cached ones."""
         articles = articles.sort_by([("text_digest", "ascending"), ("id", "ascending")])
         articles = articles.append_column("position", pa.array(np.arange(len(articles))))
         digests, rest = _keys(articles), articles.drop_columns("text_digest").combine_chunks()
@@ -56,7 +60,7 @@ class TokenCache:
                 yield from rows.to_batches()
 
         schema = pa.schema([*rest.schema, *(pa.field(name, pa.string()) for name in columns)])
-        return in_order(pa.RecordBatchReader.from_batches(schema, batches()), scratch)
+        return pa.RecordBatchReader.from_batches(schema, batches())
 
     def _parts(self, columns: list[str]) -> Iterator[pa.Table]:
         for part in sorted(self.folder.glob("*.parquet")):

@@ -126,10 +126,16 @@ def series_of(session: Session, entrants: Collection[str]) -> list[str]:
     return sorted({*plain, *(row.system for row in rows)})
 
 
-def score_states(session: Session, series: Collection[str]) -> str:
-    """SQL for the score states of those series, which a query must give as `:series`."""
-    rests = session.first(tables.series, system=set(series), rests=True)
-    return f"score_cells({bool(rests)}, of_series := cast(:series as varchar[]))"
+def score_states(session: Session, series: Collection[str] | None) -> str:
+    """SQL for the score states of some `:scorers` on some `:series`, which a query must give.
+
+    None stands for all series that do not rest. Filtering the view instead reads every score.
+    """
+    rests = series is not None and session.first(tables.series, system=set(series), rests=True)
+    return f"""score_cells(
+        {bool(rests)},
+        of_series := cast(:series as varchar[]), of_scorers := cast(:scorers as varchar[])
+    )"""
 
 
 # Writing

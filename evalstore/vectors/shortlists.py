@@ -1,5 +1,7 @@
 """Each query's best few articles, from scores that come a block of articles at a time."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from evalstore.vectors.matrix import Floats, Integers, Matrix, blocks, is_zero
@@ -11,36 +13,64 @@ _ARTICLES_AT_ONCE = 4096
 _DECIMALS = 11
 
 
+class Best(NamedTuple):
+    """Queries × depth, best first. Of equal scores the earlier row comes first. An empty place has
+    the score −∞."""
+
+    rows: Integers
+    scores: Floats
+
+
 class Shortlists:
-    """`rows` and `scores` are queries × depth, best first. Of equal scores the earlier row comes
-    first. An empty place has the score −∞."""
+    """Scores that could make a list wait, until there are enough of them to be worth a sort."""
 
     def __init__(self, queries: int, depth: int) -> None:
-        self.rows = np.zeros((queries, depth), np.int64)
-        self.scores = np.full((queries, depth), -np.inf)
+        self._best = Best(np.zeros((queries, depth), np.int64), np.full((queries, depth), -np.inf))
+        self._waiting: list[tuple[Integers, Integers, Floats]] = []
+        self._waiting_count = 0
 
-    def add(self, queries: slice, rows: Integers, scores: Floats) -> None:
-        """Take in some queries' scores of the articles in `rows`."""
-        count, depth = self.scores[queries].shape
+    def add(self, queries: Integers, rows: Integers, scores: Floats) -> None:
+        """Take in scores, each of one query and one article's row."""
         scores = scores.round(_DECIMALS)
-        bars = self.scores[queries, -1]
-        if np.isinf(bars).any() and len(rows) > depth:
+        is_in_reach = (scores >= self._best.scores[queries, -1]) & np.isfinite(scores)
+        self._waiting.append((queries[is_in_reach], rows[is_in_reach], scores[is_in_reach]))
+        self._waiting_count += int(is_in_reach.sum())
+        if self._waiting_count > self._best.rows.size:
+            self._sort_in()
+
+    def add_block(self, queries: slice, rows: slice, scores: Floats) -> None:
+        """Take in the scores of some queries × some rows."""
+        depth = self._best.scores.shape[1]
+        bars = self._best.scores[queries, -1]
+        if np.isinf(bars).any() and scores.shape[1] > depth:
             bars = np.maximum(bars, np.partition(scores, -depth, axis=1)[:, -depth])
-        askers, columns = np.nonzero((scores >= bars[:, None]) & np.isfinite(scores))
+        # A score just under its bar may be rounded up to it.
+        bars = bars - 10.0**-_DECIMALS * (1 + np.abs(bars))
+        askers, columns = np.nonzero(scores > bars[:, None])
+        self.add(askers + queries.start, columns + rows.start, scores[askers, columns])
 
-        every_asker = np.concatenate([np.repeat(np.arange(count), depth), askers])
-        every_row = np.concatenate([self.rows[queries].ravel(), rows[columns]])
-        every_score = np.concatenate([self.scores[queries].ravel(), scores[askers, columns]])
-        order = np.lexsort((every_row, -every_score, every_asker))
-        firsts = np.searchsorted(every_asker[order], np.arange(count))
-        best = order[firsts[:, None] + np.arange(depth)]
-        self.rows[queries] = every_row[best]
-        self.scores[queries] = every_score[best]
+    def best(self) -> Best:
+        self._sort_in()
+        return self._best
+
+    def _sort_in(self) -> None:
+        count, depth = self._best.rows.shape
+        listed = (
+            np.repeat(np.arange(count), depth),
+            self._best.rows.ravel(),
+            self._best.scores.ravel(),
+        )
+        queries, rows, scores = map(np.concatenate, zip(listed, *self._waiting, strict=True))
+        order = np.lexsort((rows, -scores, queries))
+        firsts = np.searchsorted(queries[order], np.arange(count))
+        kept = order[firsts[:, None] + np.arange(depth)]
+        self._best = Best(rows[kept], scores[kept])
+        self._waiting, self._waiting_count = [], 0
 
 
-def by_vectors(queries: Matrix, vectors: Matrix, similarity: str, depth: int) -> Shortlists:
+def by_vectors(queries: Matrix, vectors: Matrix, similarity: str, depth: int) -> Best:
     """An exact search. A zero vector finds nothing, and is never found."""
-    best = Shortlists(queries.shape[0], depth)
+    shortlists = Shortlists(queries.shape[0], depth)
     for block in blocks(vectors.shape[0], _ARTICLES_AT_ONCE):
         articles = vectors[block].astype(np.float64)
         for part in blocks(queries.shape[0], QUERIES_AT_ONCE):
@@ -48,5 +78,5 @@ def by_vectors(queries: Matrix, vectors: Matrix, similarity: str, depth: int) ->
             scores = of_all(similarity, asked, articles)
             scores[is_zero(asked)] = -np.inf
             scores[:, is_zero(articles)] = -np.inf
-            best.add(part, np.arange(block.start, block.stop), scores)
-    return best
+            shortlists.add_block(part, block, scores)
+    return shortlists.best()

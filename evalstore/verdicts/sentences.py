@@ -157,7 +157,7 @@ def _risk(ranking: Ranking, duel: Duel, risk: float | None, is_elsewhere: bool) 
     if ranking.key.criterion:
         return Note("rival_may_do", rival=duel.rival)
     risk = figures.rounded_up(risk)
-    size = f"{100 * risk:.3g}" if ranking.is_share else f"{risk:g}"
+    size = f"{100 * min(risk, 1):.3g}" if ranking.is_share else f"{risk:g}"
     if is_elsewhere:
         code = "risk_points_elsewhere" if ranking.is_share else "risk_elsewhere"
         return Note(code, on=ranking.called, rival=duel.rival, risk=size)

@@ -2,8 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -46,12 +45,7 @@ class GradeOptions:
     scale: str | None = None
     max_tokens: int | None = None
     limit: int | None = None
-    lower_is_better: Sequence[str] = ()
-    higher_is_better: Sequence[str] = ()
-
-    @property
-    def directions(self) -> Directions:
-        return Directions.of(self.lower_is_better, self.higher_is_better)
+    directions: Directions = field(default_factory=Directions)
 
     def __post_init__(self) -> None:
         if not self.model.strip():

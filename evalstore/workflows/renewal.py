@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalstore import registry
+from evalstore import registry, workflows
 from evalstore.boards import slices
 from evalstore.boards.loop import fill_all
 from evalstore.boards.requests import Request
@@ -19,7 +19,7 @@ from evalstore.registry import Metric
 from evalstore.store import catalog, results, tables
 from evalstore.store.session import Session
 from evalstore.verdicts import answers, margins
-from evalstore.workflows import leaks, orphans
+from evalstore.workflows import orphans
 from evalstore.workflows.score import ScoreOptions
 
 _BASELINE_ARTICLES = 100_000
@@ -113,7 +113,7 @@ def _make_vectors(runner: Runner, dataset: str, asked: Sequence[str]) -> list[st
     if has_sets:
         make(runner, building.makers(runner, dataset, {metric.needs for metric in metrics}))
         if not asked:
-            leaks.record(runner, dataset)
+            workflows.leaks.record(runner, dataset)
     return names
 
 

@@ -17,7 +17,7 @@ from evalstore.store.session import Session
 _SUMMARIES = """
     with scored as (
         select topic, system, explanation, case when is_cost then -value else value end as score
-        from {scores} where dataset = :dataset and scorer = :scorer
+        from {scores} where dataset = :dataset
     ),
     rated as (
         select topic, system, avg(case when lower_is_better then -value else value end) as merit
@@ -65,7 +65,7 @@ def texts(session: Session, key: Key, rival: str, topics: pa.Array) -> Texts:
         series = versions.series_of(session, [system])
         query = _SUMMARIES.format(scores=versions.score_states(session, series))
         summaries = item_pairs.looked_up(
-            session, topics, query, series=series, scorer=scorer, criterion=criterion
+            session, topics, query, series=series, scorers=[scorer], criterion=criterion
         )
         columns[f"{side}_text"] = summaries["text"]
         columns[f"{side}_explanation"] = summaries["explanation"]

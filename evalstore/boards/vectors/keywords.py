@@ -8,11 +8,12 @@ import numpy as np
 import pyarrow as pa
 
 from evalstore.jobs.runner import Runner
-from evalstore.makers.vectors import corpora, texts_due
+from evalstore.makers.vectors import corpora
 from evalstore.makers.vectors.recipes import Wording
+from evalstore.makers.vectors.tokenising import tokenised
 from evalstore.notes import Note, Notes
 from evalstore.store import catalog, entrants
-from evalstore.store.arrow_files import read_parquet
+from evalstore.store.arrow_files import read_parquet, write_parquet
 from evalstore.store.reader import Input, Reader
 
 _WORDING = Wording(pos="content")
@@ -23,9 +24,10 @@ def write_words(runner: Runner, dataset: str, inputs: set[Input], folder: Path) 
     with runner.reading(dataset) as session:
         reader = Reader(session, inputs)
         reader.depend(entrants.BM25, "texts")
-        reader.languages()
-        texts = texts_due.texts(reader, [texts_due.EVERY_ARTICLE], None)
-    return corpora.write_texts(runner, dataset, _WORDING, texts, folder / uuid.uuid4().hex)
+        tokenizers = _WORDING.tokenizers(reader.languages())
+    cache, articles = tokenised(runner, dataset, tokenizers, set())
+    words = cache.beside(articles, {"text": ["title_content", "body_content"]})
+    return write_parquet(words, folder / uuid.uuid4().hex)
 
 
 def of_queries(runner: Runner, dataset: str, texts: pa.ChunkedArray) -> list[str]:
@@ -34,14 +36,14 @@ def of_queries(runner: Runner, dataset: str, texts: pa.ChunkedArray) -> list[str
     return [read(text or "") for text in texts.to_pylist()]
 
 
-def batches(words: Path, wanted: pa.Table) -> Iterator[tuple[np.ndarray, list[str]]]:
+def batches(words: Path, wanted: pa.Table) -> Iterator[tuple[np.ndarray, pa.Array]]:
     """Some of the `wanted` articles at a time: their places there, and their words."""
     places = {id_: place for place, id_ in enumerate(wanted["id"].to_pylist())}
-    for batch in read_parquet(words):
+    for batch in read_parquet(words, ["id", "text"]):
         rows = np.array([places.get(id_, -1) for id_ in batch["id"].to_pylist()], np.int64)
         is_wanted = rows >= 0
         if is_wanted.any():
-            yield rows[is_wanted], batch["text"].filter(is_wanted).to_pylist()
+            yield rows[is_wanted], batch["text"].filter(is_wanted).combine_chunks()
 
 
 def lacking(texts: pa.ChunkedArray) -> Notes:

@@ -22,7 +22,7 @@ from evalstore.vectors.hits import NO_HITS, Hits
 from evalstore.vectors.matrix import Matrix
 from evalstore.vectors.metrics import bm25
 from evalstore.vectors.metrics.retrieval import DEPTH
-from evalstore.vectors.shortlists import Shortlists
+from evalstore.vectors.shortlists import Best
 
 
 class CannotListError(EvalstoreError):
@@ -105,13 +105,13 @@ class Lister:
             articles = Reader(session, self._inputs).all_articles()
         return searches.in_role("article", articles.sort_by("id"))
 
-    def _as_hits(self, best: Shortlists) -> Iterator[tuple[int, Hits]]:
+    def _as_hits(self, best: Best) -> Iterator[tuple[int, Hits]]:
         ids = self._articles["id"].combine_chunks()
         for place, (rows, scores) in enumerate(zip(best.rows, best.scores, strict=True)):
             is_found = np.isfinite(scores)
             yield place, Hits(ids.take(rows[is_found]), scores[is_found])
 
-    def _by_vectors(self, name: str, depth: int) -> Shortlists:
+    def _by_vectors(self, name: str, depth: int) -> Best:
         vector_set = self._entrants[name]
         if not vector_set.state.usable:
             raise CannotListError(name, vector_set.notes or (Note("not_built"),))
@@ -132,7 +132,7 @@ class Lister:
         files[1].unlink()
         return best
 
-    def _by_keywords(self, name: str, depth: int) -> Shortlists:
+    def _by_keywords(self, name: str, depth: int) -> Best:
         texts = self._queries["text"]
         if lacking := keywords.lacking(texts[: self._needed]):
             raise CannotListError(name, lacking)

@@ -248,6 +248,6 @@ def _by_keywords(queries: list[str] | None, search: Search, words: Path) -> Foun
     if queries is None:
         of_articles = np.full(len(search.queries), "", object)
         for rows, texts in keywords.batches(words, search.queries):
-            of_articles[rows] = texts
+            of_articles[rows] = texts.to_pylist()
         queries = of_articles.tolist()
     return by_bm25(search.judged, queries, partial(keywords.batches, words, search.candidates))

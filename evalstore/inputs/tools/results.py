@@ -114,10 +114,12 @@ def _with_roles(options: ReadOptions, results: list[Result]) -> ReadOptions:
         for name, column in scores
         if fold_name(column) in explained_scores
     }
+    has_sources = any(result.source for result in results)
+    has_references = any(result.references for result in results)
     return replace(
         options,
-        source=options.source or ["input"] * any(result.source for result in results),
-        reference=options.reference or ["target"] * any(result.references for result in results),
+        source=options.source or (["input"] if has_sources else []),
+        reference=options.reference or (["target"] if has_references else []),
         score=dict(scores),
         explanation=options.explanation or reasons,
         cost=options.cost or with_values("costs"),

@@ -15,6 +15,7 @@ from evalstore.store import tables
 from evalstore.store.arrow_files import ROWS_PER_BATCH, read_parquet
 from evalstore.store.digests import checksums
 from evalstore.store.session import Session
+from evalstore.store.table import Table
 
 EMPTY = 0
 """The key of an empty text, which no model is given."""
@@ -110,7 +111,7 @@ class Backlog:
             tokens += sum(map(rough_tokens, batch.texts))
         return Bill(texts, calls, tokens)
 
-    def rows(self, name: str, keys: list[int], encoded: pa.Table) -> dict[tables.Table, pa.Table]:
+    def rows(self, name: str, keys: list[int], encoded: pa.Table) -> dict[Table, pa.Table]:
         """Give each key's row of `encoded` to all the items that have that key."""
         starts = self._sorted_keys.searchsorted(keys)
         stops = self._sorted_keys.searchsorted(keys, "right")

@@ -14,6 +14,7 @@ from evalstore.endpoints.failures import TooLargeError
 from evalstore.errors import EvalstoreError
 from evalstore.inputs import KINDS
 from evalstore.store import tables
+from evalstore.store.table import Table
 from evalstore.vectors.embedders import Encoded, Encoder
 
 TABLES = (tables.vectors, tables.probes)
@@ -59,7 +60,7 @@ def as_matrix(lists: pa.Array | pa.ChunkedArray) -> np.ndarray:
     return np.asarray(pc.list_flatten(lists)).reshape(len(lists), -1)
 
 
-def rows(name: str, items: pa.Table, encoded: pa.Table) -> dict[tables.Table, pa.Table]:
+def rows(name: str, items: pa.Table, encoded: pa.Table) -> dict[Table, pa.Table]:
     """The rows of each table. `items` has role, id and made_from, and `encoded` their vectors."""
     columns = {"vector_set": pa.repeat(name, len(items))}
     for part in (items, encoded):
@@ -73,7 +74,7 @@ def rows(name: str, items: pa.Table, encoded: pa.Table) -> dict[tables.Table, pa
     }
 
 
-def _in_full(rows: pa.Table, table: tables.Table) -> pa.Table:
+def _in_full(rows: pa.Table, table: Table) -> pa.Table:
     """The rows with just the table's columns, and NULL in any that they lack."""
     columns = {
         name: rows[name] if name in rows.column_names else pa.nulls(len(rows))

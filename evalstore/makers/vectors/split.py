@@ -41,6 +41,10 @@ class _Census(NamedTuple):
     last: datetime
     """The earliest and latest dates, if any article is dated."""
 
+    @classmethod
+    def of(cls, session: Session) -> "_Census":
+        return cls(*session.rows(_CENSUS)[0])
+
     @property
     def has_gaps(self) -> bool:
         """Whether only some articles have what the split goes by."""
@@ -56,6 +60,12 @@ class _Split(NamedTuple):
     """The same in words, for the run's note."""
 
 
+class Renewed(NamedTuple):
+    note: str
+    has_gaps: bool
+    """Whether some articles lack what the split went by."""
+
+
 def renew_if_due(
     runner: Runner, dataset: str, split_at: datetime | timedelta | None = None
 ) -> None:
@@ -67,15 +77,14 @@ def renew_if_due(
         stored_cut = catalog.settings(session)["split_at"]
     if is_due or split_at not in (None, stored_cut):
         with runner.writing(dataset) as session:
-            note = renew(session, split_at)
-            census = _Census(*session.rows(_CENSUS)[0])
-        if split_at is not None or census.has_gaps:
+            note, has_gaps = renew(session, split_at)
+        if split_at is not None or has_gaps:
             runner.progress.notify(f"{dataset}: {note}.")
 
 
 def _start_of_latest(session: Session, days: timedelta) -> datetime:
     """The midnight from which so many days, that of the newest article too, are evaluated."""
-    census = _Census(*session.rows(_CENSUS)[0])
+    census = _Census.of(session)
     if not census.dated:
         raise UsageError(f'--split-at cannot apply: the dataset "{session.dataset}" has no dates.')
     return datetime.combine(census.last, time()) + timedelta(days=1) - days
@@ -86,13 +95,13 @@ def follow_articles(session: Session, *, has_moved: bool = False) -> str | None:
     digests.refresh(session)
     last = catalog.last_run(session, "split")
     if last and (has_moved or State(last.state).due):
-        return renew(session, None)
+        return renew(session, None).note
     return None
 
 
-def renew(session: Session, split_at: datetime | None) -> str:
+def renew(session: Session, split_at: datetime | None) -> Renewed:
     """Put every article on a side, and say how. A `split` column wins, then dates, then a seed."""
-    census = _Census(*session.rows(_CENSUS)[0])
+    census = _Census.of(session)
     if split_at and (census.marked or not census.dated):
         cause = "has a split column, which wins" if census.marked else "has no dates"
         raise UsageError(f'--split-at cannot apply: the dataset "{session.dataset}" {cause}.')
@@ -112,7 +121,7 @@ def renew(session: Session, split_at: datetime | None) -> str:
     job = Job(session.dataset, "split", "split", split.method, split.settings)
     Reader(session, job.inputs).depend("articles", "split")
     session.insert(tables.runs, [job.run(Outcome(notes=joined(note)))])
-    return note
+    return Renewed(note, census.has_gaps)
 
 
 def _by_column(session: Session, census: _Census) -> _Split:

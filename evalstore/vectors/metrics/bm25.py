@@ -7,15 +7,17 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from evalstore.vectors.embedders.counts import bags
 from evalstore.vectors.matrix import Integers, blocks
 from evalstore.vectors.metrics.retrieval import DEPTH, Found, Judgments, tally
-from evalstore.vectors.shortlists import QUERIES_AT_ONCE, Shortlists
+from evalstore.vectors.shortlists import QUERIES_AT_ONCE, Best, Shortlists
 
 K1, B = 1.5, 0.75
 _TIE = 1e-9
-Batches = Callable[[], Iterable[tuple[Integers, list[str]]]]
+Batches = Callable[[], Iterable[tuple[Integers, pa.Array]]]
 """Gives the candidates' rows and their texts, which are tokens joined by spaces."""
 
 
@@ -26,7 +28,7 @@ class _Weights:
         self, queries: list[str], candidates: int, batches: Batches, kept_rows: Integers
     ) -> None:
         words, self.queries = bags(queries)
-        self._columns = {word: column for column, word in enumerate(words)}
+        self._words = pa.array(words, pa.string())
         self._batches = batches
         holders = np.zeros(len(words))
         lengths = np.zeros(candidates)
@@ -53,16 +55,17 @@ class _Weights:
             counts, _ = self._counted(texts)
             yield rows, self._weighted(counts, rows).T.tocsr()
 
-    def _counted(self, texts: list[str]) -> tuple[Any, Any]:
+    def _counted(self, texts: pa.Array) -> tuple[Any, Any]:
         """How often each text holds each of the queries' words, and its length."""
         from scipy.sparse import csr_array
 
-        own, counts = bags(texts)
-        places = np.array([self._columns.get(word, -1) for word in own], np.int64)
-        known = np.flatnonzero(places >= 0)
-        shape = len(own), len(self._columns)
-        to_ours = csr_array((np.ones(len(known)), (known, places[known])), shape)
-        return counts @ to_ours, counts.sum(axis=1, dtype=np.float64)
+        tokens = pc.split_pattern(pc.if_else(pc.equal(texts, ""), None, texts), " ")
+        lengths = np.asarray(pc.list_value_length(tokens).fill_null(0))
+        columns = np.asarray(pc.index_in(tokens.flatten(), self._words).fill_null(-1))
+        is_asked = columns >= 0
+        cells = np.repeat(np.arange(len(texts)), lengths)[is_asked], columns[is_asked]
+        shape = len(texts), len(self._words)
+        return csr_array((np.ones(is_asked.sum()), cells), shape), lengths
 
     def _weighted(self, counts: Any, rows: Integers) -> Any:
         damping = np.repeat(self._damping[rows], np.diff(counts.indptr))
@@ -103,12 +106,12 @@ def _scores_of_labelled(judged: Judgments, weights: _Weights) -> Any:
     return scores
 
 
-def shortlists(queries: list[str], candidates: int, batches: Batches, depth: int) -> Shortlists:
+def shortlists(queries: list[str], candidates: int, batches: Batches, depth: int) -> Best:
     """Each query's best articles."""
     weights = _Weights(queries, candidates, batches, np.zeros(0, np.int64))
-    best = Shortlists(len(queries), depth)
+    lists = Shortlists(len(queries), depth)
     for rows, by_word in weights.of_all():
         for part in blocks(len(queries), QUERIES_AT_ONCE):
-            scores = (weights.queries[part] @ by_word).toarray()
-            best.add(part, rows, np.where(scores > 0, scores, -np.inf))
-    return best
+            scores = (weights.queries[part] @ by_word).tocoo()
+            lists.add(scores.row + part.start, rows[scores.col], scores.data)
+    return lists.best()

@@ -1,7 +1,7 @@
 """What `judge` can be asked for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from evalstore.errors import UsageError
@@ -29,12 +29,7 @@ class JudgeOptions:
     vector_sets: Sequence[str] = ()
     systems: Sequence[str] = ()
     deal: Sequence[str] = ()
-    lower_is_better: Sequence[str] = ()
-    higher_is_better: Sequence[str] = ()
-
-    @property
-    def directions(self) -> Directions:
-        return Directions.of(self.lower_is_better, self.higher_is_better)
+    directions: Directions = field(default_factory=Directions)
 
     def __post_init__(self) -> None:
         limit = self.limit or 0

@@ -39,7 +39,6 @@ _OPINIONS = """
         case when lower_is_better and not cells.is_cost then -value else value end
     from {scores} as cells join scorers using (dataset, scorer)
     where dataset = :dataset and topic in (select unnest(:topics)) and explanation is not null
-        and list_contains(:scorers, scorer)
     order by all
 """
 

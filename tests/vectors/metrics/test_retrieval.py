@@ -2,6 +2,7 @@ from itertools import permutations
 
 import bm25s
 import numpy as np
+import pyarrow as pa
 import pytest
 import pytrec_eval
 from hypothesis import given
@@ -98,7 +99,7 @@ def test_bm25_equals_bm25s():
     found = by_bm25(
         judgments(grades),
         list(map(" ".join, queries)),
-        lambda: ((rows, [" ".join(texts[row]) for row in rows]) for rows in parts),
+        lambda: ((rows, pa.array([" ".join(texts[row]) for row in rows])) for rows in parts),
     )
     assert ours(found) == pytest.approx(trec_eval(grades, np.where(scores > 0, scores, -np.inf)))
 
