@@ -65,10 +65,10 @@ class _Rankings:
         for key, rows in self._rankings.items():
             measure, _ = _measure(rows[0])
             if measure not in _RATES or _with_measure(key, measure, "auroc") not in self._rankings:
-                within = ["within systems"] * (
-                    rows[0].get("level") == "within" and "within" not in key
-                )
-                yield printable("\n".join([" · ".join([*key, *within]), *self._lines(key, rows)]))
+                heading = " · ".join(key)
+                if rows[0].get("level") == "within" and "within" not in key:
+                    heading += " · within systems"
+                yield printable("\n".join([heading, *self._lines(key, rows)]))
 
     def _lines(self, key: tuple[str, ...], rows: list[Row]) -> Iterator[str]:
         shown = rows
@@ -85,6 +85,8 @@ class _Rankings:
         table = {
             n: c for n, c in table.items() if n not in ("coverage", "best") or {*c} - {1, None}
         }
+        if len(rows) == 1:
+            del table["rank"], table["tier"]  # First of one would read as praise.
         table |= self._beside(key, rows[0], table[self._entrant])
         own = (
             [part for part in (row["note"] or "").split("; ") if part not in common]

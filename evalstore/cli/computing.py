@@ -35,6 +35,8 @@ from evalstore.cli.printing import (
 
 if TYPE_CHECKING:
     from evalstore.api import ArrowStore
+    from evalstore.verdicts.changes import Change
+    from evalstore.verdicts.choices import Choice
 
 _SHOWN = 10
 
@@ -112,13 +114,20 @@ def score(
         rows = store.leaderboard("vectors", metric=split(metric))
     elif level and not metric:
         rows = store.leaderboard("scorers", level=split(level), measure="spearman")
+    changes = store.changes()
     if format == "table":
         print_board(store, rows.to_pylist(), None if scorer else _SHOWN)
-        print_choices(store.choices())
+        print_choices([c for c in store.choices() if not _is_about_a_lone_version(c, changes)])
     else:
         print_board_as(rows, format)
-    print_changes(store.changes(), say if format == "table" else tell)
+    print_changes(changes, say if format == "table" else tell)
     exit_on_failure(store)
+
+
+def _is_about_a_lone_version(choice: "Choice", changes: "list[Change]") -> bool:
+    """Whether it says only that a system has no rival, where its change gives the answer."""
+    changed = [change.system for change in changes if change.dataset == choice.dataset]
+    return choice.board == "systems" and choice.lone_entrant in changed
 
 
 @with_store("jobs", "scheduler")
@@ -203,5 +212,7 @@ def audit(store: "ArrowStore", format: Output = Format.table) -> None:
         return
     for check, group in groupby(findings.to_pylist(), key=itemgetter("check")):
         say(check.replace("_", " "))
-        for finding in group:
-            say("  {subject}: {count:,} ({share:.1%})\n    {detail}".format(**finding))
+        for detail, alike in groupby(group, key=itemgetter("detail")):
+            for finding in alike:
+                say("  {subject}: {count:,} ({share:.1%})".format(**finding))
+            say(f"    {detail}")

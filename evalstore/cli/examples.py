@@ -2,7 +2,7 @@
 
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from evalstore import workflows
 from evalstore.cli import decisions
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from evalstore.verdicts.choices import Choice
 
 _SHOWN_ITEMS = 2
+_VERSIONS = "prod@v2", "prod@v1"
+_GATE: dict[str, Any] = {"scorer": "judge", "margin": 0.2, "at_least": "rule:no-refusal=1"}
 
 
 @with_store("jobs", db="demo.duckdb")
@@ -55,17 +57,12 @@ def _print_verdicts(store: "ArrowStore") -> None:
 
 def _print_gate(store: "ArrowStore") -> None:
     weekly = workflows.demo.WEEKLY
-    decision = store.gate(
-        "prod@v2",
-        "prod@v1",
-        metric="judge",
-        margin=0.2,
-        at_least="rule:no-refusal=1",
-        dataset=weekly,
-    )
-    command = "gate prod@v2 prod@v1 --scorer judge --margin 0.2 --at-least rule:no-refusal=1"
+    decision = store.gate(*_VERSIONS, **_GATE, dataset=weekly)
+    command = ["evalstore", "gate", *_VERSIONS]
+    for name, value in (_GATE | {"dataset": weekly, "db": store.name}).items():
+        command += [f"--{name.replace('_', '-')}", str(value)]
     say(f"\n{weekly} · May the new prompt ship?")
-    say(f"$ evalstore {command} --dataset {weekly} --db {shlex.quote(store.name)}")
+    say(f"$ {shlex.join(command)}")
     say(decision.message)
     for row in decision.items.to_pylist()[:_SHOWN_ITEMS]:
         say("\n".join(decisions.item_lines(row, decision.names)))

@@ -44,6 +44,8 @@ class Choice:
     at_risk: float | None
     pair: tuple[str, ...]
     """The two entrants that its figures are of, if it has any: the best and its closest rival."""
+    lone_entrant: str | None
+    """The only entrant, where nothing is taken for want of a rival."""
     question: str
     answer: str
     reasons: list[str]
@@ -84,6 +86,7 @@ def _choice(
     if row.board == "vectors" and row.evidence:
         leaks = Leaks.read(session, audited)
         cautions += leaks.cautions(session, row.entrant, on_categories=row.evidence == "proxy")
+    lone = [dict(note.values)["name"] for note in from_stored(row.notes) if note.code == "only_one"]
     command = row.command and " ".join([row.command, *map(shlex.quote, options)]) + row.operands
     return Choice(
         dataset=session.dataset,
@@ -96,6 +99,7 @@ def _choice(
         ranking=row.ranking,
         at_risk=row.at_risk,
         pair=tuple(row.pair or ()),
+        lone_entrant=lone[0] if lone else None,
         question=_question(row).worded(language),
         answer=answer,
         reasons=reasons,

@@ -54,6 +54,16 @@ def test_from_files_to_a_verdict(run, examples, monkeypatch):
     assert run("check").out.startswith("The store is whole")
 
 
+def test_a_lone_version_is_told_of_by_its_change_alone(run, examples):
+    roles = "--system", "prod", "--source", "article", "--score", "judge"
+    run("ingest", "summaries", examples / "weekly-en/runs.csv", *roles)
+    printed = run("score", "--scorer", "judge", "--jobs", 1).out
+    assert "prod@v2 is worse than prod@v1 on judge" in printed
+    assert printed.splitlines()[1].split() == ["entrant", "value", "ci_low", "ci_high", "n"]
+    assert "no rival" not in printed
+    assert "no rival" in run("sql", "select note from verdicts").out
+
+
 def test_a_headline_shows_the_baseline_and_the_raters(run, briefs):
     lines = run("leaderboard", "--criterion", "Relevance", "--db", briefs.path).out.splitlines()
     assert lines[0] == "default · relevance · summary · spearman"

@@ -131,3 +131,13 @@ def test_a_session_can_be_opened_within_one_that_lingers_from_a_write(briefs):
         with database.reading() as outer, database.reading() as inner:
             assert inner.value("select count(*) from summaries") > 0
             assert outer.value("select count(*) from summaries") > 0
+
+
+def test_a_call_in_python_opens_the_file_once_and_leaves_it_free(briefs, monkeypatch):
+    monkeypatch.setattr("evalstore.store.idle._SECONDS_IDLE", 600)
+    monkeypatch.setattr("evalstore.store.idle._SECONDS_OPEN", 600)
+    opened, connect = [], duckdb.connect
+    monkeypatch.setattr(duckdb, "connect", lambda *given: opened.append(given) or connect(*given))
+    assert len(briefs.compare("abstractive", "lead-2"))
+    assert len(opened) == 1
+    briefs.edit("create table mine (n int)")

@@ -1,7 +1,10 @@
 import pytest
+import regex
+from hypothesis import given
+from hypothesis import strategies as st
 
 from evalstore.errors import UsageError
-from evalstore.text.language import detect_language, language_code
+from evalstore.text.language import LANGUAGES_OF_SCRIPT, detect_language, language_code, main_script
 
 
 @pytest.mark.parametrize(
@@ -41,3 +44,11 @@ def test_ways_to_name_a_language(name):
 def test_an_unknown_language_is_refused(name):
     with pytest.raises(UsageError, match="ISO 639-1"):
         language_code(name)
+
+
+@given(st.text(st.characters(min_codepoint=0x370) | st.sampled_from("aかカ漢𠮷\ud800"), min_size=1))
+def test_the_main_script_has_the_most_letters_by_unicodes_own_property(text):
+    counts = {name: len(regex.findall(rf"\p{{{name}}}", text)) for name in LANGUAGES_OF_SCRIPT}
+    counts["Han"] += len(regex.findall(r"[\p{Hiragana}\p{Katakana}]", text))
+    counts["Latin"] //= 3
+    assert counts[main_script(text)] == max(counts.values())

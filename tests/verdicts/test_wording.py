@@ -45,3 +45,10 @@ def test_every_sentence_has_its_japanese_with_the_same_blanks():
     for pair in japanese.items():
         one, other = ({name for _, name, *_ in Formatter().parse(s) if name} for s in pair)
         assert one == other
+
+
+def test_a_share_never_risks_over_100_points(store, scored, table):
+    scored(table(a=[1, 0, 1], b=[0, 1, 0]))
+    choice = store.choices()[0]
+    assert choice.at_risk >= 1
+    assert "up to 100 points behind" in " ".join(choice.reasons)

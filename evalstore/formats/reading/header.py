@@ -145,9 +145,9 @@ class Header:
             if not self._holds(column, names):
                 raise self.no_column(column, cells)
         if lacking := self._lacks(names):
-            wanted = " and no ".join(" or ".join(group) + " column" for group in lacking)
+            wanted = " and no ".join(" or ".join(map(quote, group)) for group in lacking)
             raise InputError(
-                f"{self._file} has no {wanted}, which {self.form.kind} need. {found} "
+                f"{self._file} has no column {wanted}. {found} "
                 f"Map one with --column {lacking[0][0]}=NAME.{advice}"
             )
         return self.distinct_names(cells)

@@ -38,7 +38,7 @@ class Finding:
 
 
 def audit(batches: Batches, say: Say = str.format) -> list[Finding]:
-    """Duplicates, small categories, unknown words and giveaways, in that order.
+    """Duplicates, giveaways, small categories and unknown words, in that order.
 
     Each call of `batches` yields all articles: `id`, `train`, `category`, `copy_key`, and `title`
     and `body` as tokens joined by spaces.
@@ -48,9 +48,9 @@ def audit(batches: Batches, say: Say = str.format) -> list[Finding]:
         return []
     return [
         *_duplicates(survey, say),
+        *_giveaways(batches, survey, say),
         *_small_categories(survey, say),
         *_unknown_words(survey, say),
-        *_giveaways(batches, survey, say),
     ]
 
 
@@ -140,8 +140,8 @@ def _small_categories(survey: Survey, say: Say) -> Iterator[Finding]:
         ("training", survey.train, say("trained methods barely see its words")),
     )
     few = (
-        "The {side} side has {some} of this category's {all} articles, so {harm}. Add "
-        "articles, merge it with another category, or move the split (score --split-at)."
+        "With fewer than {least} {side} articles in a category, {harm}. Add articles, merge it "
+        "with another category, or move the split (score --split-at)."
     )
     further = (
         "Further categories with fewer than {least} {side} articles each. Merge them into broader "
@@ -157,7 +157,7 @@ def _small_categories(survey: Survey, say: Say) -> Iterator[Finding]:
                 survey.names[code],
                 int(sizes[code]),
                 float(sizes[code] / totals[code]),
-                say(few, some=sizes[code], all=f"{totals[code]:,}", side=say(side), harm=harm),
+                say(few, least=_SMALL_CATEGORY, side=say(side), harm=harm),
             )
         if rest := small[_LISTED:]:
             yield Finding(

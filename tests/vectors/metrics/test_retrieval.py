@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from sklearn.preprocessing import normalize
 
 from evalstore.vectors.metrics import retrieval
-from evalstore.vectors.metrics.bm25 import by_bm25
+from evalstore.vectors.metrics.bm25 import by_bm25, shortlists
 from evalstore.vectors.metrics.retrieval import Found, Judgments, by_vectors
 from evalstore.vectors.metrics.tags import tagged_precision
 
@@ -102,6 +102,28 @@ def test_bm25_equals_bm25s():
         lambda: ((rows, pa.array([" ".join(texts[row]) for row in rows])) for rows in parts),
     )
     assert ours(found) == pytest.approx(trec_eval(grades, np.where(scores > 0, scores, -np.inf)))
+
+
+@pytest.mark.parametrize("depth", [1, 10, 300])
+def test_keyword_lists_are_a_full_sort_of_bm25s_scores(depth):
+    """Short texts of few words tie often, and some are empty."""
+    rng = np.random.default_rng(depth)
+    texts, queries = (
+        [[f"w{w}" for w in rng.integers(8, size=size)] for size in sizes]
+        for sizes in (rng.integers(0, 4, 250), rng.integers(1, 3, 12))
+    )
+    (index := bm25s.BM25(dtype="float64")).index(texts, show_progress=False)
+    parts = np.array_split(rng.permutation(250), 9)
+    best = shortlists(
+        list(map(" ".join, queries)),
+        250,
+        lambda: ((rows, pa.array([" ".join(texts[row]) for row in rows])) for rows in parts),
+        depth,
+    )
+    for rows, found, query in zip(*best, queries, strict=True):
+        scores = index.get_scores(query).round(9)
+        expected = [row for row in np.argsort(-scores, kind="stable") if scores[row] > 0]
+        assert rows[np.isfinite(found)].tolist() == expected[:depth]
 
 
 def test_with_tags_a_neighbour_is_right_if_it_shares_one():
