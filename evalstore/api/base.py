@@ -1,19 +1,15 @@
 """What every verb of a `Store` has to work with: its file, its dataset and its workers."""
 
-import functools
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, Self, TypeVar
 
 import pyarrow as pa
 
 from evalstore import devices, registry, workflows
-from evalstore.api.arguments import (
-    Method,
-    checked,
-)
+from evalstore.api.arguments import checked
 from evalstore.endpoints.endpoint import Endpoint
 from evalstore.jobs.progress import Progress
 from evalstore.jobs.runner import Runner, running
@@ -21,9 +17,6 @@ from evalstore.jobs.workers import Workers
 from evalstore.rating import journal
 from evalstore.store import catalog
 from evalstore.store.database import Database
-
-if TYPE_CHECKING:
-    pass
 
 Rows = TypeVar("Rows")
 StrPath = str | os.PathLike[str]
@@ -107,19 +100,3 @@ class Base(Generic[Rows]):
             runner.endpoint = endpoint
             runner.device = device
             yield runner
-
-
-def lingering(method: Method) -> Method:
-    """Have the steps of one call share a connection, since opening the file is slow."""
-
-    @functools.wraps(method)
-    def call(store: Base[Any], /, *arguments: Any, **keywords: Any) -> Any:
-        with store.lingering():
-            return method(store, *arguments, **keywords)
-
-    return cast(Method, call)
-
-
-def verb(*more: str) -> Callable[[Method], Method]:
-    """`checked` and `lingering` together."""
-    return lambda method: checked(*more)(lingering(method))

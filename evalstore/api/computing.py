@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import date
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from evalstore import registry, workflows
 from evalstore.api.arguments import (
     as_list,
     as_path,
+    checked,
     endpoint_of,
     extraction,
     kept_margins,
@@ -21,18 +22,15 @@ from evalstore.api.arguments import (
     score_settings,
     split_moment,
 )
-from evalstore.api.base import Names, Numbers, Plugin, Rows, StrPath, lingering, verb
-from evalstore.api.reading import Reading
+from evalstore.api.base import Names, Numbers, Plugin, Rows, StrPath
+from evalstore.api.results import Results
 from evalstore.endpoints.endpoint import CONNECTION
 from evalstore.inputs.directions import Directions
 from evalstore.jobs.workers import Workers
 
-if TYPE_CHECKING:
-    pass
 
-
-class Computing(Reading[Rows]):
-    @verb(*CONNECTION)
+class Computing(Results[Rows]):
+    @checked(*CONNECTION)
     def score(
         self,
         *,
@@ -90,7 +88,6 @@ class Computing(Reading[Rows]):
             workflows.score.score(runner, self._named(dataset), request)
         return self.leaderboard(dataset=dataset)
 
-    @lingering
     def embed(
         self,
         method: str | Plugin,
@@ -116,7 +113,7 @@ class Computing(Reading[Rows]):
                 workflows.embed.embed(runner, self._one(dataset), method, name, options)
             )
 
-    @verb(*CONNECTION)
+    @checked(*CONNECTION)
     def encode(
         self,
         vector_set: str,
@@ -134,7 +131,7 @@ class Computing(Reading[Rows]):
             model = workflows.encode.model_of(runner, self._one(dataset), vector_set)
             return model.encode(texts, queries=queries)
 
-    @verb(*CONNECTION)
+    @checked(*CONNECTION)
     def summarize(
         self,
         *,
@@ -193,7 +190,7 @@ class Computing(Reading[Rows]):
         with self._running(endpoint_of(True, connection)) as runner:
             return self._rows(workflows.write.write(runner, self._one(dataset), options))
 
-    @verb(*CONNECTION)
+    @checked(*CONNECTION)
     def grade(
         self,
         criterion: str,
@@ -231,13 +228,13 @@ class Computing(Reading[Rows]):
                 rows = workflows.grade.grade(runner, named, criterion, options)
         return self._rows(rows)
 
-    @verb()
+    @checked()
     def audit(self, *, dataset: str | None = None) -> Rows:
         """Duplicates, leaks and imbalance in a dataset's articles."""
         with self._running() as runner:
             return self._rows(workflows.audit.audit(runner, self._one(dataset)))
 
-    @verb()
+    @checked()
     def demo(self, *, dataset: str | None = None, copy: str | Path | None = None) -> Rows:
         """Ingest and score the bundled examples. A store that holds other data is refused.
 
@@ -246,6 +243,6 @@ class Computing(Reading[Rows]):
         if copy is not None:
             return self._rows(workflows.demo.copy(Path(copy)))
         workers = Workers(self.jobs, self.scheduler)
-        with closing(workers):
+        with self.lingering(), closing(workers):
             workflows.demo.demo(self._database, self.progress, workers, self._named(dataset))
             return self.leaderboard(dataset=dataset)

@@ -2,23 +2,17 @@
 
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalstore import workflows
-from evalstore.api.arguments import (
-    as_list,
-    endpoint_of,
-)
-from evalstore.api.base import Base, Names, Rows, StrPath, verb
+from evalstore.api.arguments import as_list, checked, endpoint_of
+from evalstore.api.base import Base, Names, Rows, StrPath
 from evalstore.endpoints.endpoint import CONNECTION
 from evalstore.formats.reading.options import ReadOptions
 
-if TYPE_CHECKING:
-    pass
-
 
 class Keeping(Base[Rows]):
-    @verb(*(field.name for field in fields(ReadOptions)))
+    @checked(*(field.name for field in fields(ReadOptions)))
     def ingest(
         self,
         kind: str,
@@ -56,7 +50,7 @@ class Keeping(Base[Rows]):
         )
         return self._rows(rows)
 
-    @verb(*CONNECTION)
+    @checked(*CONNECTION)
     def export(
         self,
         what: str,
@@ -96,7 +90,7 @@ class Keeping(Base[Rows]):
             )
         return self._rows(workflows.export.listed(files))
 
-    @verb()
+    @checked()
     def remove(
         self,
         what: str,
@@ -116,14 +110,14 @@ class Keeping(Base[Rows]):
             )
         )
 
-    @verb()
+    @checked()
     def status(self, *, dataset: str | None = None) -> Rows:
         """What is stored, and what is outdated."""
         return self._rows(
             workflows.status.status(self._database, self.progress, self._named(dataset))
         )
 
-    @verb()
+    @checked()
     def check(self, *, dataset: str | None = None, repair: bool = False) -> Rows:
         """Verify digests and references, and return the problems. `repair` accepts edits."""
         return self._rows(

@@ -1,22 +1,17 @@
 """The verbs that make a page: the report, and the rating page."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from evalstore import web
-from evalstore.api.arguments import (
-    as_list,
-)
-from evalstore.api.base import Base, Names, Rows, StrPath, verb
+from evalstore.api.arguments import as_list, checked
+from evalstore.api.base import Base, Names, Rows, StrPath
 from evalstore.inputs.directions import Directions
 from evalstore.rating import journal
 
-if TYPE_CHECKING:
-    pass
-
 
 class Pages(Base[Rows]):
-    @verb()
+    @checked()
     def report(
         self,
         output: StrPath = "report.html",
@@ -28,12 +23,13 @@ class Pages(Base[Rows]):
         """Write one HTML file that works offline. `audit=False` leaves the audit out."""
         named = self._named(dataset)
         journal.drain_for_reading(self._database)
-        web.report.write_report(
-            self._database, self.progress, named, Path(output), self.jobs, audit, language
-        )
+        with self.lingering():
+            web.report.write_report(
+                self._database, self.progress, named, Path(output), self.jobs, audit, language
+            )
         return Path(output)
 
-    @verb("scale", "limit", "overlap", "rater", "export", "host", "port")
+    @checked("scale", "limit", "overlap", "rater", "export", "host", "port")
     def judge(
         self,
         task: str | None = None,

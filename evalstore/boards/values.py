@@ -32,6 +32,7 @@ _RUNS = """
     join runs using (dataset, run_id) where dataset = :dataset and list_contains(:names, scorer)
     group by scorer
 """
+# {states} holds only the `:scorers` and `:series` that are asked for.
 _CELLS = (
     "select scorer, topic, system, value, held_out, state from {states} where dataset = :dataset"
 )
@@ -70,7 +71,7 @@ def read(reader: Reader, names: Sequence[str], series: Sequence[str] | None = No
     """The stored scorers among the names, each with inputs of its own. They have the values of
     some `series`, or else of all summaries that do not rest."""
     session = reader.session
-    states = versions.score_states(session, series)
+    states = versions.some_score_states(session, series)
     cells = session.table(_CELLS.format(states=states), scorers=list(names), series=series)
     runs = {row.scorer: row for row in session.rows(_RUNS, names=list(names))}
     criteria = dict(session.find(tables.graders, "scorer", "criterion"))

@@ -85,8 +85,6 @@ class _Rankings:
         table = {
             n: c for n, c in table.items() if n not in ("coverage", "best") or {*c} - {1, None}
         }
-        if len(rows) == 1:
-            del table["rank"], table["tier"]  # First of one would read as praise.
         table |= self._beside(key, rows[0], table[self._entrant])
         own = (
             [part for part in (row["note"] or "").split("; ") if part not in common]

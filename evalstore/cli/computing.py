@@ -125,9 +125,9 @@ def score(
 
 
 def _is_about_a_lone_version(choice: "Choice", changes: "list[Change]") -> bool:
-    """Whether it says only that a system has no rival, where its change gives the answer."""
-    changed = [change.system for change in changes if change.dataset == choice.dataset]
-    return choice.board == "systems" and choice.lone_entrant in changed
+    """Whether it says only that a system has no rival, where a drop gives the answer."""
+    worse = [c.system for c in changes if c.drops and c.dataset == choice.dataset]
+    return choice.board == "systems" and choice.lone_entrant in worse
 
 
 @with_store("jobs", "scheduler")

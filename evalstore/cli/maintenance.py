@@ -16,8 +16,8 @@ if TYPE_CHECKING:
 
 _TARGETS = (
     "dataset, article, vector-set, run, metric, system, scorer, criterion, rater, label; or, with "
-    "no name, duplicates, references, preferences, similarities, queries, relevance, related or "
-    "clicks."
+    "no name, duplicates, references, preferences, similarities, queries, relevance, related, "
+    "clicks or rules."
 )
 
 

@@ -24,6 +24,8 @@ def listen() -> None:
         while not (found := _STOPPING & set(receiver.recv(16))):
             pass
         time.sleep(_SECONDS_TO_STOP)
+        while _awaits_replies():
+            time.sleep(_SECONDS_TO_STOP)
         if not _committing.is_set():
             _end_now(found.pop())
 
@@ -52,6 +54,11 @@ def _interrupt(number: int, frame: FrameType | None) -> None:
     if not _committing.is_set():
         _received.append(number)
         raise KeyboardInterrupt
+
+
+def _awaits_replies() -> bool:
+    endpoints = sys.modules.get("evalstore.endpoints.endpoint")
+    return endpoints is not None and endpoints.FINISHING.is_set()
 
 
 def _end_now(number: int) -> None:

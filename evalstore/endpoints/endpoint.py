@@ -29,6 +29,8 @@ _RETRIES = 6
 _SECONDS_TO_FINISH = 5
 _FIRST_WAIT_SECONDS = 0.5
 _MOST_SECONDS_OF_WAITING = 300
+FINISHING = threading.Event()
+"""Set while open calls get their moment to finish, during which the process must not be ended."""
 
 
 @dataclass
@@ -209,8 +211,12 @@ def _side_by_side(
     except BaseException as error:
         errors.append(error)
         deadline = time.monotonic() + _SECONDS_TO_FINISH
-        for ended in events:
-            ended.wait(max(0, deadline - time.monotonic()))
+        FINISHING.set()
+        try:
+            for ended in events:
+                ended.wait(max(0, deadline - time.monotonic()))
+        finally:
+            FINISHING.clear()
         raise
     if errors:
         raise errors[0]

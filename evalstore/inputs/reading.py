@@ -5,7 +5,6 @@ That keeps an ingest all or nothing, and the store is held only briefly.
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -120,23 +119,15 @@ def _batch(kind: InputKind, rows: list[Row]) -> pa.RecordBatch:
 
 
 def stage(batches: Batches, folder: Path) -> dict[str, Path]:
-    """Write each kind's rows to a file of its own, with their digests and `position` there.
-
-    A thread writes each batch while the next is being read.
-    """
+    """Write each kind's rows to a file of its own, with their digests and `position` there."""
     writers, counts = {}, Counter[str]()
-    writing: Future[None] | None = None
-    with ExitStack() as open_files, ThreadPoolExecutor(1) as disk:
+    with ExitStack() as stack:
         for kind, batch in batches:
             positions = pa.array(np.arange(len(batch)) + counts[kind])
             batch = KINDS[kind].with_digests(batch).append_column("position", positions)
             counts[kind] += len(batch)
             if kind not in writers:
                 writer = pa.ipc.new_stream(str(folder / kind), batch.schema)
-                writers[kind] = open_files.enter_context(writer)
-            if writing:
-                writing.result()
-            writing = disk.submit(writers[kind].write_batch, batch)
-        if writing:
-            writing.result()
+                writers[kind] = stack.enter_context(writer)
+            writers[kind].write_batch(batch)
     return {name: folder / name for name in writers}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 
-from evalstore.errors import nearest
 from evalstore.formats.reading.cells import Record, take, to_required_key, to_text
 from evalstore.formats.reading.header import Form, fold_name
 from evalstore.formats.reading.problems import BadValueError, Reading, Row
@@ -69,5 +68,5 @@ def _to_scorer(cell: object) -> str:
 def _to_check(cell: object) -> str:
     name = fold_name(to_required_key(cell))
     if name not in CHECKS:
-        raise BadValueError(f"is no check. {nearest(name, CHECKS)}Choose from {', '.join(CHECKS)}.")
+        raise BadValueError(f"is no check. Choose from {', '.join(CHECKS)}.")
     return name

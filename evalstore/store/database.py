@@ -41,21 +41,26 @@ class Database:
         self.workspace = Workspace(self.path)
         self.committing: Callable[[], None] = lambda: None
         """Called when a `change` is past stopping, so that no interruption is blamed for it."""
-        self._lingers = False
+        self._open_blocks: list[bool] = []
+        """What each `lingering` block allows, of all threads."""
 
     @contextmanager
     def lingering(self, *, allowed: bool = True) -> Iterator[None]:
         """Within the block, sessions that follow each other closely share a connection, unless
         another command is waiting for the file. If that is not `allowed`, none stays open."""
-        before, self._lingers = self._lingers, allowed
+        self._open_blocks.append(allowed)
         if not allowed:
             _IDLE[self.path].close()
         try:
             yield
         finally:
-            self._lingers = before
-            if not before:
+            self._open_blocks.remove(allowed)
+            if not self._lingers:
                 _IDLE[self.path].close()
+
+    @property
+    def _lingers(self) -> bool:
+        return set(self._open_blocks) == {True}
 
     def exists(self) -> bool:
         return self.path.exists()

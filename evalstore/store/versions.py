@@ -126,7 +126,7 @@ def series_of(session: Session, entrants: Collection[str]) -> list[str]:
     return sorted({*plain, *(row.system for row in rows)})
 
 
-def score_states(session: Session, series: Collection[str] | None) -> str:
+def some_score_states(session: Session, series: Collection[str] | None) -> str:
     """SQL for the score states of some `:scorers` on some `:series`, which a query must give.
 
     None stands for all series that do not rest. Filtering the view instead reads every score.

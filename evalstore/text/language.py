@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 import regex
@@ -16,11 +17,11 @@ from evalstore.text.stop_words import stop_words
 
 SAMPLE_CHARACTERS = 600
 
-# Each script's languages that are told apart, the commonest first.
+# Each script's languages that are told apart, the commonest first. Of two scripts with as many
+# letters in a text, the earlier one is taken.
 _LANGUAGES = {
     "Latin": "en ca cs da de es et eu fi fr ga hr hu id it lt lv ms nl no pl pt ro sk sl sv sw "
     "tl tr vi",
-    "Han": "zh ja",
     "Cyrillic": "ru bg uk",
     "Arabic": "ar fa ur",
     "Devanagari": "hi mr",
@@ -42,6 +43,7 @@ _LANGUAGES = {
     "Sinhala": "si",
     "Tamil": "ta",
     "Telugu": "te",
+    "Han": "zh ja",
 }
 LANGUAGES_OF_SCRIPT = {script: codes.split() for script, codes in _LANGUAGES.items()}
 _WORD = re.compile(r"[^\s\d.,:;!?\"'’()«»„“”]+")
@@ -104,8 +106,10 @@ def _main_script(text: str) -> tuple[str, int, int]:
     if text.isascii():
         return "Latin", 0, 0
     code_points = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")
-    counts = np.bincount(_script_numbers().take(code_points, mode="clip"), minlength=len(_SCRIPTS))
-    letters = dict(zip(_SCRIPTS, counts.tolist(), strict=False))
+    # Later code points are taken for the table's last, which is in no script either.
+    numbers = _script_numbers().take(code_points, mode="clip")
+    *counts, _in_no_script = np.bincount(numbers, minlength=len(_SCRIPTS) + 1).tolist()
+    letters = dict(zip(_SCRIPTS, counts, strict=True))
     # Latin names and addresses turn up in every language, and take many letters to say little.
     letters["Latin"] //= 3
     kana = letters.pop("Kana")
@@ -116,8 +120,11 @@ def _main_script(text: str) -> tuple[str, int, int]:
 
 @cache
 def _script_numbers() -> np.ndarray:
-    """Each code point's place in `_SCRIPTS`. One that is in none has the place after the last."""
-    every_character = "".join(map(chr, range(_CODE_POINTS)))
+    """Each code point's place in `_SCRIPTS`. One that is in none has the place after the last.
+
+    A styled or circled letter counts as the plain one.
+    """
+    every_character = "".join([normalize("NFKC", chr(n))[0] for n in range(_CODE_POINTS)])
     numbers = np.full(_CODE_POINTS, len(_SCRIPTS), np.uint8)
     for number, script in enumerate(_SCRIPTS):
         letters = r"\p{Hiragana}\p{Katakana}" if script == "Kana" else rf"\p{{{script}}}"

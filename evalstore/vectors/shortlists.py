@@ -22,32 +22,28 @@ class Best(NamedTuple):
 
 
 class Shortlists:
-    """Scores that could make a list wait, until there are enough of them to be worth a sort."""
+    """A score that is high enough for its list is set aside. Those are sorted in many at a time."""
 
     def __init__(self, queries: int, depth: int) -> None:
         self._best = Best(np.zeros((queries, depth), np.int64), np.full((queries, depth), -np.inf))
         self._waiting: list[tuple[Integers, Integers, Floats]] = []
         self._waiting_count = 0
 
-    def add(self, queries: Integers, rows: Integers, scores: Floats) -> None:
-        """Take in scores, each of one query and one article's row."""
-        scores = scores.round(_DECIMALS)
-        is_in_reach = (scores >= self._best.scores[queries, -1]) & np.isfinite(scores)
-        self._waiting.append((queries[is_in_reach], rows[is_in_reach], scores[is_in_reach]))
-        self._waiting_count += int(is_in_reach.sum())
+    def add(self, queries: slice, rows: Integers, scores: Floats) -> None:
+        """Take in some queries' scores of the articles in `rows`."""
+        depth = self._best.scores.shape[1]
+        bars = self._best.scores[queries, -1].copy()
+        is_unfilled = np.isinf(bars)
+        if len(rows) > depth:
+            bars[is_unfilled] = np.partition(scores[is_unfilled], -depth, axis=1)[:, -depth]
+        # A score just under its bar may be rounded up to it.
+        bars -= 10.0**-_DECIMALS * (1 + np.abs(bars))
+        askers, columns = np.nonzero(scores > bars[:, None])
+        rounded = scores[askers, columns].round(_DECIMALS)
+        self._waiting.append((askers + queries.start, rows[columns], rounded))
+        self._waiting_count += len(askers)
         if self._waiting_count > self._best.rows.size:
             self._sort_in()
-
-    def add_block(self, queries: slice, rows: slice, scores: Floats) -> None:
-        """Take in the scores of some queries × some rows."""
-        depth = self._best.scores.shape[1]
-        bars = self._best.scores[queries, -1]
-        if np.isinf(bars).any() and scores.shape[1] > depth:
-            bars = np.maximum(bars, np.partition(scores, -depth, axis=1)[:, -depth])
-        # A score just under its bar may be rounded up to it.
-        bars = bars - 10.0**-_DECIMALS * (1 + np.abs(bars))
-        askers, columns = np.nonzero(scores > bars[:, None])
-        self.add(askers + queries.start, columns + rows.start, scores[askers, columns])
 
     def best(self) -> Best:
         self._sort_in()
@@ -78,5 +74,5 @@ def by_vectors(queries: Matrix, vectors: Matrix, similarity: str, depth: int) ->
             scores = of_all(similarity, asked, articles)
             scores[is_zero(asked)] = -np.inf
             scores[:, is_zero(articles)] = -np.inf
-            shortlists.add_block(part, block, scores)
+            shortlists.add(part, np.arange(block.start, block.stop), scores)
     return shortlists.best()

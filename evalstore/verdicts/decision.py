@@ -1,6 +1,6 @@
 """What a gate returns: its verdict, one line that says why, and a row for each check."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any, Generic, NamedTuple, TypeVar
@@ -16,6 +16,7 @@ from evalstore.stats.student import ALPHA
 from evalstore.store.results import Key
 from evalstore.verdicts.bars import Bar
 from evalstore.verdicts.checks import Check
+from evalstore.verdicts.figures import percent
 
 Rows = TypeVar("Rows")
 Other = TypeVar("Other")
@@ -91,6 +92,8 @@ class Lacks(NamedTuple):
     """What to say if nothing set the candidate against its baseline. Then it cannot pass."""
     margins: Sequence[str]
     """The rankings that were left out for having none."""
+    bars: Mapping[str, float]
+    """Each rule that has none and that the candidate breaks, with the share that keeps to it."""
 
 
 def decision(
@@ -108,6 +111,9 @@ def decision(
         message += _undecided_slices(rows)
     if lacks.margins:
         message += f" Not tested, for lack of a margin: {', '.join(lacks.margins)}."
+    if lacks.bars:
+        shares = ", ".join(f"{rule} ({percent(1 - kept)})" for rule, kept in lacks.bars.items())
+        message += f" Some summaries break a rule that has no bar or margin: {shares}."
     return _decision(verdict, message, names, rows, items)
 
 

@@ -57,5 +57,8 @@ def unfit(scorer: str, ranking: Ranking, use: Use | None) -> Note | None:
     if row["ci_low"] <= (row["chance"] or 0):
         return Note("at_chance", name=scorer)
     if BASELINE in ranking.ranked and not row["beats_baseline"]:
-        return Note("no_better_than_length", name=scorer)
+        length = ranking.by_entrant[BASELINE]
+        favours_short = length["value"] < (length["chance"] or 0)
+        code = "no_better_than_brevity" if favours_short else "no_better_than_length"
+        return Note(code, name=scorer)
     return None

@@ -30,30 +30,39 @@ def gate(runner: Runner, asked: Asked, options: GateOptions) -> Decision[pa.Tabl
         asked = with_versions(session, asked)
         plan = Plan.of(session, asked, options)
     asked = replace(asked, by=plan.by, strict=True)
-    checks = _checks(runner, asked, plan) if plan.drops else []
+    checks, unchecked = _checks(runner, asked, plan) if plan.drops else ([], [])
     tested = {check.pair.key for check in checks}
     tests: list[Check | Bar] = [*checks]
     for key, value, is_floor in plan.bars:
         tests.append(_bar(plan.board, plan.board.alone(runner, key, asked), value, is_floor))
     examples = _examples(runner, plan.board, asked, tests)
-    lacks = Lacks(plan.no_evidence, [key.ranking for key in plan.untested if key not in tested])
+    untested = [key.ranking for key in plan.untested if key not in tested]
+    lacks = Lacks(plan.no_evidence, untested, _broken_rules(plan.board, unchecked))
     return decision.decision(plan.board, asked.names, tests, examples, lacks)
 
 
-def _checks(runner: Runner, asked: Asked, plan: Plan) -> list[Check]:
+def _checks(runner: Runner, asked: Asked, plan: Plan) -> tuple[list[Check], list[Pair]]:
+    """The checks, and the watched pairs that gave no cause for one."""
     candidate, baseline = asked.names
     keys = [ranking.of(candidate) for ranking in plan.drops]
     rivalry = Rivalry(runner, plan.board, asked, [*keys, *plan.watched])
     pairs = rivalry.with_slices(keys, baseline)
     for pair in pairs:
         _refuse_unusable(pair, plan.drops[ranking_of(pair.key)])
-    watched = [Duel(baseline, pair) for pair in rivalry.pairs(plan.watched, baseline)]
-    joining = [
-        duel.pair
-        for duel in watched
-        if duel.is_behind or (plan.board.is_rule(duel.pair.key) and duel.lacks_own_rank)
-    ]
-    return checked([*pairs, *joining], plan.drops | {ranking_of(p.key): 0.0 for p in joining})
+    drops, unchecked = dict(plan.drops), []
+    for pair in rivalry.pairs(plan.watched, baseline):
+        duel = Duel(baseline, pair)
+        if duel.is_behind or (plan.board.is_rule(pair.key) and duel.lacks_own_rank):
+            pairs.append(pair)
+            drops[ranking_of(pair.key)] = 0.0
+        else:
+            unchecked.append(pair)
+    return checked(pairs, drops), unchecked
+
+
+def _broken_rules(board: Board, pairs: list[Pair]) -> dict[str, float]:
+    shares = {pair.key.ranking: pair.versus.a.value for pair in pairs if board.is_rule(pair.key)}
+    return {rule: share for rule, share in shares.items() if share is not None and share < 1}
 
 
 def _check_options(asked: Asked, options: GateOptions) -> None:

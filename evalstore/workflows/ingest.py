@@ -102,11 +102,11 @@ def ingest_together(database: Database, files: Mapping[str, Path], options: Stor
 
 
 def _check(kind: str, how: ReadOptions, options: StoreOptions) -> None:
-    if (kind in (Vectors.name, QueryVectors.name, Runs.name)) != bool(options.name):
-        raise UsageError(
-            "--name names a vector set or a run: `ingest vectors` and `ingest run` need it, and "
-            "no other kind."
-        )
+    needs_name = kind in (Vectors.name, QueryVectors.name, Runs.name)
+    if needs_name and not options.name:
+        raise UsageError("Vectors and runs need a name. Give one, such as --name production.")
+    if options.name and not needs_name:
+        raise UsageError("--name is for `ingest vectors` and `ingest run`.")
     if how.split and kind != "beir":
         raise UsageError("--split is for `ingest beir`. To pick rows, use --where split=NAME.")
     if options.prune and (kind not in _PRUNED or how.skip_bad_rows):

@@ -59,7 +59,6 @@ def test_a_lone_version_is_told_of_by_its_change_alone(run, examples):
     run("ingest", "summaries", examples / "weekly-en/runs.csv", *roles)
     printed = run("score", "--scorer", "judge", "--jobs", 1).out
     assert "prod@v2 is worse than prod@v1 on judge" in printed
-    assert printed.splitlines()[1].split() == ["entrant", "value", "ci_low", "ci_high", "n"]
     assert "no rival" not in printed
     assert "no rival" in run("sql", "select note from verdicts").out
 

@@ -133,11 +133,21 @@ def test_a_session_can_be_opened_within_one_that_lingers_from_a_write(briefs):
             assert outer.value("select count(*) from summaries") > 0
 
 
-def test_a_call_in_python_opens_the_file_once_and_leaves_it_free(briefs, monkeypatch):
-    monkeypatch.setattr("evalstore.store.idle._SECONDS_IDLE", 600)
-    monkeypatch.setattr("evalstore.store.idle._SECONDS_OPEN", 600)
-    opened, connect = [], duckdb.connect
-    monkeypatch.setattr(duckdb, "connect", lambda *given: opened.append(given) or connect(*given))
+def test_blocks_that_overlap_as_threads_do_leave_the_file_free(briefs, monkeypatch):
+    monkeypatch.setattr(idle, "_SECONDS_IDLE", 600)
+    first, second = briefs.lingering(), briefs.lingering()
+    first.__enter__()
+    second.__enter__()
+    first.__exit__(None, None, None)
+    second.__exit__(None, None, None)
     assert len(briefs.compare("abstractive", "lead-2"))
-    assert len(opened) == 1
     briefs.edit("create table mine (n int)")
+
+
+def test_rows_to_ingest_may_be_read_from_the_store_itself(briefs):
+    def rows():
+        with duckdb.connect(briefs.path, read_only=True) as own:
+            found = own.sql("select id, title from articles").fetchall()
+        yield from ({"topic": id_, "system": "title", "text": title} for id_, title in found)
+
+    assert briefs.ingest("summaries", rows())["added"].item() == 10

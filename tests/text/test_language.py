@@ -1,3 +1,5 @@
+from unicodedata import normalize
+
 import pytest
 import regex
 from hypothesis import given
@@ -48,7 +50,16 @@ def test_an_unknown_language_is_refused(name):
 
 @given(st.text(st.characters(min_codepoint=0x370) | st.sampled_from("aかカ漢𠮷\ud800"), min_size=1))
 def test_the_main_script_has_the_most_letters_by_unicodes_own_property(text):
-    counts = {name: len(regex.findall(rf"\p{{{name}}}", text)) for name in LANGUAGES_OF_SCRIPT}
-    counts["Han"] += len(regex.findall(r"[\p{Hiragana}\p{Katakana}]", text))
+    plain = "".join(normalize("NFKC", character)[0] for character in text)
+    counts = {name: len(regex.findall(rf"\p{{{name}}}", plain)) for name in LANGUAGES_OF_SCRIPT}
+    counts["Han"] += len(regex.findall(r"[\p{Hiragana}\p{Katakana}]", plain))
     counts["Latin"] //= 3
     assert counts[main_script(text)] == max(counts.values())
+
+
+def test_styled_letters_count_and_han_loses_a_tie():
+    bold = "".join(
+        chr(ord(c) - ord("a") + 0x1D5EE) if c.isalpha() else c for c in "news of the day"
+    )
+    assert detect_language(f"{bold} ツ").language == "en"
+    assert detect_language("북한 核實驗 또").language == "ko"

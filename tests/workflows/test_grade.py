@@ -4,13 +4,16 @@ import gzip
 import json
 import re
 import signal
+import subprocess
 import threading
 from collections import Counter
+from contextlib import suppress
 from itertools import count
 
 import pandas as pd
 import pytest
 
+from evalstore.cli import signals
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.summaries.replies import read
 from evalstore.summaries.rubrics import Rubric
@@ -211,6 +214,25 @@ def test_no_stored_answer_is_asked_for_again(table, judge, start, stop):
     table.grade("faithfulness", model="m")
     assert (judge.answered.total(), max(judge.answered.values())) == (24, 1)
     assert_right(table, 24)
+
+
+def test_a_reply_that_comes_after_ctrl_c_is_kept(table, judge, start):
+    answer = judge.answer
+
+    def late(path, request):
+        process.send_signal(signal.SIGINT)
+        # A command that does not wait for the reply ends within this time.
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(2 * signals._SECONDS_TO_STOP)
+        return answer(path, request)
+
+    judge.answer = late
+    options = ["--model", "m", "--concurrency", 1, "--db", table.path]
+    process = start("-m", "evalstore", "grade", "faithfulness", *options)
+    assert process.wait() == 130
+    judge.answer = answer
+    table.grade("faithfulness", model="m")
+    assert (judge.answered.total(), max(judge.answered.values())) == (24, 1)
 
 
 def test_the_explanation_stands_beside_a_disagreement(table, judge):

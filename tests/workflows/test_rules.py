@@ -58,6 +58,16 @@ def test_rules_alone_take_and_pass_nothing(ruled):
     assert store.gate("new", "old", margin={RULE: 0.05})
 
 
+@pytest.mark.parametrize("breaking", [0, 10])
+def test_a_pass_names_a_broken_rule_that_it_did_not_test(ruled, breaking):
+    rows = outputs("old", breaking, rating=2) + outputs("new", breaking, rating=4)
+    store = ruled(rows, judgment="good")
+    decision = store.gate("new", "old", margin=0.3)
+    assert decision
+    assert decision.message.endswith(f"no bar or margin: {RULE} (10%).") == bool(breaking)
+    assert "no bar" not in store.gate("new", "old", margin=0.3, at_least={RULE: 0.8}).message
+
+
 def test_a_favourite_that_breaks_a_rule_is_taken_only_with_a_margin(ruled, run):
     rows = outputs("old", 0, rating=2) + outputs("new", 20, rating=4)
     store = ruled(rows, judgment="good")

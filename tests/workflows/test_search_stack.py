@@ -255,3 +255,8 @@ def test_a_split_rolls_forward(news):
     assert news.value(evaluated) == 40
     news.score(metric="neighbor_precision", split_at="30d")
     assert news.value(evaluated) == 30
+
+
+def test_keywords_find_articles_before_any_score(store):
+    store.ingest("articles", [{"id": "a", "body": "red apple"}, {"id": "b", "body": "green pear"}])
+    assert store.neighbors(text="apple")["id"].tolist() == ["a"]

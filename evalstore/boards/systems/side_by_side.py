@@ -63,7 +63,7 @@ def texts(session: Session, key: Key, rival: str, topics: pa.Array) -> Texts:
     scorer = key.metric if is_scorer else _judge(session, criterion)
     for side, system in (("a", key.entrant), ("b", rival)):
         series = versions.series_of(session, [system])
-        query = _SUMMARIES.format(scores=versions.score_states(session, series))
+        query = _SUMMARIES.format(scores=versions.some_score_states(session, series))
         summaries = item_pairs.looked_up(
             session, topics, query, series=series, scorers=[scorer], criterion=criterion
         )

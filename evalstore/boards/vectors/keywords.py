@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from evalstore.jobs.runner import Runner
-from evalstore.makers.vectors import corpora
+from evalstore.makers.vectors import corpora, texts_due
 from evalstore.makers.vectors.recipes import Wording
 from evalstore.makers.vectors.tokenising import tokenised
 from evalstore.notes import Note, Notes
@@ -25,8 +25,10 @@ def write_words(runner: Runner, dataset: str, inputs: set[Input], folder: Path) 
         reader = Reader(session, inputs)
         reader.depend(entrants.BM25, "texts")
         tokenizers = _WORDING.tokenizers(reader.languages())
-    cache, articles = tokenised(runner, dataset, tokenizers, set())
-    words = cache.beside(articles, {"text": ["title_content", "body_content"]})
+        texts = texts_due.texts(reader, [texts_due.EVERY_ARTICLE], None)
+    cache, _ = tokenised(runner, dataset, tokenizers, inputs=set())
+    articles = pa.table({"id": texts["id"], "text_digest": texts["made_from"]})
+    words = cache.beside(articles, {"text": [f"title_{_WORDING.pos}", f"body_{_WORDING.pos}"]})
     return write_parquet(words, folder / uuid.uuid4().hex)
 
 

@@ -59,12 +59,14 @@ class _Weights:
         """How often each text holds each of the queries' words, and its length."""
         from scipy.sparse import csr_array
 
+        # An empty text would be split into one empty token, and a missing one into none.
         tokens = pc.split_pattern(pc.if_else(pc.equal(texts, ""), None, texts), " ")
         lengths = np.asarray(pc.list_value_length(tokens).fill_null(0))
         columns = np.asarray(pc.index_in(tokens.flatten(), self._words).fill_null(-1))
         is_asked = columns >= 0
         cells = np.repeat(np.arange(len(texts)), lengths)[is_asked], columns[is_asked]
         shape = len(texts), len(self._words)
+        # SciPy adds up the ones that fall in one cell.
         return csr_array((np.ones(is_asked.sum()), cells), shape), lengths
 
     def _weighted(self, counts: Any, rows: Integers) -> Any:
@@ -112,6 +114,7 @@ def shortlists(queries: list[str], candidates: int, batches: Batches, depth: int
     lists = Shortlists(len(queries), depth)
     for rows, by_word in weights.of_all():
         for part in blocks(len(queries), QUERIES_AT_ONCE):
-            scores = (weights.queries[part] @ by_word).tocoo()
-            lists.add(scores.row + part.start, rows[scores.col], scores.data)
+            scores = (weights.queries[part] @ by_word).toarray()
+            scores[scores == 0] = -np.inf
+            lists.add(part, rows, scores)
     return lists.best()

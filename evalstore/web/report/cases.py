@@ -118,7 +118,7 @@ def _add_views(session: Session, key: Key, name: str, sides: dict[tuple[str, str
     judges = session.column(_JUDGES, ranking=key.metric)
     if not judges:
         return
-    query = _OPINIONS.format(scores=versions.score_states(session, series))
+    query = _OPINIONS.format(scores=versions.some_score_states(session, series))
     for topic, digest, scorer, reason, value in session.rows(query, scorers=judges, **picked):
         if side := sides.get((topic, digest)):
             side.opinions[scorer] = Opinion(scorer, value, excerpts.cut(reason, _REASON))

@@ -5,13 +5,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, Literal
 
 from evalstore import workflows
-from evalstore.api.arguments import (
-    as_list,
-    endpoint_of,
-    named_numbers,
-    numbers_by_name,
-)
-from evalstore.api.base import Base, Names, Numbers, Rows, lingering, verb
+from evalstore.api.arguments import as_list, checked, endpoint_of, named_numbers, numbers_by_name
+from evalstore.api.base import Base, Names, Numbers, Rows
 from evalstore.boards.requests import Asked
 from evalstore.endpoints.endpoint import CONNECTION
 from evalstore.errors import UsageError
@@ -25,20 +20,19 @@ if TYPE_CHECKING:
     from evalstore.verdicts.decision import Decision
 
 
-class Reading(Base[Rows]):
-    @verb()
+class Results(Base[Rows]):
+    @checked()
     def choices(self, *, dataset: str | None = None, language: str = "en") -> "list[Choice]":
         """The verdicts, in the sentences that `score` ends with."""
         journal.drain_for_reading(self._database)
         return workflows.choices.choices(self._database, self._named(dataset), language, self.name)
 
-    @verb()
+    @checked()
     def changes(self, *, dataset: str | None = None, language: str = "en") -> "list[Change]":
         """For each system with versions, whether the latest is shown to be worse than the one
         before."""
         return workflows.choices.changes(self._database, self._named(dataset), language, self.name)
 
-    @lingering
     def leaderboard(
         self,
         board: str | None = None,
@@ -53,7 +47,6 @@ class Reading(Base[Rows]):
         with self._board(board, dataset, by, filters) as found:
             return self._rows(found.table())
 
-    @lingering
     def records(
         self,
         board: str | None = None,
@@ -66,7 +59,7 @@ class Reading(Base[Rows]):
         with self._board(board, dataset, by, filters) as found:
             return found.records()
 
-    @verb()
+    @checked()
     def costs(
         self, board: Literal["systems", "vectors"], *, dataset: str | None = None
     ) -> list[dict[str, Any]]:
@@ -76,13 +69,12 @@ class Reading(Base[Rows]):
         with self._database.reading(self._named(dataset) or "") as session:
             return session.records(session.select(view))
 
-    @lingering
     def sql(self, query: str, *parameters: object) -> Rows:
         """Run one query, which can write nothing. `parameters` are bound to its `?` marks."""
         journal.drain_for_reading(self._database)
         return self._rows(self._database.query(query, list(parameters)))
 
-    @verb()
+    @checked()
     def compare(
         self,
         a: str,
@@ -107,9 +99,10 @@ class Reading(Base[Rows]):
         )
         journal.drain_for_reading(self._database)
         compare = workflows.compare.items if items else workflows.compare.compare
-        return self._rows(compare(self._reading_runner(), asked))
+        with self.lingering():
+            return self._rows(compare(self._reading_runner(), asked))
 
-    @verb()
+    @checked()
     def gate(
         self,
         candidate: str,
@@ -145,9 +138,10 @@ class Reading(Base[Rows]):
             names, self._one(dataset), board, metrics, as_list(criterion), level, as_list(by)
         )
         journal.drain(self._database)
-        return workflows.gate.gate(self._reading_runner(), asked, options).converted(self._rows)
+        with self.lingering():
+            return workflows.gate.gate(self._reading_runner(), asked, options).converted(self._rows)
 
-    @verb(*CONNECTION)
+    @checked(*CONNECTION)
     def neighbors(
         self,
         id: str | None = None,
