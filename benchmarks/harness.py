@@ -1,11 +1,13 @@
 """Timing and memory, measured the same way for evalstore and its peers."""
 
+import os
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TypeVar
 
@@ -64,3 +66,8 @@ def timed_evalstore(store: Path, *commands: Sequence[object]) -> tuple[float, fl
     program = [sys.executable, "-m", "evalstore"]
     measured = [timed_command([*program, *command, "--db", store]) for command in commands]
     return sum(seconds for seconds, _ in measured), max(peak for _, peak in measured)
+
+
+def python_with_ranx() -> str | None:
+    """ranx is no dependency, since it brings numba. RANX_PYTHON may name a Python that has it."""
+    return os.environ.get("RANX_PYTHON") or (sys.executable if find_spec("ranx") else None)

@@ -1,12 +1,6 @@
-"""Three TREC runs from files to a board, beside ranx; and a log of ten million clicks.
+"""Three TREC runs from files to a board, beside ranx; and a log of ten million clicks."""
 
-ranx is no dependency of the project. RANX_PYTHON may name another Python that has it.
-"""
-
-import os
-import sys
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 
-from benchmarks.harness import Row, timed_command, timed_evalstore
+from benchmarks.harness import Row, python_with_ranx, timed_command, timed_evalstore
 from evalstore import Store
 
 QUERIES, RESULTS, PASSAGES = 7000, 1000, 8_800_000
@@ -59,7 +53,7 @@ def trec_files(folder: Path, queries: int) -> list[Path]:
 
 
 def runs(folder: Path) -> Row:
-    python = os.environ.get("RANX_PYTHON") or (find_spec("ranx") and sys.executable)
+    python = python_with_ranx()
     peer = [python, "-W", "ignore", "-c", RANX]
     if python:
         timed_command([*peer, *trec_files(folder, 10)])  # So that numba's compiled code is cached.

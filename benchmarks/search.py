@@ -1,18 +1,13 @@
-"""Exact search against faiss's flat index, and a whole board against NumPy with ranx.
+"""Exact search against faiss's flat index, and a whole board against NumPy with ranx."""
 
-ranx is no dependency of the project, since it brings numba. Install it to get its row.
-"""
-
-import sys
 import tempfile
-from importlib.util import find_spec
 from pathlib import Path
 
 import faiss
 import numpy as np
 import pandas as pd
 
-from benchmarks.harness import Row, timed, timed_command, timed_evalstore
+from benchmarks.harness import Row, python_with_ranx, timed, timed_command, timed_evalstore
 from evalstore import Store
 from evalstore.jobs.workers import Workers, one_core
 from evalstore.vectors.matrix import FileMatrix, blocks, unit_length
@@ -96,7 +91,7 @@ def against_faiss(folder: Path) -> Row:
 
 def against_ranx(folder: Path) -> Row:
     stored(path := folder / "five.duckdb", 20_000, [0.1, 0.2, 0.22, 0.24, 0.26, 0.28])
-    peer = [sys.executable, "-W", "ignore", "-c", RANX, path]
+    peer = [python_with_ranx(), "-W", "ignore", "-c", RANX, path]
     timed_command(peer)  # So that numba's compiled code is cached.
     theirs, _ = timed_command(peer)
     ours, _ = timed_evalstore(path, ["score", "--metric", "search_ndcg"])
@@ -106,5 +101,5 @@ def against_ranx(folder: Path) -> Row:
 
 def run(data: Path) -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        works = [against_faiss, against_ranx] if find_spec("ranx") else [against_faiss]
+        works = [against_faiss, against_ranx] if python_with_ranx() else [against_faiss]
         return [work(Path(folder)) for work in works]
