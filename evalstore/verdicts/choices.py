@@ -11,8 +11,8 @@ from evalstore.store.session import Session
 from evalstore.verdicts.leaks import Leaks
 
 _ROWS = """
-    from verdict_states where dataset = :dataset
-    order by list_position(['vectors', 'systems', 'scorers'], board), criterion
+    from verdict_states where dataset in :datasets
+    order by dataset, list_position(['vectors', 'systems', 'scorers'], board), criterion
 """
 _QUESTIONS = {"vectors": "which_vectors", "systems": "which_system", "scorers": "which_metric"}
 _OPENINGS = {
@@ -59,13 +59,18 @@ class Choice:
 
 def choices(
     session: Session,
+    datasets: Sequence[str],
     language: str,
     options: Sequence[str] = (),
     audited: Mapping[str, Any] | None = None,
 ) -> list[Choice]:
     """`options` end each command. `audited` holds leaks that were found just now."""
-    options = with_dataset(session, options)
-    return [_choice(session, row, language, options, audited) for row in session.rows(_ROWS)]
+    found = []
+    # The view takes about as long for one dataset as for all.
+    for row in session.rows(_ROWS, datasets=list(datasets)) if datasets else ():
+        own = session.on(row.dataset)
+        found.append(_choice(own, row, language, with_dataset(own, options), audited))
+    return found
 
 
 def with_dataset(session: Session, options: Sequence[str]) -> Sequence[str]:

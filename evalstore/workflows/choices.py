@@ -1,42 +1,39 @@
 """`Store.choices` and `Store.changes`: the sentences that `score` ends with."""
 
 import os
-from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from evalstore.errors import UsageError
 from evalstore.notes import LANGUAGES
 from evalstore.store import catalog
 from evalstore.store.database import Database
-from evalstore.store.session import Session
 from evalstore.verdicts.changes import Change
 from evalstore.verdicts.changes import changes as changes_of
 from evalstore.verdicts.choices import Choice
 from evalstore.verdicts.choices import choices as choices_of
 
-T = TypeVar("T")
-
 
 def choices(database: Database, dataset: str | None, language: str, path: str) -> list[Choice]:
     """`path` is the store's, as the user named it."""
-    return _of_each_dataset(choices_of, database, dataset, language, path)
+    _check(language)
+    with database.reading() as session:
+        return choices_of(session, catalog.datasets(session, dataset), language, _options(path))
 
 
 def changes(database: Database, dataset: str | None, language: str, path: str) -> list[Change]:
-    return _of_each_dataset(changes_of, database, dataset, language, path)
+    _check(language)
+    found = []
+    with database.reading() as session:
+        for name in catalog.datasets(session, dataset):
+            found += changes_of(session.on(name), language, _options(path))
+    return found
 
 
-def _of_each_dataset(
-    read: Callable[[Session, str, Sequence[str]], list[T]],
-    database: Database,
-    dataset: str | None,
-    language: str,
-    path: str,
-) -> list[T]:
+def _check(language: str) -> None:
     if language not in LANGUAGES:
         raise UsageError(f"--language is {' or '.join(LANGUAGES)}.")
+
+
+def _options(path: str) -> list[str]:
+    """What a command needs in order to find the store."""
     is_usual = path == os.environ.get("EVALSTORE_DB", "evalstore.duckdb")
-    options = [] if is_usual else ["--db", path]
-    with database.reading() as session:
-        names = catalog.datasets(session, dataset)
-        return [found for name in names for found in read(session.on(name), language, options)]
+    return [] if is_usual else ["--db", path]

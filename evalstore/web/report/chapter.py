@@ -64,7 +64,7 @@ class Chapter:
         with runner.reading(name) as session:
             self._rankings = rankings.read(session, say)
             audited = None if self.findings is None else workflows.leaks.among(self.findings)
-            verdicts = choices(session, say.language, audited=audited)
+            verdicts = choices(session, [name], say.language, audited=audited)
             self._changes = changes(session, say.language)
             self.costs = {
                 "vectors": Costs.of_vectors(session),
