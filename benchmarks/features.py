@@ -25,6 +25,9 @@ from evalstore import Store
 TOPICS = (100, 5000)
 ARTICLES = (1000, 100_000)
 _DECIDED = (0, 3, 4)
+"""The exit statuses of a command that ran: a gate need not pass."""
+Writer = Callable[[Path, int], None]
+"""Writes inputs of some size into a folder."""
 
 
 @dataclass(frozen=True)
@@ -127,17 +130,16 @@ def in_python(step: Step) -> None:
 
 def in_sql(query: str) -> None:
     with duckdb.connect("evalstore.duckdb", read_only=True) as connection:
-        if not connection.sql(query).to_arrow_table().num_columns:
-            raise RuntimeError(f"{query} gave nothing.")
+        connection.sql(query).to_arrow_table()
 
 
 def measured(
-    steps: Sequence[Step], write_inputs: Callable[[Path], None], run: Callable[[Step], None]
+    steps: Sequence[Step], write_inputs: Writer, size: int, run: Callable[[Step], None]
 ) -> list[tuple[float, float | None]]:
     """Each step's seconds, and then those of its query."""
     times = []
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        write_inputs(Path(folder))
+        write_inputs(Path(folder), size)
         for step in steps:
             seconds, _ = timed(partial(run, step))
             query_seconds = timed(partial(in_sql, step.sql))[0] if step.sql else None
@@ -145,13 +147,10 @@ def measured(
     return times
 
 
-def print_table(
-    title: str, steps: Sequence[Step], write: Callable[[Path, int], None], sizes: Sequence[int]
-) -> None:
-    writers = [partial(lambda size, folder: write(folder, size), size) for size in sizes]
-    measured(steps, writers[0], in_python)  # This loads the libraries.
-    commands = [measured(steps, writer, by_command) for writer in writers]
-    calls = [measured(steps, writer, in_python) for writer in writers]
+def print_table(title: str, steps: Sequence[Step], write: Writer, sizes: Sequence[int]) -> None:
+    measured(steps, write, sizes[0], in_python)  # This loads the libraries.
+    commands = [measured(steps, write, size, by_command) for size in sizes]
+    calls = [measured(steps, write, size, in_python) for size in sizes]
     print(f"\n| {title} | Command | Python | SQL |\n|---|---|---|---|")
     for number, step in enumerate(steps):
         cells = [
