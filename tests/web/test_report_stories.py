@@ -160,7 +160,8 @@ def test_two_searches_show_their_lists_with_the_unlabelled_marked(show, store, t
     store.ingest(
         "articles", [{"id": f"d{n}", "title": f"{MARKUP}{n}"} for n in range(30)], markup="keep"
     )
-    store.ingest("queries", [{"id": n, "text": f"Query {n}"} for n in range(20)])
+    # No query shares a word with an article, so bm25 is not the winner.
+    store.ingest("queries", [{"id": n, "text": f"Query Q{n}"} for n in range(20)])
     store.ingest("relevance", [{"query": n, "article": f"d{n}", "value": 1} for n in range(20)])
     for name, hit in (("good", lambda q: q != 7), ("poor", lambda q: q % 7 == 0)):
         lists = {q: [q if hit(q) else 20, 21, 22] for q in range(20)}
@@ -171,7 +172,7 @@ def test_two_searches_show_their_lists_with_the_unlabelled_marked(show, store, t
     assert "Which way to search?" in page.inner_text(".choice")
     assert "bytes" not in page.inner_text(".choice")
     lost = page.locator(".case").first
-    assert lost.locator("figcaption").inner_text() == "Query 7 7"
+    assert lost.locator("figcaption").inner_text() == "Query Q7 7"
     for side, first in ((".loser", "no label"), (".winner", "relevant")):
         assert lost.locator(f"{side} .tag").all_inner_texts() == [first, "no label", "no label"]
     assert lost.locator("mark").all_inner_texts() == [f"{MARKUP}20", f"{MARKUP}7"]

@@ -257,6 +257,15 @@ def test_a_split_rolls_forward(news):
     assert news.value(evaluated) == 30
 
 
+def test_keywords_are_ranked_in_a_store_of_runs_alone(store):
+    store.ingest("articles", [{"id": n, "title": f"Story s{n}"} for n in range(30)])
+    store.ingest("queries", [{"id": n, "text": f"Find s{n}"} for n in range(20)])
+    store.ingest("relevance", [{"query": n, "article": n} for n in range(20)])
+    store.ingest("run", [{"query": n, "article": 0, "score": 1} for n in range(20)], name="fixed")
+    store.score(resamples=0)
+    assert values(store, "search_ndcg") == pytest.approx({"bm25": 1, "fixed": 1 / 20})
+
+
 def test_keywords_find_articles_before_any_score(store):
     store.ingest("articles", [{"id": "a", "body": "red apple"}, {"id": "b", "body": "green pear"}])
     assert store.neighbors(text="apple")["id"].tolist() == ["a"]
