@@ -18,7 +18,7 @@ _QUESTIONS = {"vectors": "which_vectors", "systems": "which_system", "scorers": 
 _OPENINGS = {
     "risk": (
         *("risk", "risk_points", "risk_elsewhere", "risk_points_elsewhere"),
-        *("rival_may_do", "within_margins"),
+        *("risk_in_choices", "rival_may_do", "within_margins"),
     ),
     "outlook": ("more_topics", "more_items", "as_good_as_tied"),
     "cost": ("saves",),

@@ -204,7 +204,17 @@ def why_blocked(duel: Duel) -> Notes:
         place = f"{pair.key.sliced_by}={pair.key.slice}"
         worse = Note("worse_in_slice", name=pair.key.entrant, rival=duel.rival, slice=place)
         return joined(worse, pair.blocks if pair.may_be_explained_away else None)
+    if pair.blocks:
+        return pair.blocks
     untested = [note for note in pair.remarks if note.code == "no_resamples"]
-    lacking = [estimate for estimate in (pair.versus.a, pair.versus.b) if estimate.value is None]
-    reasons = pair.blocks or joined(pair.versus.caveat, untested, *(e.notes for e in lacking[:1]))
+    reasons = joined(pair.versus.caveat, untested, _why_without_value(duel))
     return reasons or pair.remarks or (Note("too_few_to_test"),)
+
+
+def _why_without_value(duel: Duel) -> Notes:
+    """Which of the two has no value, and why."""
+    versus = duel.pair.versus
+    for name, estimate in ((duel.pair.key.entrant, versus.a), (duel.rival, versus.b)):
+        if estimate.value is None and estimate.notes:
+            return Note("about", name=name), *estimate.notes
+    return ()

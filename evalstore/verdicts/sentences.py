@@ -158,6 +158,8 @@ def _risk(ranking: Ranking, duel: Duel, risk: float | None, is_elsewhere: bool) 
         return Note("rival_may_do", rival=duel.rival)
     risk = figures.rounded_up(risk)
     size = f"{100 * min(risk, 1):.3g}" if ranking.is_share else f"{risk:g}"
+    if is_elsewhere and ranking.kind == "preferred:":
+        return Note("risk_in_choices", on=ranking.called, rival=duel.rival, risk=size)
     if is_elsewhere:
         code = "risk_points_elsewhere" if ranking.is_share else "risk_elsewhere"
         return Note(code, on=ranking.called, rival=duel.rival, risk=size)

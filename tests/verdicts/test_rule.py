@@ -54,6 +54,27 @@ def test_two_rankings_halve_the_level_of_a_lead(scored, table, verdict):
     )
 
 
+def choices(winner, loser, topics):
+    sides = {"a": winner, "b": loser, "winner": winner, "criterion": "ok"}
+    return [{"topic": f"t{topic:03}"} | sides for topic in range(topics)]
+
+
+def test_a_risk_in_choices_is_told_from_the_ratings_of_its_criterion(scored, table, verdict):
+    store = scored(table(**rated({"x": 2, "y": 0})))
+    store.ingest("preferences", choices("y", "x", 3))
+    store.score(scorer="length")
+    said = verdict(store)
+    assert said.entrant == "x"
+    assert said.reasons_by_subject["risk"][0].startswith("In people's choices on ok it could be")
+
+
+def test_a_verdict_names_the_system_that_has_no_value(scored, table, verdict):
+    store = scored(table(**rated({"x": 2, "y": 0, "z": 0})))
+    store.ingest("preferences", choices("y", "z", 20))
+    store.score(scorer="length")
+    assert "x: it has been set against none of the others" in verdict(store).words
+
+
 def test_a_trade_off_is_settled_by_the_margin_that_it_prints(scored, table, verdict):
     rows = table(**rated({"a": 2, "b": 0, "c": -2}))
     rows["tone"] = np.concatenate([*rated({"a": 0, "b": 0.5, "c": -2}, seed=1).values()])
