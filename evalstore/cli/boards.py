@@ -1,7 +1,7 @@
 """Leaderboards for a terminal: each ranking under a heading, with what belongs beside it."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Iterator, Sized
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from evalstore.api import ArrowStore
 
 Row = dict[str, Any]
+Heading = tuple[str, ...]
 _COLUMNS = (
     "value",
     "ci_low",
@@ -25,6 +26,10 @@ _COLUMNS = (
     "n",
     "coverage",
 )
+_USUALLY_ONE = ("best", "coverage")
+"""Columns that are left out while all their cells are 1."""
+_YES_OR_NO = {True: "yes", False: "no", None: None}
+_BOARDS_BY_ENTRANT = {"vector_set": "vectors", "system": "systems", "scorer": "scorers"}
 _BASELINES = "select name from entrants where is_baseline"
 _RATES = {"failures_caught": "failures caught", "false_alarms": "false alarms"}
 _ALPHAS = {"krippendorff_alpha": "Krippendorff's α", "krippendorff_alpha_ordinal": "ordinal α"}
@@ -54,71 +59,96 @@ def _tell_if_empty(rows: Sized) -> None:
 
 
 class _Rankings:
+    """The text of each ranking. The columns before `rank` are its heading, and the one after that
+    names the entrant."""
+
     def __init__(self, store: "ArrowStore", rows: list[Row], top: int | None) -> None:
-        self._store, self._top, names = store, top, list(rows[0])
-        self._heading, self._entrant = names[: names.index("rank")], names[names.index("rank") + 1]
-        self._rankings = defaultdict[tuple[str, ...], list[Row]](list)
+        self._store = store
+        self._top = top
+        columns = list(rows[0])
+        heading = columns[: columns.index("rank")]
+        self._entrant = columns[len(heading) + 1]
+        self._rankings = defaultdict[Heading, list[Row]](list)
         for row in map(_with_version, rows):
-            self._rankings[tuple(row[name] for name in self._heading)].append(row)
+            self._rankings[tuple(row[name] for name in heading)].append(row)
 
     def __iter__(self) -> Iterator[str]:
-        for key, rows in self._rankings.items():
+        for heading, rows in self._rankings.items():
             measure, _ = _measure(rows[0])
-            if measure not in _RATES or _with_measure(key, measure, "auroc") not in self._rankings:
-                heading = " · ".join(key)
-                if rows[0].get("level") == "within" and "within" not in key:
-                    heading += " · within systems"
-                yield printable("\n".join([heading, *self._lines(key, rows)]))
+            if measure in _RATES and _with_measure(heading, measure, "auroc") in self._rankings:
+                continue  # It stands beside the AUROC.
+            title = " · ".join(heading)
+            if rows[0].get("level") == "within" and "within" not in heading:
+                title += " · within systems"
+            yield printable("\n".join([title, *self._lines(heading, rows)]))
 
-    def _lines(self, key: tuple[str, ...], rows: list[Row]) -> Iterator[str]:
+    def _lines(self, heading: Heading, rows: list[Row]) -> Iterator[str]:
         shown = rows
         if self._top and len(rows) > self._top:
-            shown = rows[: self._top]
-            shown += [row for row in rows[self._top :] if row[self._entrant] in self._baselines]
-        notes = [(row["note"] or "").split("; ") for row in rows if row["value"] is not None]
-        notes = notes or [(row["note"] or "").split("; ") for row in rows]
-        common = [part for part in notes[0] if part and all(part in each for each in notes)]
-        table: Row = {n: [row.get(n) for row in shown] for n in ("rank", self._entrant, *_COLUMNS)}
-        table["beats_baseline"] = [
-            {True: "yes", False: "no"}.get(b) for b in table["beats_baseline"]
-        ]
-        table = {
-            n: c for n, c in table.items() if n not in ("coverage", "best") or {*c} - {1, None}
-        }
-        table |= self._beside(key, rows[0], table[self._entrant])
-        own = (
-            [part for part in (row["note"] or "").split("; ") if part not in common]
-            for row in shown
-        )
-        table["note"] = ["; ".join(parts) or None for parts in own]
-        yield render_columns({n: cells for n, cells in table.items() if set(cells) != {None}})
+            baselines = [row for row in rows[self._top :] if row[self._entrant] in self._baselines]
+            shown = rows[: self._top] + baselines
+        shared_notes = _shared_notes(rows)
+        table = self._columns(shown)
+        for title, by_entrant in self._beside(heading, rows[0]).items():
+            table[title] = [by_entrant.get(row[self._entrant]) for row in shown]
+        table["note"] = [_own_notes(row, shared_notes) for row in shown]
+        filled = {title: cells for title, cells in table.items() if set(cells) != {None}}
+        yield render_columns(filled)
         if len(shown) < len(rows):
             yield f"… and {len(rows) - len(shown)} more: evalstore leaderboard"
-        if common:
-            yield f"All: {'; '.join(common)}"
-        yield from self._people(rows[0])
+        if shared_notes:
+            yield f"All: {'; '.join(shared_notes)}"
+        if self._board_of(rows[0]) == "scorers" and "slice" not in rows[0]:
+            yield from self._raters_line(rows[0])
 
-    def _beside(
-        self, key: tuple[str, ...], first: Row, names: Sequence[str]
-    ) -> dict[str, list[Any]]:
-        """A scorer's rates stand beside its AUROC, and a system's costs beside its quality."""
-        found = defaultdict[str, Row](dict)
-        if _measure(first)[0] == "auroc":
+    def _board_of(self, row: Row) -> str | None:
+        """The headlines name each row's board. A board's own view is known by its entrants."""
+        return row.get("board") or _BOARDS_BY_ENTRANT.get(self._entrant)
+
+    def _columns(self, rows: list[Row]) -> dict[str, list[Any]]:
+        names = "rank", self._entrant, *_COLUMNS
+        table = {name: [row.get(name) for row in rows] for name in names}
+        table["beats_baseline"] = [_YES_OR_NO[cell] for cell in table["beats_baseline"]]
+        for name in _USUALLY_ONE:
+            if set(table[name]) <= {1, None}:
+                del table[name]
+        return table
+
+    def _beside(self, heading: Heading, first: Row) -> dict[str, Row]:
+        """More columns, each with its cells by entrant: a scorer's rates beside its AUROC, and
+        what a system or a vector set costs beside its quality."""
+        columns = defaultdict[str, Row](dict)
+        measure, _ = _measure(first)
+        board = self._board_of(first)
+        if measure == "auroc":
             for rate, title in _RATES.items():
-                for row in self._rankings.get(_with_measure(key, "auroc", rate), ()):
-                    found[title][row[self._entrant]] = _share(row)
-        if (first.get("board") == "systems" or self._entrant == "system") and "slice" not in first:
-            for row in (row for row in self._costs if row["dataset"] == first["dataset"]):
-                found[f"{row['cost']} mean"][row["system"]] = amount(row["mean"])
-                found[f"{row['cost']} p95"][row["system"]] = amount(row["p95"])
-        if first.get("board") == "vectors" or self._entrant == "vector_set":
-            for row in (row for row in self._sizes if row["dataset"] == first["dataset"]):
-                found["bytes"][row["vector_set"]] = row["bytes"]
+                for row in self._rankings.get(_with_measure(heading, "auroc", rate), ()):
+                    columns[title][row[self._entrant]] = _share(row)
+        if board == "systems" and "slice" not in first:
+            for row in _in_dataset(self._costs, first["dataset"]):
+                columns[f"{row['cost']} mean"][row["system"]] = amount(row["mean"])
+                columns[f"{row['cost']} p95"][row["system"]] = amount(row["p95"])
+        if board == "vectors":
+            for row in _in_dataset(self._sizes, first["dataset"]):
+                columns["bytes"][row["vector_set"]] = row["bytes"]
                 # Only a costly model counts tokens. The time of any other is negligible.
                 if row["tokens"] is not None:
-                    found["s/1k"][row["vector_set"]] = round(row["seconds"])
-                    found["tokens/1k"][row["vector_set"]] = round(row["tokens"])
-        return {title: list(map(cells.get, names)) for title, cells in found.items()}
+                    columns["s/1k"][row["vector_set"]] = round(row["seconds"])
+                    columns["tokens/1k"][row["vector_set"]] = round(row["tokens"])
+        return columns
+
+    def _raters_line(self, first: Row) -> Iterator[str]:
+        """Under a ranking of scorers, what the raters themselves reach."""
+        measure, criterion = _measure(first)
+        labels = {(None, name): label for name, label in _ALPHAS.items()}
+        labels[first["level"], measure] = "one rater against the rest"
+        figures = []
+        for row in _in_dataset(self._raters, first["dataset"]):
+            label = labels.get((row["level"], row["measure"]))
+            if label and row["criterion"] == criterion and row["value"] is not None:
+                figures.append(f"{label} {row['value']:.3f}")
+        if figures:
+            yield f"Raters: {'; '.join(figures)}"
 
     @cached_property
     def _baselines(self) -> list[str]:
@@ -136,21 +166,25 @@ class _Rankings:
     def _raters(self) -> list[Row]:
         return self._store.records("raters")
 
-    def _people(self, row: Row) -> Iterator[str]:
-        """Under a ranking of scorers, what the raters themselves reach."""
-        if "slice" in row or "scorers" not in (row.get("board"), f"{self._entrant}s"):
-            return
-        measure, criterion = _measure(row)
-        labels = {(None, name): label for name, label in _ALPHAS.items()}
-        labels[row["level"], measure] = "one rater against the rest"
-        if found := [
-            f"{labels[r['level'], r['measure']]} {r['value']:.3f}"
-            for r in self._raters
-            if (r["dataset"], r["criterion"]) == (row["dataset"], criterion)
-            and (r["level"], r["measure"]) in labels
-            and r["value"] is not None
-        ]:
-            yield f"Raters: {'; '.join(found)}"
+
+def _in_dataset(rows: list[Row], dataset: str) -> list[Row]:
+    return [row for row in rows if row["dataset"] == dataset]
+
+
+def _notes(row: Row) -> list[str]:
+    """The views join a row's notes in one text."""
+    return row["note"].split("; ") if row["note"] else []
+
+
+def _shared_notes(rows: list[Row]) -> list[str]:
+    """The notes that every row with a value has. They are said once, under the table."""
+    with_values = [row for row in rows if row["value"] is not None]
+    first, *others = map(_notes, with_values or rows)
+    return [note for note in first if all(note in notes for notes in others)]
+
+
+def _own_notes(row: Row, shared: list[str]) -> str | None:
+    return "; ".join(note for note in _notes(row) if note not in shared) or None
 
 
 def _with_version(row: Row) -> Row:
@@ -159,13 +193,15 @@ def _with_version(row: Row) -> Row:
 
 
 def _measure(row: Row) -> tuple[str, str]:
-    """And the criterion. The headlines join the two in one name."""
+    """A row's measure and criterion. The headlines join the two in one name."""
     measure, _, criterion = row.get("metric", "").partition(":")
     return row.get("measure", measure), row.get("criterion", criterion)
 
 
-def _with_measure(key: tuple[str, ...], old: str, new: str) -> tuple[str, ...]:
-    return tuple(new + part[len(old) :] if part.partition(":")[0] == old else part for part in key)
+def _with_measure(heading: Heading, old: str, new: str) -> Heading:
+    """The heading of the same ranking by another measure."""
+    parts = (part.partition(":") for part in heading)
+    return tuple((new if name == old else name) + colon + rest for name, colon, rest in parts)
 
 
 def _share(row: Row) -> str | None:

@@ -1,43 +1,33 @@
 """`learned:<criterion>`, which is fitted to a dataset's judgments; and `learned:<criterion>@<other
 dataset>`, which borrows that dataset's model."""
 
-import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
 
-import joblib
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.errors import EvalstoreError
-from evalstore.jobs.job import Job, Outcome
+from evalstore.jobs.job import Job
 from evalstore.jobs.runner import Runner
 from evalstore.jobs.workers import Place
 from evalstore.makers import topics
 from evalstore.makers.maker import Batch, Maker, Stage
 from evalstore.makers.scorers import features, scoring
+from evalstore.makers.scorers.fit import Examples, LastFit, fit
 from evalstore.makers.scorers.scorer import Loaded, Scorer, due, place_for
-from evalstore.registry import SHARED_VERSIONS
 from evalstore.store import catalog, tables
 from evalstore.store.reader import Input, Reader
 from evalstore.store.session import Session
-from evalstore.summaries.features import FEATURES
-from evalstore.summaries.grid import Grid, of_criterion
-from evalstore.summaries.learned import LinearModel, fit_learned, refit_in_groups
+from evalstore.summaries.grid import of_criterion
+from evalstore.summaries.learned import LinearModel
 
 FAMILY = "learned"
 BORROWED = "borrowed"
 _MODELS = """
     select scorer, dataset, state = 'done' as is_current from models join run_states using (run_id)
     order by all
-"""
-_DETAILS = """
-    select details from models join runs using (dataset, run_id)
-    where dataset = :dataset and scorer = :scorer
 """
 _LIKE_SCORERS = 23
 """A summary's features take about as long as this many scorers do."""
@@ -116,7 +106,7 @@ class Fitting(Maker):
             self._languages = dict(session.find("topic_digests", "topic", "language"))
             self._judgments = reader.merits()
             self._summaries = reader.summaries()
-            self._earlier = {s.name: _Earlier.read(session, s.name) for s in self._scorers}
+            self._last_fits = {s.name: LastFit.read(session, s.name) for s in self._scorers}
             self._features = features.stored(session)
             texts = self._summaries.filter(pc.field("is_empty").is_valid())
             lacking = (
@@ -146,130 +136,21 @@ class Fitting(Maker):
 
         parts = [rows.select(self._features.column_names) for rows in made]
         known = pa.concat_tables([self._features, *parts], promote_options="permissive")
-        examples = _Examples.of(self._summaries, known, self._languages)
+        examples = Examples.of(self._summaries, known, self._languages)
         fits = [self._fit(scorer, examples) for scorer in self._scorers]
         place = place_for(len(self._summaries), len(fits)) if len(fits) > 1 else Place.HERE
         yield Stage(f"{self.dataset}: learning from judgments", len(fits), fits, place=place)
 
-    def _fit(self, scorer: Scorer, examples: "_Examples") -> Batch:
+    def _fit(self, scorer: Scorer, examples: Examples) -> Batch:
         job = scorer.job(self.dataset, FAMILY)
         job.inputs = self._inputs
         job.settings = {"seed": self._seed}
         job.clears = {table: {"scorer": scorer.name} for table in ("fitted_scores", "models")}
         judgments = of_criterion(self._judgments, scorer.recipe["criterion"])
-        earlier = self._earlier[scorer.name]
-        return self.whole_job(
-            job, partial(_fit, scorer.name, examples, judgments, earlier, self._seed)
-        )
+        last_fit = self._last_fits[scorer.name]
+        call = partial(fit, scorer.name, examples, judgments, last_fit, self._seed)
+        return self.whole_job(job, call)
 
 
 def _features(chunk: list[topics.TopicTexts]) -> pa.Table:
     return pa.Table.from_pylist(list(features.rows(chunk)), tables.features.arrow)
-
-
-@dataclass(frozen=True)
-class _Examples:
-    summaries: pa.Table
-    has_features: np.ndarray
-    features: np.ndarray
-    """A row for each summary that has them."""
-    languages: np.ndarray
-
-    @classmethod
-    def of(cls, summaries: pa.Table, known: pa.Table, languages: dict[str, str]) -> Self:
-        """`known` has the features of each topic's texts."""
-        keys, known_keys = (
-            pc.binary_join_element_wise(rows["topic"], rows["text_digest"], " ")
-            for rows in (summaries, known)
-        )
-        lists = known["features"].take(pc.index_in(keys, known_keys.combine_chunks()))
-        has_features = np.asarray(lists.is_valid())
-        topics = summaries["topic"].filter(has_features).to_pylist()
-        return cls(
-            summaries,
-            has_features,
-            np.asarray(pc.list_flatten(lists), float).reshape(-1, len(FEATURES)),
-            np.array([languages[topic] for topic in topics], str),
-        )
-
-    def column(self, values: np.ndarray | None) -> pa.Array:
-        """A value for every summary, from those of the summaries that have features."""
-        full = np.full(len(self.summaries), np.nan)
-        if values is not None:
-            full[self.has_features] = values
-        return pa.array(full, mask=np.isnan(full))
-
-
-class _Earlier(NamedTuple):
-    """What a scorer's last fit gave."""
-
-    details: dict[str, str]
-    scores: pa.Table
-
-    @classmethod
-    def read(cls, session: Session, scorer: str) -> "_Earlier":
-        details = json.loads(session.value(_DETAILS, scorer=scorer) or "{}")
-        columns = "topic", "system", "value", "held_out"
-        return cls(
-            details, session.table(session.select(tables.fitted_scores, *columns, scorer=scorer))
-        )
-
-
-def _fit(
-    name: str, examples: _Examples, judgments: pa.Table, earlier: _Earlier, seed: int
-) -> Outcome:
-    grid = Grid.of(examples.summaries)
-    summaries = examples.summaries.filter(examples.has_features)
-    cells = grid.places(summaries)
-    ratings = grid.matrix(judgments)[cells]
-    details = {"rated": _digest_of_rated(examples, ratings, seed)}
-    kept = {column: grid.matrix(earlier.scores, column)[cells] for column in ("value", "held_out")}
-    is_rated = ~np.isnan(ratings)
-    # Scores go with a system that is removed, though its ratings may come back the same.
-    can_keep = details == earlier.details and not np.isnan(kept["value"][is_rated]).any()
-    # The samples of a system are held out together.
-    entrants = examples.summaries["entrant"].unique().sort()
-    owners = np.asarray(pc.index_in(summaries["entrant"], entrants), np.int64)
-    data = examples.features, ratings, cells[1], owners
-    learned = fit_learned(*data, seed=seed, only_unrated=can_keep)
-    if len(set(examples.languages)) > 1:
-        learned = refit_in_groups(
-            learned, examples.languages, *data, seed=seed, only_unrated=can_keep
-        )
-
-    values = {"value": learned.by_topic, "held_out": learned.by_topic_and_system}
-    if can_keep:
-        values = {column: _completed(new, kept[column], is_rated) for column, new in values.items()}
-
-    reasons = [None if has else "the topic has no sources" for has in examples.has_features]
-    scores = {
-        "topic": examples.summaries["topic"],
-        "system": examples.summaries["system"],
-        "scorer": [name] * len(reasons),
-        "value": examples.column(values["value"]),
-        "held_out": examples.column(values["held_out"]),
-        "note": pa.array(reasons, pa.string()),
-    }
-    weights = [{"feature": f, "weight": weight} for f, weight in learned.model.weights.items()]
-    model = {"scorer": [name], "model": [learned.model.to_json()], "weights": [weights]}
-    return Outcome({"fitted_scores": pa.table(scores), "models": pa.table(model)}, details)
-
-
-def _completed(new: np.ndarray | None, kept: np.ndarray, is_rated: np.ndarray) -> np.ndarray | None:
-    """Fill in the rated summaries that the fit has left out. None where either fit had too few
-    ratings to give such scores."""
-    if new is None:
-        return None
-    whole = np.where(is_rated & np.isnan(new), kept, new)
-    return None if np.isnan(whole).any() else whole
-
-
-def _digest_of_rated(examples: _Examples, ratings: np.ndarray, seed: int) -> str:
-    """A digest of all that decides the rated summaries' values."""
-    is_rated = ~np.isnan(ratings)
-    rated = examples.summaries.filter(examples.has_features).filter(is_rated)
-    names = ["\n".join(rated[column].to_pylist()) for column in ("topic", "system", "entrant")]
-    arrays = [array[is_rated] for array in (examples.features, examples.languages, ratings)]
-    is_in_groups = len(set(examples.languages)) > 1
-    version = SHARED_VERSIONS["scorer:learned"]
-    return str(joblib.hash([names, arrays, is_in_groups, seed, version]))
