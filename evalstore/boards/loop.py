@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -108,10 +109,12 @@ def _due_tasks(session: Session, board: Board, places: list[Key]) -> list[_Task]
     for (name, _), keys in by_task.items():
         due = {}
         for by, column_keys in _by_column(board, keys, kept_slices).items():
-            if due_keys := [key for key in column_keys if is_due(key)]:
+            due_keys = list(filter(is_due, column_keys))
+            if due_keys:
+                # On a joint board, one entrant's change moves the others' results.
                 due[by] = column_keys if board.is_joint else due_keys
-        wholes = {key.within(WHOLE, WHOLE) for due_keys in due.values() for key in due_keys}
         if due:
+            wholes = {key.within(WHOLE, WHOLE) for key in chain.from_iterable(due.values())}
             tasks.append(_Task(name, [key for key in keys if key in wholes], due))
     return tasks
 

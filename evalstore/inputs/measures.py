@@ -68,26 +68,47 @@ class Measures:
             if role == "judgment":
                 rows = self._ratings.rows(record, line, name, values, rater)
                 yield from (summary | row for row in rows)
-            elif len(values) > 1:
-                raise AmbiguousError(f"{name} has {len(values)} values. Name one, as in {name}.0.")
-            elif summary["system"] is None:
-                raise AmbiguousError(f"{name} is a {role}, which needs a system. Fill it in.")
             else:
-                if values[0] is not None and (scale := self._stated_scale(role, name)):
-                    scale.check(name, values[0])
-                flags = {f: take(record, f, to_flag) for f in ("lower_is_better", "is_cost")}
-                flags |= {"is_cost": role == "cost"} if (role, name) in self._columns_of else {}
-                score = {"kind": "scores", "scorer": name, "value": values[0]}
-                yield summary | flags | score | {"explanation": self._explanation(record, name)}
+                yield summary | self._score(record, role, name, values, summary["system"])
+
+    def _score(
+        self, record: Record, role: str, name: str, values: list[float | None], system: str | None
+    ) -> Row:
+        """The columns of a score or a cost."""
+        if len(values) > 1:
+            raise AmbiguousError(f"{name} has {len(values)} values. Name one, as in {name}.0.")
+        if system is None:
+            raise AmbiguousError(f"{name} is a {role}, which needs a system. Fill it in.")
+        (value,) = values
+        if value is not None and (scale := self._stated_scale(role, name)):
+            scale.check(name, value)
+        flags = {flag: take(record, flag, to_flag) for flag in ("lower_is_better", "is_cost")}
+        if (role, name) in self._columns_of:
+            flags["is_cost"] = role == "cost"
+        explanation = self._explanation(record, name)
+        return {
+            "kind": "scores",
+            "scorer": name,
+            "value": value,
+            "explanation": explanation,
+        } | flags
 
     def finish(self) -> Iterator[Row]:
         """Refuse what only the whole table shows. Yields the scales that it has declared."""
-        table, reading, values = self._table, self._reading, self._values
         if self._guess:
             self._refuse_doubt(self._guess)
             self._names = defaultdict(dict, {self._role: dict.fromkeys(self._guess.names)})
+        self._refuse_unclear_values()
+        if self._reading.problem_count:
+            return
+        self._check_something_was_read()
+        self._tell_what_was_read()
+        yield from self._ratings.scales([*self._names["judgment"], *self._names["score"]])
+
+    def _refuse_unclear_values(self) -> None:
+        values = self._values
         values.check_settled()
-        scaled = {*reading.context.scaled}
+        scaled = set(self._reading.context.scaled)
         for role, names in self._names.items():
             scaled.update(name for name in names if self._stated_scale(role, name))
         values.refuse_placeholders(scaled)
@@ -95,27 +116,31 @@ class Measures:
         if self._guess:
             names_with_words = self._guess.names or self._guess.worded
         values.ask_for_meanings(names_with_words, always=not values.counts.total())
-        if reading.problem_count:
-            return
-        if (self._what or self._named) and not values.counts.total():
-            cause = f"none of its columns has one: {listing(table.columns)}" if self._guess else ""
-            raise InputError(
-                f"{table.file} holds no {self._role or self._named[0][0]}s: "
-                f"{cause or 'every value is empty'}."
-            )
-        for name in sorted(self._reasons.keys() - self._names["score"].keys()):
+
+    def _check_something_was_read(self) -> None:
+        table = self._table
+        if (self._what or self._named) and not self._values.counts.total():
+            role = self._role or self._named[0][0]
+            cause = "every value is empty"
+            if self._guess:
+                cause = f"none of its columns has one: {listing(table.columns)}"
+            raise InputError(f"{table.file} holds no {role}s: {cause}.")
+        if unknown := self._reasons.keys() - self._names["score"].keys():
+            name = quote(min(unknown))
             raise UsageError(
-                f"--explanation is SCORER=COLUMN, and {table.file} has no scorer {quote(name)}."
+                f"--explanation is SCORER=COLUMN, and {table.file} has no scorer {name}."
             )
+
+    def _tell_what_was_read(self) -> None:
+        were_found = self._guess is not None or self._is_sheet
         for role, names in self._names.items():
-            if names and (self._guess or self._named or self._is_sheet):
-                reading.notify(f"{table.file}: {role}s of {listing(names)}.")
-        used = list(self._names[self._role]) if self._guess or self._is_sheet else []
+            if names and (were_found or self._named):
+                self._reading.notify(f"{self._table.file}: {role}s of {listing(names)}.")
+        used = list(self._names[self._role]) if were_found else []
         if self._long and self._role == "score":
             used = ["explanation"]
-        table.report_ignored(self._form, reading, used)
-        values.tell_of_gaps([name for _, name in self._columns_of])
-        yield from self._ratings.scales([*self._names["judgment"], *self._names["score"]])
+        self._table.report_ignored(self._form, self._reading, used)
+        self._values.tell_of_gaps([name for _, name in self._columns_of])
 
     def _explanation(self, record: Record, scorer: str) -> str | None:
         """A table with a row for each score needs no option to name this column."""

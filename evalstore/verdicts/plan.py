@@ -46,15 +46,12 @@ class Plan:
         board = places.board
         has_baseline = len(asked.names) > 1
         drops = _drops(session, places, asked, options) if has_baseline else {}
+        bars = _bars(places, options)
         keys = [ranking.of(asked.names[0]) for ranking in drops]
-        bars = []
-        for is_floor, named in ((True, options.at_least), (False, options.at_most)):
-            for name, value in named.items():
-                bars += [(key, value, is_floor) for key in places.named(name)]
         with_bars = [key for key, _, _ in bars]
 
         untested = []
-        if keys and not (asked.metrics or asked.criteria):
+        if keys and not _is_narrowed(asked):
             untested = [key for key in places.deciding() if key not in keys]
         watched = [] if options.margins else list(untested)
         if keys:
@@ -62,17 +59,33 @@ class Plan:
             watched += [key for key in rules if key not in (*keys, *with_bars)]
         places.refuse_outdated([*keys, *watched], asked.names)
         places.refuse_outdated(with_bars, asked.names[:1])
+
+        by = places.columns(keys) if asked.by and keys else slices.kept_columns(session)
+        no_evidence = None
+        if has_baseline and not drops:
+            no_evidence = _what_to_name(session, board, places.keys)
         return cls(
             board=board,
             drops=drops,
-            by=places.columns(keys) if asked.by and keys else slices.kept_columns(session),
+            by=by,
             bars=bars,
             untested=untested,
             watched=watched,
-            no_evidence=_what_to_name(session, board, places.keys)
-            if has_baseline and not drops
-            else None,
+            no_evidence=no_evidence,
         )
+
+
+def _is_narrowed(asked: Asked) -> bool:
+    """Whether the gate's options pick its rankings."""
+    return bool(asked.metrics or asked.criteria)
+
+
+def _bars(places: Places, options: GateOptions) -> list[tuple[Key, float, bool]]:
+    bars = []
+    for is_floor, named in ((True, options.at_least), (False, options.at_most)):
+        for name, value in named.items():
+            bars += [(key, value, is_floor) for key in places.named(name)]
+    return bars
 
 
 def _drops(
@@ -84,7 +97,7 @@ def _drops(
         places.named(name)  # It refuses a name that these entrants have no ranking of.
     named = margins.by_ranking(session, board, options.margins, places.keys)
     kept = margins.by_ranking(session, board, margins.kept(session), places.keys)
-    is_narrowed = bool(asked.metrics or asked.criteria)
+    is_narrowed = _is_narrowed(asked)
     rankings = list(map(ranking_of, places.by_options())) if is_narrowed else list(kept)
     rankings += named
 

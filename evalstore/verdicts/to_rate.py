@@ -70,11 +70,10 @@ def summaries(
 
     words = ["judge", "preferences" if are_choices else "summaries"]
     codes = {note.code for note in finding.why}
-    # Any of the criteria may come to give the lead.
-    others = [r.criterion for r in question.rankings if r.by_people and r.kind != "preferred:"]
     if criterion:
-        criteria = [criterion] if codes or are_choices else dict.fromkeys([*others, criterion])
-        words += ["--criteria", listed(*criteria)]
+        # Where nothing blocks, any of the rated criteria may come to give the lead.
+        others = [] if codes or are_choices else _rated_criteria(question)
+        words += ["--criteria", listed(*dict.fromkeys([*others, criterion]))]
     if codes & _UNLINKED and not are_choices:
         raters = session.value(_MOST_RATERS, criterion=criterion) or 0
         return Remedy.of("settle", *words, "--overlap", raters + 1)
@@ -82,12 +81,22 @@ def summaries(
         return Remedy.of("settle", *words)
     if begun >= topics:
         return None
-    # Picked topics are outweighed only by many more that are drawn at random.
-    more = max(4 * begun, _USUAL_MORE) if "not_random" in codes else finding.more or _USUAL_MORE
-    limit = min(begun + max(more, _FEWEST_MORE), topics, _MOST_ITEMS)
+    limit = min(begun + _how_many_more(finding, begun), topics, _MOST_ITEMS)
     is_enough = finding.more is not None and begun + finding.more <= limit
     lead_in = "narrow" if finding.verdict == CLOSE and not is_enough else "settle"
     return Remedy.of(lead_in, *words, *_contenders(question, finding, level), "--limit", limit)
+
+
+def _rated_criteria(question: Question) -> list[str]:
+    return [r.criterion for r in question.rankings if r.by_people and r.kind != "preferred:"]
+
+
+def _how_many_more(finding: Finding, begun: int) -> int:
+    """The number of topics to ask for, beyond those that are begun."""
+    if any(note.code == "not_random" for note in finding.why):
+        # Picked topics are outweighed only by many more that are drawn at random.
+        return max(4 * begun, _USUAL_MORE)
+    return max(finding.more or _USUAL_MORE, _FEWEST_MORE)
 
 
 def _contenders(question: Question, finding: Finding, level: float) -> list[str]:

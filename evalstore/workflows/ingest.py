@@ -157,23 +157,27 @@ def _command(
 ) -> list[str]:
     """The ingest as it would be typed."""
     kind = Preferences.name if how.judge else kind
-    words = ["evalstore", "ingest", kind, *(str(path_of(source) or "FILE") for source in sources)]
-    given = {
-        field.name: getattr(each, field.name) for each in (how, options) for field in fields(each)
-    }
-    given |= {
-        "db": database.name != "evalstore.duckdb" and database.name,
-        "columns": ",".join(how.columns or ()),
-        "ids": str(path_of(how.ids) or ""),
-    }
-    for name, value in given.items():
-        flag = f"--{name.replace('_', '-')}"
-        if value is True:
-            words.append(flag)
-        elif isinstance(value, str) and value:
-            words += [flag, value]
-        elif isinstance(value, Mapping | list | tuple):
-            words += (w for n, v in pairs(value) for w in (flag, v if n is None else f"{n}={v}"))
+    files = [str(path_of(source) or "FILE") for source in sources]
+    given = {field.name: getattr(how, field.name) for field in fields(how)}
+    given |= asdict(options)
+    given["db"] = None if database.name == "evalstore.duckdb" else database.name
+    given["columns"] = ",".join(how.columns or ())
+    given["ids"] = str(path_of(how.ids) or "")
+    flags = [word for name in given for word in _as_typed(name, given[name])]
+    return ["evalstore", "ingest", kind, *files, *flags]
+
+
+def _as_typed(option: str, value: object) -> list[str]:
+    """The words that give an option its value. There are none if it is not set."""
+    flag = f"--{option.replace('_', '-')}"
+    if value is True:
+        return [flag]
+    if isinstance(value, str) and value:
+        return [flag, value]
+    words = []
+    if isinstance(value, Mapping | list | tuple):
+        for name, text in pairs(value):
+            words += [flag, text if name is None else f"{name}={text}"]
     return words
 
 

@@ -41,6 +41,8 @@ _WITHOUT_A_VIEW = (
     "n",
     "note",
 )
+_OF_SUMMARIES = ("scorer", "criterion", "measure", "level")
+"""The filters that pick a board, where none is named."""
 _IN_SLICES = ("metric", "scorer", "criterion", "measure", "slice", "entrant")
 Row = dict[str, Any]
 Filters = dict[str, list[str]]
@@ -76,13 +78,27 @@ def leaderboard(
         return _sliced(session, datasets, board, [fold_name(name) for name in by], filters)
     usual = [name for name in ("level", "measure") if filters.get(name) == [USUAL]]
     filters = {name: values for name, values in filters.items() if name not in usual}
-
-    of_summaries = {"scorer", "criterion", "measure", "level"} - set(usual)
-    if board is None and any(given.get(name) for name in of_summaries):
+    if board is None and any(given.get(name) for name in _OF_SUMMARIES if name not in usual):
         names_people = "".join(filters.get("scorer", ())).startswith(BY_PEOPLE)
         board = "systems" if names_people else "scorers"
+
     view = VIEWS.get(board, "standings")
-    columns = session.columns(view) if filters or usual else []
+    picked: dict[str, Any] = {"dataset": datasets} | _for_view(session, view, filters)
+    if board not in VIEWS:
+        picked |= {"board": board, "sliced_by": "", "order_by": "dataset, metric, rank, entrant"}
+        return BoardRows(session, session.select(view, *_WITHOUT_A_VIEW, **picked))
+    query = session.select(view, **picked)
+    if board == "scorers" and usual:
+        return BoardRows(session, query, partial(_usual, session, usual))
+    return BoardRows(session, query)
+
+
+def _for_view(session: Session, view: str, filters: Filters) -> Filters:
+    """The filters by the view's own columns. One that it cannot meet is refused."""
+    if not filters:
+        return {}
+    columns = session.columns(view)
+    filters = dict(filters)
     if "criterion" in filters and "system" in columns:
         people = headlines.by_people(filters.pop("criterion"))
         filters["scorer"] = [*filters.get("scorer", ()), *people]
@@ -90,17 +106,7 @@ def leaderboard(
         if column not in columns:
             raise _no_column(view, column, columns)
         _check_among(column, names, set(session.on("").counts(view, column)))
-
-    picked: dict[str, Any] = {"dataset": datasets} | filters
-    if board not in VIEWS:
-        picked |= {"board": board, "sliced_by": "", "order_by": "dataset, metric, rank, entrant"}
-        return BoardRows(session, session.select(view, *_WITHOUT_A_VIEW, **picked))
-    wanted = (
-        partial(_usual, session, usual)
-        if usual and "scorer" in columns and "level" in columns
-        else None
-    )
-    return BoardRows(session, session.select(view, **picked), wanted)
+    return filters
 
 
 def _no_column(view: str, name: str, columns: Collection[str]) -> UsageError:

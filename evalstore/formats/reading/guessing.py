@@ -56,21 +56,34 @@ class _Column:
     varies: set[str] = field(default_factory=set)
     """Of topic, system and rater: those with several rows, and those within which it varies."""
 
-    def add(self, value: float) -> None:
-        self.counts_rows &= value in ((0, 1) if not self.numbers else (self.high + 1,))
-        self.numbers, self.uneven = self.numbers + 1, self.uneven + bool(value * 2 % 1)
-        self.low, self.high = min(self.low, value), max(self.high, value)
+    def add(self, value: float, record: Record) -> None:
+        next_row_numbers = (self.high + 1,) if self.numbers else (0, 1)
+        self.counts_rows &= value in next_row_numbers
+        self.numbers += 1
+        self.uneven += bool(value * 2 % 1)
+        self.low = min(self.low, value)
+        self.high = max(self.high, value)
+        self._compare(value, record)
 
-    def add_word(self, text: str) -> None:
+    def add_word(self, cell: object, record: Record) -> None:
+        text = str(cell).strip()
         self.words += 1
         self.like_ratings += bool(_LIKE_A_RATING.fullmatch(text))
         if len(self.labels) <= _MOST_POINTS:
             self.labels.add(text)
+        if len(self.labels) <= _MOST_POINTS:
+            self._compare(cell, record)
 
-    def compare(self, value: object, record: Record) -> None:
+    def add_remark(self, cell: object) -> None:
+        self.words += not is_blank(cell)
+        self.like_ratings += str(cell).strip().isdecimal()
+
+    def _compare(self, value: object, record: Record) -> None:
+        """Note whether the value is that of the earlier rows of its topic, system and rater."""
         self.systems.add(str(record.get("system")))
         for key in {"topic", "system", "rater"} & record.keys() - self.varies:
-            if (group := (key, str(record[key]))) in self.by_key:
+            group = key, str(record[key])
+            if group in self.by_key:
                 self.repeated.add(key)
             if self.by_key.setdefault(group, value) != value:
                 self.varies.add(key)
@@ -101,37 +114,46 @@ class Guess:
         self._columns: dict[str, _Column] = {}
 
     def read(self, record: Record, line: int) -> Iterator[tuple[str, list[float | None]]]:
-        table = self._values.table
-        for name, cell in record.items():
-            if not self._form.is_extra(name) or name in table.used or name.endswith(" "):
+        """The name and the values of each of the record's cells that holds numbers."""
+        used = self._values.table.used
+        for name in record:
+            if not self._form.is_extra(name) or name in used or name.endswith(" "):
                 continue
-            column = self._columns.setdefault(name, _Column())
-            stated = name in self._known or name in table.mapped
-            if not stated and _REMARKS.fullmatch(name):
-                column.words += not is_blank(cell)
-                column.like_ratings += str(cell).strip().isdecimal()
-                continue
-            try:
-                if not (stated or is_blank(cell)) and isinstance(unpacked(cell), list | dict):
-                    raise NotANumberError(f"{name} {quote(cell)} is not one number. Name its role.")
-                values = self._values.read(record, name, name)
-            except NotANumberError as error:
-                if stated or column.numbers:
-                    raise
-                column.first_word = column.first_word or (line, error)
-                column.add_word(str(cell).strip())
-                if len(column.labels) <= _MOST_POINTS:
-                    column.compare(cell, record)
-                continue
-            for value in (value for value in values if value is not None):
-                if column.first_word and not column.numbers:
-                    self._values.reading.refuse(
-                        table.place(column.first_word[0]), column.first_word[1]
-                    )
-                column.add(value)
-                column.compare(value, record)
-            if not name.startswith("unnamed"):
+            values = self._read_cell(record, name, line)
+            if values is not None and not name.startswith("unnamed"):
                 yield name, values
+
+    def _read_cell(self, record: Record, name: str, line: int) -> list[float | None] | None:
+        """Add a cell to what its column has held. Returns its values, or None if it has words."""
+        cell = record[name]
+        column = self._columns.setdefault(name, _Column())
+        is_stated = self._is_stated(name)
+        if not is_stated and _REMARKS.fullmatch(name):
+            column.add_remark(cell)
+            return None
+        try:
+            if not (is_stated or is_blank(cell)) and isinstance(unpacked(cell), list | dict):
+                raise NotANumberError(f"{name} {quote(cell)} is not one number. Name its role.")
+            values = self._values.read(record, name, name)
+        except NotANumberError as error:
+            if is_stated or column.numbers:
+                raise
+            column.first_word = column.first_word or (line, error)
+            column.add_word(cell, record)
+            return None
+
+        numbers = [value for value in values if value is not None]
+        if numbers and column.first_word and not column.numbers:
+            # Only now is it known that the word stood in a column of numbers.
+            word_line, word_error = column.first_word
+            self._values.reading.refuse(self._values.table.place(word_line), word_error)
+        for number in numbers:
+            column.add(number, record)
+        return values
+
+    def _is_stated(self, name: str) -> bool:
+        """Whether the store or an option already says that the column holds values."""
+        return name in self._known or name in self._values.table.mapped
 
     @property
     def names(self) -> list[str]:
@@ -189,7 +211,7 @@ class Guess:
 
     def _not_a_value(self, name: str) -> str | None:
         column = self._columns[name]
-        if name in self._known or name in self._values.table.mapped:
+        if self._is_stated(name):
             return None
         # Twenty, because a few ratings may well run 1, 2, 3, or be alike within each topic.
         if column.numbers >= 20 and column.counts_rows:

@@ -1,6 +1,6 @@
 """The columns that options name: finding each in every record, and picking rows by --where."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from evalstore.errors import InputError
@@ -11,6 +11,8 @@ from evalstore.formats.reading.problems import Reading, listing, plural, quote
 from evalstore.formats.reading.table import FileTable
 
 _VALUES_SHOWN = 12
+Records = Iterator[tuple[int, Record]]
+"""Each record with its line."""
 
 
 def key_of(column: str) -> str:
@@ -21,44 +23,68 @@ def key_of(column: str) -> str:
 def with_named(table: FileTable, header: Header, reading: Reading) -> FileTable:
     """The table with each named column in its records, less the rows that --where leaves out."""
     reading.named_columns = True
-    options = reading.options
-    conditions = {key_of(column): set(map(_plain, v)) for column, v in options.conditions.items()}
     wanted = {key_of(column): column for column in header.named}
     wanted |= {ours: column for ours, column in header.mapped.items() if ours not in table.columns}
     if not wanted:
         return table
     places = {key: header.places(column) for key, column in wanted.items()}
     table.columns.extend(wanted.keys() & header.mapped.keys())
-    table.used.update(name for found in places.values() for name, _ in found)
+    table.used.update(name for candidates in places.values() for name, _ in candidates)
 
-    def records() -> Iterator[tuple[int, Record]]:
-        lacking, left_out, kept, seen = set(wanted), 0, 0, dict[str, None]()
-        unmet = {(key, value) for key, values in conditions.items() for value in values}
+    def filled() -> Records:
+        lacking = set(wanted)
+        has_rows = False
         for line, record in table.records:
-            for key, found in places.items():
-                cell = next((reach(record[n], path) for n, path in found if n in record), ABSENT)
+            has_rows = True
+            for key, candidates in places.items():
+                cell = _cell(record, candidates)
                 if cell is not ABSENT:
                     record[key] = cell
                     lacking.discard(key)
-            if all(_plain(record.get(key)) in values for key, values in conditions.items()):
-                kept += 1
-                unmet.difference_update((key, _plain(record.get(key))) for key in conditions)
-                yield line, record
-                continue
-            left_out += 1
-            if len(seen) < _VALUES_SHOWN:
-                seen[", ".join(str(record.get(key)) for key in conditions)] = None
-        if lacking and (kept or left_out):
+            yield line, record
+        if lacking and has_rows:
             raise header.no_column(wanted[min(lacking)], table.columns)
-        if left_out and not kept:
-            raise InputError(f"{table.file}: --where picks no row. Its rows have {listing(seen)}.")
-        for key, value in sorted(unmet) if kept else ():
-            reading.notify(f"{table.file}: no row was picked by {quote(f'{key.strip()}={value}')}.")
-        if left_out:
-            names = ", ".join(map(quote, options.conditions))
-            reading.notify(f"{table.file}: --where left out {plural(left_out, 'row')}, by {names}.")
 
-    return replace(table, records=records(), batches=None)
+    records = filled()
+    if reading.options.conditions:
+        records = _picked(records, table.file, reading)
+    return replace(table, records=records, batches=None)
+
+
+def _cell(record: Record, candidates: Iterable[tuple[str, str | None]]) -> object:
+    """The cell at the first of the candidates, a field and a path in it, that the record has."""
+    for name, path in candidates:
+        if name in record:
+            return reach(record[name], path)
+    return ABSENT
+
+
+def _picked(records: Records, file: str, reading: Reading) -> Records:
+    """The records that meet --where. Once all are read, it says what was left out."""
+    given = reading.options.conditions
+    conditions = {key_of(column): set(map(_plain, values)) for column, values in given.items()}
+    unmet = {(key, value) for key, values in conditions.items() for value in values}
+    kept = left_out = 0
+    other_values: dict[str, None] = {}
+    for line, record in records:
+        cells = {key: _plain(record.get(key)) for key in conditions}
+        if all(cells[key] in values for key, values in conditions.items()):
+            kept += 1
+            unmet.difference_update(cells.items())
+            yield line, record
+        else:
+            left_out += 1
+            if len(other_values) < _VALUES_SHOWN:
+                other_values[", ".join(str(record.get(key)) for key in conditions)] = None
+
+    if left_out and not kept:
+        raise InputError(f"{file}: --where picks no row. Its rows have {listing(other_values)}.")
+    if kept:
+        for key, value in sorted(unmet):
+            reading.notify(f"{file}: no row was picked by {quote(f'{key.strip()}={value}')}.")
+    if left_out:
+        names = ", ".join(map(quote, given))
+        reading.notify(f"{file}: --where left out {plural(left_out, 'row')}, by {names}.")
 
 
 def _plain(cell: object) -> str:

@@ -23,12 +23,19 @@ def unpacked(cell: Any) -> Any:
     """The list or record that a cell spells in JSON or as Python prints it; else the cell."""
     if isinstance(cell, tuple):
         return list(cell)
-    if not isinstance(cell, str) or (text := cell.strip())[:1] + text[-1:] not in ("[]", "{}"):
+    if not isinstance(cell, str):
         return cell
-    if len(text) > MAX_CELL:
+    text = cell.strip()
+    if text[:1] + text[-1:] not in ("[]", "{}") or len(text) > MAX_CELL:
         return cell
     with suppress(ValueError, RecursionError):
         return json.loads(text, strict=False)
+    value = _python_literal(text)
+    return value if isinstance(value, list | dict) else cell
+
+
+def _python_literal(text: str) -> Any:
+    """The value that Python or NumPy prints as this text, or None."""
     with (
         warnings.catch_warnings(),
         suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError),
@@ -36,11 +43,9 @@ def unpacked(cell: Any) -> Any:
         warnings.simplefilter("ignore")  # Of a backslash that escapes nothing.
         if _STRINGS.fullmatch(text):
             return [ast.literal_eval(item) for item in re.findall(_STRING, text, re.DOTALL)]
-        if len(text) <= _LONGEST_LITERAL and isinstance(
-            found := ast.literal_eval(text), list | dict
-        ):
-            return found
-    return cell
+        if len(text) <= _LONGEST_LITERAL:
+            return ast.literal_eval(text)
+    return None
 
 
 def splits(path: str) -> list[tuple[str, str | None]]:
@@ -50,25 +55,48 @@ def splits(path: str) -> list[tuple[str, str | None]]:
 
 
 def reach(cell: Any, path: str | None) -> Any:
-    """Follow a dotted path. In a list, a number picks one item, `[field=value]` picks the records
-    that have that value, and a name picks from each record."""
+    """What a dotted path leads to within a cell, or `ABSENT`."""
     if path is None:
         return cell
-    value, (step, dot, rest) = unpacked(cell), path.partition(".")
+    value = unpacked(cell)
     if isinstance(value, Mapping):
-        fields = {str(name).strip().casefold(): field for name, field in value.items()}
-        for name, below in splits(path):
-            if (key := name.strip().casefold()) in fields:
-                return reach(value.get(name, fields[key]), below)
-    elif isinstance(value, list) and (picks := _FILTER.fullmatch(path)):
-        wanted = picks[2].strip().casefold()
-        some = [item for item in value if str(reach(item, picks[1])).casefold() == wanted]
-        one = len(some) == 1 and not (picks[3] or "")[:1].isdecimal()
-        return reach(some[0] if one else some, picks[3])
-    elif isinstance(value, list) and step.isdecimal():
-        return reach(value[int(step)], rest if dot else None) if int(step) < len(value) else ABSENT
-    elif isinstance(value, list):
-        found = [reach(item, path) for item in value]
-        if any(item is not ABSENT for item in found):
-            return [None if item is ABSENT else item for item in found]
+        return _in_record(value, path)
+    if isinstance(value, list):
+        return _in_list(value, path)
     return ABSENT
+
+
+def _in_record(record: Mapping[Any, Any], path: str) -> Any:
+    """A field that is spelled just as in the path goes before one that differs in case."""
+    folded = {str(name).strip().casefold(): field for name, field in record.items()}
+    for name, rest in splits(path):
+        key = name.strip().casefold()
+        if key in folded:
+            return reach(record.get(name, folded[key]), rest)
+    return ABSENT
+
+
+def _in_list(items: list[Any], path: str) -> Any:
+    """A number picks one item, `[field=value]` picks the records that have that value, and a name
+    picks from each record."""
+    if condition := _FILTER.fullmatch(path):
+        return _in_matches(items, *condition.groups())
+    step, dot, rest = path.partition(".")
+    if step.isdecimal():
+        if int(step) >= len(items):
+            return ABSENT
+        return reach(items[int(step)], rest if dot else None)
+    fields = [reach(item, path) for item in items]
+    if all(field is ABSENT for field in fields):
+        return ABSENT
+    return [None if field is ABSENT else field for field in fields]
+
+
+def _in_matches(items: list[Any], field: str, value: str, rest: str | None) -> Any:
+    """A single match stands for itself, unless the path goes on to pick by number."""
+    wanted = value.strip().casefold()
+    matches = [item for item in items if str(reach(item, field)).casefold() == wanted]
+    picks_by_number = rest is not None and rest[:1].isdecimal()
+    if len(matches) == 1 and not picks_by_number:
+        return reach(matches[0], rest)
+    return reach(matches, rest)

@@ -117,8 +117,10 @@ class ValueReader:
             self.reading.notify(f"{file}: {plural(empty, 'empty cell')} left out as missing{stay}.")
 
     def _values(self, name: str, cell: object) -> list[float | None]:
-        items = value if isinstance(value := unpacked(cell), list) else [value]
-        if len(fields := {str(f) for item in items if isinstance(item, Mapping) for f in item}) > 1:
+        value = unpacked(cell)
+        items = value if isinstance(value, list) else [value]
+        fields = {str(field) for item in items if isinstance(item, Mapping) for field in item}
+        if len(fields) > 1:
             raise NotANumberError(
                 f"has the fields {listing(sorted(fields))}. Name one after a dot."
             )
@@ -137,34 +139,40 @@ class ValueReader:
                 return None
             if word in self._meanings:
                 return self._meanings[word]
-        kinds = self.kinds[name]
-        if (value := to_verdict(cell)) is not None:
-            kinds.add("verdicts")
-        else:
-            text = unicodedata.normalize("NFKC", cell).strip() if isinstance(cell, str) else ""
-            labelled = _LABELLED.fullmatch(text)
-            if labelled and _NOT_RATED.search(text):
-                return None
-            try:
-                value = self._numbers(labelled[1] if labelled else cell)
-            except NotANumberError:
-                if text and len(self._unknown_words[name]) <= _MOST_WORDS:
-                    self._unknown_words[name].setdefault(plain_spelling(text), text)
-                raise NotANumberError(
-                    "is not a number. Write a number, pass or fail; or name it with --values or "
-                    "--missing."
-                ) from None
-            if value is not None and f"{value:g}" in self._missing:
-                return None
-            if value is not None:
-                self._extremes[name].add(value)
-            if value not in (None, 0, 1):
-                kinds.add("other numbers")
-        if len(kinds) > 1:
+        verdict = to_verdict(cell)
+        if verdict is not None:
+            self._note_kind(name, "verdicts")
+            return verdict
+        number = self._number(name, cell)
+        if number is None or f"{number:g}" in self._missing:
+            return None
+        self._extremes[name].add(number)
+        if number not in (0, 1):
+            self._note_kind(name, "other numbers")
+        return number
+
+    def _number(self, name: str, cell: object) -> float | None:
+        """A cell's number, which may have a label after it. None if it says that it has none."""
+        text = unicodedata.normalize("NFKC", cell).strip() if isinstance(cell, str) else ""
+        labelled = _LABELLED.fullmatch(text)
+        if labelled and _NOT_RATED.search(text):
+            return None
+        try:
+            return self._numbers(labelled[1] if labelled else cell)
+        except NotANumberError:
+            if text and len(self._unknown_words[name]) <= _MOST_WORDS:
+                self._unknown_words[name].setdefault(plain_spelling(text), text)
+            raise NotANumberError(
+                "is not a number. Write a number, pass or fail; or name it with --values or "
+                "--missing."
+            ) from None
+
+    def _note_kind(self, name: str, kind: str) -> None:
+        self.kinds[name].add(kind)
+        if len(self.kinds[name]) > 1:
             raise AmbiguousError(
                 f"does not fit {quote(name)}, which mixes pass and fail with numbers. Use one."
             )
-        return value
 
 
 def _meanings(given: Named) -> dict[str, float]:
