@@ -91,6 +91,10 @@ def main() -> None:
         sys.exit(2 if isinstance(error, UsageError) else 1)
     except SystemExit as exit_:
         if exit_.code == 130:
-            print(signals.farewell(), file=sys.stderr)
-            sys.exit(signals.exit_status())
+            signals.exit_as_interrupted()
+        raise
+    except Exception:
+        # A library may turn Ctrl-C into an error of its own.
+        if signals.was_interrupted():
+            signals.exit_as_interrupted()
         raise

@@ -8,6 +8,7 @@ import threading
 import time
 from contextlib import suppress
 from types import FrameType
+from typing import NoReturn
 
 MESSAGE = "Interrupted. The store is whole, and running the command again resumes any jobs."
 _SECONDS_TO_STOP = 0.8
@@ -41,13 +42,18 @@ def committing() -> None:
     _committing.set()
 
 
-def farewell() -> str:
+def was_interrupted() -> bool:
+    return bool(_received)
+
+
+def exit_as_interrupted() -> NoReturn:
+    print(_farewell(), file=sys.stderr)
+    sys.exit(128 + (_received or [signal.SIGINT])[0])
+
+
+def _farewell() -> str:
     """A progress bar may have left the cursor hidden."""
     return "\x1b[?25h\n" * sys.stderr.isatty() + MESSAGE
-
-
-def exit_status() -> int:
-    return 128 + (_received or [signal.SIGINT])[0]
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:
@@ -67,5 +73,5 @@ def _end_now(number: int) -> None:
         for path in list(files.UNFINISHED):
             with suppress(OSError):
                 path.unlink()
-    os.write(2, f"{farewell()}\n".encode())
+    os.write(2, f"{_farewell()}\n".encode())
     os._exit(128 + number)

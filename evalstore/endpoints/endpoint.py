@@ -42,6 +42,7 @@ class Endpoint:
     dry_run: bool = False
     notify: Callable[[str], None] = field(default=lambda message: None, repr=False)
     _told_until: float = field(default=0.0, init=False, repr=False)
+    _is_interrupted: bool = field(default=False, init=False, repr=False)
 
     def __post_init__(self) -> None:
         if not (1 <= self.concurrency <= 256 and self.timeout > 0):
@@ -89,13 +90,22 @@ class Endpoint:
         if not self._key and self._address == _OPENAI:
             raise UsageError("Set OPENAI_API_KEY, or name another endpoint with --base-url.")
         # A redirect or a proxy would take the text somewhere that the user did not name.
-        http = openai.DefaultHttpxClient(follow_redirects=False, trust_env=self.host != "localhost")
+        http = openai.DefaultHttpxClient(
+            follow_redirects=False,
+            trust_env=self.host != "localhost",
+            event_hooks={"request": [self._stop_if_interrupted]},
+        )
         return openai.OpenAI(
             base_url=self._address,
             api_key=self._key or "none",
             timeout=self.timeout,
             http_client=http,
         )
+
+    def _stop_if_interrupted(self, request: object) -> None:
+        """After Ctrl-C nothing more is sent, not even the client's own retries."""
+        if self._is_interrupted:
+            raise KeyboardInterrupt
 
     def request(
         self,
@@ -175,48 +185,54 @@ class Endpoint:
         The first goes alone, so that a wrong key or model costs one request.
         """
         pending = iter(calls)
-        _side_by_side(islice(pending, 1), 1, meanwhile)
-        _side_by_side(pending, self.concurrency, meanwhile)
+        self._side_by_side(islice(pending, 1), 1, meanwhile)
+        self._side_by_side(pending, self.concurrency, meanwhile)
 
+    def _side_by_side(
+        self, pending: Iterator[Callable[[], None]], threads: int, meanwhile: Callable[[], None]
+    ) -> None:
+        """The first error stops the rest, and is raised."""
+        lock = threading.Lock()
+        errors: list[BaseException] = []
 
-def _side_by_side(
-    pending: Iterator[Callable[[], None]], threads: int, meanwhile: Callable[[], None]
-) -> None:
-    """The first error stops the rest, and is raised.
+        def work(ended: threading.Event) -> None:
+            try:
+                while not errors:
+                    with lock:
+                        call = next(pending, None)
+                    if call is None:
+                        break
+                    call()
+            except BaseException as error:
+                errors.append(error)
+            ended.set()
 
-    Open calls are paid for, so they get a moment to finish and be saved even after Ctrl-C.
-    """
-    lock = threading.Lock()
-    errors: list[BaseException] = []
-
-    def work(ended: threading.Event) -> None:
+        events = [threading.Event() for _ in range(threads)]
         try:
-            while not errors:
-                with lock:
-                    call = next(pending, None)
-                if call is None:
-                    break
-                call()
+            for ended in events:
+                threading.Thread(target=work, args=[ended], daemon=True).start()
+            for ended in events:
+                while not ended.wait(0.1):
+                    meanwhile()
         except BaseException as error:
             errors.append(error)
-        ended.set()
+            self._is_interrupted = isinstance(error, KeyboardInterrupt)
+            self._let_finish(events)
+            raise
+        if errors:
+            raise errors[0]
 
-    events = [threading.Event() for _ in range(threads)]
-    try:
-        for ended in events:
-            threading.Thread(target=work, args=[ended], daemon=True).start()
-        for ended in events:
-            while not ended.wait(0.1):
-                meanwhile()
-    except BaseException as error:
-        errors.append(error)
+    def _let_finish(self, events: list[threading.Event]) -> None:
+        """Open calls are paid for, so they get a moment to end and be saved even after Ctrl-C."""
         deadline = time.monotonic() + _SECONDS_TO_FINISH
         FINISHING.set()
         try:
+            if self._is_interrupted:
+                self.notify(
+                    f"Waiting up to {_SECONDS_TO_FINISH} s for replies that are paid for. "
+                    "Another Ctrl-C gives them up."
+                )
             for ended in events:
                 ended.wait(max(0, deadline - time.monotonic()))
         finally:
             FINISHING.clear()
-        raise
-    if errors:
-        raise errors[0]

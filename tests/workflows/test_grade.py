@@ -235,6 +235,22 @@ def test_a_reply_that_comes_after_ctrl_c_is_kept(table, judge, start):
     assert (judge.answered.total(), max(judge.answered.values())) == (24, 1)
 
 
+def test_nothing_is_tried_again_after_ctrl_c(table, judge, start):
+    sent = []
+
+    def refuse(path, request):
+        sent.append(request)
+        if len(sent) == 1:
+            process.send_signal(signal.SIGINT)
+            next(line for line in process.stderr if "Waiting up to" in line)
+        return 429, {"error": {"message": "Slow down."}}
+
+    judge.answer = refuse
+    options = ["--model", "m", "--db", table.path]
+    process = start("-m", "evalstore", "grade", "faithfulness", *options)
+    assert (process.wait(), len(sent)) == (130, 1)
+
+
 def test_the_explanation_stands_beside_a_disagreement(table, judge):
     rows = outputs(range(12))
     table.ingest("summaries", [r | {"faithfulness": 1 + n % 5} for n, r in enumerate(rows)],
