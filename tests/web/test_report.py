@@ -210,3 +210,14 @@ def test_the_worst_cases_are_the_judges_errors_each_once(store, tmp_path):
     store.score(resamples=100)
     page = store.report(tmp_path / "report.html").read_text()
     assert (page.count("It overrates a"), page.count('class="disagreement"')) == (1, 1)
+
+
+def test_a_judge_that_gives_nearly_all_full_marks_has_its_misses_shown(store, tmp_path):
+    rows = [{"topic": f"t{t}", "system": s, "good": 5, "judge": 5} for t in range(30) for s in "ab"]
+    for row in rows[:4]:
+        row |= {"good": 2, "judge": 2}
+    rows[-1]["good"] = 1
+    store.ingest("summaries", rows, judgment="good", score="judge", scale="1-5")
+    store.score(scorer="judge", resamples=100)
+    page = store.report(tmp_path / "report.html").read_text()
+    assert (page.count("It overrates b"), page.count('class="disagreement"')) == (1, 1)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.makers.scorers.catalogue import BASELINE
+from evalstore.stats.levels import midranks
 from evalstore.store import tables
 from evalstore.store.session import Session
 from evalstore.web.report import excerpts, queries
@@ -147,17 +148,19 @@ def _disagreements(
 
 
 def _places(values: np.ndarray) -> np.ndarray:
-    """For each value, the share of the others that are lower."""
-    return np.searchsorted(np.sort(values), values) / max(len(values) - 1, 1)
+    """For each value, the share of the others that are lower. Ties count half."""
+    return np.asarray((midranks(values) - 1) / max(len(values) - 1, 1))
 
 
 def _gaps(scores: np.ndarray, merits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """How far each summary is overrated, and underrated, beyond the least gap that is told of.
 
-    Tied summaries span a range of places, and there is no disagreement where two ranges meet.
+    One with the best rating or the worst score cannot be overrated, whatever its ties make of its
+    places, nor one with the worst rating or the best score underrated.
     """
-    too_high = _places(scores) + _places(-merits) - 1
-    too_low = _places(merits) + _places(-scores) - 1
+    gaps = _places(scores) - _places(merits)
+    too_high = np.where((merits < merits.max()) & (scores > scores.min()), gaps, 0)
+    too_low = np.where((merits > merits.min()) & (scores < scores.max()), -gaps, 0)
     return too_high - _LEAST_GAP, too_low - _LEAST_GAP
 
 
