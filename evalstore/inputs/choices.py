@@ -67,7 +67,9 @@ class Choices(AboutText):
             if "topic" not in table.columns:
                 record["topic"] = topics.derived_topic(record)
             topic, record = take_topic(record, reading), record | fixed
-            a, b = (take_name(record, side, reading) for side in "ab")
+            names = [take_name(record, side, reading) for side in "ab"]
+            stored = {name: series.stored_name(name, record, reading) for name in names}
+            a, b = (stored[name] for name in names)
             if a == b:
                 raise BadValueError(f"a and b are both {quote(a)}. Name two systems.")
             row: Row = {
@@ -79,15 +81,15 @@ class Choices(AboutText):
             row |= self.chooser(record, reading) | given_against(record)
             # An export says what came first, or else does not know.
             says_order = "shown_first" in table.columns or row["text_digest"]
-            row["shown_first"] = _shown_first(record, a, b) if says_order else a
+            first = _shown_first(record, *names) if says_order else names[0]
+            row["shown_first"] = first and stored[first]
             for system in (a, b):
                 reading.check_spelling("system", system)
             named = [(name, key_of(column)) for name, column in options.roles.get("judgment", ())]
             own = take(record, "criterion", to_key) or DEFAULT_CRITERION
             for criterion, column in named or [(own, "winner")]:
-                if (
-                    won := take(record, column, lambda cell: winners.share(cell, a, b))
-                ) is not None:
+                won = take(record, column, lambda cell: winners.share(cell, *names))
+                if won is not None:
                     yield row | {
                         "criterion": fold_name(criterion),
                         "value": won if a < b else 1 - won,

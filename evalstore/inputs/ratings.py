@@ -173,7 +173,7 @@ def about_summaries(
             "text_digest": take(record, "text_digest", to_key),
         } | given_against(record)
         named = not is_blank(record.get("system")) or role != "judgment" or not row["text_digest"]
-        row["system"] = series.of_record(record, reading).name if named else None
+        row["system"] = series.rated_in(record, reading) if named else None
         row["blind"] = not named or bool(take(record, "blind", to_flag))
         yield from measures.of(record, line, row)
         yield from topics.of(record, line, row["topic"])

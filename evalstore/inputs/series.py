@@ -55,6 +55,31 @@ def of_record(record: Record, reading: Reading) -> Series:
     return Series(take_name(cells, "system", reading), version, take(cells, "sample", _to_sample))
 
 
+def rated_in(record: Record, reading: Reading) -> str:
+    """The series that a rating or a score is about."""
+    series = of_record(record, reading)
+    return series.name if series.version else stored_name(series.name, record, reading)
+
+
+def stored_name(name: str, record: Record, reading: Reading) -> str:
+    """The name under which a system's summaries are stored, from the one that a record gives.
+
+    Those from before its first version are stored under its bare name. A record must ask for them
+    in full, or by their `text_digest`, since its writer more likely means the latest.
+    """
+    entrant, mark, sample = name.partition("#")
+    family = entrant.removesuffix(f"@{versions.UNVERSIONED}")
+    latest = reading.context.latest_versions.get(family)
+    if latest is None:
+        return name
+    if family == entrant and is_blank(record.get("text_digest")):
+        raise AmbiguousError(
+            f"{quote(family)} has versions. Say which this row is about: name it in full, as in "
+            f"{quote(latest)}, or give --version or a version column."
+        )
+    return family + mark + sample
+
+
 def _to_version(cell: object) -> str | None:
     version = to_key(cell)
     if version and (problem := versions.problem_with(version)):

@@ -145,7 +145,8 @@ def _destination(
             known["system"] = list(session.counts(tables.summaries, "system"))
         markup = session.first(tables.datasets, "markup")
         scaled = list(session.counts(tables.criteria, "criterion"))
-        return dataset, Context(options.replace, known, markup, scaled)
+        latest = session.find("series", "family", "entrant", where="version is not null", age=0)
+        return dataset, Context(options.replace, known, markup, scaled, dict(latest))
 
 
 def _command(

@@ -145,7 +145,7 @@ class Header:
             if not self._holds(column, names):
                 raise self.no_column(column, cells)
         if lacking := self._lacks(names):
-            wanted = " and no ".join(" or ".join(map(quote, group)) for group in lacking)
+            wanted = ", nor ".join(" or ".join(map(quote, group)) for group in lacking)
             raise InputError(
                 f"{self._file} has no column {wanted}. {found} "
                 f"Map one with --column {lacking[0][0]}=NAME.{advice}"

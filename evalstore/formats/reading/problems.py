@@ -79,6 +79,8 @@ class Context:
     markup: str | None = None
     scaled: Collection[str] = ()
     """The criteria whose scale is declared."""
+    latest_versions: Mapping[str, str] = field(default_factory=dict)
+    """For each system that has versions, the full name of its latest."""
     command: Sequence[str] = ()
     """The command that was given, for a message to show with an option more."""
 
