@@ -105,6 +105,10 @@ class Board(ABC):
         """Whether `score` would add a direct headline to these, which a gate must not skip."""
         return False
 
+    def predecessor(self, session: Session, name: str) -> str | None:
+        """The version before an entrant, if it has one that can be set against it."""
+        return None
+
     def is_proxy(self, key: Key) -> bool:
         """Whether a ranking only stands in for people's judgment or real use."""
         return False

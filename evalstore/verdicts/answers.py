@@ -20,6 +20,7 @@ from evalstore.store.reader import Reader
 from evalstore.verdicts import margins, questions, rankings, sentences, uses
 from evalstore.verdicts.checks import Margins
 from evalstore.verdicts.finding import NONE, TAKE, Finding
+from evalstore.verdicts.predecessors import Predecessors
 from evalstore.verdicts.questions import Question
 from evalstore.verdicts.rankings import Ranking
 from evalstore.verdicts.remedies import Remedies
@@ -108,7 +109,8 @@ def _row(
 ) -> dict[str, Any]:
     board = question.board
     with runner.reading(board.dataset) as session:
-        rule = VerdictRule(question, rivalry, Savings(session, question, rivalry))
+        savings = Savings(session, question, rivalry)
+        rule = VerdictRule(question, rivalry, savings, Predecessors(runner, session, question))
         kept = margins.by_ranking(session, board, margins.kept(session), list(question.everything))
     if question.criterion:
         finding, notes = _of_scorers(question, rule, kept)
@@ -121,12 +123,13 @@ def _row(
     with runner.reading(board.dataset) as session:
         remedy = Remedies(session, question, rule, finding).best()
     closest = finding.closest
+    is_direct = question.is_direct and not board.is_proxy(finding.ranking.key)
     return {
         "board": board.name,
         "criterion": question.criterion,
         "verdict": finding.verdict,
         "entrant": None if finding.verdict == NONE else finding.entrant,
-        "evidence": "direct" if question.is_direct else "proxy",
+        "evidence": "direct" if is_direct else "proxy",
         "ranking": finding.ranking.key.ranking,
         "at_risk": finding.at_risk,
         "pair": closest and [closest.pair.key.entrant, closest.rival],

@@ -32,6 +32,10 @@ _CHANGES = """
         )
     order by system, p, ranking
 """
+_TOPICS = """
+    select count(distinct topic) from outputs
+    where dataset = :dataset and entrant = :name and text is distinct from '' and not has_lapsed
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,10 +58,10 @@ def changes(session: Session, language: str, options: Sequence[str] = ()) -> lis
         return []
     options = with_dataset(session, options)
     by_system = groupby(session.rows(_CHANGES), key=lambda row: row.system)
-    return [_change(session.dataset, list(rows), language, options) for _, rows in by_system]
+    return [_change(session, list(rows), language, options) for _, rows in by_system]
 
 
-def _change(dataset: str, rows: list[Any], language: str, options: Sequence[str]) -> Change:
+def _change(session: Session, rows: list[Any], language: str, options: Sequence[str]) -> Change:
     """A system's rankings are corrected for their number, by Holm's method."""
     system, previous = rows[0].system, rows[0].since
     shown = compress(rows, holm([row.p for row in rows]))
@@ -65,6 +69,9 @@ def _change(dataset: str, rows: list[Any], language: str, options: Sequence[str]
     notes = [_sentence(row) for row in drops] or [Note("no_drop", name=system, rival=previous)]
     if not all(row.paired for row in drops):
         notes.append(Note("dropped_unpaired"))
+    now, before = (session.value(_TOPICS, name=name) for name in (system, previous))
+    if now < before:
+        notes.append(Note("fewer_outputs", name=system, rival=previous, some=now, all=before))
     next_step = None
     if drops:
         words = ["compare", "--metric", listed(drops[0].ranking), "--items"]
@@ -72,7 +79,7 @@ def _change(dataset: str, rows: list[Any], language: str, options: Sequence[str]
         command = " ".join([remedy.command, *map(shlex.quote, options)]) + remedy.operands
         next_step = remedy.lead_in.worded(language) + command
     return Change(
-        dataset=dataset,
+        dataset=session.dataset,
         system=system,
         previous=previous,
         drops=[row.ranking for row in drops],

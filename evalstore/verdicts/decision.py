@@ -32,6 +32,7 @@ _BAR_CLAIMS = {
     "at_least": {PASS: "is at least", FAIL: "is under", UNDECIDED: "may or may not be under"},
     "at_most": {PASS: "is at most", FAIL: "is over", UNDECIDED: "may or may not be over"},
 }
+_WANTING_RATINGS = {"rate_candidate", "ratings_lapsed", "ratings_skipped"}
 _MOST_NAMED = 5
 _SCHEMA = pa.schema(
     dict.fromkeys(("metric", "within", "sliced_by", "slice"), pa.string())
@@ -93,7 +94,7 @@ class Lacks(NamedTuple):
     margins: Sequence[str]
     """The rankings that were left out for having none."""
     bars: Mapping[str, float]
-    """Each rule that has none and that the candidate breaks, with the share that keeps to it."""
+    """Each rule that has none and that the candidate breaks, with the share that breaks it."""
 
 
 def decision(
@@ -112,8 +113,14 @@ def decision(
     if lacks.margins:
         message += f" Not tested, for lack of a margin: {', '.join(lacks.margins)}."
     if lacks.bars:
-        shares = ", ".join(f"{rule} ({percent(1 - kept)})" for rule, kept in lacks.bars.items())
-        message += f" Some summaries break a rule that has no bar or margin: {shares}."
+        shares = [f"{rule} in {percent(share)}" for rule, share in lacks.bars.items()]
+        message += (
+            f" Not tested, for lack of a bar: {names[0]} breaks {' and '.join(shares)} of its "
+            "summaries."
+        )
+    codes = {note.code for test in telling for note in _notes(test)}
+    if verdict == UNDECIDED and codes & _WANTING_RATINGS:
+        message += " evalstore judge asks for the ratings that are wanting."
     return _decision(verdict, message, names, rows, items)
 
 
@@ -136,8 +143,12 @@ def _is_in_the_way(test: Check | Bar) -> bool:
     return test.verdict != PASS if isinstance(test, Bar) else test.is_in_the_way
 
 
+def _notes(test: Check | Bar) -> Notes:
+    return test.solo.notes if isinstance(test, Bar) else test.notes
+
+
 def _row(board: Board, test: Check | Bar) -> Row:
-    key, row, notes = _of_bar(test) if isinstance(test, Bar) else _of_check(test)
+    key, row = _of_bar(test) if isinstance(test, Bar) else _of_check(test)
     is_proxy = board.is_proxy(key)
     row |= {
         "metric": key.metric,
@@ -145,14 +156,14 @@ def _row(board: Board, test: Check | Bar) -> Row:
         "verdict": str(test.verdict),
         "evidence": "proxy" if is_proxy else "direct",
         "in_the_way": _is_in_the_way(test),
-        "note": worded(joined(Note("proxy") if is_proxy else None, notes)),
+        "note": worded(joined(Note("proxy") if is_proxy else None, _notes(test))),
     }
     row = dict.fromkeys(_SCHEMA.names) | row
     name = f"{key.ranking} for {_place(row)}" if key.sliced_by else key.ranking
     return row | {"check": name, "facts": _facts(row)}
 
 
-def _of_check(check: Check) -> tuple[Key, Row, Notes]:
+def _of_check(check: Check) -> tuple[Key, Row]:
     """`low` and `high` are each a one-sided 95% bound on the gap."""
     pair = check.pair
     row = pair.as_row()
@@ -161,15 +172,15 @@ def _of_check(check: Check) -> tuple[Key, Row, Notes]:
     if test and pair.as_seen:
         reach = pair.versus.gap.reach
         row["low"], row["high"] = rounded(np.clip(test.interval(2 * ALPHA), -reach, reach)).tolist()
-    return pair.key, row, check.notes
+    return pair.key, row
 
 
-def _of_bar(bar: Bar) -> tuple[Key, Row, Notes]:
+def _of_bar(bar: Bar) -> tuple[Key, Row]:
     """`low` and `high` bound the 95% interval of the value."""
     estimate = bar.solo.estimate
     row = {"candidate": estimate.value, "low": estimate.low, "high": estimate.high, "n": estimate.n}
     row["at_least" if bar.is_floor else "at_most"] = bar.value
-    return bar.solo.key, row, bar.solo.notes
+    return bar.solo.key, row
 
 
 def _claims(verdict: GateVerdict, rows: list[Row], baseline: str) -> str:

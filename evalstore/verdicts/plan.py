@@ -34,9 +34,9 @@ class Plan:
     """The candidate's place, the bar, and whether that is a floor."""
     untested: list[Key]
     """The candidate's places in the direct headlines that have no margin."""
-    watched: list[Key]
-    """The places where the candidate must not be shown to be worse: each rule that has no margin
-    or bar, and the `untested` headlines unless the gate names its own rankings."""
+    watched: dict[Key, float]
+    """The places that join the test if the candidate is shown to be worse there, each with the
+    margin that it then has."""
     no_evidence: str | None
     """What to say, if there is a baseline and nothing to test it on."""
 
@@ -53,10 +53,15 @@ class Plan:
         untested = []
         if keys and not _is_narrowed(asked):
             untested = [key for key in places.deciding() if key not in keys]
-        watched = [] if options.margins else list(untested)
+        watched = {}
         if keys:
+            unnamed = [] if options.margins else untested
             rules = [rule.of(asked.names[0]) for rule in board.rules()]
-            watched += [key for key in rules if key not in (*keys, *with_bars)]
+            watched = dict.fromkeys(
+                [*unnamed, *(key for key in rules if key not in with_bars)], 0.0
+            )
+            watched |= _behind_proxies(session, places, keys, with_bars)
+            watched = {key: margin for key, margin in watched.items() if key not in keys}
         places.refuse_outdated([*keys, *watched], asked.names)
         places.refuse_outdated(with_bars, asked.names[:1])
 
@@ -78,6 +83,22 @@ class Plan:
 def _is_narrowed(asked: Asked) -> bool:
     """Whether the gate's options pick its rankings."""
     return bool(asked.metrics or asked.criteria)
+
+
+def _behind_proxies(
+    session: Session, places: Places, tested: list[Key], with_bars: list[Key]
+) -> dict[Key, float]:
+    """For a gate that rests on proxies alone, the direct headlines, each with its kept margin or 0.
+
+    A proxy must not overrule what it stands in for.
+    """
+    board = places.board
+    of_quality = [key for key in tested if board.is_of_quality(key)]
+    if not (of_quality and all(map(board.is_proxy, of_quality))):
+        return {}
+    kept = margins.by_ranking(session, board, margins.kept(session), places.keys)
+    direct = [key for key in places.deciding_so_far() if key not in with_bars]
+    return {key: kept.get(ranking_of(key), 0.0) for key in direct}
 
 
 def _bars(places: Places, options: GateOptions) -> list[tuple[Key, float, bool]]:

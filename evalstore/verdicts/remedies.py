@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from evalstore.store import catalog, entrants, tables, versions
+from evalstore.store import catalog, entrants, tables
 from evalstore.store.session import Session
 from evalstore.summaries import rubrics
 from evalstore.verdicts import figures, margins, to_rate
@@ -51,6 +51,8 @@ class Remedies:
             return Remedy.of("other_ids", "remove", names=["run", str(name)])
         if "unanswered" in self._codes:
             return self._compared("run_again", "--items")
+        if "worse_than_before" in self._codes:
+            return self._compared("see_drop", "--items")
         if "holes" in self._codes:
             return to_rate.results(self._session)
         state = finding.ranking.by_entrant.get(name or "", {}).get("state")
@@ -72,10 +74,9 @@ class Remedies:
         if "only_one" not in self._codes:
             return None
         has = catalog.contents(self._session)
-        name = self._question.entrants[0]
         is_of_systems = self._question.board.name == "systems"
-        if is_of_systems and (previous := versions.predecessors(self._session).get(name)):
-            return self._compared("see_previous", names=[name, previous])
+        if self._finding.duel:
+            return self._compared("see_previous")
         if is_of_systems and has.sources:
             return Remedy.of("add_rival", "summarize", "--optimizer", "lead", "--budget", 50)
         if self._question.board.name == "vectors" and (has.titles or has.bodies):
@@ -123,7 +124,8 @@ class Remedies:
         # A choice is always of the better summary, which a fault's name would muddle.
         ranking = finding.ranking
         criteria = [] if ranking.lower_is_better else ["--criteria", listed(ranking.criterion)]
-        return Remedy.of("ask_for_choices", "judge", "preferences", *criteria)
+        systems = to_rate.contenders(self._question, finding, self._rule.level)
+        return Remedy.of("ask_for_choices", "judge", "preferences", *criteria, *systems)
 
     def _read_the_items(self) -> Remedy | None:
         # A correlation over pairs of articles is no mean of items.

@@ -19,6 +19,7 @@ from evalstore.stats.student import ALPHA
 from evalstore.verdicts.checks import Margins, ranking_of
 from evalstore.verdicts.duels import Duel, Duels
 from evalstore.verdicts.finding import CLOSE, LEADS, NONE, TAKE, Finding
+from evalstore.verdicts.predecessors import Predecessors
 from evalstore.verdicts.questions import Question
 from evalstore.verdicts.rankings import Ranking
 from evalstore.verdicts.savings import Saving, Savings
@@ -30,9 +31,12 @@ _MOST_TIMES_MORE = 50
 
 
 class VerdictRule:
-    def __init__(self, question: Question, rivalry: Rivalry, savings: Savings) -> None:
+    def __init__(
+        self, question: Question, rivalry: Rivalry, savings: Savings, predecessors: Predecessors
+    ) -> None:
         self._question = question
         self._savings = savings
+        self._predecessors = predecessors
         self._pairs = cache(lambda key, rival: rivalry.pairs([key], rival))
         self._in_slices = cache(lambda key, rival: rivalry.pairs(rivalry.slices(key), rival))
         self._contested = [r for r in question.rankings if not self._unranked(r)]
@@ -45,6 +49,9 @@ class VerdictRule:
         return ALPHA / 2 / max(len(self._contested), 1)
 
     def finding(self, margins: Margins) -> Finding:
+        return self._predecessors.reviewed(self._on_the_board(margins), margins)
+
+    def _on_the_board(self, margins: Margins) -> Finding:
         if not self._main:
             return self._without_common_ground()
         order = self._order(self._contested if self._question.is_direct else self._main)

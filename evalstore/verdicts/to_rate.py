@@ -84,7 +84,7 @@ def summaries(
     limit = min(begun + _how_many_more(finding, begun), topics, _MOST_ITEMS)
     is_enough = finding.more is not None and begun + finding.more <= limit
     lead_in = "narrow" if finding.verdict == CLOSE and not is_enough else "settle"
-    return Remedy.of(lead_in, *words, *_contenders(question, finding, level), "--limit", limit)
+    return Remedy.of(lead_in, *words, *contenders(question, finding, level), "--limit", limit)
 
 
 def _rated_criteria(question: Question) -> list[str]:
@@ -99,7 +99,7 @@ def _how_many_more(finding: Finding, begun: int) -> int:
     return max(finding.more or _USUAL_MORE, _FEWEST_MORE)
 
 
-def _contenders(question: Question, finding: Finding, level: float) -> list[str]:
+def contenders(question: Question, finding: Finding, level: float) -> list[str]:
     """The option that leaves out the systems which are already beaten on everything."""
     if finding.verdict != CLOSE or finding.duels is None or question.criterion:
         return []

@@ -13,6 +13,7 @@ from evalstore.boards.requests import Asked
 from evalstore.errors import EvalstoreError, UsageError
 from evalstore.jobs.runner import Runner
 from evalstore.stats.gate import GateVerdict
+from evalstore.store.results import Key
 from evalstore.verdicts import decision, margins
 from evalstore.verdicts.bars import Bar
 from evalstore.verdicts.checks import Check, checked, ranking_of
@@ -30,39 +31,39 @@ def gate(runner: Runner, asked: Asked, options: GateOptions) -> Decision[pa.Tabl
         asked = with_versions(session, asked)
         plan = Plan.of(session, asked, options)
     asked = replace(asked, by=plan.by, strict=True)
-    checks, unchecked = _checks(runner, asked, plan) if plan.drops else ([], [])
+    checks = _checks(runner, asked, plan) if plan.drops else []
     tested = {check.pair.key for check in checks}
     tests: list[Check | Bar] = [*checks]
     for key, value, is_floor in plan.bars:
         tests.append(_bar(plan.board, plan.board.alone(runner, key, asked), value, is_floor))
     examples = _examples(runner, plan.board, asked, tests)
     untested = [key.ranking for key in plan.untested if key not in tested]
-    lacks = Lacks(plan.no_evidence, untested, _broken_rules(plan.board, unchecked))
+    rules = [key for key in plan.watched if plan.board.is_rule(key) and key not in tested]
+    lacks = Lacks(plan.no_evidence, untested, _broken(runner, plan.board, asked, rules))
     return decision.decision(plan.board, asked.names, tests, examples, lacks)
 
 
-def _checks(runner: Runner, asked: Asked, plan: Plan) -> tuple[list[Check], list[Pair]]:
-    """The checks, and the watched pairs that gave no cause for one."""
+def _checks(runner: Runner, asked: Asked, plan: Plan) -> list[Check]:
+    """Those that were asked for, and one for each watched ranking that gives cause."""
     candidate, baseline = asked.names
     keys = [ranking.of(candidate) for ranking in plan.drops]
     rivalry = Rivalry(runner, plan.board, asked, [*keys, *plan.watched])
     pairs = rivalry.with_slices(keys, baseline)
     for pair in pairs:
         _refuse_unusable(pair, plan.drops[ranking_of(pair.key)])
-    drops, unchecked = dict(plan.drops), []
-    for pair in rivalry.pairs(plan.watched, baseline):
+    drops = dict(plan.drops)
+    for pair in rivalry.pairs(list(plan.watched), baseline):
         duel = Duel(baseline, pair)
         if duel.is_behind or (plan.board.is_rule(pair.key) and duel.lacks_own_rank):
             pairs.append(pair)
-            drops[ranking_of(pair.key)] = 0.0
-        else:
-            unchecked.append(pair)
-    return checked(pairs, drops), unchecked
+            drops[ranking_of(pair.key)] = plan.watched[pair.key]
+    return checked(pairs, drops)
 
 
-def _broken_rules(board: Board, pairs: list[Pair]) -> dict[str, float]:
-    shares = {pair.key.ranking: pair.versus.a.value for pair in pairs if board.is_rule(pair.key)}
-    return {rule: share for rule, share in shares.items() if share is not None and share < 1}
+def _broken(runner: Runner, board: Board, asked: Asked, rules: list[Key]) -> dict[str, float]:
+    """For each rule that the candidate breaks, the share of all its summaries that do."""
+    kept = {key.ranking: board.alone(runner, key, asked).estimate.value for key in rules}
+    return {rule: 1 - share for rule, share in kept.items() if share is not None and share < 1}
 
 
 def _check_options(asked: Asked, options: GateOptions) -> None:

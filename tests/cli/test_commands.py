@@ -4,6 +4,7 @@ import sys
 from dataclasses import fields
 from inspect import signature
 
+import pandas as pd
 import pytest
 import typer.main
 
@@ -61,6 +62,16 @@ def test_a_lone_version_is_told_of_by_its_change_alone(run, examples):
     assert "prod@v2 is worse than prod@v1 on judge" in printed
     assert "no rival" not in printed
     assert "no rival" in run("sql", "select note from verdicts").out
+
+
+def test_a_lone_version_with_no_drop_keeps_its_verdict(run, examples):
+    rows = pd.read_csv(examples / "weekly-en/runs.csv")
+    rows.sort_values("version", ascending=False).to_csv("mended.csv", index=False)
+    roles = "--system", "prod", "--source", "article", "--score", "judge"
+    run("ingest", "summaries", "mended.csv", *roles)
+    printed = run("score", "--scorer", "judge", "--jobs", 1).out
+    assert "prod@v1 has no rival" in printed
+    assert "No drop from prod@v2 to prod@v1" in printed
 
 
 def test_a_headline_shows_the_baseline_and_the_raters(run, briefs):

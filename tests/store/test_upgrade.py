@@ -142,6 +142,7 @@ def test_format_3_keeps_every_row_and_computes_no_item_again(store):
     items = "select count(*) from runs where kind in ('score', 'summarize', 'embed')"
     runs = store.value(items)
     store.score(metric="search_ndcg", dataset="news-ja")
+    store.score(scorer="js1", dataset="briefs-en")
     assert store.value(items) == runs
 
 

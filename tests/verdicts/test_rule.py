@@ -353,6 +353,18 @@ def test_a_lone_judge_that_is_of_use_is_taken(store, table, passes, verdict):
     assert verdict(store, "scorers").entrant == "judge"
 
 
+@pytest.mark.parametrize(("liked", "plain"), [(1, "counting words"), (0, "picking the shorter")])
+def test_a_judge_that_only_follows_length_is_not_taken(
+    scored, table, passes, verdict, liked, plain
+):
+    rows = table(a=passes(60, 100))
+    rows.loc[rows["ok"] == liked, "text"] += " It goes on."
+    rows.loc[:1, "text"] = "It is as long as it is."
+    rows["judge"] = rows["ok"]
+    store = scored(rows, scorer=["judge", "length"], judgment="ok", score="judge")
+    assert f"do not show that judge beats {plain}" in verdict(store, "scorers").words
+
+
 def test_keyword_search_is_a_rival_on_any_ranking(store, news_inputs, verdict):
     store.ingest("articles", news_inputs.articles)
     store.ingest("similarities", news_inputs.similarities)

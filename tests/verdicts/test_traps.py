@@ -84,7 +84,7 @@ def test_ratings_of_the_texts_that_did_not_change(scored, table, passes, verdict
     store = scored(rows[["topic", "system", "text"]], keep=[])
     decision, said = store.gate("new", "old", margin=0.05), verdict(store)
     assert (decision.verdict, said.verdict) == ("undecided", "none")
-    assert "60 of the 100 rated topics of new have changed" in decision.message
+    assert "on 60 of 100 rated topics the texts have changed" in decision.message
     assert sum("Junk" in item.subjects[0].body for item in said.asked) == 60 * len(rewritten)
 
     store.ingest("judgments", rows.loc[changed, ["topic", "system", "ok"]], keep_ratings=True)

@@ -64,8 +64,18 @@ def test_a_pass_names_a_broken_rule_that_it_did_not_test(ruled, breaking):
     store = ruled(rows, judgment="good")
     decision = store.gate("new", "old", margin=0.3)
     assert decision
-    assert decision.message.endswith(f"no bar or margin: {RULE} (10%).") == bool(breaking)
-    assert "no bar" not in store.gate("new", "old", margin=0.3, at_least={RULE: 0.8}).message
+    assert (f"new breaks {RULE} in 10% of its summaries" in decision.message) == bool(breaking)
+    assert "breaks" not in store.gate("new", "old", margin=0.3, at_least={RULE: 0.8}).message
+
+
+@pytest.mark.parametrize(("topics", "share"), [(150, "33%"), (98, None)])
+def test_a_broken_rule_is_counted_on_the_candidates_own_summaries(ruled, topics, share):
+    new = outputs("new", 0, topics=topics, rating=4)
+    for row in new[100:]:
+        row["text"] = "Sorry."
+    store = ruled(outputs("old", 3, rating=2) + new, judgment="good")
+    message = store.gate("new", "old", margin=0.3).message
+    assert f"{RULE} in {share} of" in message if share else "breaks" not in message
 
 
 def test_a_favourite_that_breaks_a_rule_is_taken_only_with_a_margin(ruled, run):

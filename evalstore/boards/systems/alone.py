@@ -18,10 +18,12 @@ def widened(
     given: Observations,
     traces: Traces | None,
     rivals: list[int],
+    owed: np.ndarray,
     unscored: float,
 ) -> Solo:
     """Widen a system's interval by the outputs that have no value, though they should.
 
+    `owed` flags the topics of its `rivals` that it should have too.
     `unscored` is how many topics its samples add up to that are missing or have no score.
     """
     system = outputs.places[solo.key.entrant]
@@ -37,7 +39,7 @@ def widened(
     if solo.at_worst is None:
         return solo
 
-    owed = outputs.owed(system, rivals) | outputs.written[system]
+    owed = owed | outputs.written[system]
     if traces is None:
         unknown = float((owed & ~known).sum())
     elif blocks := traces.blocks(outputs, [system], sound, known):

@@ -57,6 +57,11 @@ class SystemBoard(Board):
     def stand_in(self, name: str) -> str:
         return self._latest.get(name, name)
 
+    def predecessor(self, session: Session, name: str) -> str | None:
+        previous = self._previous.get(name)
+        stands = previous and session.first("outputs", entrant=previous, has_lapsed=False)
+        return previous if stands else None
+
     def usual(self, session: Session, asked: Asked, keys: list[Key]) -> list[Key]:
         """People's rankings, or with none the headline ones."""
         if asked.metrics or asked.criteria:

@@ -69,7 +69,7 @@ class Gaps:
 
     @cached_property
     def share_a_topic(self) -> bool:
-        return bool(self.outputs.written[[self.candidate, self.baseline]].all(axis=0).any())
+        return self.outputs.share_a_topic(self.candidate, self.baseline)
 
     def counted(self, pair: Pair) -> Pair:
         """The pair of the whole dataset, with its test `at_worst` and what blocks a pass."""
@@ -98,15 +98,10 @@ class Gaps:
 
     @cached_property
     def _failed(self) -> np.ndarray:
-        """Where the candidate's output is missing. Topics of its own offset as many: the two may
-        have been run on different ones. Those then count as unknown."""
-        written = self.outputs.written
-        failed = self._owed & ~written[self.candidate]
-        if self.source.is_cost or not self.share_a_topic:
-            return np.zeros(len(failed), bool)
-        own = (written[self.candidate] & ~written[self.baseline]).sum()
-        failed[np.flatnonzero(failed)[:own]] = False
-        return np.asarray(failed)
+        """Where the candidate's output is missing. Other topics that it lacks are unknown."""
+        if self.source.is_cost:
+            return np.zeros(len(self._owed), bool)
+        return self.outputs.missed(self.candidate, self.baseline)
 
     @cached_property
     def _values(self) -> tuple[np.ndarray, np.ndarray]:

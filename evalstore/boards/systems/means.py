@@ -145,7 +145,11 @@ class Means(Evidence):
     def alone(self, key: Key, baseline: str | None) -> Solo:
         """One system, for a bar. It owes the baseline's topics or, with none, those of all."""
         (system,) = self._places((key.entrant,))
-        rivals = self._places((baseline,)) if baseline else self._peers(system)
+        if baseline:
+            rivals = self._places((baseline,))
+            owed = self.outputs.owed(system, rivals)
+        else:
+            rivals, owed = self._peers(system)
         own = self.estimates([key], None)[key]
         if own.value is None and self._has_values[system].any() and self.observations.complete:
             (own,) = self.in_units(self.observations.among([system])).contest().estimates
@@ -159,19 +163,23 @@ class Means(Evidence):
             self.observations,
             self.traces,
             rivals,
+            owed,
             unknown,
         )
         is_negated = any(note.code == "negated" for note in self.source.notes)
         return solo.negated() if is_negated else solo
 
-    def _peers(self, system: int) -> list[int]:
-        """The systems on the board; and an earlier version, if this one has only topics of that."""
+    def _peers(self, system: int) -> tuple[list[int], np.ndarray]:
+        """The systems whose topics it owes, and those topics: all of the systems on the board, and
+        those that it has missed of an earlier version's."""
         outputs = self.outputs
-        return [
-            place
-            for place, name in enumerate(outputs.names)
-            if name not in outputs.earlier or outputs.written[place, outputs.written[system]].all()
-        ]
+        peers = [place for name, place in outputs.places.items() if name not in outputs.earlier]
+        owed = outputs.owed(system, peers)
+        for name, place in outputs.places.items():
+            if name in outputs.earlier and outputs.share_a_topic(system, place):
+                peers.append(place)
+                owed |= outputs.missed(system, place)
+        return peers, owed
 
     def _counted(self, estimate: Estimate, system: int) -> Estimate:
         """The share of a system's summaries that pass a rule. It is a count, so it has no error."""

@@ -147,6 +147,20 @@ class Outputs:
             topics &= np.delete(self.written, self.guests, axis=0).any(axis=0)
         return np.asarray(topics)
 
+    def share_a_topic(self, system: int, rival: int) -> bool:
+        return bool(self.written[[system, rival]].all(axis=0).any())
+
+    def missed(self, system: int, rival: int) -> np.ndarray:
+        """The rival's topics on which a system has failed to give an output.
+
+        Topics of its own offset as many, since the two may have been run on different ones. With
+        no topic in common, they were.
+        """
+        missed = self.owed(system, [rival]) & ~self.written[system]
+        own = (self.written[system] & ~self.written[rival]).sum()
+        missed[np.flatnonzero(missed)[:own]] = False
+        return np.asarray(missed & self.share_a_topic(system, rival))
+
     def by_system(self, rows: pa.Table, *columns: str, is_cost: bool = False) -> pa.Table:
         """The rows about these systems, with each series in the `columns` named as its system.
 

@@ -8,6 +8,7 @@ from evalstore.boards.requests import Asked
 from evalstore.errors import EvalstoreError
 from evalstore.jobs.runner import Runner
 from evalstore.stats.gate import GateVerdict
+from evalstore.store import versions
 from evalstore.verdicts import margins
 from evalstore.verdicts.changes import Change
 from evalstore.verdicts.choices import Choice
@@ -69,7 +70,11 @@ class Answering:
         table = matrices.of_entrants(qualities, named, self._say, costs)
         if not choice.best_guess:
             table.chosen = ()
-        return Answer(choice, qualities, table, self._comparison(choice.pair, rankings))
+        with self._runner.reading(self._dataset) as session:
+            updates: list[tuple[str, ...]] = list(versions.predecessors(session).items())
+        # A version and the one before it are compared under their own heading.
+        comparison = None if choice.pair in updates else self._comparison(choice.pair, rankings)
+        return Answer(choice, qualities, table, comparison)
 
     def update(self, change: Change) -> Update:
         """It is compared where it has dropped most surely, or else on the first headline."""

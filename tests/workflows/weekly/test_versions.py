@@ -92,6 +92,28 @@ def test_a_crashed_run_borrows_nothing_and_passes_no_bar(store, add, score, outp
     assert store.gate("prod@1", at_least={"judge": 0.7})
 
 
+@pytest.mark.parametrize(
+    ("first", "topics", "passes"), [(30, 21, False), (30, 50, True), (50, 21, True)]
+)
+def test_a_new_topic_excuses_one_missing_output_under_a_bar(
+    store, add, score, outputs, first, topics, passes
+):
+    add(outputs(np.ones(50)), "1")
+    add(outputs(np.ones(topics), first=first), "2")
+    score()
+    assert bool(store.gate("prod", at_least={"judge": 0.7})) == passes
+
+
+def test_no_drop_is_not_said_without_the_outputs_that_are_missing(store, add, score, outputs):
+    add(outputs(np.ones(50)), "1")
+    rows = outputs(np.ones(40))
+    rows.loc[0, "text"] = ""
+    add(rows, "2")
+    score()
+    assert "only 39 topics, and prod@1 of 50" in store.changes()[0].sentences[-1]
+    assert "only 39 topics" in store.report(store.path.with_suffix(".html")).read_text("utf-8")
+
+
 def test_an_earlier_version_rests_until_it_is_named(store, weeks, add, score, outputs, noisy):
     score("support")
     scored = "select distinct version from summary_scores where scorer = 'support' and value >= 0"
@@ -145,7 +167,7 @@ def test_ratings_of_the_unchanged_texts_do_not_speak_for_a_version(store, add, s
         add(old.assign(text=np.where(old.index < 20, old["text"], f"Junk by {system}.")), "2")
     score()
     assert store.choices()[0].verdict == "none"
-    assert "nobody has rated the new texts" in store.gate("prod", "rival", margin=0.1).message
+    assert "nobody has rated the new ones" in store.gate("prod", "rival", margin=0.1).message
 
 
 def test_removing_a_version_leaves_the_others(store, weeks, score):
@@ -195,6 +217,35 @@ def test_a_row_that_does_not_say_its_version_is_refused(store, add, outputs, noi
         add(rows.assign(system="Prod"), "2")
     store.ingest("judgments", rows[["topic"]].assign(good=3), judgment="good", system="prod@1")
     assert store.rows("select distinct system, version from judgments") == [("prod", "1")]
+
+
+def test_a_bare_name_does_not_reach_the_summaries_from_before_versions(
+    store, add, outputs, noisy, tmp_path
+):
+    rows = outputs(noisy(4))
+    add(rows)
+    add(outputs(noisy(3), says="new"), "2")
+    before = store.rows("from summary_scores order by all")
+    topics = rows[["topic"]]
+    choices = topics.assign(a="prod", b="prod@2", winner="left")
+    for kind, vague, options in (
+        ("scores", topics.assign(judge=1), {"score": "judge", "system": "prod"}),
+        ("judgments", topics.assign(good=1), {"judgment": "good", "system": "prod"}),
+        ("preferences", choices, {}),
+    ):
+        with pytest.raises(InputError, match='name it in full, as in "prod@2"'):
+            store.ingest(kind, vague, replace=True, **options)
+    assert store.rows("from summary_scores order by all") == before
+
+    old = "prod@unversioned"
+    store.ingest("judgments", topics.assign(good=3), judgment="good", system=old)
+    assert store.rows("select distinct system, version from judgments") == [("prod", None)]
+    store.ingest("preferences", choices.assign(a=old, winner=old))
+    store.score(scorer="judge", resamples=100)
+    assert store.compare(old, "prod", metric="preferred:overall")["a"].item() > 0.9
+    for kind in ("judgments", "preferences", "scores"):
+        store.export(kind, tmp_path / f"{kind}.csv")
+        assert store.ingest(kind, tmp_path / f"{kind}.csv")["added"].sum() == 0
 
 
 def test_an_export_brings_versions_samples_and_settings(
