@@ -78,16 +78,8 @@ class Places:
             raise self._outdated()
         return self.board.deciding(self._session, self.keys)
 
-    def deciding_so_far(self) -> list[Key]:
-        """Those of the direct headlines that are up to date."""
-        keys = self.board.deciding(self._session, self.keys)
-        return [key for key in keys if not self._is_outdated(key, self._asked.names)]
-
-    def _is_outdated(self, key: Key, names: Sequence[str]) -> bool:
-        return any(self._states[key.of(name)].due for name in names)
-
     def refuse_outdated(self, keys: Sequence[Key], names: Sequence[str]) -> None:
-        if any(self._is_outdated(key, names) for key in keys):
+        if any(self._states[key.of(name)].due for key in keys for name in names):
             raise self._outdated()
 
     def columns(self, keys: Sequence[Key]) -> list[str]:

@@ -73,9 +73,10 @@ def stored_name(name: str, record: Record, reading: Reading) -> str:
     if latest is None:
         return name
     if family == entrant and is_blank(record.get("text_digest")):
+        oldest = f"{family}@{versions.UNVERSIONED}"
         raise AmbiguousError(
             f"{quote(family)} has versions. Say which this row is about: name it in full, as in "
-            f"{quote(latest)}, or give --version or a version column."
+            f"{quote(latest)}. Any summaries from before its first version are {quote(oldest)}."
         )
     return family + mark + sample
 

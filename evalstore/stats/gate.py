@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from math import ceil, isfinite
+from math import ceil
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from evalstore.stats.student import ALPHA, Student
 
 # (z₀.₉₅ + z₀.₈₀)²: enough items to pass four times in five.
 _POWER = 6.2
+_MOST_ITEMS = 1e9
+"""A gap that would take more to decide is rounding noise, or as good as that."""
 
 
 class GateVerdict(StrEnum):
@@ -58,6 +60,6 @@ def items_needed(test: Student, margin: float) -> int | None:
     reach = float(np.arctanh(min(margin, 0.99))) if test.fisher else margin
     for distance in (reach, abs(test.centre + reach)):
         needed = _POWER * test.items * test.error**2 / distance**2 if distance else np.inf
-        if isfinite(needed) and needed > test.items:
+        if test.items < needed < _MOST_ITEMS:
             return ceil(needed)
     return None

@@ -29,3 +29,19 @@ def missed_by_sample(is_failure: np.ndarray, is_sampled: np.ndarray) -> float:
     share = is_failure.mean() if len(is_failure) else 0.0
     short = share * is_sampled.sum() - is_failure[is_sampled].sum()
     return max(0.0, float(short / (1 - share))) if share < 1 else 0.0
+
+
+def in_their_share(failed: np.ndarray, sound: np.ndarray, rated: np.ndarray) -> np.ndarray:
+    """The failed outputs that count beside a system's ratings. Each matrix is systems × topics.
+
+    A failure needs no rater. So where a system's sound outputs are rated on only a part of the
+    topics that anyone is rated on, only that part of its failures there counts. Any that a rater
+    has seen always does.
+    """
+    in_play = rated.any(axis=0)
+    failed = failed & in_play
+    sound = sound & in_play
+    shares = np.where(sound.any(axis=1), (sound & rated).sum(axis=1), 1) / sound.sum(axis=1).clip(1)
+    seen, unseen = failed & rated, failed & ~rated
+    room = np.round(shares * failed.sum(axis=1)) - seen.sum(axis=1)
+    return np.asarray(seen | (unseen & (unseen.cumsum(axis=1) <= room[:, None])))

@@ -32,9 +32,16 @@ _CHANGES = """
         )
     order by system, p, ranking
 """
+# How many topics each has a summary of, and how many both have.
 _TOPICS = """
-    select count(distinct topic) from outputs
-    where dataset = :dataset and entrant = :name and text is distinct from '' and not has_lapsed
+    select count(*) filter (now), count(*) filter (before), count(*) filter (now and before)
+    from (
+        select bool_or(entrant = :latest) as now, bool_or(entrant = :previous) as before
+        from outputs
+        where dataset = :dataset and entrant in (:latest, :previous)
+            and text is distinct from '' and not has_lapsed
+        group by topic
+    )
 """
 
 
@@ -69,8 +76,8 @@ def _change(session: Session, rows: list[Any], language: str, options: Sequence[
     notes = [_sentence(row) for row in drops] or [Note("no_drop", name=system, rival=previous)]
     if not all(row.paired for row in drops):
         notes.append(Note("dropped_unpaired"))
-    now, before = (session.value(_TOPICS, name=name) for name in (system, previous))
-    if now < before:
+    ((now, before, shared),) = session.rows(_TOPICS, latest=system, previous=previous)
+    if shared and now < before:
         notes.append(Note("fewer_outputs", name=system, rival=previous, some=now, all=before))
     next_step = None
     if drops:

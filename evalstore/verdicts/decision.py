@@ -120,7 +120,7 @@ def decision(
         )
     codes = {note.code for test in telling for note in _notes(test)}
     if verdict == UNDECIDED and codes & _WANTING_RATINGS:
-        message += " evalstore judge asks for the ratings that are wanting."
+        message += " To add the ratings that it lacks, run evalstore judge."
     return _decision(verdict, message, names, rows, items)
 
 

@@ -60,7 +60,7 @@ class Plan:
             watched = dict.fromkeys(
                 [*unnamed, *(key for key in rules if key not in with_bars)], 0.0
             )
-            watched |= _behind_proxies(session, places, keys, with_bars)
+            watched |= _behind_proxies(session, places, keys)
             watched = {key: margin for key, margin in watched.items() if key not in keys}
         places.refuse_outdated([*keys, *watched], asked.names)
         places.refuse_outdated(with_bars, asked.names[:1])
@@ -85,9 +85,7 @@ def _is_narrowed(asked: Asked) -> bool:
     return bool(asked.metrics or asked.criteria)
 
 
-def _behind_proxies(
-    session: Session, places: Places, tested: list[Key], with_bars: list[Key]
-) -> dict[Key, float]:
+def _behind_proxies(session: Session, places: Places, tested: list[Key]) -> dict[Key, float]:
     """For a gate that rests on proxies alone, the direct headlines, each with its kept margin or 0.
 
     A proxy must not overrule what it stands in for.
@@ -97,8 +95,7 @@ def _behind_proxies(
     if not (of_quality and all(map(board.is_proxy, of_quality))):
         return {}
     kept = margins.by_ranking(session, board, margins.kept(session), places.keys)
-    direct = [key for key in places.deciding_so_far() if key not in with_bars]
-    return {key: kept.get(ranking_of(key), 0.0) for key in direct}
+    return {key: kept.get(ranking_of(key), 0.0) for key in places.deciding()}
 
 
 def _bars(places: Places, options: GateOptions) -> list[tuple[Key, float, bool]]:

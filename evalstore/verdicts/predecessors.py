@@ -1,14 +1,17 @@
 """What the version before does to a verdict. It is not on the board, but a team could keep it."""
 
+import math
 from collections.abc import Iterable, Iterator
 from functools import cache
+from itertools import compress
 
 from evalstore.boards.pairs import Rivalry
 from evalstore.boards.requests import Asked
 from evalstore.jobs.runner import Runner
 from evalstore.notes import Note
+from evalstore.stats.significance import holm
 from evalstore.store.session import Session
-from evalstore.verdicts.checks import Margins, checked, ranking_of
+from evalstore.verdicts.checks import Margins, ranking_of
 from evalstore.verdicts.duels import Duel
 from evalstore.verdicts.finding import LEADS, NONE, TAKE, Finding
 from evalstore.verdicts.questions import Question
@@ -28,7 +31,7 @@ class Predecessors:
         if len(self._question.entrants) == 1:
             return self._of_a_lone_version() or finding
         if finding.entrant and finding.verdict in (TAKE, LEADS):
-            return self._of_a_drop(finding.entrant, margins) or finding
+            return self.of_a_drop(finding.entrant, margins) or finding
         return finding
 
     def _of_a_lone_version(self) -> Finding | None:
@@ -36,39 +39,56 @@ class Predecessors:
         (name,) = self._question.entrants
         headlines = [r for r in self._question.everything.values() if r.rows[0]["choice"]]
         headlines.sort(key=lambda ranking: ranking.rows[0]["choice"])
-        for ranking, duel in self._duels(name, [*self._question.rankings, *headlines]):
+        rankings = [*self._question.rankings, *headlines]
+        for ranking, duel in self._duels(name, rankings, is_strict=False):
             if duel.pair.versus.gap.value is not None:
                 return Finding(NONE, ranking, name, duel, why=(Note("only_one", name=name),))
         return None
 
-    def _of_a_drop(self, name: str, margins: Margins) -> Finding | None:
-        """A version that is shown to be worse than the one before is not taken."""
+    def of_a_drop(self, name: str, margins: Margins) -> Finding | None:
+        """The finding on a version that is shown to be worse than the one before, if it is.
+
+        The rankings are corrected for their number, by Holm's method.
+        """
         question = self._question
-        binding = [r for r in question.everything.values() if r.by_people or r.key in margins]
-        for ranking, duel in self._duels(name, [*question.rankings, *binding, *question.rules]):
-            if _is_worse(duel, margins):
-                why = Note("worse_than_before", name=name, rival=duel.rival)
-                return Finding(NONE, ranking, name, duel, why=(why,))
+        binding = [
+            ranking
+            for ranking in question.everything.values()
+            if ranking.by_people or ranking.is_rule or ranking.key in margins
+        ]
+        rankings = [ranking for ranking in (*question.rankings, *binding) if not ranking.is_cost]
+        duels = list(self._duels(name, rankings, is_strict=True))
+        are_worse = holm([_p_of_a_drop(duel, margins) for _, duel in duels])
+        for ranking, duel in compress(duels, are_worse):
+            failures = tuple(note for note in duel.pair.blocks if note.code == "failed_outputs")
+            why = failures or (Note("worse_than_before", name=name, rival=duel.rival),)
+            return Finding(NONE, ranking, name, duel, why=why)
         return None
 
-    def _duels(self, name: str, rankings: Iterable[Ranking]) -> Iterator[tuple[Ranking, Duel]]:
+    def _duels(
+        self, name: str, rankings: Iterable[Ranking], *, is_strict: bool
+    ) -> Iterator[tuple[Ranking, Duel]]:
         """An entrant against its predecessor, on each of the rankings in turn."""
         previous = self._previous[name]
         if previous is None:
             return
+        rivalry = self._rivalry(name, previous, is_strict)
         for key in dict.fromkeys(ranking.key for ranking in rankings):
-            for pair in self._rivalry(name, previous).pairs([key.of(name)], previous):
+            for pair in rivalry.pairs([key.of(name)], previous):
                 yield self._question.everything[key], Duel(previous, pair)
 
-    def _new_rivalry(self, name: str, previous: str) -> Rivalry:
+    def _new_rivalry(self, name: str, previous: str, is_strict: bool) -> Rivalry:
         board = self._question.board
-        asked = Asked((name, previous), board.dataset, strict=True)
+        asked = Asked((name, previous), board.dataset, strict=is_strict)
         return Rivalry(self._runner, board, asked, list(self._question.everything))
 
 
-def _is_worse(duel: Duel, margins: Margins) -> bool:
-    """As a gate would find it: by more than the ranking's margin, or with none, at all."""
-    if ranking_of(duel.pair.key) not in margins:
-        return duel.is_behind
-    (check,) = checked([duel.pair], margins)
-    return check.fails_alone
+def _p_of_a_drop(duel: Duel, margins: Margins) -> float:
+    """By the gate's one-sided test of the ranking's margin or, with none, the board's two-sided."""
+    test = duel.pair.upward(duel.pair.as_seen)
+    if test is None:
+        return math.nan
+    margin = margins.get(ranking_of(duel.pair.key))
+    if margin is None:
+        return 2 * float((-test).p_above(0))
+    return float((-test).p_above(margin))

@@ -93,7 +93,9 @@ class VerdictRule:
             if against_leader.obstacle(required, ALPHA / len(savings)):
                 continue
             duels = self._duels(saving.entrant, margins)
-            if not duels.obstacle(required, ALPHA / len(savings)):
+            if duels.obstacle(required, ALPHA / len(savings)):
+                continue
+            if not self._predecessors.of_a_drop(saving.entrant, margins):
                 return replace(self._with_risk(TAKE, with_margins[0], duels), saving=saving)
         return None
 

@@ -4,7 +4,7 @@ from scipy import stats
 
 from evalstore.stats import picked
 from evalstore.stats.bounded import Bounds, padded_mean
-from evalstore.stats.unknown import missed_by_sample, with_unknown
+from evalstore.stats.unknown import in_their_share, missed_by_sample, with_unknown
 
 OPEN = Bounds(-9, 9, -np.inf, np.inf)
 
@@ -45,3 +45,19 @@ def test_random_samples_are_seldom_taken_for_picked():
         rated = rng.permutation(200) < 40
         doubted += picked.hides_losses(scorers, rated) or not picked.looks_random(scorers, rated)
     assert doubted <= 12
+
+
+def test_failures_make_up_the_same_share_of_the_ratings_as_of_the_outputs():
+    failed = np.tile(np.arange(100) < 20, (4, 1))
+    rated = np.zeros((4, 100), bool)
+    rated[0, 20:] = True
+    rated[1, 20:40] = True
+    rated[3, :20] = True
+    counted = in_their_share(failed, ~failed, rated)
+    assert counted.sum(axis=1).tolist() == [20, 5, 0, 20]
+
+
+def test_a_system_with_no_sound_output_keeps_all_its_failures():
+    failed = np.array([[False] * 4, [True] * 4])
+    rated = np.array([[True, True, True, False], [False] * 4])
+    assert in_their_share(failed, ~failed, rated)[1].tolist() == [True, True, True, False]

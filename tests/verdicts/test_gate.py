@@ -8,6 +8,8 @@ from junitparser import Failure, JUnitXml
 from markdown_it import MarkdownIt
 
 from evalstore.errors import UsageError
+from evalstore.stats.gate import items_needed
+from evalstore.stats.student import Student
 
 pytestmark = pytest.mark.slow
 
@@ -191,3 +193,8 @@ def test_junit_has_a_case_for_each_check(failed, run, store):
         run("gate", "new", "old", "--format", "junit", "--db", store.path).out
     )
     assert (suite.tests, suite.failures) == (2, 0)
+
+
+def test_a_gap_that_is_rounding_noise_asks_for_no_number_of_items():
+    assert items_needed(Student(1e-17, 0.1, 29, 30), 0) is None
+    assert items_needed(Student(0.1, 0.1, 29, 30), 0) == pytest.approx(6.2 * 30, abs=1)

@@ -40,7 +40,8 @@ class Gaps:
         if self._failed.any():
             failed = np.zeros_like(self.outputs.written)
             failed[self.candidate] = self._failed
-            observations = observations.with_failures(failed, self.source.higher_is_better)
+            is_higher = self.source.higher_is_better
+            observations = self.outputs.with_failures(observations, failed, is_higher)
         # What other systems score must not stand in for a gap of the baseline's.
         return observations.among(both) if observations.complete else observations
 

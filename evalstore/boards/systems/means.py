@@ -54,7 +54,7 @@ class Means(Evidence):
         if outputs.empty.any() and not self.source.is_cost:
             if isinstance(observed, Preferences):
                 observed = observed.with_unasked(outputs.empty, outputs.has_text)
-            observed = observed.with_failures(outputs.empty, self.source.higher_is_better)
+            observed = outputs.with_failures(observed, outputs.empty, self.source.higher_is_better)
         is_present = [name not in self._absent for name in outputs.names]
         return observed.among(np.flatnonzero(outputs.grid.named & is_present))
 
@@ -219,9 +219,7 @@ class Means(Evidence):
     @cached_property
     def _has_values(self) -> np.ndarray:
         """Systems × topics."""
-        flags = np.zeros_like(self.outputs.written)
-        flags[self.observations.systems, self.observations.topics] = True
-        return flags
+        return self.outputs.having(self.observations)
 
     @cached_property
     def _by_topic(self) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from evalstore.notes import Notes, from_stored
+from evalstore.stats.observations import Observations, Ratings
+from evalstore.stats.unknown import in_their_share
 from evalstore.store import catalog, tables, versions
 from evalstore.store.reader import Input, Reader
 from evalstore.summaries.grid import Grid
@@ -160,6 +162,20 @@ class Outputs:
         own = (self.written[system] & ~self.written[rival]).sum()
         missed[np.flatnonzero(missed)[:own]] = False
         return np.asarray(missed & self.share_a_topic(system, rival))
+
+    def with_failures(
+        self, given: Observations, failed: np.ndarray, higher_is_better: bool
+    ) -> Observations:
+        """The values, with the worst for failed outputs. Among ratings, those keep their share."""
+        if isinstance(given, Ratings):
+            failed = in_their_share(failed, self.sound, self.having(given))
+        return given.with_failures(failed, higher_is_better)
+
+    def having(self, observations: Observations) -> np.ndarray:
+        """True where there is a value."""
+        flags = np.zeros_like(self.written)
+        flags[observations.systems, observations.topics] = True
+        return flags
 
     def by_system(self, rows: pa.Table, *columns: str, is_cost: bool = False) -> pa.Table:
         """The rows about these systems, with each series in the `columns` named as its system.

@@ -4,6 +4,8 @@ import shlex
 
 import pytest
 
+from evalstore import EvalstoreError
+
 pytestmark = pytest.mark.slow
 
 
@@ -82,6 +84,42 @@ def test_a_proxy_passes_nothing_that_people_show_to_be_worse(store, rated, score
     decision = store.gate("prod@2", "prod@1", **named)
     assert decision.verdict == "fail"
     assert "human:good" in decision.message
+    assert not store.gate("prod@2", "prod@1", at_least={"good": 1}, **named)
     assert store.gate("prod@1", "prod@2", **named)
+    store.ingest("judgments", [{"topic": "t000", "system": "prod@2", "rater": "r", "good": 3}])
+    with pytest.raises(EvalstoreError, match="Run evalstore score"):
+        store.gate("prod@2", "prod@1", **named)
     score(margin={"good": 2})
     assert store.gate("prod@2", "prod@1", **named)
+
+
+@pytest.mark.parametrize("lost", ["missing", "empty"])
+def test_an_unrated_version_is_not_judged_by_its_few_failures_alone(
+    store, add, outputs, noisy, score, verdict, lost
+):
+    add(outputs(noisy(4, 100), says="1", good=noisy(15, 100)), "1", judgment="good", scale="0-20")
+    rows = outputs(noisy(4.5, 100), says="2")
+    rows.loc[:2, "text"] = ""
+    add(rows[3:] if lost == "missing" else rows, "2")
+    score()
+    assert store.gate("prod@2", "prod@1", scorer="judge", margin=0.5)
+    assert store.gate("prod@2", "prod@1", margin=0.5).verdict == "undecided"
+    assert store.gate("prod@1", "prod@2", margin=0.5).verdict == "undecided"
+    assert store.changes()[0].drops == []
+    assert verdict().ranking == "judge"
+
+
+def test_a_cost_is_no_drop_and_a_dropped_saver_leaves_the_lead_alone(
+    add, outputs, noisy, score, verdict
+):
+    for system, version, good, usd in (("vendor", None, 15, 5), ("prod", "1", 17, 1)):
+        rows = outputs(noisy(4), system=system, good=noisy(good), usd=noisy(usd))
+        add(rows, version, judgment="good", scale="0-20", cost="usd")
+    for version, good, margins, taken in (
+        ("2", 14.5, {"good": 1}, "vendor"),
+        ("3", 17, {"good": 1, "usd": 0.1}, "prod@3"),
+    ):
+        rows = outputs(noisy(4), says=version, good=noisy(good), usd=noisy(int(version)))
+        add(rows, version, judgment="good", cost="usd")
+        score(["judge", "usd"], margin=margins)
+        assert verdict().entrant == taken
