@@ -55,13 +55,10 @@ class Plan:
             untested = [key for key in places.deciding() if key not in keys]
         watched = {}
         if keys:
-            unnamed = [] if options.margins else untested
             rules = [rule.of(asked.names[0]) for rule in board.rules()]
-            watched = dict.fromkeys(
-                [*unnamed, *(key for key in rules if key not in with_bars)], 0.0
-            )
+            watched = {key: 0.0 for key in untested if not options.margins}
+            watched |= {key: 0.0 for key in rules if key not in (*keys, *with_bars)}
             watched |= _behind_proxies(session, places, keys)
-            watched = {key: margin for key, margin in watched.items() if key not in keys}
         places.refuse_outdated([*keys, *watched], asked.names)
         places.refuse_outdated(with_bars, asked.names[:1])
 
