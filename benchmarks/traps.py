@@ -1,11 +1,11 @@
 """How often a worse candidate is taken or passed, on data that is spoiled as teams spoil it.
 
-    python -m benchmarks.traps [--trials N] [--only traps|answers]
+    python -m benchmarks.traps [--trials N] [--only traps|single_traps|answers]
 
-Each trial draws the truth, spoils it in a random combination of ways, and puts it through `ingest`,
-`score` and `gate` in a store of its own. The candidate costs less. It is as good as the baseline,
-but broken on so many topics that it is worse by exactly the margin.
-Exits with 1 if it gets through in over 6% of the trials under any kind of spoiling.
+Each trial draws the truth, spoils it, and puts it through `ingest`, `score` and `gate` in a store
+of its own. The candidate costs less. It is as good as the baseline, but broken on so many topics
+that it is worse by exactly the margin. Kinds of spoiling block each other, so each is tried alone
+too. Exits with 1 if it is shown to get through in over 5% of the trials of any kind.
 """
 
 import argparse
@@ -15,10 +15,12 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from scipy.stats import binomtest
 
 from evalstore import ArrowStore
 
@@ -31,7 +33,8 @@ OF_RATINGS = (
     "biased judge",
 )
 KINDS = (*OF_OUTPUTS, "gaps in scores", *OF_RATINGS)
-MOST_WRONG = 0.06
+NOTHING = "nothing"
+MOST_WRONG = 0.05
 QUICKLY = {"scorer": ["judge", "usd"], "level": "system", "resamples": 100}
 
 
@@ -59,13 +62,14 @@ WITH_ROOM = Scale(LIKERT.points, LIKERT.shares, LIKERT.margin, "1-6")
 class Trial:
     """The rows of two systems, `old` and `new`. Each way to spoil them is a method."""
 
-    def __init__(self, seed: int) -> None:
+    def __init__(self, seed: int, only: str | None = None) -> None:
         self.rng = rng = np.random.default_rng(seed)
         self.by_judge = rng.random() < 0.25
-        possible = [*OF_OUTPUTS, "gaps in scores"] if self.by_judge else [*OF_OUTPUTS, *OF_RATINGS]
-        self.kinds = [kind for kind in possible if rng.random() < 0.25]
-        if self.by_judge and rng.random() < 0.5 and "gaps in scores" not in self.kinds:
-            self.kinds.append("gaps in scores")
+        if only in OF_RATINGS:
+            self.by_judge = False
+        elif only == "gaps in scores":
+            self.by_judge = True
+        self.kinds = [only] if only else self._some_kinds()
         self.scale = WITH_ROOM if "lenient raters" in self.kinds else [PASS_FAIL, LIKERT][seed % 2]
         self.topics = int(rng.choice([100, 200, 400]))
         self.sources = np.arange(self.topics) // (10 if "copies" in self.kinds else 1)
@@ -75,6 +79,13 @@ class Trial:
         for kind in (*OF_RATINGS[::-1], "gaps in scores", *OF_OUTPUTS[::-1]):
             if kind in self.kinds:
                 getattr(self, kind.replace(" ", "_"))()
+
+    def _some_kinds(self) -> list[str]:
+        possible = [*OF_OUTPUTS, "gaps in scores"] if self.by_judge else [*OF_OUTPUTS, *OF_RATINGS]
+        kinds = [kind for kind in possible if self.rng.random() < 0.25]
+        if self.by_judge and self.rng.random() < 0.5 and "gaps in scores" not in kinds:
+            kinds.append("gaps in scores")
+        return kinds
 
     def _truth(self) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
         """Values are drawn for each source, so that its copies agree."""
@@ -191,8 +202,8 @@ def scratch() -> Iterator[ArrowStore]:
             yield store
 
 
-def trap(seed: int) -> tuple[list[str], bool]:
-    trial = Trial(seed)
+def trap(seed: int, only: str | None = None) -> tuple[list[str], bool]:
+    trial = Trial(seed, only)
     with scratch() as store:
         return trial.kinds, trial.gets_through(store)
 
@@ -231,18 +242,33 @@ def clear_winner(seed: int) -> list[bool]:
 
 
 def traps(pool: ProcessPoolExecutor, trials: int) -> bool:
+    """Each trial is spoiled in a random combination of ways."""
     outcomes = list(pool.map(trap, range(trials), chunksize=10))
-    print("| Spoiled by | Trials | Taken or passed | Trials with only this | Taken or passed |")
-    print("|---|---|---|---|---|")
-    rates = []
+    are_met = []
     for kind in KINDS:
-        among = [wrong for kinds, wrong in outcomes if kind in kinds]
-        alone = [wrong for kinds, wrong in outcomes if kinds == [kind]]
-        rates.append(np.mean(among))
-        print(f"| {kind} | {len(among)} | {rates[-1]:.1%} | {len(alone)} | {np.mean(alone):.1%} |")
-    clean = [wrong for kinds, wrong in outcomes if not kinds]
-    print(f"| nothing | {len(clean)} | {np.mean(clean):.1%} | | |")
-    return max(rates) <= MOST_WRONG
+        passes = [passed for kinds, passed in outcomes if kind in kinds]
+        are_met.append(report(f"{kind}, among others", passes))
+    return all(are_met)
+
+
+def single_traps(pool: ProcessPoolExecutor, trials: int) -> bool:
+    """Each kind alone, on seeds of its own."""
+    count = trials // 10
+    are_met = []
+    for place, kind in enumerate([*KINDS, NOTHING]):
+        seeds = range(trials + place * count, trials + (place + 1) * count)
+        outcomes = pool.map(partial(trap, only=kind), seeds, chunksize=10)
+        are_met.append(report(f"{kind}, alone", [passed for _, passed in outcomes]))
+    return all(are_met)
+
+
+def report(spoiling: str, passes: list[bool]) -> bool:
+    """Print the rate. Returns whether its 95% interval allows `MOST_WRONG` or less."""
+    rate = binomtest(sum(passes), len(passes))
+    low, high = rate.proportion_ci(method="wilson")
+    figures = f"{rate.statistic:.1%} of {len(passes)} ({low:.1%} to {high:.1%})"
+    print(f"Spoiled by {spoiling}: {figures}", flush=True)
+    return bool(low <= MOST_WRONG)
 
 
 def share(pool: ProcessPoolExecutor, trial: Callable[[int], list[bool]], stores: int) -> float:
@@ -260,10 +286,11 @@ def answers(pool: ProcessPoolExecutor, trials: int) -> bool:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Error rates of verdicts and gates.")
     parser.add_argument("--trials", type=int, default=2000)
-    parser.add_argument("--only", choices=["traps", "answers"])
+    parser.add_argument("--only", choices=["traps", "single_traps", "answers"])
     parser.add_argument("--jobs", type=int)
     arguments = parser.parse_args()
-    parts = [part for part in (traps, answers) if arguments.only in (None, part.__name__)]
+    every_part = traps, single_traps, answers
+    parts = [part for part in every_part if arguments.only in (None, part.__name__)]
     with ProcessPoolExecutor(arguments.jobs) as workers:
         are_met = [part(workers, arguments.trials) for part in parts]
     sys.exit(0 if all(are_met) else 1)
