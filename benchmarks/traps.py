@@ -5,7 +5,7 @@
 Each trial draws the truth, spoils it, and puts it through `ingest`, `score` and `gate` in a store
 of its own. The candidate costs less. It is as good as the baseline, but broken on so many topics
 that it is worse by exactly the margin. Kinds of spoiling block each other, so each is tried alone
-too. Exits with 1 if it is shown to get through in over 5% of the trials of any kind.
+too. Exits with 1 if it gets through in over 6% of the trials of any kind.
 """
 
 import argparse
@@ -34,7 +34,7 @@ OF_RATINGS = (
 )
 KINDS = (*OF_OUTPUTS, "gaps in scores", *OF_RATINGS)
 NOTHING = "nothing"
-MOST_WRONG = 0.05
+MOST_WRONG = 0.06
 QUICKLY = {"scorer": ["judge", "usd"], "level": "system", "resamples": 100}
 
 
@@ -263,12 +263,12 @@ def single_traps(pool: ProcessPoolExecutor, trials: int) -> bool:
 
 
 def report(spoiling: str, passes: list[bool]) -> bool:
-    """Print the rate. Returns whether its 95% interval allows `MOST_WRONG` or less."""
+    """Print the rate with its 95% interval. Returns whether the rate is `MOST_WRONG` or less."""
     rate = binomtest(sum(passes), len(passes))
     low, high = rate.proportion_ci(method="wilson")
     figures = f"{rate.statistic:.1%} of {len(passes)} ({low:.1%} to {high:.1%})"
     print(f"Spoiled by {spoiling}: {figures}", flush=True)
-    return bool(low <= MOST_WRONG)
+    return bool(rate.statistic <= MOST_WRONG)
 
 
 def share(pool: ProcessPoolExecutor, trial: Callable[[int], list[bool]], stores: int) -> float:

@@ -124,7 +124,7 @@ def test_format_2_has_its_replies_read_again_at_no_cost(store):
     assert store.progress.failures == 0
 
 
-def test_format_3_keeps_every_row_and_makes_no_vector_again(store):
+def test_format_3_keeps_every_row_and_computes_no_item_again(store):
     store.path.write_bytes(gzip.decompress((FROZEN / "format3.duckdb.gz").read_bytes()))
     added = """
         criteria labels preferences queries relevance related clicks replies margins settings
@@ -139,7 +139,7 @@ def test_format_3_keeps_every_row_and_makes_no_vector_again(store):
     assert store.gate(
         "prod@v2", "prod@v1", scorer="judge", margin=0.2, dataset="weekly-en"
     ).items.size
-    items = "select count(*) from runs where kind = 'embed'"
+    items = "select count(*) from runs where kind in ('score', 'summarize', 'embed')"
     runs = store.value(items)
     store.score(metric="search_ndcg", dataset="news-ja")
     assert store.value(items) == runs
