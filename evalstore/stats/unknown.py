@@ -41,7 +41,13 @@ def in_their_share(failed: np.ndarray, sound: np.ndarray, rated: np.ndarray) -> 
     in_play = rated.any(axis=0)
     failed = failed & in_play
     sound = sound & in_play
-    shares = np.where(sound.any(axis=1), (sound & rated).sum(axis=1), 1) / sound.sum(axis=1).clip(1)
-    seen, unseen = failed & rated, failed & ~rated
-    room = np.round(shares * failed.sum(axis=1)) - seen.sum(axis=1)
-    return np.asarray(seen | (unseen & (unseen.cumsum(axis=1) <= room[:, None])))
+    sound_counts = sound.sum(axis=1)
+    rated_counts = (sound & rated).sum(axis=1)
+    # A system with no sound output keeps all its failures.
+    shares = np.where(sound_counts > 0, rated_counts / np.maximum(sound_counts, 1), 1)
+
+    seen = failed & rated
+    unseen = failed & ~rated
+    more_to_count = np.round(shares * failed.sum(axis=1)) - seen.sum(axis=1)
+    first_unseen = unseen & (unseen.cumsum(axis=1) <= more_to_count[:, None])
+    return np.asarray(seen | first_unseen)

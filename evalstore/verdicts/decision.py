@@ -17,6 +17,7 @@ from evalstore.store.results import Key
 from evalstore.verdicts.bars import Bar
 from evalstore.verdicts.checks import Check
 from evalstore.verdicts.figures import percent
+from evalstore.verdicts.to_rate import LACKING_RATINGS
 
 Rows = TypeVar("Rows")
 Other = TypeVar("Other")
@@ -32,7 +33,6 @@ _BAR_CLAIMS = {
     "at_least": {PASS: "is at least", FAIL: "is under", UNDECIDED: "may or may not be under"},
     "at_most": {PASS: "is at most", FAIL: "is over", UNDECIDED: "may or may not be over"},
 }
-_WANTING_RATINGS = {"rate_candidate", "ratings_lapsed", "ratings_skipped"}
 _MOST_NAMED = 5
 _SCHEMA = pa.schema(
     dict.fromkeys(("metric", "within", "sliced_by", "slice"), pa.string())
@@ -119,7 +119,7 @@ def decision(
             "summaries."
         )
     codes = {note.code for test in telling for note in _notes(test)}
-    if verdict == UNDECIDED and codes & _WANTING_RATINGS:
+    if verdict == UNDECIDED and codes & LACKING_RATINGS:
         message += " To add the ratings that it lacks, run evalstore judge."
     return _decision(verdict, message, names, rows, items)
 

@@ -10,8 +10,10 @@ _USUAL_MORE = 50
 """So many more topics or queries are asked for, where nothing says how many it takes."""
 _FEWEST_MORE = 10
 _MOST_ITEMS = 10_000
+LACKING_RATINGS = {"rate_candidate", "ratings_lapsed", "ratings_skipped"}
+"""The codes of the notes that say that some of a system's summaries need rating."""
 # `judge` finishes the topics that are begun, which mends these.
-_UNFINISHED = {"rate_candidate", "ratings_lapsed", "ratings_skipped", "has_no_rank"}
+_UNFINISHED = {*LACKING_RATINGS, "has_no_rank"}
 # These take one rater for all systems.
 _UNLINKED = {"no_shared_rater", "no_common_ground"}
 _TOPICS = """

@@ -44,7 +44,11 @@ def gate(runner: Runner, asked: Asked, options: GateOptions) -> Decision[pa.Tabl
 
 
 def _checks(runner: Runner, asked: Asked, plan: Plan) -> list[Check]:
-    """Those that were asked for, and one for each watched ranking that gives cause."""
+    """The checks of the candidate against its baseline.
+
+    Each ranking that has a margin gets one. A watched ranking gets one only if the candidate is
+    shown to be worse there, or if it is a rule that could not check the candidate.
+    """
     candidate, baseline = asked.names
     keys = [ranking.of(candidate) for ranking in plan.drops]
     rivalry = Rivalry(runner, plan.board, asked, [*keys, *plan.watched])

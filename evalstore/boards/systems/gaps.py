@@ -68,10 +68,6 @@ class Gaps:
         observations = self.observations.with_failed_samples(as_worst, is_higher)
         return observations.with_failed_samples(as_best, not is_higher)
 
-    @cached_property
-    def share_a_topic(self) -> bool:
-        return self.outputs.share_a_topic(self.candidate, self.baseline)
-
     def counted(self, pair: Pair) -> Pair:
         """The pair of the whole dataset, with its test `at_worst` and what blocks a pass."""
         pair = self._with_missing_samples(self._with_failures(pair))

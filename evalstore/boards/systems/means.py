@@ -197,7 +197,7 @@ class Means(Evidence):
     def _strictly(self, key: Key, a: int, b: int, rows: Rows) -> Pair:
         lacking = Gaps(self.outputs, self.source, self.traces, self.observations, a, b)
         tested = self._tested(lacking.observations, a, b, rows)
-        if not lacking.share_a_topic:
+        if not self.outputs.share_a_topic(a, b):
             return Pair(key, replace(tested, caveat=tested.caveat or Note("unpaired")))
         pair = Pair(key, tested, self.source.higher_is_better)
         pair = replace(pair, at_worst=pair.as_seen)
