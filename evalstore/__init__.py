@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from evalstore.registry import Embedder, Metric, Optimizer, Score, Scorer, register
     from evalstore.summaries.optimizers import Selection
 
-__version__ = "0.3.0.dev0"
+__version__ = "0.3.0"
 __all__ = [
     "ArrowStore",
     "Embedder",
